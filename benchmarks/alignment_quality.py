@@ -18,10 +18,10 @@ import polars as pl
 import soundfile
 from rapidfuzz.distance import Levenshtein
 
-from mosscap_assets.alignments.align import align
-from mosscap_assets.alignments.sentence import Sentence
-from mosscap_assets.alignments.settings import AlignmentSettings
-from mosscap_assets.captions.quality import QualitySettings, rejection_reason
+from mosscap_assets.alignment.align import align
+from mosscap_assets.alignment.sentence import Sentence
+from mosscap_assets.alignment.settings import AlignmentSettings
+from mosscap_assets.captioning.quality import QualitySettings, rejection_reason
 from mosscap_resources.asr.settings import AsrSettings
 from mosscap_resources.audio.decode import inspect_audio, load_audio
 from mosscap_resources.errors import BadRecording

@@ -17,8 +17,8 @@ import soundfile
 import speaker_cases as cases
 from speaker_cases import Case, Take
 
-from mosscap_assets.alignments.align import align
-from mosscap_assets.alignments.settings import AlignmentSettings
+from mosscap_assets.alignment.align import align
+from mosscap_assets.alignment.settings import AlignmentSettings
 from mosscap_resources.asr.settings import AsrSettings
 from mosscap_resources.audio.decode import inspect_audio
 from mosscap_resources.errors import BadRecording

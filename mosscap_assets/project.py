@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from mosscap_assets.captions.corrections import CORRECTIONS_FILE, Correction, read_corrections
-from mosscap_assets.captions.lexicon import DEFAULT_LEXICON, Lexicon, load_lexicon
+from mosscap_assets.captioning.corrections import CORRECTIONS_FILE, Correction, read_corrections
+from mosscap_assets.captioning.lexicon import DEFAULT_LEXICON, Lexicon, load_lexicon
 from mosscap_assets.graph.schemas import PARTS, TABLES
 from mosscap_assets.settings.load import SETTINGS_FILE, Changes, settings_with
 from mosscap_assets.settings.model import Settings

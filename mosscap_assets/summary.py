@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import duckdb
 
-from mosscap_assets.captions.corrections import Correction, corrections_frame
+from mosscap_assets.captioning.corrections import Correction, corrections_frame
 
 TOTALS = """
 SELECT (SELECT count(*) FROM stored_inputs),

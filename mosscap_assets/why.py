@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mosscap_assets.captions.explain import Reason, explain_recording
+from mosscap_assets.captioning.explain import Reason, explain_recording
 from mosscap_assets.captions.stage import judged_sentences
 from mosscap_assets.graph.lineage import Lineage
 from mosscap_assets.graph.recipes import ASSETS, describe_changes

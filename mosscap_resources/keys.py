@@ -6,6 +6,8 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from mosscap_resources.errors import MosscapError
+
 KEY_LENGTH = 20
 
 
@@ -16,8 +18,11 @@ def digest(*parts: object) -> str:
 
 
 def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:KEY_LENGTH]
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:KEY_LENGTH]
+    except OSError as error:
+        raise MosscapError(f"{path} cannot be read: {error.strerror}") from error
 
 
 def _plain(value: object) -> object:

@@ -1,5 +1,6 @@
 """The base of every table in mosscap.toml."""
 
+from collections.abc import Collection
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -15,6 +16,13 @@ class Section(BaseModel):
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, validate_default=True)
+
+
+def one_of(name: str, choices: Collection[str]) -> str:
+    """For a validator, where the choices come from a registry."""
+    if name not in choices:
+        raise ValueError(f"Input should be one of {', '.join(map(repr, choices))}")
+    return name
 
 
 class ComputeSettings(Section):

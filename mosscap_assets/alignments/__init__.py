@@ -1,1 +1,1 @@
-"""Turns recordings into timed sentences."""
+"""Dagster wiring."""

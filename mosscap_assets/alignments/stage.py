@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 
 import polars as pl
 
-from mosscap_assets.alignments.align import align
-from mosscap_assets.alignments.sentence import Sentence
+from mosscap_assets.alignment.align import align
+from mosscap_assets.alignment.sentence import Sentence
 from mosscap_assets.graph.lineage import Lineage
 from mosscap_assets.graph.model_work import Job, fill
 from mosscap_assets.graph.outcome import Outcome

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
-from mosscap_assets.baseline_stats.baseline import LAION, Baseline, read_baseline
-from mosscap_assets.baseline_stats.compute import compute_baselines
+from mosscap_assets.captioning.baseline import LAION, Baseline, read_baseline
+from mosscap_assets.captioning.corpus_baseline import compute_baselines
 from mosscap_assets.graph.lineage import Lineage
 from mosscap_assets.graph.outcome import Outcome
 from mosscap_assets.graph.schemas import TABLES
@@ -14,7 +14,7 @@ from mosscap_assets.project import Project
 from mosscap_assets.settings.model import Settings
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.keys import digest
-from mosscap_resources.scorers.registry import scorer_module
+from mosscap_resources.scorers.registry import SCORERS
 from mosscap_resources.store.views import connect
 
 ASSET = "baseline_stats"
@@ -22,7 +22,7 @@ ASSET = "baseline_stats"
 
 def fixed_baseline(settings: Settings) -> Baseline | None:
     """The reference or the user's file; None when the baseline is computed from the corpus."""
-    scorer = scorer_module(settings.scoring.scorer)
+    scorer = SCORERS[settings.scoring.scorer]
     if settings.baseline.source == "reference":
         path = scorer.reference_baseline(settings.scorer_settings)
     elif settings.baseline.source == "file":
@@ -36,7 +36,7 @@ def scorer_name(settings: Settings) -> str:
     """What a baseline must belong to. Other heads give other scores, so they count as another scorer."""
     if settings.scoring.scorer == "laion":
         return LAION
-    probe = scorer_module("probe")
+    probe = SCORERS["probe"]
     return probe.scorer_name(probe.heads_path(settings.probe))
 
 

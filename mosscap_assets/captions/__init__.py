@@ -1,1 +1,1 @@
-"""Quality control, clips, inline phrases and instructions."""
+"""Dagster wiring."""

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from mosscap_assets.captions.build import caption_sentences
-from mosscap_assets.captions.corrections import apply_corrections
-from mosscap_assets.captions.quality import rejection_reason
+from mosscap_assets.captioning.build import caption_sentences
+from mosscap_assets.captioning.corrections import apply_corrections
+from mosscap_assets.captioning.quality import rejection_reason
 from mosscap_assets.graph.lineage import CAPTIONED_WITH, Lineage
 from mosscap_assets.graph.outcome import Outcome
 from mosscap_assets.graph.schemas import PARTS

@@ -22,7 +22,7 @@ def caption(
     overrides: SetOption = None,
 ) -> None:
     """Caption stored score vectors, with no audio and no model. Prints one JSON line for each."""
-    from mosscap_assets.captions.score_file import caption_score_file
+    from mosscap_assets.captioning.score_file import caption_score_file
     from mosscap_assets.settings.load import SETTINGS_FILE, load_settings
     from mosscap_resources.errors import MosscapError
 

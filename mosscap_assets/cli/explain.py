@@ -8,7 +8,7 @@ from mosscap_assets.cli.options import DEFAULT_PROJECT, FolderOption
 from mosscap_resources.errors import MosscapError
 
 if TYPE_CHECKING:
-    from mosscap_assets.captions.explain import Reason
+    from mosscap_assets.captioning.explain import Reason
 
 
 def explain(

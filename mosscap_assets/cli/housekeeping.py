@@ -40,7 +40,7 @@ def save_baseline(
     ] = None,
 ) -> None:
     """Save the project's baseline, for baseline.source = "file" in another project."""
-    from mosscap_assets.baseline_stats.baseline import write_baseline
+    from mosscap_assets.captioning.baseline import write_baseline
     from mosscap_assets.graph.lineage import Lineage
     from mosscap_assets.project import Project
 

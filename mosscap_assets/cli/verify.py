@@ -35,7 +35,7 @@ def verify(
     from mosscap_assets.verification import agreement, report
     from mosscap_resources.audio.decode import load_audio
     from mosscap_resources.progress import progress_bar
-    from mosscap_resources.scorers.registry import scorer_module
+    from mosscap_resources.scorers.registry import SCORERS
 
     settings = load_settings(project, overrides or ())
     name = settings.scoring.scorer
@@ -48,7 +48,7 @@ def verify(
     scorer_settings = settings.scorer_settings
     if name == "laion":
         scorer_settings = settings.laion.model_copy(update={"bursts": False})
-    scorer = scorer_module(name).load(scorer_settings, settings.compute)
+    scorer = SCORERS[name].load(scorer_settings, settings.compute)
     values = []
     with progress_bar("Scoring", len(examples), "clips") as progress:
         for start in range(0, len(examples), CLIPS_AT_ONCE):

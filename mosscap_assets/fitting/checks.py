@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from mosscap_assets.captions.speaker import P_FEMALE, P_MALE
+from mosscap_assets.captioning.speaker import P_FEMALE, P_MALE
 from mosscap_assets.fitting.cuts import Cut
 from mosscap_assets.fitting.extract import Table
 from mosscap_assets.fitting.ridge import Floats

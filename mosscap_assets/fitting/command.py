@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mosscap_assets.baseline_stats.baseline import write_baseline
+from mosscap_assets.captioning.baseline import write_baseline
 from mosscap_assets.fitting.examples import Example, read_targets, without
 from mosscap_assets.fitting.extract import Extractor, Table
 from mosscap_assets.fitting.fit import fit_heads

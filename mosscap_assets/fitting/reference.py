@@ -8,9 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from mosscap_assets.baseline_stats.baseline import Baseline
-from mosscap_assets.baseline_stats.compute import compute_baselines
-from mosscap_assets.baseline_stats.settings import BaselineSettings
+from mosscap_assets.captioning.baseline import Baseline, BaselineSettings
+from mosscap_assets.captioning.corpus_baseline import compute_baselines
 from mosscap_assets.fitting.cuts import Cut
 from mosscap_assets.fitting.extract import Table
 from mosscap_assets.fitting.fit import Fit

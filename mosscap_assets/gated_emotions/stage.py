@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from mosscap_assets.gated_emotions.gate import GATED_SCHEMA, gate_emotions
+from mosscap_assets.captioning.gate import GATED_SCHEMA, gate_emotions
 from mosscap_assets.graph.lineage import Lineage
 from mosscap_assets.graph.outcome import Outcome
 from mosscap_assets.graph.table_work import Batch, refresh

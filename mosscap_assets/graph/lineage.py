@@ -6,7 +6,7 @@ from functools import cached_property
 
 import polars as pl
 
-from mosscap_assets.baseline_stats.baseline import Baseline
+from mosscap_assets.captioning.baseline import Baseline
 from mosscap_assets.graph.recipes import ASSETS, CODE_VERSIONS, recipes
 from mosscap_assets.graph.schemas import EVERY_LANGUAGE, TABLES
 from mosscap_assets.project import Project

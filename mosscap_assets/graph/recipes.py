@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from mosscap_assets.alignments.align import ALIGNMENT_VERSION
+from mosscap_assets.alignment.align import ALIGNMENT_VERSION
 from mosscap_assets.project import Project
 from mosscap_assets.settings.model import Settings
 from mosscap_resources.asr.registry import asr_identity, detector_identity
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.keys import digest, file_digest
-from mosscap_resources.scorers.registry import scorer_module
+from mosscap_resources.scorers.registry import SCORERS
 from mosscap_resources.store.store import Recipe
 from mosscap_resources.voices.speakers import speakers_identity
 
@@ -29,7 +29,7 @@ TABLE_ASSETS = ("baseline_stats", "gated_emotions", "captions", "training_prompt
 
 def recipes(project: Project) -> dict[str, Recipe]:
     settings = project.settings
-    scorer = scorer_module(settings.scoring.scorer)
+    scorer = SCORERS[settings.scoring.scorer]
     ingredients: dict[str, Recipe] = {
         "raw_audio": {
             **_tables(settings, "inputs"),
@@ -91,7 +91,7 @@ def _baseline_file_key(settings: Settings) -> str | None:
     elif settings.baseline.source != "reference":
         return None
     elif settings.scoring.scorer == "probe":
-        path = scorer_module("probe").reference_baseline(settings.probe)
+        path = SCORERS["probe"].reference_baseline(settings.probe)
     elif not (path := settings.laion.baseline_file):
         return "published"  # pinned, so it need not be fetched to be told apart
     try:

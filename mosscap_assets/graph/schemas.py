@@ -4,10 +4,10 @@ import typing
 
 import polars as pl
 
-from mosscap_assets.alignments.sentence import Sentence
-from mosscap_assets.baseline_stats.baseline import BASELINE_SCHEMA
-from mosscap_assets.captions.build import CAPTIONS_SCHEMA
-from mosscap_assets.gated_emotions.gate import GATED_SCHEMA
+from mosscap_assets.alignment.sentence import Sentence
+from mosscap_assets.captioning.baseline import BASELINE_SCHEMA
+from mosscap_assets.captioning.build import CAPTIONS_SCHEMA
+from mosscap_assets.captioning.gate import GATED_SCHEMA
 from mosscap_assets.training_prompts.build import PROMPTS_SCHEMA
 from mosscap_resources.scorers.catalog import SCORES
 

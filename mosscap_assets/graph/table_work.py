@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import polars as pl
 
-from mosscap_assets.baseline_stats.baseline import BASELINE_SCHEMA, Baseline
+from mosscap_assets.captioning.baseline import BASELINE_SCHEMA, Baseline
 from mosscap_assets.graph.lineage import Lineage
 from mosscap_assets.graph.outcome import Outcome
 from mosscap_assets.graph.schemas import PARTS

@@ -8,7 +8,7 @@ from flask import Blueprint, abort, current_app, redirect, render_template, requ
 from pydantic import ValidationError
 from werkzeug import Response
 
-from mosscap_assets.captions.corrections import CORRECTIONS_FILE, Correction, save_correction
+from mosscap_assets.captioning.corrections import CORRECTIONS_FILE, Correction, save_correction
 from mosscap_assets.project import Project
 from mosscap_assets.review.listening import passage_of
 from mosscap_assets.review.pages import NO_SENTENCE, folder

@@ -5,11 +5,11 @@ from typing import Any
 
 import polars as pl
 
-from mosscap_assets.baseline_stats.baseline import Baseline
 from mosscap_assets.baseline_stats.stage import compute_for, fixed_baseline
-from mosscap_assets.captions.build import caption_sentences
+from mosscap_assets.captioning.baseline import Baseline
+from mosscap_assets.captioning.build import caption_sentences
+from mosscap_assets.captioning.gate import gate_emotions
 from mosscap_assets.captions.stage import judged_sentences
-from mosscap_assets.gated_emotions.gate import gate_emotions
 from mosscap_assets.graph.lineage import Lineage
 from mosscap_assets.graph.table_work import Batch
 from mosscap_assets.project import Project

@@ -15,7 +15,7 @@ from mosscap_assets.raw_audio.rows import audio_ref
 from mosscap_assets.settings.model import Settings
 from mosscap_resources.records import Wave
 from mosscap_resources.scorers.catalog import SCORES
-from mosscap_resources.scorers.registry import scorer_module
+from mosscap_resources.scorers.registry import SCORERS
 from mosscap_resources.store.store import Store
 from mosscap_resources.workers.pool import Advance, Workers
 
@@ -30,7 +30,7 @@ class SentenceScorer:
     settings: Settings
 
     def prepare(self, languages: list[str]) -> None:
-        scorer_module(self.settings.scoring.scorer).prepare(self.settings.scorer_settings)
+        SCORERS[self.settings.scoring.scorer].prepare(self.settings.scorer_settings)
 
     def __call__(self, store: Store, shard: pl.DataFrame, advance: Advance) -> pl.DataFrame:
         aligned = shard.select("recording_id", key="aligned_key", part="aligned_part")
@@ -47,7 +47,7 @@ class SentenceScorer:
     def _score(self, batch: list[tuple[str, str, Wave]]) -> pl.DataFrame:
         name = self.settings.scoring.scorer
         recording_ids, sentence_ids, waves = zip(*batch, strict=True)
-        scored = scorer_module(name).load(self.settings.scorer_settings, self.settings.compute).score(waves)
+        scored = SCORERS[name].load(self.settings.scorer_settings, self.settings.compute).score(waves)
         columns = {
             "recording_id": recording_ids,
             "sentence_id": sentence_ids,

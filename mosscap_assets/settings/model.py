@@ -1,18 +1,18 @@
 """Every table of mosscap.toml. Each stage defines its own beside its logic."""
 
-from mosscap_assets.alignments.settings import AlignmentSettings
+from mosscap_assets.alignment.settings import AlignmentSettings
 from mosscap_assets.automation.settings import AutomationSettings
-from mosscap_assets.baseline_stats.settings import BaselineSettings
-from mosscap_assets.captions.quality import QualitySettings
-from mosscap_assets.captions.settings import CaptionSettings
-from mosscap_assets.gated_emotions.settings import GateSettings
+from mosscap_assets.captioning.baseline import BaselineSettings
+from mosscap_assets.captioning.gate import GateSettings
+from mosscap_assets.captioning.quality import QualitySettings
+from mosscap_assets.captioning.settings import CaptionSettings
 from mosscap_assets.raw_audio.settings import InputSettings
-from mosscap_assets.sentence_scores.settings import ScoringSettings
 from mosscap_assets.training_prompts.export.settings import ExportSettings
 from mosscap_assets.training_prompts.settings import AugmentSettings
 from mosscap_resources.asr.settings import AsrSettings
 from mosscap_resources.scorers.laion.settings import LaionSettings
-from mosscap_resources.scorers.probe.settings import ProbeSettings
+from mosscap_resources.scorers.probe.scorer import ProbeSettings
+from mosscap_resources.scorers.registry import ScoringSettings
 from mosscap_resources.section import ComputeSettings, Section
 from mosscap_resources.voices.settings import SpeakerSettings
 from mosscap_resources.workers.settings import WorkerSettings

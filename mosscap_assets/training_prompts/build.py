@@ -3,7 +3,7 @@
 import polars as pl
 from pydantic_core import from_json
 
-from mosscap_assets.captions.lexicon import Lexicon
+from mosscap_assets.captioning.lexicon import Lexicon
 from mosscap_assets.training_prompts.render import render_variant
 from mosscap_assets.training_prompts.settings import AugmentSettings
 

@@ -5,10 +5,10 @@ import json
 import struct
 from typing import Any, Literal, NamedTuple
 
-from mosscap_assets.captions.lexicon import Lexicon
+from mosscap_assets.captioning.lexicon import Lexicon
+from mosscap_assets.captioning.wording import StoredClip, Wording, caption_of
 from mosscap_assets.training_prompts.grammar import Unit, write
 from mosscap_assets.training_prompts.settings import AugmentSettings
-from mosscap_assets.training_prompts.wording import StoredClip, Wording, caption_of
 
 InstructionKind = Literal["rich", "short", "speaker", "moved"]
 _THREE_DRAWS = struct.Struct("<3I")

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from mosscap_assets.captions.lexicon import load_lexicon
+from mosscap_assets.captioning.lexicon import load_lexicon
 from mosscap_assets.training_prompts.render import render_variant
 from mosscap_assets.training_prompts.settings import AugmentSettings
 from mosscap_resources.errors import MosscapError

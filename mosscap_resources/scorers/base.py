@@ -1,13 +1,17 @@
-"""What every scorer offers."""
+"""What every scorer offers. A scorer is one module that fits `Scorer`, and one line in the registry."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mosscap_resources.records import Wave
+from mosscap_resources.section import ComputeSettings, Section
+
+OwnSettings = TypeVar("OwnSettings", bound=Section)
 
 
 @dataclass(frozen=True)
@@ -20,7 +24,44 @@ class Scored:
     """The class of the clearest vocal burst located in each wave."""
 
 
-class Scorer(Protocol):
+@dataclass(frozen=True)
+class Verification:
+    """What `mosscap verify` asks of each of a scorer's scores."""
+
+    lowest_r: float
+    largest_error: float | None = None
+    """As a share of the score's range; None for a scorer that is not meant to give the same values."""
+    settings: Mapping[str, object] = field(default_factory=dict)
+    """Laid over the scorer's own, to leave out work that gives no score."""
+    caveat: str = ""
+
+
+class ScoringModel(Protocol):
     def score(self, waves: Sequence[Wave]) -> Scored:
         """Rate each sentence. A wave's scores never depend on the other waves."""
-        ...
+
+
+class Scorer(Protocol[OwnSettings]):
+    """Importing a scorer loads no model library: every command imports them all."""
+
+    SETTINGS: type[OwnSettings]
+    """Its table in mosscap.toml, which has the scorer's name."""
+    VERIFICATION: Verification
+
+    def identity(self, settings: OwnSettings, compute: ComputeSettings) -> str:
+        """A key that changes exactly when the scores would. It downloads nothing."""
+
+    def prepare(self, settings: OwnSettings) -> None:
+        """Fetch and check the weights, or raise MosscapError."""
+
+    def load(self, settings: OwnSettings, compute: ComputeSettings) -> ScoringModel:
+        """Called for every batch, so it caches."""
+
+    def scale(self, settings: OwnSettings) -> str:
+        """The name under which baselines of its scores are saved. One under another name is refused."""
+
+    def reference_baseline(self, settings: OwnSettings) -> Path:
+        """Its scores on ordinary speech."""
+
+    def baseline_identity(self, settings: OwnSettings) -> str:
+        """A key of the reference baseline. It downloads nothing."""

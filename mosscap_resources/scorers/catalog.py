@@ -1,5 +1,8 @@
 """The names and ranges of the 99 scores."""
 
+import re
+from functools import lru_cache
+
 DIMENSIONS = (
     "AGEV", "AROU", "ARSH", "ATCK", "BKGN", "BRGT", "CHNK", "CLRT", "COGL", "DARC", "DFLU", "EMPH",
     "ESTH", "EXPL", "FOCS", "FULL", "GEND", "HARM", "METL", "RANG", "RCQL", "REGS", "RESP", "ROUG",
@@ -31,3 +34,20 @@ RANGES: dict[str, tuple[float, float]] = {
     "genuineness": (0.0, 6.0),
     "blend": (0.0, 10.0),
 }
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
+_NAMES = {_letters(name): name for name in SCORES} | {
+    # The two emotions whose weight files LAION names differently.
+    _letters("Hope_Enthusiasm_Optimism"): "Hope/Optimism",
+    _letters("Intoxication_Altered_States_of_Consciousness"): "Intoxication/Altered States",
+}
+
+
+@lru_cache(maxsize=1024)
+def score_named(name: str) -> str | None:
+    """The catalogue's spelling, whatever the case and separators; None if it is no score."""
+    return _NAMES.get(_letters(name))

@@ -1,8 +1,28 @@
-"""The scorers by name. Each module has identity, prepare, load and reference_baseline."""
+"""The scorers by name, and the [scoring] table that chooses one."""
 
-from importlib import import_module
-from types import ModuleType
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from mosscap_resources.scorers.base import Scorer
+from mosscap_resources.scorers.laion import scorer as laion
+from mosscap_resources.scorers.probe import scorer as probe
+from mosscap_resources.section import Section, one_of
+
+SCORERS: dict[str, Scorer[Any]] = {
+    "probe": probe,
+    "laion": laion,
+}
 
 
-def scorer_module(name: str) -> ModuleType:
-    return import_module(f"mosscap_resources.scorers.{name}.scorer")
+class ScoringSettings(Section):
+    """Which model rates each sentence's delivery."""
+
+    scorer: str = Field(
+        "probe", description="probe is fast and built in. laion gives all 99 scores from 13 GB of weights."
+    )
+
+    @field_validator("scorer")
+    @classmethod
+    def _is_registered(cls, name: str) -> str:
+        return one_of(name, SCORERS)

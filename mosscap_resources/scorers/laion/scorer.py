@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mosscap_resources import hub
-from mosscap_resources.keys import digest
+from mosscap_resources.keys import digest, file_digest
+from mosscap_resources.scorers.base import Verification
 from mosscap_resources.scorers.laion.baseline import reference_baseline
 from mosscap_resources.scorers.laion.repositories import fetch_all, needed
 from mosscap_resources.scorers.laion.settings import LaionSettings
@@ -14,7 +15,11 @@ from mosscap_resources.section import ComputeSettings
 if TYPE_CHECKING:
     from mosscap_resources.scorers.laion.model import LaionScorer
 
-__all__ = ["identity", "load", "prepare", "reference_baseline"]
+__all__ = ["reference_baseline"]
+
+SETTINGS = LaionSettings
+# It should repeat the known scores but for their rounding and the audio's compression.
+VERIFICATION = Verification(lowest_r=0.8, largest_error=0.06, settings={"bursts": False})
 
 LAION_VERSION = 1
 
@@ -38,6 +43,15 @@ def prepare(settings: LaionSettings) -> None:
 
     # Building the scorer is the check. On a CPU its weights are only mapped, not read.
     LaionScorer(folders, ComputeSettings(device="cpu", threads=torch.get_num_threads()))
+
+
+def scale(settings: LaionSettings) -> str:
+    return "laion"
+
+
+def baseline_identity(settings: LaionSettings) -> str:
+    # The download is pinned, so it need not be fetched to be told apart.
+    return file_digest(Path(settings.baseline_file)) if settings.baseline_file else "published"
 
 
 @cache

@@ -5,20 +5,35 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from pydantic import Field
 
 from mosscap_resources.asr.parakeet import model as parakeet
 from mosscap_resources.asr.parakeet.encoder import load_encoder
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.keys import digest, file_digest
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
-from mosscap_resources.scorers.base import Scored, Scorer
+from mosscap_resources.scorers.base import Scored, ScoringModel, Verification
 from mosscap_resources.scorers.probe.features import FEATURES_ID, Encoder, sentence_features
 from mosscap_resources.scorers.probe.heads import Heads, baseline_beside
-from mosscap_resources.scorers.probe.settings import ProbeSettings
-from mosscap_resources.section import ComputeSettings
+from mosscap_resources.section import ComputeSettings, FilePathSetting, Section
 
 SHIPPED_HEADS = Path(__file__).with_name("heads.safetensors")
 SCORER_VERSION = 1
+
+
+class ProbeSettings(Section):
+    """The default scorer: linear heads on the first layers of the Parakeet encoder."""
+
+    heads: FilePathSetting = Field(
+        "", description="A heads file written by `mosscap fit`; empty uses the heads that come with mosscap."
+    )
+
+
+SETTINGS = ProbeSettings
+VERIFICATION = Verification(
+    lowest_r=0.6,
+    caveat="On clips that its heads were fitted on, this checks the installation, not the accuracy.",
+)
 
 
 class ProbeScorer:
@@ -52,9 +67,17 @@ def prepare(settings: ProbeSettings) -> None:
     parakeet.fetch()
 
 
-def load(settings: ProbeSettings, compute: ComputeSettings) -> Scorer:
+def load(settings: ProbeSettings, compute: ComputeSettings) -> ScoringModel:
     path = heads_path(settings)
     return _load(path, scorer_name(path), compute)
+
+
+def scale(settings: ProbeSettings) -> str:
+    return scorer_name(heads_path(settings))
+
+
+def baseline_identity(settings: ProbeSettings) -> str:
+    return file_digest(reference_baseline(settings))
 
 
 def reference_baseline(settings: ProbeSettings) -> Path:
@@ -70,5 +93,5 @@ def reference_baseline(settings: ProbeSettings) -> Path:
 
 
 @cache
-def _load(path: Path, _content: str, compute: ComputeSettings) -> Scorer:
+def _load(path: Path, _content: str, compute: ComputeSettings) -> ScoringModel:
     return ProbeScorer(Heads.read(path), load_encoder(compute))

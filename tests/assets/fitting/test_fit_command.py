@@ -11,8 +11,7 @@ import soundfile
 import typer
 from typer.testing import CliRunner
 
-from mosscap_assets.baseline_stats.baseline import read_baseline
-from mosscap_assets.baseline_stats.settings import BaselineSettings
+from mosscap_assets.captioning.baseline import BaselineSettings, read_baseline
 from mosscap_assets.cli.fit import fit
 from mosscap_assets.fitting import command, extract
 from mosscap_assets.fitting.examples import read_targets

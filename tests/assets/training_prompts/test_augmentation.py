@@ -8,13 +8,13 @@ import polars as pl
 import pytest
 from pydantic import ValidationError
 
-from mosscap_assets.captions.lexicon import DEFAULT_LEXICON
+from mosscap_assets.captioning.lexicon import DEFAULT_LEXICON
 from mosscap_assets.training_prompts.build import PROMPTS_SCHEMA, prompt_rows
 from mosscap_assets.training_prompts.contract import row_problems
 from mosscap_assets.training_prompts.grammar import parse, strip_markup
 from mosscap_assets.training_prompts.render import render_variant
 from mosscap_assets.training_prompts.settings import AugmentSettings
-from tests.assets.captions.scored_sentences import LEXICON, captioned, line, random_corpus, recording
+from tests.assets.captioning.scored_sentences import LEXICON, captioned, line, random_corpus, recording
 
 CAPTIONS = captioned(random_corpus(200))
 CLIPS = CAPTIONS.drop_nulls("clip")

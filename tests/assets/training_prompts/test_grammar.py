@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mosscap_assets.captioning.wording import caption_of
 from mosscap_assets.training_prompts.contract import row_problems
 from mosscap_assets.training_prompts.grammar import (
     GrammarError,
@@ -16,8 +17,7 @@ from mosscap_assets.training_prompts.grammar import (
     strip_markup,
     write,
 )
-from mosscap_assets.training_prompts.wording import caption_of
-from tests.assets.captions.scored_sentences import LEXICON
+from tests.assets.captioning.scored_sentences import LEXICON
 
 PIECES = [
     *"()[]{}<>|$\"' \n\t\x00\u2028,.。",

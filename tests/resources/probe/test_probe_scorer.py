@@ -16,7 +16,7 @@ from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.catalog import COLUMN, DIMENSIONS, RANGES, SCORES
 from mosscap_resources.scorers.probe import scorer
 from mosscap_resources.scorers.probe.heads import EMOTION_SPREAD, Head, Heads, read_out
-from mosscap_resources.scorers.probe.settings import ProbeSettings
+from mosscap_resources.scorers.probe.scorer import ProbeSettings
 from mosscap_resources.section import ComputeSettings
 
 FIVE = ("Anger", "Disgust", "Fear", "Elation", "Sadness")

@@ -1,0 +1,193 @@
+"""One recording on its way to sentences."""
+
+import re
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mosscap_assets.alignment.matching import word_error_rate
+from mosscap_assets.alignment.placement import place, skipped_speech
+from mosscap_assets.alignment.profile import Profile, Profiler, Span
+from mosscap_assets.alignment.punctuation import mark_sentence_ends
+from mosscap_assets.alignment.rows import build_rows
+from mosscap_assets.alignment.sentence import Sentence
+from mosscap_assets.alignment.settings import AlignmentSettings
+from mosscap_assets.alignment.speakers import assign_turns, carry_speakers, number_voices
+from mosscap_assets.alignment.splitting import split_sentences
+from mosscap_assets.alignment.tokens import Token, join, mean_confidence, spoken_form
+from mosscap_assets.alignment.transcript import apply_transcript
+from mosscap_assets.alignment.vetting import drop_guesses, drop_invented, widen_speech
+from mosscap_assets.alignment.windows import Window, plan_windows, stitch
+from mosscap_resources.audio.decode import read_spans, stream_audio
+from mosscap_resources.errors import BadRecording
+from mosscap_resources.records import MODEL_SAMPLE_RATE, Recording, Turn, Wave
+from mosscap_resources.section import ComputeSettings
+from mosscap_resources.voices.settings import SpeakerSettings
+from mosscap_resources.voices.speakers import find_turns
+
+HELD_IN_MEMORY_S = 600.0
+_SHORTEST_PHRASE_S = 0.8
+_FILLER = re.compile(r"[uae]+h+m*|u+m+|erm?|euh|h?m+")
+_LONGEST_RETRY_S = 10.0
+_RETRY_CONFIDENCE = 0.7
+_DOUBTFUL_CONFIDENCE = 0.85
+_INTELLIGIBLE_CONFIDENCE = 0.65
+
+
+@dataclass(frozen=True)
+class Request:
+    """Spans that a job wants transcribed, and their audio, which is decoded as it is taken."""
+
+    spans: Sequence[Span]
+    waves: Iterator[Wave]
+
+
+Heard = list[list[Token]]
+Steps = Generator[Request, Heard, list[Sentence]]
+
+
+class Job:
+    """`steps` pauses whenever it needs the ASR, so that the caller can batch across recordings."""
+
+    def __init__(
+        self,
+        recording: Recording,
+        settings: AlignmentSettings,
+        speakers: SpeakerSettings,
+        compute: ComputeSettings,
+    ) -> None:
+        self._recording = recording
+        self._settings = settings
+        self._speakers = speakers
+        self._compute = compute
+        self._wave: Wave | None = None
+
+    def steps(self) -> Steps:
+        recording = self._recording
+        profile, detected_turns = self._listen()
+        spans = profile.speech_spans() + profile.speechlike_spans()
+        windows = plan_windows(profile, spans, self._settings.split_silence_s)
+        words = drop_invented(stitch(windows, (yield from self._hear(windows, profile))), profile)
+        widen_speech(words, profile)
+        words = yield from self._retry_skipped(words, profile)
+        if not words:
+            raise BadRecording("no_speech", f"No speech in the language '{recording.language}' was heard.")
+
+        number_voices(words)
+        tokens = place(words, profile)
+        _reject_nonsense(words, recording)
+        mark_sentence_ends(tokens, recording.language)
+        tokens = apply_transcript(tokens, recording, profile)
+        self._name_speakers(tokens, detected_turns)
+        rows = build_rows(split_sentences(tokens, profile, self._settings), profile, recording)
+        return (yield from self._recheck(rows, profile))
+
+    def _listen(self) -> tuple[Profile, list[Turn]]:
+        """One decode feeds the profile and the speaker model. A short recording is never decoded again."""
+        recording = self._recording
+        blocks: Iterable[Wave] = stream_audio(recording.audio, recording.info.mix)
+        if recording.info.duration_s <= HELD_IN_MEMORY_S:
+            self._wave = np.concatenate([np.zeros(0, np.float32), *blocks])
+            blocks = [self._wave]
+        profiler = Profiler()
+        watched = profiler.watch(blocks)
+        named = recording.turns or recording.speaker or any(word.speaker for word in recording.words or ())
+        turns = [] if named else find_turns(watched, self._speakers, self._compute)
+        deque(watched, maxlen=0)
+        return profiler.profile(), turns
+
+    def _hear(self, windows: Sequence[Window], profile: Profile) -> Generator[Request, Heard, Heard]:
+        spans = [(window.start_s, window.end_s) for window in windows]
+        heard = yield Request(spans, self._read(spans))
+        return [drop_guesses(tokens, profile) for tokens in heard]
+
+    def _read(self, spans: Sequence[Span]) -> Iterator[Wave]:
+        if self._wave is not None:
+            for start_s, end_s in spans:
+                yield self._wave[round(start_s * MODEL_SAMPLE_RATE) : round(end_s * MODEL_SAMPLE_RATE)]
+        elif spans:
+            yield from read_spans(self._recording.audio, self._recording.info.mix, spans)
+
+    def _retry_skipped(self, words: list[Token], profile: Profile) -> Generator[Request, Heard, list[Token]]:
+        """Parakeet drops whole stretches of a long window that it transcribes well on their own."""
+        skips = _joined(skipped_speech(words, profile), words)
+        plans = [
+            plan_windows(profile, [skip], self._settings.split_silence_s, _LONGEST_RETRY_S) for skip in skips
+        ]
+        heard = iter((yield from self._hear([window for plan in plans for window in plan], profile)))
+        merged: list[Token] = []
+        waiting = deque(words)
+        for (start_s, end_s), plan in zip(skips, plans, strict=True):
+            found = stitch(plan, [next(heard) for _ in plan])
+            while waiting and waiting[0].middle_s < start_s:
+                merged.append(waiting.popleft())
+            # The window's margins reach into the words on either side.
+            known = [*merged[-1:], *([waiting[0]] if waiting else [])]
+            found = [word for word in found if start_s - 0.25 <= word.middle_s <= end_s + 0.25]
+            found = [word for word in found if not any(_same_word(word, other) for other in known)]
+            if end_s - start_s < _SHORTEST_PHRASE_S:
+                # On its own, any short sound comes back as "Yeah."
+                found = [word for word in found if _FILLER.fullmatch(spoken_form(word.text))]
+                for word in found:
+                    word.text = word.text.rstrip(".")
+            if (mean_confidence(found) or 1.0) >= _RETRY_CONFIDENCE:
+                merged += drop_invented(found, profile)
+        return [*merged, *waiting]
+
+    def _name_speakers(self, tokens: list[Token], detected_turns: Sequence[Turn]) -> None:
+        recording = self._recording
+        if recording.turns:
+            assign_turns(tokens, recording.turns, given=True)
+        elif recording.speaker:
+            for token in tokens:
+                token.speaker = recording.speaker
+        elif any(token.speaker for token in tokens):
+            carry_speakers(tokens)
+        else:
+            assign_turns(tokens, detected_turns, given=False)
+
+    def _recheck(self, rows: list[Sentence], profile: Profile) -> Steps:
+        chosen = [index for index, row in enumerate(rows) if self._wants_recheck(row)]
+        cuts = [Window(rows[index].cut_start_s, rows[index].cut_end_s) for index in chosen]
+        heard = yield from self._hear(cuts, profile)
+        for index, tokens in zip(chosen, heard, strict=True):
+            rows[index] = replace(rows[index], recheck_wer=word_error_rate(rows[index].text, join(tokens)))
+        return rows
+
+    def _wants_recheck(self, row: Sentence) -> bool:
+        if row.rejected or self._settings.recheck == "none":
+            return False
+        # A supplied transcript is a second opinion already. A back end that gives no confidence is doubted.
+        doubtful = row.transcript_wer is None and (row.confidence or 0.0) < _DOUBTFUL_CONFIDENCE
+        return doubtful or self._settings.recheck == "all"
+
+
+def _reject_nonsense(words: Sequence[Token], recording: Recording) -> None:
+    """In a language it lacks, the ASR is unsure throughout, yet sure enough of the odd phrase to pass."""
+    supplied = recording.text or recording.words
+    if not supplied and len(words) >= 8 and (mean_confidence(words) or 1.0) < _INTELLIGIBLE_CONFIDENCE:
+        for word in words:
+            word.rejected = "unintelligible"
+
+
+def _joined(skips: Sequence[Span], words: Sequence[Token]) -> list[Span]:
+    """Skips with only a short silence between them are transcribed together."""
+    middles = np.sort([word.middle_s for word in words])
+    joined: list[Span] = []
+    for start_s, end_s in skips:
+        if (
+            joined
+            and start_s - joined[-1][1] < 1.0
+            and np.ptp(middles.searchsorted([joined[-1][1], start_s])) == 0
+        ):
+            start_s = joined.pop()[0]
+        joined.append((start_s, end_s))
+    return joined
+
+
+def _same_word(one: Token, other: Token) -> bool:
+    if other.start_s <= one.middle_s <= other.end_s:
+        return True
+    return spoken_form(one.text) == spoken_form(other.text) and abs(one.middle_s - other.middle_s) < 0.4

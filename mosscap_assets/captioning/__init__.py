@@ -1,0 +1,1 @@
+"""Scores in, words out: the baseline, the gate, clips, inline phrases and instructions."""

@@ -1,0 +1,137 @@
+"""Which sentences make a clip, and where it is cut."""
+
+import hashlib
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import polars as pl
+
+from mosscap_assets.captioning.settings import CaptionSettings
+from mosscap_assets.training_prompts.grammar import FRAMES_PER_SECOND, has_words, neutralise
+from mosscap_resources.keys import KEY_LENGTH
+
+FRAME_MS = round(1000 / FRAMES_PER_SECOND)
+KEPT_MARGIN_MS = 30
+"""Silence beside the speech that trimming to whole frames leaves alone."""
+ONLY_FILLERS = re.compile(r"(?:\W*\b(?:u+h+m*|u+m+|erm|ähm?|euh)\b)+\W*", re.IGNORECASE)
+
+
+class Clip(NamedTuple):
+    clip_id: str
+    rows: range
+    start_s: float
+    end_s: float
+    tokens: int
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`texts` and `rejected` have an entry per sentence. Every kept sentence is in one clip."""
+
+    texts: list[str]
+    rejected: list[str | None]
+    clips: list[Clip]
+
+
+class _Row(NamedTuple):
+    recording_id: str
+    speaker: str
+    start_s: float
+    end_s: float
+    cut_start_s: float
+    cut_end_s: float
+    pause_after_s: float | None
+    clean_cut_after: bool
+
+
+def lay_out(sentences: pl.DataFrame, settings: CaptionSettings) -> Layout:
+    rows = list(map(_Row._make, sentences.select(_Row._fields).iter_rows()))
+    texts = [neutralise(text) for text in sentences["text"].fill_null("")]
+    rejected = [
+        reason or (None if has_words(text) else "no_words")
+        for reason, text in zip(sentences["rejected"].to_list(), texts, strict=True)
+    ]
+    longest_s = math.floor(settings.max_clip_s * FRAMES_PER_SECOND) / FRAMES_PER_SECOND + 1e-9
+    runs: list[list[range]] = []
+    for block in _uncuttable_blocks(rows):
+        if reason := _unusable(block, rows, rejected, longest_s):
+            for index in block:
+                rejected[index] = rejected[index] or reason
+        elif runs and runs[-1][-1].stop == block.start and _follows(rows, block.start, settings.max_pause_s):
+            runs[-1].append(block)
+        else:
+            runs.append([block])
+    clips = []
+    for span in (span for run in runs for span in _balanced(run, rows, longest_s)):
+        if all(ONLY_FILLERS.fullmatch(texts[index]) for index in span):
+            rejected[span.start : span.stop] = ["only_fillers"] * len(span)
+        else:
+            clips.append(_cut(span, rows))
+    return Layout(texts, rejected, clips)
+
+
+def _uncuttable_blocks(rows: list[_Row]) -> Iterator[range]:
+    """Sentences that run into each other stay together."""
+    start = 0
+    for stop, row in enumerate(rows, 1):
+        if row.clean_cut_after or stop == len(rows) or rows[stop].recording_id != row.recording_id:
+            yield range(start, stop)
+            start = stop
+
+
+def _unusable(block: range, rows: list[_Row], rejected: list[str | None], longest_s: float) -> str | None:
+    first, last = rows[block.start], rows[block.stop - 1]
+    if not last.clean_cut_after or any(rejected[block.start : block.stop]):
+        return "no_clean_cut"
+    if len(block) > 1 and not all(_follows(rows, index, math.inf) for index in block[1:]):
+        return "no_clean_cut"
+    if last.cut_end_s - first.cut_start_s > longest_s:
+        return "too_long" if len(block) == 1 else "no_clean_cut"
+    return "too_short" if last.cut_end_s - first.cut_start_s < 1 / FRAMES_PER_SECOND else None
+
+
+def _follows(rows: list[_Row], index: int, max_pause_s: float) -> bool:
+    """Whether only a short silence lies between this sentence and one before it by the same speaker."""
+    before, row = rows[index - 1], rows[index]
+    same_voice = before.recording_id == row.recording_id and before.speaker == row.speaker
+    return same_voice and before.pause_after_s is not None and before.pause_after_s <= max_pause_s
+
+
+def _balanced(run: list[range], rows: list[_Row], longest_s: float) -> list[range]:
+    """The fewest clips that fit, and of those the most even in length, so that no scrap is left over."""
+    if rows[run[-1].stop - 1].cut_end_s - rows[run[0].start].cut_start_s <= longest_s:
+        return [range(run[0].start, run[-1].stop)]
+    starts = [rows[block.start].cut_start_s for block in run]
+    per_clip = longest_s**2 * len(run)
+    costs, previous = [0.0], [0]
+    for last, block in enumerate(run):
+        end_s = rows[block.stop - 1].cut_end_s
+        best, best_first, first = math.inf, last, last
+        while first >= 0 and (length := end_s - starts[first]) <= longest_s:
+            if (cost := costs[first] + length * length) < best:
+                best, best_first = cost, first
+            first -= 1
+        costs.append(best + per_clip)
+        previous.append(best_first)
+    edges = [len(run)]
+    while edges[-1]:
+        edges.append(previous[edges[-1]])
+    return [range(run[first].start, run[stop - 1].stop) for first, stop in pairwise(reversed(edges))]
+
+
+def _cut(span: range, rows: list[_Row]) -> Clip:
+    """Trim spare margin down to whole frames. Without enough of it, the last frame is left to be padded."""
+    first, last = rows[span.start], rows[span.stop - 1]
+    start, end = math.ceil(first.cut_start_s * 1000 - 1e-6), math.floor(last.cut_end_s * 1000 + 1e-6)
+    head = max(math.floor(first.start_s * 1000) - start - KEPT_MARGIN_MS, 0)
+    tail = max(end - math.ceil(last.end_s * 1000) - KEPT_MARGIN_MS, 0)
+    excess = (end - start) % FRAME_MS
+    if 0 < excess <= head + tail and excess < end - start:
+        from_head = excess * head // (head + tail)
+        start, end = start + from_head, end - (excess - from_head)
+    clip_id = hashlib.sha256(f"{first.recording_id}:{start}:{end}".encode()).hexdigest()[:KEY_LENGTH]
+    return Clip(clip_id, span, start / 1000, end / 1000, -((start - end) // FRAME_MS))

@@ -1,0 +1,224 @@
+"""Why each phrase was written, and why a salient score was not. It only reads the captions' own plan."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from mosscap_assets.captioning import concepts
+from mosscap_assets.captioning.baseline import Baseline
+from mosscap_assets.captioning.clips import lay_out
+from mosscap_assets.captioning.concepts import CLASH, CONCEPTS, DIMENSION, INDEX, WHISPER, Rule
+from mosscap_assets.captioning.gate import GENUINENESS, REASONS
+from mosscap_assets.captioning.instruction import BANDS
+from mosscap_assets.captioning.lexicon import Lexicon
+from mosscap_assets.captioning.plan import Plan, plan_captions
+from mosscap_assets.captioning.selection import Selection
+from mosscap_assets.captioning.settings import CaptionSettings
+from mosscap_assets.captioning.wording import LITERAL, StoredClip, Wording
+from mosscap_resources.scorers.catalog import EMOTIONS
+
+Place = Literal["inline", "instruction", "not written"]
+
+NOT_WRITTEN = {
+    Rule.OVERRIDDEN: "the caption was replaced by a correction",
+    Rule.NEVER_INLINE: "it describes the recording or its content, not the delivery",
+    Rule.TOO_BRIEF: "the sentence is too short to show it",
+    Rule.NO_PHRASE: "the lexicon has no phrase for it",
+    Rule.OFF_SCALE: "unusual for the baseline, but the value is not on that side of the scale",
+    Rule.IDENTITY: "it is part of the voice, which the instruction describes",
+    Rule.STEADY: "it holds steady over the neighbouring sentences, so it is left to the instruction",
+    Rule.REPEATS_STEADY: "it says the same as a trait that holds steady over the neighbouring sentences",
+    Rule.USUAL_FOR_CLIP: "a narration only captions what stands out from the clip",
+    Rule.GATE: "the gate dropped it",
+    Rule.CONTRADICTED: "the sentence's valence, arousal or tension says otherwise",
+    Rule.MERGED: "it says the same as {rival}",
+    Rule.OPPOSED: "it contradicts {rival}",
+    Rule.NO_ROOM: "stronger scores filled the caption",
+}
+NOTES = {
+    "flat": "an emotion was dropped, and nothing in the delivery stands out",
+    "measured": "an emotion is salient, but genuineness is well below the median and the delivery is even",
+    "performed": "an emotion is salient and the delivery lively, but genuineness is well below the median",
+}
+WHISPER_RULE = "S_WHIS is high and the voice is not clearly voiced; a whisper always comes first"
+
+
+@dataclass(frozen=True, slots=True)
+class Reason:
+    """One phrase, or one salient score without a phrase. In the instruction, `value` is the clip's median."""
+
+    place: Place
+    phrase: str | None
+    rule: str
+    score: str | None = None
+    value: float | None = None
+    median: float | None = None
+    spread: float | None = None
+    z: float | None = None
+    gate: str | None = None
+    """For an emotion: the gate's decision and its reason."""
+
+
+def explain_recording(
+    sentences: pl.DataFrame,
+    gated: pl.DataFrame,
+    baseline: Baseline,
+    lexicon: Lexicon,
+    settings: CaptionSettings,
+) -> dict[str, list[Reason]]:
+    """By sentence id: the caption's phrases in order, then the instruction's, then what was left out."""
+    layout = lay_out(sentences, settings)
+    reasons = {
+        sentence_id: [Reason("not written", None, f"the sentence was rejected: {rejected}")]
+        if rejected
+        else []
+        for sentence_id, rejected in zip(sentences["sentence_id"], layout.rejected, strict=True)
+    }
+    if layout.clips:
+        plan = plan_captions(sentences, layout, gated, baseline, lexicon, settings)
+        reader = _Reader(plan, gated, baseline, lexicon)
+        for index, clip in enumerate(plan.stored):
+            instruction = list(reader.instruction(index, clip))
+            for position in range(len(clip["sentences"])):
+                row = int(plan.evidence.clips.first[index]) + position
+                inline, left_out = reader.inline(row, clip, position), reader.left_out(row)
+                reasons[plan.kept["sentence_id"][row]] = [*inline, *instruction, *left_out]
+    return reasons
+
+
+class _Reader:
+    def __init__(self, plan: Plan, gated: pl.DataFrame, baseline: Baseline, lexicon: Lexicon) -> None:
+        self.plan, self.baseline, self.lexicon = plan, baseline, lexicon
+        rows = gated.select("sentence_id", "emotion", "decision", "reason").iter_rows()
+        self.gates = {(name, emotion): f"{decision}: {REASONS[why]}" for name, emotion, decision, why in rows}
+
+    def inline(self, row: int, clip: StoredClip, position: int) -> Iterator[Reason]:
+        sentence, wording = clip["sentences"][position], Wording(self.lexicon, clip["id"])
+        for rank, slot in enumerate(sentence.get("delivery", []), 1):
+            phrase = wording.phrase(slot, position)
+            if slot.startswith(LITERAL):
+                yield Reason("inline", phrase, "chosen in a correction")
+            else:
+                rule = (
+                    WHISPER_RULE if _concept(slot) == WHISPER else f"salient; delivery phrase {rank} by |z|"
+                )
+                yield self._of_sentence(Reason("inline", phrase, rule), row, _concept(slot))
+        for rank, slot in enumerate(sentence.get("emotions", []), 1):
+            rule = f"salient; emotion {rank} by z"
+            rule += "; genuineness is well above the median" if slot.endswith("g") else ""
+            yield self._of_sentence(
+                Reason("inline", wording.phrase(slot, position), rule), row, _concept(slot)
+            )
+        if note := sentence.get("note"):
+            rule = NOTES.get(_concept(note), "genuineness is well away from the median")
+            yield self._of_sentence(Reason("inline", wording.phrase(note, position), rule), row, GENUINENESS)
+        if burst := sentence.get("burst"):
+            yield self._burst(Reason("inline", wording.phrase(burst, position), ""), row)
+
+    def left_out(self, row: int) -> Iterator[Reason]:
+        selection = self.plan.inline.selection
+        passed_over = np.flatnonzero(selection.rules[row] > Rule.WRITTEN).tolist()
+        for column in sorted(passed_over, key=lambda column: -selection.strength[row, column]):
+            rule = NOT_WRITTEN[Rule(selection.rules[row, column])].format(
+                rival=_rival(selection, row, column)
+            )
+            yield self._of_sentence(Reason("not written", None, rule), row, CONCEPTS[column])
+
+    def instruction(self, index: int, clip: StoredClip) -> Iterator[Reason]:
+        wording, clips = Wording(self.lexicon, clip["id"]), self.plan.evidence.clips
+        rows = range(clips.first[index], clips.first[index] + clips.sizes[index])
+        if "persona" in clip:
+            yield Reason("instruction", clip["persona"], "your persona")
+        else:
+            yield from self._speaker(index, clip["who"], rows.start)
+        parts = {
+            "the voice, from the clip's median": clip.get("voice", []),
+            "holds steady over the sentences": clip.get("manner", []),
+            "the mood, from the clip's median": clip.get("mood", []),
+            "the recording": clip.get("recording", []),
+        }
+        for rule, slots in parts.items():
+            for slot in slots:
+                why = WHISPER_RULE if _concept(slot) == WHISPER else rule
+                why += "; judged by its value, not by z" if _concept(slot) in BANDS else ""
+                yield self._of_clip(Reason("instruction", wording.phrase(slot), why), index, _concept(slot))
+        if slot := clip.get("feeling", ""):
+            emotion = _concept(slot)
+            passed = [row for row in rows if self.plan.inline.credible_emotions[row, EMOTIONS.index(emotion)]]
+            rule = (
+                f"the most persistent emotion: it passed the gate in {len(passed)} of {len(rows)} sentences"
+            )
+            value = float(np.median(self.plan.kept[emotion].gather(passed).to_numpy()))
+            yield self._scored(Reason("instruction", wording.phrase(slot), rule), emotion, value)
+        if slot := clip.get("drift", ""):
+            rule = f"z changes steadily, by {self.plan.instructions.drift_z[index]:+.1f} over the clip"
+            code = _concept(slot).removeprefix("drift.")
+            yield self._of_clip(Reason("instruction", wording.phrase(slot), rule), index, code)
+        for slot in clip.get("bursts", []):
+            row = next(row for row in rows if self.plan.inline.bursts[row] == slot)
+            yield self._burst(Reason("instruction", wording.phrase(slot), ""), row)
+        if "scene" in clip:
+            yield Reason("instruction", clip["scene"], "your scene")
+
+    def _speaker(self, index: int, who: str, row: int) -> Iterator[Reason]:
+        kept, p_male = self.plan.kept, float(self.plan.p_male[index])
+        gender = Reason("instruction", who, "gender, stated only when the value is clear")
+        if kept["gender"][row]:
+            yield replace(gender, rule="gender, from the manifest")
+        elif math.isnan(p_male):
+            yield self._of_clip(gender, index, "GEND")
+        else:
+            yield replace(gender, score="p_male", value=p_male)
+        age = self._of_clip(
+            Reason("instruction", who, "age, stated only when the value is clear"), index, "AGEV"
+        )
+        if kept["age"][row]:
+            yield Reason("instruction", who, "age, from the manifest")
+        elif age.value is not None:
+            yield age
+
+    def _burst(self, reason: Reason, row: int) -> Reason:
+        for column, origin in (("burst", "the transcript's tag"), ("located_burst", "the located burst")):
+            if (label := self.plan.kept[column][row]) and self.lexicon.burst_for_label(label):
+                return replace(reason, rule=f"{origin} {label!r}")
+        return self._of_sentence(
+            replace(reason, rule="blend is high; matched to the leading emotion"), row, "blend"
+        )
+
+    def _of_sentence(self, reason: Reason, row: int, concept: str) -> Reason:
+        score = _score(concept)
+        gate = self.gates.get((self.plan.kept["sentence_id"][row], score))
+        return self._scored(replace(reason, gate=gate), score, self.plan.kept[score][row])
+
+    def _of_clip(self, reason: Reason, index: int, concept: str) -> Reason:
+        score = _score(concept)
+        return self._scored(reason, score, float(self.plan.evidence.clip_values[index, DIMENSION[score]]))
+
+    def _scored(self, reason: Reason, score: str, value: float | None) -> Reason:
+        if value is None or math.isnan(value):
+            return replace(reason, score=score)
+        if (stats := self.baseline.scores.get(score)) is None:
+            return replace(reason, score=score, value=value)
+        z = float(self.baseline.z_scores(np.array([value], dtype=np.float32), [score])[0])
+        return replace(reason, score=score, value=value, median=stats.median, spread=stats.spread, z=z)
+
+
+def _concept(slot: str) -> str:
+    return slot.rpartition(":")[0]
+
+
+def _score(concept: str) -> str:
+    return "S_WHIS" if concept == WHISPER else concept.rstrip("+-")
+
+
+def _rival(selection: Selection, row: int, column: int) -> str:
+    """The concept that ruled this one out: a written one, or else a whisper left to the instruction."""
+    written = (selection.rules[row] == Rule.WRITTEN) & (CLASH[column] == selection.rules[row, column])
+    rival = CONCEPTS[written.argmax()] if written.any() else WHISPER
+    if rival == WHISPER or concepts.EMOTION[INDEX[rival]]:
+        return "the whisper" if rival == WHISPER else rival
+    return f"{'high' if rival.endswith('+') else 'low'} {rival[:-1]}"

@@ -1,0 +1,154 @@
+"""The genuineness gate: which salient emotions may be named, and how strongly."""
+
+from typing import Literal
+
+import numpy as np
+import polars as pl
+from pydantic import Field
+
+from mosscap_assets.captioning.baseline import Baseline, score_matrix
+from mosscap_assets.captioning.intensity import NOTABLY, SOMEWHAT, STEPS, rounded
+from mosscap_resources.scorers.catalog import EMOTIONS
+from mosscap_resources.section import Section
+
+GENUINENESS = "genuineness"
+DROP_SHARE_OF_MEDIAN = 2 / 3
+WELL_AWAY_Z = 1.0
+
+GATED_SCHEMA = pl.Schema(
+    {
+        "recording_id": pl.String,
+        "sentence_id": pl.String,
+        "emotion": pl.String,
+        "z": pl.Float64,
+        "decision": pl.String,
+        "reason": pl.String,
+        "level": pl.Int8,
+        "note": pl.String,
+    }
+)
+"""`level` is 0 when dropped, else 1 (somewhat) to 4 (extremely). `note` is genuine, performed or null."""
+
+REASONS = {
+    "genuine": "genuineness is at or above the baseline's median",
+    "above_cut": "genuineness is at or above gate.min_genuineness",
+    "below_cut": "genuineness is below gate.min_genuineness",
+    "below_median": "genuineness is below the baseline's median",
+    "far_below_median": "genuineness is below two thirds of the baseline's median",
+    "no_longer_salient": "scaled by genuineness, it is no longer salient",
+    "genuineness_unknown": "genuineness was not measured",
+    "low_quality": "recording quality is below gate.min_quality",
+    "not_gated": "this gate does not weigh genuineness",
+    "own_trait": "this gate captions genuineness as a trait of its own",
+}
+
+
+class GateSettings(Section):
+    """Which emotions may be named, and how strongly. A strong word needs an emotion that is really felt."""
+
+    mode: Literal["median", "hard", "soft", "dimension", "off"] = Field(
+        "median",
+        description="median caps emotions below the baseline's median genuineness and drops them below two "
+        "thirds of it. hard drops below min_genuineness. soft scales the intensity. dimension captions "
+        "genuineness as a trait of its own. off passes everything.",
+    )
+    min_z: float = Field(1.5, ge=0, description="An emotion is salient when its z-score is above this.")
+    min_quality: float = Field(
+        1.5, ge=0, le=6, description="Emotions are dropped when recording quality (RCQL, 0-6) is below this."
+    )
+    min_genuineness: float = Field(2.0, ge=0, le=6, description="The hard gate's cut on genuineness (0-6).")
+
+
+def gate_emotions(sentences: pl.DataFrame, baseline: Baseline, gate: GateSettings) -> pl.DataFrame:
+    """A row per salient emotion of a sentence, in the sentences' order and then strongest first.
+
+    The `dimension` gate adds a row named `genuineness` wherever that is well away from its median.
+    """
+    z = baseline.z_scores(score_matrix(sentences, EMOTIONS), EMOTIONS)
+    row, column = np.nonzero(rounded(z) > gate.min_z)
+    genuineness, quality = score_matrix(sentences, [GENUINENESS, "RCQL"]).T
+    genuineness_z = baseline.z_scores(genuineness[:, None], [GENUINENESS])[:, 0]
+    salient = pl.DataFrame(
+        {
+            "row": row,
+            "emotion": pl.Series(EMOTIONS).gather(column),
+            "z": z[row, column],
+            "g": genuineness[row],
+            "g_z": genuineness_z[row],
+            "quality": quality[row],
+        }
+    ).fill_nan(None)
+    stats = baseline.scores.get(GENUINENESS)
+    gated = _decide(salient, stats.measured_median if stats else None, gate)
+    if gate.mode == "dimension":
+        gated = pl.concat([gated, _own_trait(pl.DataFrame({"z": genuineness_z}))], how="vertical_relaxed")
+    gated = gated.sort(["row", "z", "emotion"], descending=[False, True, False])
+    ids = sentences.select("recording_id", "sentence_id")[gated["row"]]
+    return ids.hstack(gated.drop("row")).cast(GATED_SCHEMA)
+
+
+def _decide(salient: pl.DataFrame, median: float | None, gate: GateSettings) -> pl.DataFrame:
+    g, z = pl.col("g"), pl.col("z")
+    m = pl.lit(median, dtype=pl.Float32)
+    far_below = g < pl.lit(None if median is None else median * DROP_SHARE_OF_MEDIAN, dtype=pl.Float32)
+    full = _ladder(z)
+    # Two rungs down, so that a capped emotion is never "very" but a stronger one still reads stronger.
+    capped = (full - 2).clip(SOMEWHAT, NOTABLY)
+    scaled = z * (g / m).clip(0, 1).fill_nan(0)
+    always = pl.lit(True)
+    unknown = (always, "capped", "genuineness_unknown", capped)
+    dropped = pl.lit(0)
+    rules = {
+        "median": [
+            (g >= m, "full", "genuine", full),
+            (far_below, "dropped", "far_below_median", dropped),
+            (g < m, "capped", "below_median", capped),
+            unknown,
+        ],
+        "hard": [
+            (g >= _float32(gate.min_genuineness), "full", "above_cut", full),
+            (g.is_not_null(), "dropped", "below_cut", dropped),
+            unknown,
+        ],
+        "soft": [
+            (g >= m, "full", "genuine", full),
+            (scaled.round(3) <= gate.min_z, "dropped", "no_longer_salient", dropped),
+            (g < m, "capped", "below_median", _ladder(scaled)),
+            unknown,
+        ],
+        "dimension": [(always, "full", "not_gated", full)],
+        "off": [(always, "full", "not_gated", full)],
+    }[gate.mode]
+    if gate.mode != "off":
+        rules.insert(0, (pl.col("quality") < _float32(gate.min_quality), "dropped", "low_quality", dropped))
+    note: pl.Expr = pl.lit(None, dtype=pl.String)
+    if gate.mode not in ("dimension", "off"):
+        genuine = (pl.col("g_z").round(3) > WELL_AWAY_Z) & (g >= m)
+        note = pl.when(genuine).then(pl.lit("genuine")).when(far_below).then(pl.lit("performed"))
+    return salient.with_columns(
+        decision=pl.coalesce(pl.when(test).then(pl.lit(decision)) for test, decision, _, _ in rules),
+        reason=pl.coalesce(pl.when(test).then(pl.lit(reason)) for test, _, reason, _ in rules),
+        level=pl.coalesce(pl.when(test).then(level) for test, _, _, level in rules),
+        note=note,
+    ).drop("g", "g_z", "quality")
+
+
+def _own_trait(genuineness: pl.DataFrame) -> pl.DataFrame:
+    z = pl.col("z")
+    away = genuineness.fill_nan(None).with_row_index("row").filter(z.abs().round(3) > WELL_AWAY_Z)
+    return away.with_columns(
+        emotion=pl.lit(GENUINENESS),
+        decision=pl.lit("full"),
+        reason=pl.lit("own_trait"),
+        level=_ladder(z.abs()),
+        note=pl.lit(None, dtype=pl.String),
+    ).select("row", *GATED_SCHEMA.names()[2:])
+
+
+def _ladder(z: pl.Expr) -> pl.Expr:
+    return SOMEWHAT + pl.sum_horizontal(z.round(3) > step for step in STEPS).cast(pl.Int8)
+
+
+def _float32(threshold: float) -> pl.Expr:
+    """A stored score that was exactly at a threshold must compare as equal to it."""
+    return pl.lit(threshold, dtype=pl.Float32)

@@ -1,0 +1,146 @@
+"""Choosing each sentence's caption."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mosscap_assets.captioning import concepts
+from mosscap_assets.captioning.concepts import EMOTION_COLUMNS, INDEX, TRAIT_COLUMNS, WHISPER, Mask, Rule
+from mosscap_assets.captioning.evidence import CLEAR_Z, Evidence, instruction_cut, off_scale
+from mosscap_assets.captioning.intensity import BARE, ladder
+from mosscap_assets.captioning.lexicon import Lexicon
+from mosscap_assets.captioning.selection import GENUINE_FORM, NONE, Picks, Selection, at, slot_lists
+from mosscap_assets.captioning.settings import CaptionSettings
+from mosscap_assets.training_prompts.grammar import MAX_PHRASES
+
+STANDS_OUT_Z = 1.5
+"""How far beyond its context's median a steady trait must go to be written inline after all."""
+IDENTITY_DEPARTURE_Z = 2.0
+WHISPER_STRENGTH = 1000.0
+"""A whisper outranks everything: it is the first thing a listener would say."""
+ENERGETIC_Z = 1.0
+_SAME_TRAIT = (concepts.CLASH[TRAIT_COLUMNS, TRAIT_COLUMNS] == Rule.MERGED).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Inline:
+    """Each field has an entry per sentence. Lists hold slots."""
+
+    selection: Selection
+    steady: Mask
+    """Per end of a dimension: holds over the sentence's context."""
+    credible_emotions: Mask
+    """Passed the gate, have words, and are not contradicted."""
+    delivery: list[list[str]]
+    emotions: list[list[str]]
+    notes: list[str | None]
+    bursts: list[str | None]
+
+
+@dataclass(frozen=True)
+class Given:
+    """What is known of each sentence besides its scores."""
+
+    overridden: Mask
+    brief: Mask
+    has_persona: Mask
+    bursts: list[str | None]
+    """The slot of a located or tagged burst."""
+    high_blend: Mask
+
+
+def choose_inline(evidence: Evidence, given: Given, lexicon: Lexicon, settings: CaptionSettings) -> Inline:
+    gated = evidence.gated
+    selection = Selection(
+        np.column_stack([evidence.traits, evidence.whispered * np.float32(WHISPER_STRENGTH), gated.z]),
+        np.column_stack([evidence.traits > np.float32(settings.min_z), evidence.whispered, gated.salient]),
+    )
+    selection.rule_out(Rule.OVERRIDDEN, given.overridden[:, None])
+    selection.rule_out(Rule.GATE, gated.level == 0, EMOTION_COLUMNS)
+    selection.rule_out(Rule.NEVER_INLINE, concepts.RECORDING)
+    selection.rule_out(Rule.TOO_BRIEF, given.brief[:, None], TRAIT_COLUMNS)
+    selection.rule_out_unworded(lexicon)
+    selection.rule_out(Rule.OFF_SCALE, off_scale(evidence.values), TRAIT_COLUMNS)
+    for trait, emotions in concepts.VETOES.items():
+        selection.rule_out(Rule.CONTRADICTED, (evidence.traits[:, [INDEX[trait]]] > CLEAR_Z) & emotions)
+    selection.rule_out_clashes(np.flatnonzero(evidence.whispered), INDEX[WHISPER])
+    credible = selection.open(concepts.EMOTION)
+    anything_salient = selection.open(concepts.DELIVERY | concepts.EMOTION).any(axis=1)
+    steady = _leave_to_instruction(selection, evidence, given, settings)
+
+    emotion_picks = selection.pick(concepts.EMOTION, settings.max_emotions)
+    bursts = _bursts(given, emotion_picks, lexicon, settings)
+    inline_burst = np.array([burst is not None for burst in bursts]) & (settings.bursts == "inline")
+    room = MAX_PHRASES - inline_burst - (emotion_picks != NONE).sum(axis=1)
+    delivery_picks = selection.pick(~concepts.EMOTION, np.minimum(room, settings.top_k))
+    written = (delivery_picks != NONE).sum(axis=1)
+
+    notes = _notes(evidence, anything_salient | (written > 0), lexicon, settings)
+    notes[given.overridden | ((inline_burst | (written == room)) & (notes != "flat:0"))] = None
+    levels = np.where(delivery_picks == INDEX[WHISPER], BARE, ladder(at(selection.strength, delivery_picks)))
+    forms = at(gated.level, emotion_picks, EMOTION_COLUMNS.start)
+    # One note a caption: only the leading emotion is called genuine.
+    forms[:, :1] += GENUINE_FORM * (gated.genuine & ~inline_burst)[:, None].astype(np.int8)
+    delivery, emotion_slots = slot_lists(delivery_picks, levels), slot_lists(emotion_picks, forms)
+    return Inline(selection, steady, credible, delivery, emotion_slots, notes.tolist(), bursts)
+
+
+def _leave_to_instruction(
+    selection: Selection, evidence: Evidence, given: Given, settings: CaptionSettings
+) -> Mask:
+    """Rule out what is true of the whole clip, and return which traits hold steady."""
+    if not settings.split:
+        return np.zeros_like(evidence.low_variance)
+    departure = evidence.traits - evidence.context_traits
+    stays_in_clip = (departure <= IDENTITY_DEPARTURE_Z) | (evidence.clips.sizes == 1)[
+        evidence.clips.of_row, None
+    ]
+    selection.rule_out(Rule.IDENTITY, concepts.PERSON)
+    selection.rule_out(Rule.IDENTITY, stays_in_clip & concepts.IDENTITY[TRAIT_COLUMNS], TRAIT_COLUMNS)
+
+    narration = settings.template == "narration"
+    # A persona's instruction is fixed, so what holds steady under it can only be said inline.
+    judged = (narration | (evidence.has_context & ~given.has_persona))[:, None]
+    usual = departure <= STANDS_OUT_Z
+    steady = (
+        judged & (evidence.context_traits > instruction_cut(settings)) & (narration | evidence.low_variance)
+    )
+    steady &= usual | (evidence.clips.sizes > 1)[evidence.clips.of_row, None]
+    selection.rule_out(Rule.STEADY, steady & usual, TRAIT_COLUMNS)
+    selection.rule_out(Rule.REPEATS_STEADY, (steady @ _SAME_TRAIT > 0) & usual, TRAIT_COLUMNS)
+    selection.rule_out(Rule.STEADY, judged & evidence.context_whispered[:, None] & concepts.mask(WHISPER))
+    if narration:
+        selection.rule_out(Rule.USUAL_FOR_CLIP, usual, TRAIT_COLUMNS)
+        selection.rule_out(Rule.USUAL_FOR_CLIP, evidence.usual_emotions, EMOTION_COLUMNS)
+    return steady
+
+
+def _bursts(given: Given, emotions: Picks, lexicon: Lexicon, settings: CaptionSettings) -> list[str | None]:
+    if settings.bursts == "off":
+        return [None] * len(given.bursts)
+    bursts = list(given.bursts)
+    if settings.burst_source == "blend" and emotions.size:
+        for row in np.flatnonzero(given.high_blend & (emotions[:, 0] != NONE)):
+            bursts[row] = bursts[row] or lexicon.burst_for_emotion.get(concepts.CONCEPTS[emotions[row, 0]])
+    return bursts
+
+
+def _notes(
+    evidence: Evidence, anything_salient: Mask, lexicon: Lexicon, settings: CaptionSettings
+) -> np.ndarray:
+    gated = evidence.gated
+    notes = np.full(len(anything_salient), None, dtype=object)
+    if settings.template == "narration":
+        return notes
+    energetic = (evidence.traits[:, INDEX["AROU+"]] > ENERGETIC_Z) | (
+        evidence.traits[:, concepts.NOT_MEASURED[TRAIT_COLUMNS]] > CLEAR_Z
+    ).any(axis=1)
+    notes[gated.performed] = "measured:0"
+    notes[gated.performed & energetic] = "performed:0"
+    for level in np.unique(gated.genuineness_level[gated.genuineness_level != 0]):
+        if lexicon.has(concept := "genuineness+" if level > 0 else "genuineness-"):
+            notes[gated.genuineness_level == level] = f"{concept}:{abs(level)}"
+    # A line whose shouting went to the instruction has no phrase left either, but it is not flat.
+    dropped = (gated.salient & (gated.level == 0)).any(axis=1)
+    notes[dropped & ~anything_salient & ~energetic] = "flat:0"
+    return notes

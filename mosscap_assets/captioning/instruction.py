@@ -1,0 +1,139 @@
+"""Choosing what each clip's instruction says, from the median of its sentences."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mosscap_assets.captioning import concepts
+from mosscap_assets.captioning.concepts import (
+    DIMENSION,
+    EMOTION_COLUMNS,
+    INDEX,
+    TRAIT_COLUMNS,
+    WHISPER,
+    Mask,
+    Rule,
+)
+from mosscap_assets.captioning.evidence import Evidence, instruction_cut, off_scale, persistent
+from mosscap_assets.captioning.groups import Floats
+from mosscap_assets.captioning.inline import WHISPER_STRENGTH, Inline
+from mosscap_assets.captioning.intensity import BARE, SOMEWHAT, VERY, ladder
+from mosscap_assets.captioning.lexicon import Lexicon
+from mosscap_assets.captioning.lexicon_file import DRIFTING
+from mosscap_assets.captioning.selection import NONE, Picks, Selection, at, slot_lists
+from mosscap_assets.captioning.settings import CaptionSettings
+
+BANDS = {
+    "REGS+": 3.5, "REGS-": 0.5, "RCQL+": 4.0, "RCQL-": 1.5, "BKGN+": 3.3, "BKGN-": 1.8, "EXPL+": 1.5,
+}  # fmt: skip
+"""Scales read by their value, not by z: at or beyond these, towards that end."""
+RECORDING_CLASHES = (
+    ("RCQL-", "BKGN+", Rule.OPPOSED),
+    ("BKGN-", "RCQL+", Rule.OPPOSED),
+    ("RCQL+", "BKGN+", Rule.MERGED),
+)
+DRIFT_MIN_SENTENCES = 3
+DRIFT_CORRELATION = 0.9
+DRIFT_Z = 1.5
+TIMBRE_PHRASES = 2
+
+
+@dataclass(frozen=True)
+class Instructions:
+    """An entry per clip. `parts` holds lists of slots under StoredClip's keys."""
+
+    selection: Selection
+    parts: dict[str, list[list[str]]]
+    feelings: list[list[str]]
+    drifts: list[str | None]
+    drift_z: Floats
+    """The fitted change in z from the first sentence to the last."""
+
+
+def choose_instructions(
+    evidence: Evidence, inline: Inline, has_persona: Mask, lexicon: Lexicon, settings: CaptionSettings
+) -> Instructions:
+    clips, gated = evidence.clips, evidence.gated
+    whispered = clips.mean(evidence.whispered[:, None])[:, 0] == 1
+    share = clips.mean(inline.credible_emotions)
+    # The most persistent emotion leads; its mean z only breaks ties.
+    persistence = share * WHISPER_STRENGTH + clips.mean(gated.z * inline.credible_emotions)
+    selection = Selection(
+        np.column_stack([evidence.clip_traits, whispered * np.float32(WHISPER_STRENGTH), persistence]),
+        np.column_stack(
+            [_salient(evidence, settings), whispered, persistent(share, clips.sizes[:, None])],
+        ),
+    )
+    selection.rule_out(Rule.PERSONA, has_persona[:, None])
+    selection.rule_out_unworded(lexicon)
+    selection.rule_out(Rule.OFF_SCALE, off_scale(evidence.clip_values), TRAIT_COLUMNS)
+    manner = concepts.DELIVERY & ~concepts.MOOD
+    selection.rule_out(Rule.MOVES, manner[TRAIT_COLUMNS] & ~inline.steady[clips.first], TRAIT_COLUMNS)
+    drifts, drift_z = _drifts(evidence, has_persona, lexicon)
+    selection.rule_out(Rule.MERGED, (drift_z != 0)[:, None] & concepts.SHIFTS)
+    for stated, other, rule in RECORDING_CLASHES:
+        selection.rule_out(rule, selection.open(concepts.mask(stated)) & concepts.mask(other))
+    selection.rule_out_clashes(np.flatnonzero(whispered), INDEX[WHISPER])
+
+    feeling = selection.pick(concepts.EMOTION, min(settings.max_emotions, 1))
+    picks = {
+        "mood": selection.pick(concepts.MOOD, 2),
+        # How sentences end is not something that holds "throughout".
+        "manner": selection.pick(manner & ~concepts.SHIFTS, max(settings.top_k, 1)),
+        "voice": np.hstack(
+            [
+                selection.pick(concepts.TIMBRE, TIMBRE_PHRASES),
+                *(
+                    selection.pick(part, 1)
+                    for part in (concepts.RESONANCE, concepts.REGISTER, concepts.RANGE)
+                ),
+            ]
+        ),
+        "recording": np.hstack([selection.pick(concepts.mask(code), 1) for code in ("RCQL", "BKGN", "EXPL")]),
+    }
+    parts = {name: slot_lists(chosen, _levels(selection, chosen)) for name, chosen in picks.items()}
+    # The overall mood takes the everyday word, unless the gate held every sentence below it.
+    strongest = at(clips.reduce(gated.level, lambda stack: stack.max(axis=1)), feeling, EMOTION_COLUMNS.start)
+    feelings = slot_lists(feeling, np.where(strongest == SOMEWHAT, SOMEWHAT, BARE))
+    return Instructions(selection, parts, feelings, drifts, drift_z)
+
+
+def _salient(evidence: Evidence, settings: CaptionSettings) -> Mask:
+    salient = evidence.clip_traits > instruction_cut(settings)
+    salient[:, (concepts.PERSON | concepts.RECORDING | concepts.ABSENCES)[TRAIT_COLUMNS]] = False
+    for concept, edge in BANDS.items():
+        value = evidence.clip_values[:, DIMENSION[concept[:-1]]]
+        salient[:, INDEX[concept]] = value >= edge if concept.endswith("+") else value <= edge
+    return salient
+
+
+def _levels(selection: Selection, picks: Picks) -> NDArray[np.integer]:
+    """An instruction is prose, so only a part's leading trait takes an adverb, and only a strong one."""
+    levels = ladder(at(selection.strength, picks))
+    leading = np.cumsum(picks != NONE, axis=1) == 1
+    return np.where(leading & (levels >= VERY) & ~concepts.mask([WHISPER, *BANDS])[picks], levels, BARE)
+
+
+def _drifts(evidence: Evidence, has_persona: Mask, lexicon: Lexicon) -> tuple[list[str | None], Floats]:
+    changes = evidence.clips.reduce(
+        evidence.traits[:, [DIMENSION[code] for code in DRIFTING]], _steady_change
+    )
+    names = [f"drift.{code}{sign}" for sign in "+-" for code in DRIFTING]
+    worded = np.array([lexicon.has(name) for name in names])
+    towards = np.hstack([changes, -changes]) * (worded & ~has_persona[:, None])
+    best, drifting = towards.argmax(axis=1), towards.max(axis=1) >= DRIFT_Z
+    slots = np.array([f"{name}:0" for name in names] + [None], dtype=object)
+    change = changes[np.arange(len(best)), best % len(DRIFTING)] * drifting
+    return slots[np.where(drifting, best, NONE)].tolist(), change
+
+
+def _steady_change(stack: Floats) -> Floats:
+    """A straight line's rise over the clip, or 0 where a line does not describe it."""
+    count = stack.shape[1]
+    if count < DRIFT_MIN_SENTENCES:
+        return np.zeros_like(stack[:, 0])
+    position = np.linspace(-0.5, 0.5, count, dtype=np.float32)[:, None]
+    covariance = (stack * position).mean(axis=1)
+    straight = np.abs(covariance) >= DRIFT_CORRELATION * position.std() * stack.std(axis=1)
+    return covariance / position.var() * straight

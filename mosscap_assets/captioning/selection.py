@@ -1,0 +1,68 @@
+"""Choosing concepts for many captions at once, and keeping the reason for every concept passed over."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mosscap_assets.captioning.concepts import CLASH, CONCEPTS, Mask, Rule
+from mosscap_assets.captioning.groups import Floats
+from mosscap_assets.captioning.lexicon import Lexicon
+
+NONE = -1
+GENUINE_FORM = 5
+"""Added to a level, it gives the form with a genuineness note."""
+_FORMS = ("0", "1", "2", "3", "4", "0", "1g", "2g", "3g", "4g")
+_SLOTS = np.array([[f"{concept}:{form}" for form in _FORMS] for concept in CONCEPTS], dtype=object)
+
+Picks = NDArray[np.intp]
+"""Concepts' indices, a row per caption, strongest first; NONE where a place is empty."""
+
+
+class Selection:
+    """`rules` has a row per caption and a column per concept."""
+
+    def __init__(self, strength: Floats, salient: Mask) -> None:
+        self.strength = strength
+        self.rules = salient.astype(np.int8) * np.int8(Rule.OPEN)
+
+    def rule_out(self, rule: Rule, where: Mask, columns: slice = slice(None)) -> None:
+        rules = self.rules[:, columns]
+        rules[(rules == np.int8(Rule.OPEN)) & where] = rule
+
+    def rule_out_unworded(self, lexicon: Lexicon) -> None:
+        self.rule_out(Rule.NO_PHRASE, np.array([not lexicon.has(concept) for concept in CONCEPTS]))
+
+    def rule_out_clashes(self, rows: NDArray[np.intp], concepts: NDArray[np.intp] | int) -> None:
+        rules, clash = self.rules[rows], CLASH[concepts]
+        self.rules[rows] = np.where((rules == np.int8(Rule.OPEN)) & (clash > 0), clash, rules)
+
+    def open(self, among: Mask) -> Mask:
+        return self.rules[:, among] == np.int8(Rule.OPEN)
+
+    def pick(self, among: Mask, most: NDArray[np.integer] | int) -> Picks:
+        """While there is room, take the strongest open concept and rule out what clashes with it."""
+        columns = np.flatnonzero(among)
+        room = np.broadcast_to(most, len(self.rules))
+        picks = np.full((len(self.rules), int(room.max(initial=0))), NONE, dtype=np.intp)
+        rows = np.arange(len(self.rules))
+        for place in range(picks.shape[1]):
+            is_open = self.rules[rows][:, columns] == np.int8(Rule.OPEN)
+            going_on = is_open.any(axis=1) & (room[rows] > place)
+            rows, is_open = rows[going_on], is_open[going_on]
+            best = columns[np.where(is_open, self.strength[rows][:, columns], -np.inf).argmax(axis=1)]
+            picks[rows, place] = best
+            self.rules[rows, best] = Rule.WRITTEN
+            self.rule_out_clashes(rows, best)
+        self.rule_out(Rule.NO_ROOM, among)
+        return picks
+
+
+def at(matrix: NDArray[np.generic], picks: Picks, first_column: int = 0) -> NDArray:
+    """Each pick's cell; arbitrary for an empty place."""
+    return np.take_along_axis(matrix, np.maximum(picks - first_column, 0), axis=1)
+
+
+def slot_lists(picks: Picks, forms: NDArray[np.integer] | int) -> list[list[str]]:
+    filled = picks != NONE
+    slots = _SLOTS[picks, forms][filled].tolist()
+    ends = np.cumsum(filled.sum(axis=1)).tolist()
+    return [slots[start:end] for start, end in zip([0, *ends], ends, strict=False)]

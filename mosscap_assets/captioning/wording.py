@@ -1,0 +1,125 @@
+"""Turning a stored clip's slots into English. Captions and training rows both get their words here."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import NotRequired, TypedDict
+
+from mosscap_assets.captioning.lexicon import Lexicon
+from mosscap_resources.errors import MosscapError
+
+LITERAL = "="
+"""Starts a slot that holds a user's own phrase, which is never rotated."""
+PICKS = 61
+SENTENCE_STRIDE = 7
+INSTRUCTION = -1
+"""The position of the instruction, where a sentence has its index."""
+
+
+class StoredSentence(TypedDict):
+    text: str
+    tokens: int
+    """Its share of the clip's frames, up to the start of the next sentence."""
+    delivery: NotRequired[list[str]]
+    emotions: NotRequired[list[str]]
+    note: NotRequired[str]
+    burst: NotRequired[str]
+    pause: NotRequired[float]
+
+
+class StoredClip(TypedDict):
+    """All that a variant is rendered from. Lists, `note`, `burst`, `feeling` and `drift` hold slots."""
+
+    id: str
+    language: str
+    tokens: int
+    style: str
+    sentences: list[StoredSentence]
+    who: NotRequired[str]
+    persona: NotRequired[str]
+    voice: NotRequired[list[str]]
+    manner: NotRequired[list[str]]
+    mood: NotRequired[list[str]]
+    feeling: NotRequired[str]
+    drift: NotRequired[str]
+    bursts: NotRequired[list[str]]
+    scene: NotRequired[str]
+    recording: NotRequired[list[str]]
+
+
+class Wording:
+    """One choice of synonyms. A slot's word depends on the salt, its position and its concept alone."""
+
+    __slots__ = ("_picks", "_slots")
+
+    def __init__(self, lexicon: Lexicon, salt: str) -> None:
+        self._slots = lexicon.slots
+        self._picks = hashlib.blake2b(salt.encode(), digest_size=PICKS).digest()
+
+    def phrase(self, slot: str, position: int = INSTRUCTION) -> str:
+        try:
+            offset, wordings = self._slots[slot]
+        except KeyError:
+            if slot.startswith(LITERAL):
+                return slot[1:]
+            raise MosscapError(
+                f"The lexicon has no phrase for {slot.rpartition(':')[0]}, which a stored clip uses. "
+                "Run `mosscap run` again after editing the lexicon."
+            ) from None
+        return wordings[self._picks[(offset + SENTENCE_STRIDE * position) % PICKS] % len(wordings)]
+
+    def phrases(self, sentence: StoredSentence, position: int, *, emotions: bool = True) -> list[str]:
+        slots = sentence.get("delivery", [])
+        if emotions and "emotions" in sentence:
+            slots = slots + sentence["emotions"]
+        if "note" in sentence:
+            slots = [*slots, sentence["note"]]
+        return [self.phrase(slot, position) for slot in slots]
+
+    def rich_instruction(self, clip: StoredClip, *, bursts: bool = True, emotions: Sequence[str] = ()) -> str:
+        """`emotions` are slots moved here from the text; they replace the clip's most persistent one."""
+        phrase = self.phrase
+        if "persona" in clip:
+            parts = [clip["persona"]]
+        elif "voice" in clip:
+            parts = [f"{clip['who']}, {_listed([phrase(slot) for slot in clip['voice']])}."]
+        else:
+            parts = [clip["who"] + "."]
+        if "manner" in clip:
+            parts.append(_sentence(_listed([phrase(slot) for slot in clip["manner"]]) + " throughout"))
+        if "mood" in clip:
+            parts.append(_sentence(_listed([phrase(slot) for slot in clip["mood"]]) + " overall"))
+        # Emotions get a sentence of their own, out of reach of an adverb that the gate did not allow them.
+        if emotions:
+            lead = "Sounds" if len(clip["sentences"]) == 1 else "At times"
+            parts.append(f"{lead} {_listed([phrase(slot) for slot in emotions])}.")
+        elif "feeling" in clip:
+            parts.append(f"Sounds {phrase(clip['feeling'])}.")
+        if "drift" in clip:
+            parts.append(_sentence(phrase(clip["drift"])))
+        if bursts and "bursts" in clip:
+            parts.append(f"Vocal sounds: {', '.join(phrase(slot) for slot in clip['bursts'])}.")
+        if "scene" in clip:
+            parts.append(clip["scene"])
+        if "recording" in clip:
+            parts.append(_sentence(", ".join([phrase(slot) for slot in clip["recording"]])))
+        return " ".join(parts)
+
+    def short_instruction(self, clip: StoredClip) -> str:
+        """A tag as a user would dash it off: "young woman, warm, subdued"."""
+        leading = [slots[0] for slots in (clip.get("voice"), clip.get("manner") or clip.get("mood")) if slots]
+        slots = [slot.rpartition(":")[0] + ":0" for slot in leading]
+        if "feeling" in clip:
+            slots.append(clip["feeling"])
+        return ", ".join([clip["who"].partition(" ")[2], *map(self.phrase, slots)])
+
+
+def caption_of(phrases: Sequence[str], style: str) -> str:
+    return " ".join(map(_sentence, phrases)) if style == "sentences" else ", ".join(phrases)
+
+
+def _sentence(words: str) -> str:
+    return f"{words[0].upper()}{words[1:]}."
+
+
+def _listed(phrases: Sequence[str]) -> str:
+    return phrases[0] if len(phrases) == 1 else f"{', '.join(phrases[:-1])} and {phrases[-1]}"

@@ -1,0 +1,131 @@
+"""Builds scored sentences from z-scores, against a baseline shaped like LAION's."""
+
+import json
+
+import numpy as np
+import polars as pl
+
+from mosscap_assets.captioning.baseline import Baseline, BaselineSettings, Measured, settle
+from mosscap_assets.captioning.build import caption_sentences
+from mosscap_assets.captioning.explain import explain_recording
+from mosscap_assets.captioning.gate import GateSettings, gate_emotions
+from mosscap_assets.captioning.lexicon import load_lexicon
+from mosscap_assets.captioning.settings import CaptionSettings
+from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS, SCORES
+
+LEXICON = load_lexicon()
+ORDINARY = {
+    **dict.fromkeys(DIMENSIONS, (2.9, 0.8)),
+    **dict.fromkeys(EMOTIONS, (0.0, 0.37)),
+    "AGEV": (3.3, 1.2),
+    "EXPL": (0.15, 0.23),
+    "genuineness": (1.73, 1.45),
+    "blend": (2.2, 2.3),
+}
+
+
+def baseline_of(stats):
+    settings = BaselineSettings()
+    return Baseline(
+        "laion", {n: settle(n, Measured(median=m, spread=s), settings) for n, (m, s) in stats.items()}
+    )
+
+
+BASELINE = baseline_of(ORDINARY)
+FIELDS = {
+    **dict.fromkeys(
+        ("recording_id", "sentence_id", "language", "text", "speaker", "burst", "rejected"), pl.String
+    ),
+    **dict.fromkeys(("gender", "age", "scene", "persona", "located_burst"), pl.String),
+    **dict.fromkeys(("start_s", "end_s", "cut_start_s", "cut_end_s", "pause_after_s", "p_male"), pl.Float64),
+    "clean_cut_after": pl.Boolean,
+    "caption_override": pl.List(pl.String),
+}
+SCHEMA = FIELDS | dict.fromkeys(SCORES, pl.Float32)
+
+
+def line(z=None, **given):
+    """One sentence: `z` holds z-scores, and keywords hold raw values, fields or `seconds`."""
+    return {name: ORDINARY[name][0] + value * ORDINARY[name][1] for name, value in (z or {}).items()} | given
+
+
+def recording(*lines, **shared):
+    rows, start = [], 0.5
+    for index, given in enumerate(lines):
+        given = shared | given
+        end = start + given.pop("seconds", 3.0)
+        row = {name: median for name, (median, _) in ORDINARY.items()} | {
+            "recording_id": "take",
+            "sentence_id": f"{given.get('recording_id', 'take')}-{index}",
+            "language": "en",
+            "text": f"This is line {index}.",
+            "speaker": "voice-1",
+            "start_s": start,
+            "end_s": end,
+            "cut_start_s": start - 0.15,
+            "cut_end_s": end + 0.15,
+            "pause_after_s": 0.5,
+            "clean_cut_after": True,
+        }
+        rows.append(row | given)
+        start = end + (0.5 if rows[-1]["pause_after_s"] is None else rows[-1]["pause_after_s"])
+    return pl.DataFrame(rows, schema=SCHEMA)
+
+
+def random_corpus(count, seed=0, per_recording=5, wildness=1.0):
+    """Sentences of many recordings, each with a voice of its own and a few emotions."""
+    random = np.random.default_rng(seed)
+    median, spread = np.array([ORDINARY[name] for name in SCORES]).T
+    take, place = np.divmod(np.arange(count), per_recording)
+    z = random.normal(0, 0.6, (take[-1] + 1, len(SCORES)))[take] + random.normal(0, 0.7, (count, len(SCORES)))
+    emotions = slice(len(DIMENSIONS), len(DIMENSIONS) + len(EMOTIONS))
+    z[:, emotions] = random.uniform(1, 4, (count, len(EMOTIONS))) * (
+        random.random((count, len(EMOTIONS))) < 0.03
+    )
+    values = (median + wildness * z * spread).clip(0, 6).astype(np.float32)
+    start = place * 7.0 + 0.5
+    end = start + random.uniform(5.0, 6.6, count).round(2)
+    given = pl.DataFrame(
+        {
+            "recording_id": [f"take-{number:07}" for number in take],
+            "sentence_id": [f"sentence-{number}" for number in range(count)],
+            "language": "en",
+            "text": [f"I left the light on in room {number}, and nobody came." for number in range(count)],
+            "speaker": "voice-1",
+            "start_s": start,
+            "end_s": end,
+            "cut_start_s": start - 0.15,
+            "cut_end_s": end + 0.15,
+            "pause_after_s": start + 7 - end,
+            "clean_cut_after": True,
+            "burst": ["laughs" if number % 11 == 0 else None for number in range(count)],
+        }
+    ).hstack(pl.DataFrame(values, schema=list(SCORES), orient="row"))
+    return pl.concat([pl.DataFrame(schema=SCHEMA), given], how="diagonal_relaxed")
+
+
+def captioned(sentences, gate="median", baseline=BASELINE, lexicon=LEXICON, **settings):
+    gated = gate_emotions(sentences, baseline, GateSettings(mode=gate))
+    return caption_sentences(sentences, gated, baseline, lexicon, CaptionSettings(**settings))
+
+
+def explained(sentences, gate="median", **settings):
+    gated = gate_emotions(sentences, BASELINE, GateSettings(mode=gate))
+    return explain_recording(sentences, gated, BASELINE, LEXICON, CaptionSettings(**settings))
+
+
+def said(captions):
+    """Each sentence's caption as concepts, read back from its words."""
+    return [[LEXICON.phrases[phrase] for phrase in phrases] for phrases in captions["phrases"].to_list()]
+
+
+def stored(captions, index=0):
+    return json.loads(captions["clip"].drop_nulls()[index])
+
+
+def words_of(slot):
+    return LEXICON.slots[slot][1]
+
+
+def mentions(text, concept):
+    return any(word.casefold() in text.casefold() for word in words_of(f"{concept}:0"))
