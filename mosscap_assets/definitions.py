@@ -1,45 +1,27 @@
-"""The Dagster definitions of one project. The command line and the UI both run these."""
+"""The Dagster definitions of one project. The command line runs the same assets."""
 
 import os
-from importlib import import_module
 from pathlib import Path
 
 import dagster as dg
 
-from mosscap_assets.alignments.stage import Transcriber
-from mosscap_assets.automation.triggers import define_triggers
-from mosscap_assets.graph.recipes import code_versions
+from mosscap_assets.engine.wiring.assets import define_assets
+from mosscap_assets.engine.wiring.resources import define_resources
+from mosscap_assets.engine.wiring.triggers import define_triggers
 from mosscap_assets.project import DEFAULT_FOLDER, PROJECT_VARIABLE, Project
-from mosscap_assets.sentence_scores.stage import SentenceScorer
-from mosscap_resources.workers.pool import Workers
-
-
-def build_assets(project: Project) -> list[dg.AssetsDefinition]:
-    """Their code versions come from the project's settings, which is how the UI sees an edit."""
-    return [
-        import_module(f"mosscap_assets.{asset}.asset").define(version)
-        for asset, version in code_versions(project).items()
-    ]
-
-
-def build_resources(project: Project) -> dict[str, object]:
-    settings = project.settings
-    return {
-        "project": project,
-        "asr": Transcriber(settings),
-        "scorer": SentenceScorer(settings),
-        "workers": Workers(settings.workers, settings.compute),
-    }
+from mosscap_assets.stages.graph import GRAPH
 
 
 @dg.definitions
 def defs() -> dg.Definitions:
     project = Project.open(Path(os.environ.get(PROJECT_VARIABLE, DEFAULT_FOLDER)))
-    project.set_up()
+    GRAPH.set_up(project)
     return dg.Definitions.merge(
-        # One process a run, so that transcription and scoring share their loaded models.
         dg.Definitions(
-            build_assets(project), resources=build_resources(project), executor=dg.in_process_executor
+            define_assets(GRAPH, project),
+            resources=define_resources(GRAPH, project),
+            # One process a run, so that transcription and scoring share their loaded models.
+            executor=dg.in_process_executor,
         ),
-        define_triggers(project),
+        define_triggers(GRAPH, project, project.settings.automation),
     )

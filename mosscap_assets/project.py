@@ -1,21 +1,21 @@
 """A project folder: its settings, lexicon, corrections and store."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Self
 
+from mosscap_assets.captioning.baseline import Baseline
+from mosscap_assets.captioning.captioner import Captioner
 from mosscap_assets.captioning.corrections import CORRECTIONS_FILE, Correction, read_corrections
-from mosscap_assets.captioning.lexicon import DEFAULT_LEXICON, Lexicon, load_lexicon
-from mosscap_assets.graph.schemas import PARTS, TABLES
-from mosscap_assets.settings.load import SETTINGS_FILE, Changes, settings_with
-from mosscap_assets.settings.model import Settings
-from mosscap_assets.settings.save import save_changes
+from mosscap_assets.captioning.lexicon import DEFAULT_LEXICON, LEXICON_FILE, Lexicon, project_lexicon
+from mosscap_assets.settings import Settings, settings_file
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.files import read_text, write_text
+from mosscap_resources.settings_file import SETTINGS_FILE, Changes
 from mosscap_resources.store.store import Store
-from mosscap_resources.store.views import STORE_FOLDER, write_database
+from mosscap_resources.workers.pool import Workers
 
-LEXICON_FILE = "lexicon.toml"
 DEFAULT_FOLDER = "project"
 PROJECT_VARIABLE = "MOSSCAP_PROJECT"
 
@@ -26,29 +26,35 @@ class Project:
     settings: Settings
 
     @classmethod
-    def open(cls, folder: Path, changes: Changes | None = None) -> "Project":
+    def open(cls, folder: Path, changes: Changes | None = None) -> Self:
         """Read the settings, with `changes` on top. Nothing is written."""
-        project = cls(folder.resolve(), settings_with(folder, changes or {}))
-        project.store.check_format()
-        return project
+        return cls(folder.resolve(), settings_file().read(folder, changes or {}))
 
     @classmethod
-    def open_existing(cls, folder: Path, changes: Changes | None = None) -> "Project":
+    def open_existing(cls, folder: Path, changes: Changes | None = None) -> Self:
         if not (folder / SETTINGS_FILE).exists():
             raise MosscapError(f"{folder} has no {SETTINGS_FILE}. Start with: mosscap run AUDIO -p {folder}")
         return cls.open(folder, changes)
 
-    def set_up(self) -> None:
-        """Write whatever the folder still lacks."""
-        save_changes(self.folder, {})
+    def reopened(self, changes: Changes | None = None) -> Self:
+        return self.open(self.folder, changes)
+
+    def with_tables(self, tables: Changes) -> Self:
+        settings = settings_file().validate(self.settings.model_dump(mode="json"), tables, self.folder)
+        return self if settings == self.settings else replace(self, settings=settings)
+
+    def remember(self, changes: Changes) -> None:
+        settings_file().save(self.folder, changes)
         if not (self.folder / LEXICON_FILE).exists():
             write_text(self.folder / LEXICON_FILE, read_text(DEFAULT_LEXICON))
-        self.store.create(PARTS, TABLES)
-        write_database(self.folder)
 
     @property
     def store(self) -> Store:
-        return Store(self.folder / STORE_FOLDER)
+        return Store.of_project(self.folder)
+
+    @property
+    def workers(self) -> Workers:
+        return Workers(self.settings.workers, self.settings.compute)
 
     @property
     def export_folder(self) -> Path:
@@ -61,9 +67,11 @@ class Project:
 
     @cached_property
     def lexicon(self) -> Lexicon:
-        path = self.folder / LEXICON_FILE
-        return load_lexicon(path if path.exists() else DEFAULT_LEXICON)
+        return project_lexicon(self.folder)
 
     @cached_property
     def corrections(self) -> list[Correction]:
         return read_corrections(self.folder / CORRECTIONS_FILE)
+
+    def captioner(self, baseline: Baseline) -> Captioner:
+        return Captioner(baseline, self.lexicon, self.settings.gate, self.settings.captions)

@@ -5,7 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-FilePathSetting = Annotated[str, "path"]
+PATH, CHOICE_OR_PATH = "path", "choice or path"
+"""Marks for a field's annotation."""
+FilePathSetting = Annotated[str, PATH]
 
 
 class Section(BaseModel):

@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from pathlib import Path, PurePath
-from typing import Literal, Self
+from pathlib import Path
+from typing import Annotated, Literal, Self
 
 import numpy as np
 import polars as pl
@@ -16,7 +16,8 @@ from mosscap_resources.errors import MosscapError
 from mosscap_resources.files import read_text, write_text
 from mosscap_resources.keys import digest
 from mosscap_resources.scorers.catalog import EMOTIONS, RANGES, score_named
-from mosscap_resources.section import FilePathSetting, Section
+from mosscap_resources.section import CHOICE_OR_PATH, FilePathSetting, Section
+from mosscap_resources.settings_file import looks_like_path
 
 FILE_FORMAT = 1
 LAION = "laion"
@@ -42,7 +43,7 @@ BASELINE_SCHEMA = pl.Schema(
 class BaselineSettings(Section):
     """What counts as ordinary speech. A caption says how a sentence differs from it."""
 
-    source: Literal["reference", "corpus", "language", "domain", "file"] = Field(
+    source: Annotated[Literal["reference", "corpus", "language", "domain", "file"], CHOICE_OR_PATH] = Field(
         "reference",
         description="reference is fixed, so a new recording never rewords the rest. corpus, language and "
         "domain are computed from your sentences. file reads baseline.file.",
@@ -60,11 +61,9 @@ class BaselineSettings(Section):
     @model_validator(mode="before")
     @classmethod
     def _accept_path_as_source(cls, values: object) -> object:
-        # A bare word is left alone, so that a misspelt choice is answered with the accepted ones.
-        if isinstance(values, dict) and isinstance(source := values.get("source"), str):
-            path = PurePath(source)
-            if path.suffix or path.name != source:
-                return {**values, "source": "file", "file": source}
+        source = values.get("source") if isinstance(values, dict) else None
+        if isinstance(values, dict) and isinstance(source, str) and looks_like_path(source):
+            return {**values, "source": "file", "file": source}
         return values
 
     @model_validator(mode="after")

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import polars as pl
 
+from mosscap_assets.captioning.markup import FRAMES_PER_SECOND, has_words, neutralise
 from mosscap_assets.captioning.settings import CaptionSettings
-from mosscap_assets.training_prompts.grammar import FRAMES_PER_SECOND, has_words, neutralise
 from mosscap_resources.keys import KEY_LENGTH
 
 FRAME_MS = round(1000 / FRAMES_PER_SECOND)

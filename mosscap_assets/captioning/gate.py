@@ -7,7 +7,7 @@ import polars as pl
 from pydantic import Field
 
 from mosscap_assets.captioning.baseline import Baseline, score_matrix
-from mosscap_assets.captioning.intensity import NOTABLY, SOMEWHAT, STEPS, rounded
+from mosscap_assets.captioning.intensity import NOTABLY, SOMEWHAT, ladder, rounded
 from mosscap_resources.scorers.catalog import EMOTIONS
 from mosscap_resources.section import Section
 
@@ -91,7 +91,7 @@ def _decide(salient: pl.DataFrame, median: float | None, gate: GateSettings) -> 
     g, z = pl.col("g"), pl.col("z")
     m = pl.lit(median, dtype=pl.Float32)
     far_below = g < pl.lit(None if median is None else median * DROP_SHARE_OF_MEDIAN, dtype=pl.Float32)
-    full = _ladder(z)
+    full = _level(z)
     # Two rungs down, so that a capped emotion is never "very" but a stronger one still reads stronger.
     capped = (full - 2).clip(SOMEWHAT, NOTABLY)
     scaled = z * (g / m).clip(0, 1).fill_nan(0)
@@ -113,7 +113,7 @@ def _decide(salient: pl.DataFrame, median: float | None, gate: GateSettings) -> 
         "soft": [
             (g >= m, "full", "genuine", full),
             (scaled.round(3) <= gate.min_z, "dropped", "no_longer_salient", dropped),
-            (g < m, "capped", "below_median", _ladder(scaled)),
+            (g < m, "capped", "below_median", _level(scaled)),
             unknown,
         ],
         "dimension": [(always, "full", "not_gated", full)],
@@ -140,13 +140,13 @@ def _own_trait(genuineness: pl.DataFrame) -> pl.DataFrame:
         emotion=pl.lit(GENUINENESS),
         decision=pl.lit("full"),
         reason=pl.lit("own_trait"),
-        level=_ladder(z.abs()),
+        level=_level(z),
         note=pl.lit(None, dtype=pl.String),
     ).select("row", *GATED_SCHEMA.names()[2:])
 
 
-def _ladder(z: pl.Expr) -> pl.Expr:
-    return SOMEWHAT + pl.sum_horizontal(z.round(3) > step for step in STEPS).cast(pl.Int8)
+def _level(z: pl.Expr) -> pl.Expr:
+    return z.map_batches(lambda values: pl.Series(ladder(values.to_numpy())), pl.Int8)
 
 
 def _float32(threshold: float) -> pl.Expr:

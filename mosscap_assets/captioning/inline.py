@@ -9,9 +9,9 @@ from mosscap_assets.captioning.concepts import EMOTION_COLUMNS, INDEX, TRAIT_COL
 from mosscap_assets.captioning.evidence import CLEAR_Z, Evidence, instruction_cut, off_scale
 from mosscap_assets.captioning.intensity import BARE, ladder
 from mosscap_assets.captioning.lexicon import Lexicon
+from mosscap_assets.captioning.markup import MAX_PHRASES
 from mosscap_assets.captioning.selection import GENUINE_FORM, NONE, Picks, Selection, at, slot_lists
 from mosscap_assets.captioning.settings import CaptionSettings
-from mosscap_assets.training_prompts.grammar import MAX_PHRASES
 
 STANDS_OUT_Z = 1.5
 """How far beyond its context's median a steady trait must go to be written inline after all."""

@@ -12,11 +12,12 @@ from functools import cached_property
 from pathlib import Path
 
 from mosscap_assets.captioning.lexicon_file import Directions, Grades, LexiconFile, read_lexicon_file
-from mosscap_assets.training_prompts.grammar import MAX_PHRASES, split_phrases
+from mosscap_assets.captioning.markup import MAX_PHRASES, split_phrases
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.keys import digest
 
-DEFAULT_LEXICON = Path(__file__).with_name("lexicon.toml")
+LEXICON_FILE = "lexicon.toml"
+DEFAULT_LEXICON = Path(__file__).with_name(LEXICON_FILE)
 INSTRUCTION_ONLY = ("RCQL", "BKGN", "EXPL")
 
 
@@ -117,6 +118,11 @@ class Lexicon:
 
 def load_lexicon(path: Path = DEFAULT_LEXICON) -> Lexicon:
     return Lexicon(read_lexicon_file(path))
+
+
+def project_lexicon(project: Path | None) -> Lexicon:
+    """The default one until the project has its own."""
+    return load_lexicon(path if project and (path := project / LEXICON_FILE).exists() else DEFAULT_LEXICON)
 
 
 def _after(adverb: str, phrases: Sequence[str]) -> list[str]:

@@ -16,9 +16,7 @@ from mosscap_assets.captioning.groups import Floats
 from mosscap_assets.captioning.inline import Given, Inline, choose_inline
 from mosscap_assets.captioning.instruction import Instructions, choose_instructions
 from mosscap_assets.captioning.lexicon import Lexicon
-from mosscap_assets.captioning.settings import CaptionSettings
-from mosscap_assets.captioning.wording import LITERAL, StoredClip, StoredSentence
-from mosscap_assets.training_prompts.grammar import (
+from mosscap_assets.captioning.markup import (
     FRAMES_PER_SECOND,
     MAX_PHRASES,
     has_words,
@@ -26,6 +24,8 @@ from mosscap_assets.training_prompts.grammar import (
     neutralise_instruction,
     split_phrases,
 )
+from mosscap_assets.captioning.settings import CaptionSettings
+from mosscap_assets.captioning.wording import LITERAL, StoredClip, StoredSentence
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.languages import language_name
 

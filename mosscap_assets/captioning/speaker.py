@@ -6,7 +6,7 @@ import numpy as np
 
 from mosscap_assets.captioning.groups import Floats
 from mosscap_assets.captioning.lexicon_file import Speaker
-from mosscap_assets.training_prompts.grammar import neutralise
+from mosscap_assets.captioning.markup import neutralise
 
 P_FEMALE, P_MALE = 0.1, 0.9
 GEND_FEMALE, GEND_MALE = 2.0, 4.0

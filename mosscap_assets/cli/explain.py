@@ -17,11 +17,11 @@ def explain(
 ) -> None:
     """Say why a sentence has its caption and instruction."""
     from mosscap_assets.project import Project
-    from mosscap_assets.why import explain_sentences
-    from mosscap_resources.store.views import connect
+    from mosscap_assets.review.explanation import explain_sentences
+    from mosscap_assets.stages.graph import GRAPH
 
     project = Project.open_existing(folder)
-    with connect(folder) as connection:
+    with GRAPH.connect(folder) as connection:
         found = connection.sql("FROM sentences WHERE sentence_id = ?", params=[sentence_id]).pl().to_dicts()
     if not found:
         raise MosscapError(f"{folder} has no sentence {sentence_id}. The view `captions` lists their ids.")

@@ -4,16 +4,12 @@ import sys
 
 import typer
 
-from mosscap_assets.cli.caption import caption
-from mosscap_assets.cli.check import check
 from mosscap_assets.cli.explain import explain
 from mosscap_assets.cli.fit import fit
-from mosscap_assets.cli.housekeeping import clean, save_baseline
-from mosscap_assets.cli.plan import plan
-from mosscap_assets.cli.review import review
-from mosscap_assets.cli.run import run
+from mosscap_assets.cli.pipeline import clean, plan, run, save_baseline
+from mosscap_assets.cli.row_files import caption, check
+from mosscap_assets.cli.servers import review, ui
 from mosscap_assets.cli.sql import sql
-from mosscap_assets.cli.ui import ui
 from mosscap_assets.cli.verify import verify
 from mosscap_resources.errors import MosscapError
 

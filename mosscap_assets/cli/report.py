@@ -3,9 +3,10 @@
 import duckdb
 
 from mosscap_assets.project import Project
-from mosscap_assets.summary import counted, hours, totals, unmatched
+from mosscap_assets.review.totals import counted, hours, totals, unmatched
+from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.store.views import connect, named_queries
+from mosscap_resources.store.database import named_queries
 
 PROMPTS_SHOWN = 3
 NAMES_SHOWN = 20
@@ -25,7 +26,7 @@ ORDER BY ALL
 
 def print_report(project: Project, worked: bool) -> None:
     """Raises MosscapError when nothing could be exported."""
-    with connect(project.folder) as connection:
+    with GRAPH.connect(project.folder) as connection:
         total = totals(connection)
         if not worked:
             print("Nothing to do: everything is up to date.")

@@ -23,14 +23,15 @@ def sql(
     """Query a project's views."""
     import duckdb
 
-    from mosscap_resources.store.views import connect, named_queries
+    from mosscap_assets.stages.graph import GRAPH
+    from mosscap_resources.store.database import named_queries
 
     named = named_queries()
     if query is None:
         for name, text in named.items():
             print(f"{name:<20} {text.splitlines()[0].removeprefix('-- ')}")
         return
-    with connect(folder) as connection:
+    with GRAPH.connect(folder) as connection:
         try:
             rows = connection.sql(named.get(query, query), params=values or None)
             if as_json:

@@ -9,7 +9,7 @@ from werkzeug.exceptions import HTTPException
 
 from mosscap_assets.review import changes, pages
 from mosscap_assets.review.rerun import Rerun
-from mosscap_assets.summary import counted, hours
+from mosscap_assets.review.totals import counted, hours
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.keys import digest
 from mosscap_resources.loopback import HOST

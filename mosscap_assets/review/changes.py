@@ -12,14 +12,15 @@ from mosscap_assets.captioning.corrections import CORRECTIONS_FILE, Correction, 
 from mosscap_assets.project import Project
 from mosscap_assets.review.listening import passage_of
 from mosscap_assets.review.pages import NO_SENTENCE, folder
+from mosscap_assets.review.totals import unmatched
 from mosscap_assets.review.trial import try_settings
-from mosscap_assets.settings.load import Changes, parse_overrides
-from mosscap_assets.settings.save import save_changes
-from mosscap_assets.summary import unmatched
+from mosscap_assets.settings import settings_file
+from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.keys import digest
+from mosscap_resources.settings_file import Changes
 from mosscap_resources.store.locks import holding
-from mosscap_resources.store.views import STORE_FOLDER, connect
+from mosscap_resources.store.store import STORE_FOLDER
 
 blueprint = Blueprint("changes", __name__)
 
@@ -36,7 +37,7 @@ TRIED = (
 @blueprint.post("/sentences/<sentence_id>/correct")
 def correct(sentence_id: str) -> Response:
     project, form = Project.open(folder()), request.form
-    with connect(folder()) as connection:
+    with GRAPH.connect(folder()) as connection:
         [sentence] = (passage_of(connection, sentence_id, alone=True) or abort(404, NO_SENTENCE)).sentences
     if form.get("was") != digest(sentence["heard"]):
         raise MosscapError("This sentence was transcribed again since the page was loaded. Reload it.")
@@ -72,7 +73,7 @@ def _save(correction: Correction) -> None:
 @blueprint.get("/corrections")
 def corrections() -> str:
     saved = Project.open(folder()).corrections
-    with connect(folder()) as connection:
+    with GRAPH.connect(folder()) as connection:
         lost = unmatched(connection, saved)
     return render_template("corrections.html", lost=lost, applied=[c for c in saved if c not in lost])
 
@@ -106,12 +107,12 @@ def save_trial() -> Response:
     changes = _changes(request.form)
     Project.open(folder(), changes)
     with holding(folder() / STORE_FOLDER, "edits"):
-        save_changes(folder(), changes)
+        settings_file().save(folder(), changes)
     return redirect(url_for(".trial", saved=1), 303)
 
 
 def _changes(form: Mapping[str, str]) -> Changes:
-    return parse_overrides([f"{name}={form[name]}" for name in TRIED if form.get(name)])
+    return settings_file().parse([f"{name}={form[name]}" for name in TRIED if form.get(name)])
 
 
 @blueprint.route("/run", methods=["GET", "POST"])

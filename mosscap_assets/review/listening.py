@@ -8,10 +8,10 @@ import duckdb
 import numpy as np
 import soundfile
 
-from mosscap_assets.raw_audio.rows import audio_ref
 from mosscap_resources.audio.decode import read_spans
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.records import Wave
+from mosscap_resources.store.recordings import audio_ref
 
 PLAYBACK_RATE = 32_000
 MAX_PLAYBACK_S = 300

@@ -8,13 +8,13 @@ from flask import Blueprint, Response, abort, current_app, render_template, requ
 
 from mosscap_assets.project import Project
 from mosscap_assets.review import find, overview
+from mosscap_assets.review.explanation import explain_sentences
 from mosscap_assets.review.listening import as_wav, passage_of
-from mosscap_assets.summary import totals
-from mosscap_assets.training_prompts.render import render_variant
-from mosscap_assets.training_prompts.settings import AugmentSettings
-from mosscap_assets.why import explain_sentences
+from mosscap_assets.review.totals import totals
+from mosscap_assets.stages.graph import GRAPH
+from mosscap_assets.training_prompts.render import AugmentSettings, render_variant
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.store.views import STORE_FOLDER, connect
+from mosscap_resources.store.store import STORE_FOLDER
 
 blueprint = Blueprint("pages", __name__)
 
@@ -35,7 +35,7 @@ def home() -> str:
 
 @lru_cache(maxsize=1)
 def _figures(project: Path, _state: object) -> dict[str, Any]:
-    with connect(project) as connection:
+    with GRAPH.connect(project) as connection:
         aside = (
             "SELECT reason, count(*) FROM rejections WHERE sentence_id IS NULL GROUP BY 1 ORDER BY 2 DESC, 1"
         )
@@ -51,7 +51,7 @@ def _figures(project: Path, _state: object) -> dict[str, Any]:
 
 @blueprint.get("/sentences")
 def sentences() -> str:
-    with connect(folder()) as connection:
+    with GRAPH.connect(folder()) as connection:
         rows, total = find.find_sentences(connection, request.args)
         return _paged("find.html", rows, total, choices=find.choices(connection))
 
@@ -60,7 +60,7 @@ def sentences() -> str:
 def inputs() -> str:
     matching = "FROM rejections WHERE sentence_id IS NULL AND reason = coalesce(?, reason)"
     reason = request.args.get("reason")
-    with connect(folder()) as connection:
+    with GRAPH.connect(folder()) as connection:
         [(total,)] = connection.sql(f"SELECT count(*) {matching}", params=[reason]).fetchall()
         page = [reason, find.PAGE_SIZE, find.page_offset(request.args)]
         rows = connection.sql(f"{matching} ORDER BY source LIMIT ? OFFSET ?", params=page).pl().to_dicts()
@@ -77,7 +77,7 @@ def _paged(template: str, rows: list[dict[str, Any]], total: int, **more: object
 @blueprint.get("/sentences/<sentence_id>")
 def clip(sentence_id: str) -> str:
     project = Project.open(folder())
-    with connect(folder()) as connection:
+    with GRAPH.connect(folder()) as connection:
         passage = passage_of(connection, sentence_id) or abort(404, NO_SENTENCE)
         own = "WHERE recording_id = $1 AND clip_id = $2"
         ids = [passage.recording["recording_id"], passage.sentences[0]["clip_id"]]
@@ -106,6 +106,6 @@ def clip(sentence_id: str) -> str:
 @blueprint.get("/audio/<any(sentence, clip):extent>/<sentence_id>.wav")
 def audio(extent: str, sentence_id: str) -> Response:
     """Audio is only ever named by sentence, never by path."""
-    with connect(folder()) as connection:
+    with GRAPH.connect(folder()) as connection:
         passage = passage_of(connection, sentence_id, alone=extent == "sentence") or abort(404, NO_SENTENCE)
     return send_file(as_wav(passage.audio(passage.span)), mimetype="audio/wav")

@@ -5,14 +5,12 @@ from typing import Any
 
 import polars as pl
 
-from mosscap_assets.baseline_stats.stage import compute_for, fixed_baseline
 from mosscap_assets.captioning.baseline import Baseline
-from mosscap_assets.captioning.build import caption_sentences
-from mosscap_assets.captioning.gate import gate_emotions
-from mosscap_assets.captions.stage import judged_sentences
-from mosscap_assets.graph.lineage import Lineage
-from mosscap_assets.graph.table_work import Batch
 from mosscap_assets.project import Project
+from mosscap_assets.stages.baseline_stats import BASELINE_STATS, make_baselines
+from mosscap_assets.stages.captions import CAPTIONS, judged_sentences
+from mosscap_assets.stages.graph import GRAPH
+from mosscap_assets.stages.sentence_scores import SENTENCE_SCORES
 from mosscap_resources.errors import MosscapError
 
 SAMPLE_SECONDS = 2 * 3600
@@ -41,25 +39,20 @@ def try_settings(saved: Project, tried: Project) -> Trial:
 
 
 def _sample_captions(project: Project) -> pl.DataFrame:
-    lineage, settings = Lineage(project), project.settings
-    languages = [
-        language for language in lineage.languages if lineage.is_current("sentence_scores", language)
-    ]
+    lineage = GRAPH.lineage(project)
+    languages = [each for each in lineage.languages if SENTENCE_SCORES.is_current(lineage, each)]
     # Ids are hashes, so the first ones are a fair sample, and the same one each time.
     scored = lineage.recordings.filter(pl.col("language").is_in(languages)).sort("recording_id")
     sample = scored.filter(pl.col("duration_s").cum_sum() - pl.col("duration_s") < SAMPLE_SECONDS)
-    fixed = fixed_baseline(settings)
-    baselines: dict[str, Baseline] = {settings.baseline.source: fixed} if fixed else {}
+    baselines: dict[str, Baseline] = {}
     parts = []
-    for (language, name), recordings in sample.group_by("language", "baseline"):
-        batch = Batch(lineage, recordings, {})
-        sentences = judged_sentences(batch)
-        if (scores := sentences.drop_nulls("scorer")).is_empty():
+    for batch in CAPTIONS.batches(lineage, sample):
+        sentences, name = judged_sentences(project, batch), batch.shared(BASELINE_STATS.name)
+        if sentences["scorer"].is_null().all():
             continue
         if name not in baselines:
-            baselines |= compute_for(lineage, lineage.baseline_languages(language))
-        gated = gate_emotions(scores, baselines[name], settings.gate)
-        parts.append(caption_sentences(sentences, gated, baselines[name], project.lexicon, settings.captions))
+            baselines |= make_baselines(lineage, BASELINE_STATS.sources(lineage, batch.shared("language")))
+        parts.append(project.captioner(baselines[name]).caption(sentences))
     if not parts:
         raise MosscapError("No sentence is scored under the saved settings yet. Run the project first.")
     return (

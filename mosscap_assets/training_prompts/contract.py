@@ -9,7 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from mosscap_assets.training_prompts.grammar import FRAMES_PER_SECOND, GrammarError, parse
+from mosscap_assets.captioning.markup import FRAMES_PER_SECOND
+from mosscap_assets.training_prompts.grammar import GrammarError, parse
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.languages import language_name
 

@@ -1,4 +1,4 @@
-"""The markup of a row's `text`: its writer, its parser, and making users' words safe to put in it.
+"""The markup of a row's `text`: its writer and its parser.
 
 text     = [ duration ] unit { sep unit }
 unit     = [ duration ] [ caption ] [ burst ] words
@@ -12,8 +12,7 @@ import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-MAX_PHRASES = 5
-FRAMES_PER_SECOND = 12.5
+from mosscap_assets.captioning.markup import MAX_PHRASES, UNSPACED, has_words, split_phrases
 
 
 class GrammarError(ValueError):
@@ -38,9 +37,8 @@ class Script(NamedTuple):
     """The whole clip's duration. A leading marker counts as this when no later unit has one."""
 
 
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 _WIDE_PUNCTUATION = "\u3001-\u303f\uff01-\uff0f\uff1a-\uff1f"
-_TIGHT_JOINT = re.compile(f"[{_WIDE_PUNCTUATION}].|.[{_WIDE_PUNCTUATION}]|[{_UNSPACED}”…][{_UNSPACED}]")
+_TIGHT_JOINT = re.compile(f"[{_WIDE_PUNCTUATION}].|.[{_WIDE_PUNCTUATION}]|[{UNSPACED}”…][{UNSPACED}]")
 
 
 def write(units: Iterable[Unit], tokens: int | None = None) -> str:
@@ -84,7 +82,6 @@ _UNIT = re.compile(
     re.VERBOSE,
 )
 _CLIP_DURATION = re.compile(r"\$\{token:([1-9][0-9]{0,8})\}\s*")
-_WORD = re.compile(r"[^\W_]")
 
 
 def parse(text: str, burst_notes: Collection[str] = ()) -> Script:
@@ -100,7 +97,7 @@ def parse(text: str, burst_notes: Collection[str] = ()) -> Script:
         assert match, "every part of the pattern is optional"
         frames, caption, burst, in_quotes, plain, pause = match.groups()
         words = (plain if in_quotes is None else in_quotes).strip()
-        if not _WORD.search(words):
+        if not has_words(words):
             raise GrammarError(_why_no_words(text, match.end(4 if plain is None else 5)))
         if plain and plain.count('"') % 2:
             raise GrammarError(f"an unclosed quote, or markup inside quotes, near {words[:30]!r}")
@@ -144,57 +141,9 @@ def _why_no_words(text: str, position: int) -> str:
     return "markup or punctuation with no words to speak" if text else "no words"
 
 
-def split_phrases(caption: str) -> list[str]:
-    """The phrases of a caption in either style."""
-    parts = caption.removesuffix(".").replace(". ", ",").split(",") if caption else []
-    return [part.strip() for part in parts]
-
-
 def strip_markup(text: str) -> str:
     """The transcript."""
     transcript = ""
     for unit in parse(text).units:
         transcript = _joined(transcript, unit.words)
     return transcript
-
-
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\ufeff]")
-_TEMPLATE_MARKS = r"\$*\{|\}|<\||\|>|<(?=/?user_inst)/?|(?<=user_inst)>"
-_INSTRUCTION_MARKS = re.compile(f"(?:{_TEMPLATE_MARKS})+")
-_TEXT_MARKS = re.compile(rf"(?:{_TEMPLATE_MARKS}|[()\[\]])+")
-_SUSPECT = re.compile(r'[()\[\]{}<>"]')
-_SPACED_LETTER = re.compile(f"[^\\W{_UNSPACED}]")
-_OPENING_QUOTE = re.compile(r'(?:^|(?<=[\s—–：]))"')
-
-
-def neutralise(words: str) -> str:
-    """A transcript that cannot be read as markup: the brackets go and the words in them stay."""
-    words = _without(_TEXT_MARKS, words)
-    return _OPENING_QUOTE.sub("“", words).replace('"', "”") if '"' in words else words
-
-
-def neutralise_instruction(words: str) -> str:
-    """A scene or persona as written, less what would break the trainer's template."""
-    return _without(_INSTRUCTION_MARKS, words)
-
-
-def has_words(text: str) -> bool:
-    return _WORD.search(text) is not None
-
-
-def _without(marks: re.Pattern[str], words: str) -> str:
-    if not words.isprintable():
-        words = _CONTROL.sub("", words)
-    # Removing one mark can bring the halves of another together.
-    removed = _SUSPECT.search(words) is not None
-    while removed:
-        words, count = marks.subn(_gap, words)
-        removed = count > 0
-    return " ".join(words.split())
-
-
-def _gap(mark: re.Match[str]) -> str:
-    """A space where two words would otherwise run together."""
-    before, after = mark.string[: mark.start()][-1:], mark.string[mark.end() :][:1]
-    ends_word = _SPACED_LETTER.match(before) or before in (".", ",", "!", "?", ":", ";")
-    return " " if ends_word and _SPACED_LETTER.match(after) else ""

@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from mosscap_assets.captioning.lexicon import load_lexicon
-from mosscap_assets.training_prompts.render import render_variant
-from mosscap_assets.training_prompts.settings import AugmentSettings
+from mosscap_assets.training_prompts.render import AugmentSettings, render_variant
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.files import read_toml
 

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+RUN_LOCK = "run"
+
 
 def _lock(store: Path, name: str) -> FileLock:
     (store / "locks").mkdir(parents=True, exist_ok=True)

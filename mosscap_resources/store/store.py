@@ -6,16 +6,16 @@ key in one part, so a result that was stored twice still counts once.
 
 import json
 import uuid
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
-from mosscap_resources.errors import MosscapError
-from mosscap_resources.files import PARTIAL_SUFFIX, replacing, write_text
+from mosscap_resources.files import PARTIAL_SUFFIX, replacing
 
-FORMAT_VERSION = 1
+STORE_FOLDER = "store"
+EVERY_LANGUAGE = "every-language"
+"""The partition of a table that spans languages."""
 INDEX_SCHEMA = pl.Schema({"recording_id": pl.String, "key": pl.String, "part": pl.String})
 BOOKKEEPING = pl.Schema({"key": pl.String, "part": pl.String, "position": pl.UInt32})
 # DuckDB refuses a glob that matches nothing, so each folder holds one file with no rows.
@@ -30,24 +30,9 @@ FAILED: Recipe = {"check": "failed"}
 class Store:
     folder: Path
 
-    def check_format(self) -> None:
-        path = self.folder / "format.json"
-        version = json.loads(path.read_bytes())["version"] if path.exists() else FORMAT_VERSION
-        if version != FORMAT_VERSION:
-            raise MosscapError(
-                f"{self.folder} has format {version}, and this mosscap reads format {FORMAT_VERSION}. "
-                "Upgrade mosscap."
-            )
-
-    def create(self, parts: Mapping[str, pl.Schema], tables: Mapping[str, pl.Schema]) -> None:
-        if not (self.folder / "format.json").exists():
-            write_text(self.folder / "format.json", json.dumps({"version": FORMAT_VERSION}) + "\n")
-        empties = {self._part(stage, EMPTY): {**schema, **BOOKKEEPING} for stage, schema in parts.items()}
-        empties |= {self._current(stage, EMPTY): dict(INDEX_SCHEMA) for stage in parts}
-        empties |= {self._current(name, EMPTY): dict(schema) for name, schema in tables.items()}
-        for path, columns in empties.items():
-            if not path.exists():
-                _write(path, pl.DataFrame(schema=columns))
+    @classmethod
+    def of_project(cls, folder: Path) -> "Store":
+        return cls(folder / STORE_FOLDER)
 
     def add(self, stage: str, keys: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
         """Store the rows of the recordings in `keys` as one part, and return their index.
@@ -57,7 +42,7 @@ class Store:
         part = uuid.uuid4().hex
         index = keys.select("recording_id", "key", part=pl.lit(part))
         joined = index.join(rows.with_row_index("position"), on="recording_id", how="left")
-        _write(self._part(stage, part), joined.sort("position").select(*rows.columns, *BOOKKEEPING))
+        write_table(self.part_file(stage, part), joined.sort("position").select(*rows.columns, *BOOKKEEPING))
         return index
 
     def locate(self, stage: str, partition: str, wanted: pl.DataFrame) -> pl.DataFrame:
@@ -68,7 +53,7 @@ class Store:
         if not (parts and found["part"].has_nulls()):
             return found
         stored = (
-            pl.scan_parquet([self._part(stage, part) for part in parts], glob=False)
+            pl.scan_parquet([self.part_file(stage, part) for part in parts], glob=False)
             .select("key", "part")
             .join(found.lazy().filter(pl.col("part").is_null()), on="key", how="semi")
             .group_by("key")
@@ -79,7 +64,7 @@ class Store:
 
     def read(self, stage: str, index: pl.DataFrame) -> pl.DataFrame:
         """The rows of the indexed results, each recording's in the order they were stored."""
-        parts = [self._part(stage, part) for part in (EMPTY, *index["part"].drop_nulls().unique().sort())]
+        parts = [self.part_file(stage, part) for part in (EMPTY, *index["part"].drop_nulls().unique().sort())]
         return (
             pl.scan_parquet(parts, glob=False)
             .filter(pl.col("position").is_not_null(), pl.col("key").is_in(index["key"].implode()))
@@ -90,10 +75,10 @@ class Store:
         )
 
     def publish(self, name: str, partition: str, table: pl.DataFrame, recipe: Recipe) -> None:
-        _write(self._current(name, partition), table, {"recipe": json.dumps(recipe)})
+        write_table(self.current_file(name, partition), table, {"recipe": json.dumps(recipe)})
 
     def published(self, name: str, partition: str) -> pl.DataFrame | None:
-        path = self._current(name, partition)
+        path = self.current_file(name, partition)
         return pl.read_parquet(path.read_bytes()) if path.exists() else None
 
     def index(self, stage: str, partition: str) -> pl.DataFrame:
@@ -106,7 +91,7 @@ class Store:
         return self.index(stage, partition).filter(pl.col("part").is_null()).select("key")
 
     def recipe(self, name: str, partition: str) -> Recipe | None:
-        path = self._current(name, partition)
+        path = self.current_file(name, partition)
         if not path.exists():
             return None
         with path.open("rb") as file:
@@ -122,8 +107,11 @@ class Store:
     def parts(self, stage: str) -> list[str]:
         return _stems(self.folder / "parts" / stage)
 
+    def size(self) -> int:
+        return sum(path.stat().st_size for path in (self.folder / "parts").rglob("*") if path.is_file())
+
     def withdraw(self, name: str, partition: str) -> None:
-        self._current(name, partition).unlink(missing_ok=True)
+        self.current_file(name, partition).unlink(missing_ok=True)
 
     def sweep(self, stage: str, *, compact: bool = False) -> None:
         """Delete parts that hold no current result.
@@ -135,22 +123,22 @@ class Store:
                 self._compact(stage, partition)
         live = {part for name in self.partitions(stage) for part in self.index(stage, name)["part"].unique()}
         for part in set(self.parts(stage)) - live:
-            self._part(stage, part).unlink()
+            self.part_file(stage, part).unlink()
         for leftover in (self.folder / "parts" / stage).glob(f".*{PARTIAL_SUFFIX}"):
             leftover.unlink()
 
     def _compact(self, stage: str, partition: str) -> None:
         index = self.index(stage, partition).drop_nulls("part")
         for (part,), keys in index.group_by("part"):
-            stored = pl.read_parquet(self._part(stage, part), columns=["key"], glob=False)
+            stored = pl.read_parquet(self.part_file(stage, part), columns=["key"], glob=False)
             if stored["key"].n_unique() > keys.height:
                 index = index.update(self.add(stage, keys, self.read(stage, keys)), on="key")
         self.publish(stage, partition, index, self.recipe(stage, partition) or {})
 
-    def _part(self, stage: str, part: str) -> Path:
+    def part_file(self, stage: str, part: str) -> Path:
         return self.folder / "parts" / stage / f"{part}.parquet"
 
-    def _current(self, name: str, partition: str) -> Path:
+    def current_file(self, name: str, partition: str) -> Path:
         return self.folder / "current" / name / f"{partition}.parquet"
 
 
@@ -158,6 +146,6 @@ def _stems(folder: Path) -> list[str]:
     return sorted(path.stem for path in folder.glob("*.parquet") if path.stem != EMPTY)
 
 
-def _write(path: Path, table: pl.DataFrame, metadata: dict[str, str] | None = None) -> None:
+def write_table(path: Path, table: pl.DataFrame, metadata: dict[str, str] | None = None) -> None:
     with replacing(path) as partial, partial.open("wb") as file:
         table.write_parquet(file, metadata=metadata)

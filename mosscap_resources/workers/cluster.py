@@ -10,9 +10,8 @@ import ray
 from ray.exceptions import RayActorError, RayTaskError
 
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.workers.base import Advance, Work, WorkerSettings
 from mosscap_resources.workers.local_ray import LOCAL, restore_home, without_cloud_probe
-from mosscap_resources.workers.pool import Advance, Work
-from mosscap_resources.workers.settings import WorkerSettings
 
 ATTEMPTS_ALONE = 2
 # So many bad files in a row mean broken workers, and setting the whole corpus aside would hide that.

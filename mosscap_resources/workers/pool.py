@@ -1,7 +1,7 @@
 """Runs shards of work in this process, or on Ray when the settings say so."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 
@@ -9,11 +9,8 @@ import polars as pl
 
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.section import ComputeSettings
+from mosscap_resources.workers.base import Advance, Work, WorkerSettings
 from mosscap_resources.workers.local_ray import LOCAL, LOOPBACK_ONLY
-from mosscap_resources.workers.settings import WorkerSettings
-
-Advance = Callable[[float], None]
-Work = Callable[[pl.DataFrame, Advance], None]
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from mosscap_assets.raw_audio.rows import audio_ref, file_stamp
-from mosscap_assets.training_prompts.grammar import FRAMES_PER_SECOND
+from mosscap_assets.captioning.markup import FRAMES_PER_SECOND
 from mosscap_resources.compute import in_threads
 from mosscap_resources.errors import BadRecording, MosscapError
 from mosscap_resources.progress import progress_bar
 from mosscap_resources.records import Wave
+from mosscap_resources.store.recordings import audio_ref, is_unchanged
 
 FADE_S = 0.005
 
@@ -34,7 +34,7 @@ def _cut_file(folder: Path, clips: pl.DataFrame) -> int:
 
     for _, own in clips.group_by("recording_id", maintain_order=True):
         row = own.row(0, named=True)
-        if file_stamp(row["path"]) != (row["file_size"], row["file_mtime_ns"]):
+        if not is_unchanged(row):
             raise MosscapError(f"{row['source']} changed or went out of reach. Run again from raw_audio.")
         rate, spans = row["sample_rate"], own.select("clip_start_s", "clip_end_s").rows()
         waves = read_spans(audio_ref(row), tuple(row["mix"]), spans, rate)

@@ -25,6 +25,10 @@ def present(folder: Path) -> set[str]:
     return names
 
 
+def is_whole(folder: Path) -> bool:
+    return (folder / LEDGER).exists() and owned(folder) <= present(folder)
+
+
 def claim(folder: Path, wanted: Set[str], on_disk: Set[str]) -> None:
     """Note the files before writing them, so that a killed run leaves none unaccounted for."""
     ours = owned(folder)

@@ -2,79 +2,85 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
+from pathlib import Path
 
 import duckdb
 import polars as pl
+from pydantic import Field
 
-from mosscap_assets.graph.lineage import Lineage
-from mosscap_assets.graph.schemas import EVERY_LANGUAGE
 from mosscap_assets.training_prompts.export import ledger
 from mosscap_assets.training_prompts.export.audio import cut_clips
-from mosscap_assets.training_prompts.export.jsonl import CLIPS_FILE, Row, file_names, write_jsonl
-from mosscap_assets.training_prompts.export.parquet import shard_names, write_shards
+from mosscap_assets.training_prompts.export.formats import (
+    CLIPS_FILE,
+    Row,
+    file_names,
+    shard_names,
+    write_jsonl,
+    write_shards,
+)
 from mosscap_assets.training_prompts.export.split import validation_recordings
-from mosscap_resources.compute import thread_count
-from mosscap_resources.keys import digest
-from mosscap_resources.store.keying import digest_rows
-from mosscap_resources.store.store import Recipe
-from mosscap_resources.store.views import connect
+from mosscap_resources.section import Section
 
 ROWS = """
 CREATE VIEW exported AS
 SELECT *, if(recording_id IN (SELECT recording_id FROM held_out), 'validation', 'train') AS split
-FROM stored_prompts SEMI JOIN raw_audio USING (recording_id)
+FROM stored_training_prompts SEMI JOIN raw_audio USING (recording_id)
 """
 CLIPS = """
 SELECT recording_id, audio, clip_start_s, clip_end_s, frames, speaker
-FROM stored_prompts WHERE variant = 0
+FROM stored_training_prompts WHERE variant = 0
 """
 DETECTED_SPEAKER = r"^voice-\d+$"
 
 
-def is_current(lineage: Lineage) -> bool:
-    folder = lineage.project.export_folder
-    if lineage.store.recipe("export", EVERY_LANGUAGE) != _recipe(lineage):
-        return False
-    return (folder / ledger.LEDGER).exists() and ledger.owned(folder) <= ledger.present(folder)
+class ExportSettings(Section):
+    """What is written beside export/train.jsonl."""
+
+    per_language: bool = Field(True, description="Also write each language alone, as train.de.jsonl.")
+    validation_share: float = Field(
+        0,
+        ge=0,
+        le=0.5,
+        description="The share of rows for validation.jsonl, which shares no named speaker and no "
+        "recording with training. 0 writes none.",
+    )
+    parquet: bool = Field(
+        False, description="Also write parquet/, with the audio inside, for Hugging Face datasets."
+    )
 
 
-def write_export(lineage: Lineage) -> int:
+def write_export(
+    folder: Path,
+    connection: duckdb.DuckDBPyConnection,
+    recordings: pl.DataFrame,
+    settings: ExportSettings,
+    threads: int,
+) -> tuple[pl.DataFrame, int]:
     """Clips go in first and stale ones go last, so the JSONL in place always has all its audio.
 
-    Returns how many clips had to be cut.
+    Returns the rows' counts by split and language, and how many clips had to be cut.
     """
-    if is_current(lineage):
-        return 0
-    project, settings = lineage.project, lineage.settings.export
-    folder = project.export_folder
-    with connect(project.folder) as connection:
-        clips = (
-            connection.sql(CLIPS)
-            .pl()
-            .join(lineage.recordings.drop("speaker", "text", "words", "turns"), on="recording_id")
-        )
-        connection.register("held_out", _held_out(clips, settings.validation_share))
-        connection.execute(ROWS)
-        counts = connection.sql("SELECT split, language_code, count(*) AS n FROM exported GROUP BY ALL").pl()
-        groups = counts.select("split", "language_code").rows()
-        jsonl = {name for split, code in groups for name in file_names(split, code, settings.per_language)}
-        jsonl |= {CLIPS_FILE} if groups else set()
-        totals = counts.group_by("split").agg(pl.col("n").sum()).rows() if settings.parquet else []
-        shards = {split: shard_names(split, total) for split, total in totals}
-        wanted = {*clips["audio"], *jsonl, *(name for names in shards.values() for name in names)}
-
-        on_disk = ledger.present(folder)
-        lineage.store.withdraw("export", EVERY_LANGUAGE)
-        ledger.claim(folder, wanted, on_disk)
-        uncut = clips.filter(pl.Series([name not in on_disk for name in clips["audio"]], dtype=pl.Boolean))
-        cut_clips(folder, uncut, thread_count(lineage.settings.compute))
-        with ExitStack() as staged:
-            write_jsonl(staged, folder, sorted(jsonl), _rows(connection), settings.per_language)
-            for split, names in shards.items():
-                write_shards(staged, folder, names, _rows(connection, split))
+    clips = connection.sql(CLIPS).pl()
+    clips = clips.join(recordings.drop("speaker", "text", "words", "turns"), on="recording_id")
+    connection.register("held_out", _held_out(clips, settings.validation_share))
+    connection.execute(ROWS)
+    counts = connection.sql("SELECT split, language_code, count(*) AS n FROM exported GROUP BY ALL").pl()
+    groups = counts.select("split", "language_code").rows()
+    jsonl = {name for split, code in groups for name in file_names(split, code, settings.per_language)}
+    jsonl |= {CLIPS_FILE} if groups else set()
+    totals = counts.group_by("split").agg(pl.col("n").sum()).rows() if settings.parquet else []
+    shards = {split: shard_names(split, total) for split, total in totals}
+    wanted = {*clips["audio"], *jsonl, *(name for names in shards.values() for name in names)}
+    on_disk = ledger.present(folder)
+    ledger.claim(folder, wanted, on_disk)
+    uncut = clips.filter(pl.Series([name not in on_disk for name in clips["audio"]], dtype=pl.Boolean))
+    cut_clips(folder, uncut, threads)
+    with ExitStack() as staged:
+        write_jsonl(staged, folder, sorted(jsonl), _rows(connection), settings.per_language)
+        for split, names in shards.items():
+            write_shards(staged, folder, names, _rows(connection, split))
     ledger.release_others(folder, wanted, on_disk)
-    lineage.store.publish("export", EVERY_LANGUAGE, counts, _recipe(lineage))
-    return uncut.height
+    return counts, uncut.height
 
 
 def _rows(connection: duckdb.DuckDBPyConnection, split: str | None = None) -> Iterator[Row]:
@@ -94,16 +100,3 @@ def _held_out(clips: pl.DataFrame, share: float) -> pl.DataFrame:
     )
     chosen = validation_recordings(named, share) if share and clips.height else []
     return pl.DataFrame({"recording_id": chosen}, schema={"recording_id": pl.String})
-
-
-def _recipe(lineage: Lineage) -> Recipe:
-    store = lineage.store
-    rows = [
-        digest_rows(
-            store.index("training_prompts", language)
-            .join(lineage.recordings, on="recording_id", how="semi")
-            .select("key")
-        )
-        for language in store.partitions("training_prompts")
-    ]
-    return {**lineage.recipes["training_prompts"], "the rows": digest(rows)}

@@ -8,7 +8,7 @@ import pytest
 
 from mosscap_assets.captioning.baseline import write_baseline
 from mosscap_assets.captioning.score_file import caption_score_file
-from mosscap_assets.settings.load import load_settings
+from mosscap_assets.settings import load_settings
 from mosscap_resources.errors import MosscapError
 from tests.assets.captioning.scored_sentences import BASELINE, LEXICON
 

@@ -1,1 +1,0 @@
-"""The schedule and sensors that keep a project up to date."""

@@ -1,0 +1,105 @@
+"""Scored sentences in, the rows of `captions` out: for a run, a trial and a file of scores alike."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+from pydantic_core import to_json
+
+from mosscap_assets.captioning.baseline import Baseline
+from mosscap_assets.captioning.clips import lay_out
+from mosscap_assets.captioning.explain import Reason, explain_recording
+from mosscap_assets.captioning.gate import GateSettings, gate_emotions
+from mosscap_assets.captioning.lexicon import Lexicon
+from mosscap_assets.captioning.plan import plan_captions
+from mosscap_assets.captioning.settings import CaptionSettings
+from mosscap_assets.captioning.wording import Wording, caption_of
+
+CAPTIONS_SCHEMA = pl.Schema(
+    {
+        "recording_id": pl.String(),
+        "sentence_id": pl.String(),
+        "clip_id": pl.String(),
+        "text": pl.String(),
+        "caption": pl.String(),
+        "phrases": pl.List(pl.String),
+        "burst_note": pl.String(),
+        "instruction": pl.String(),
+        "rejected": pl.String(),
+        "clip_start_s": pl.Float64(),
+        "clip_end_s": pl.Float64(),
+        "tokens": pl.Int32(),
+        "clip": pl.String(),
+    }
+)
+"""`caption` and `burst_note` are without their brackets. The last four are set on a clip's first sentence."""
+
+
+@dataclass(frozen=True)
+class Captioner:
+    """`sentences` always holds whole recordings, sorted by recording and start."""
+
+    baseline: Baseline
+    lexicon: Lexicon
+    gate_settings: GateSettings
+    settings: CaptionSettings
+
+    def gate(self, sentences: pl.DataFrame) -> pl.DataFrame:
+        return gate_emotions(sentences, self.baseline, self.gate_settings)
+
+    def caption(self, sentences: pl.DataFrame, gated: pl.DataFrame | None = None) -> pl.DataFrame:
+        """A row per sentence, in order. `gated` spares the gate where its rows are at hand."""
+        gated = self.gate(sentences) if gated is None else gated
+        return _caption_rows(sentences, gated, self.baseline, self.lexicon, self.settings)
+
+    def explain(self, sentences: pl.DataFrame, gated: pl.DataFrame) -> dict[str, list[Reason]]:
+        return explain_recording(sentences, gated, self.baseline, self.lexicon, self.settings)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A batch makes many small containers and no cycles; the collector would keep rescanning them."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
+def _caption_rows(
+    sentences: pl.DataFrame,
+    gated: pl.DataFrame,
+    baseline: Baseline,
+    lexicon: Lexicon,
+    settings: CaptionSettings,
+) -> pl.DataFrame:
+    layout = lay_out(sentences, settings)
+    columns: dict[str, Any] = {name: [None] * sentences.height for name in CAPTIONS_SCHEMA}
+    stored = (
+        plan_captions(sentences, layout, gated, baseline, lexicon, settings).stored if layout.clips else []
+    )
+    for clip, parts in zip(layout.clips, stored, strict=True):
+        wording = Wording(lexicon, clip.clip_id)
+        instruction = wording.rich_instruction(parts)
+        for position, (row, sentence) in enumerate(zip(clip.rows, parts["sentences"], strict=True)):
+            columns["clip_id"][row] = clip.clip_id
+            columns["instruction"][row] = instruction
+            if phrases := wording.phrases(sentence, position):
+                columns["caption"][row] = caption_of(phrases, settings.style)
+                columns["phrases"][row] = "\n".join(phrases)
+            if "burst" in sentence:
+                columns["burst_note"][row] = wording.phrase(sentence["burst"], position)
+        first = clip.rows.start
+        columns["clip_start_s"][first], columns["clip_end_s"][first] = clip.start_s, clip.end_s
+        columns["tokens"][first], columns["clip"][first] = clip.tokens, to_json(parts).decode()
+    # Splitting in polars is many times faster than converting Python lists.
+    columns["phrases"] = pl.Series(columns["phrases"], dtype=pl.String).str.split("\n").fill_null([])
+    columns |= {"text": layout.texts, "rejected": layout.rejected}
+    columns |= {name: sentences[name] for name in ("recording_id", "sentence_id")}
+    return pl.DataFrame(columns, schema=CAPTIONS_SCHEMA)

@@ -1,0 +1,112 @@
+"""A list of declarations, and what follows from them together: the store's tables, views and versions."""
+
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import Generic
+
+import duckdb
+import polars as pl
+
+from mosscap_assets.engine.input_stage import CRASHED, USABLE, InputStage
+from mosscap_assets.engine.lineage import Lineage, P
+from mosscap_assets.engine.stage import SHARED_LOCK, Stage
+from mosscap_resources.errors import MosscapError
+from mosscap_resources.keys import digest
+from mosscap_resources.store import database, migration
+from mosscap_resources.store.locks import RUN_LOCK, holding
+from mosscap_resources.store.store import Store
+
+
+class Graph(Generic[P]):
+    def __init__(self, inputs: InputStage[P], *later: Stage[P]) -> None:
+        """Each stage comes after those that it reads."""
+        self.inputs, self.later = inputs, later
+        self.stages = (inputs, *later)
+        self.tables = [table for stage in self.stages for table in stage.tables]
+
+    def set_up(self, project: P) -> None:
+        """Write whatever the project's folder still lacks."""
+        project.remember({})
+        self._upgrade(project.store)
+        migration.create(project.store, self.tables)
+        database.write_file(project.store, self.views)
+
+    def lineage(self, project: P, inputs: pl.DataFrame | None = None) -> Lineage[P]:
+        """For a survey of the `inputs`, or else for the published ones."""
+        self._upgrade(project.store)
+        if inputs is None:
+            inputs = self.inputs.published(project.store)
+        if inputs is None:
+            inputs = pl.DataFrame(schema=self.inputs.columns)
+        recipes = {stage.name: stage.recipe(project) for stage in self.stages}
+        return Lineage(project, inputs.filter(USABLE), recipes, self.views)
+
+    def survey(self, project: P) -> pl.DataFrame:
+        self._upgrade(project.store)
+        return self.inputs.survey(project)
+
+    def connect(self, folder: Path) -> duckdb.DuckDBPyConnection:
+        """The views of the project in `folder`, whatever state its settings are in."""
+        store = Store.of_project(folder.resolve())
+        if migration.stored_format(store) is None:
+            raise MosscapError(f"{folder} holds no results yet. Start with: mosscap run AUDIO -p {folder}")
+        self._upgrade(store)
+        return database.connect(store, self.views)
+
+    def code_versions(self, project: P) -> dict[str, str]:
+        """Each version covers the recipes before it too, since Dagster only marks direct dependents stale.
+
+        That of the inputs is left out of the rest: what they pass on is covered by their data version.
+        """
+        recipes = {stage: stage.recipe(project) for stage in self.stages}
+        return {
+            stage.name: digest([recipes[each] for each in (*stage.ancestors, stage)][1:] or recipes[stage])
+            for stage in self.stages
+        }
+
+    def clean(self, project: P) -> int:
+        """Delete the results that are not current, forget crashes, and return the bytes freed."""
+        store, languages = project.store, self.lineage(project).languages
+        own = sorted(
+            {stage.lock(language) for stage in self.stages for language in languages} - {SHARED_LOCK}
+        )
+        with ExitStack() as locks:
+            for name in (RUN_LOCK, SHARED_LOCK, *own):
+                locks.enter_context(holding(store.folder, name))
+            before = store.size()
+            for table in self.tables:
+                if table.in_parts:
+                    store.sweep(table.name, compact=True)
+            return before - store.size()
+
+    @cached_property
+    def views(self) -> str:
+        """SQL for each stage's two views and for `rejections`, with the views that join them after."""
+        # A view of `*` keeps the columns that it was made with, so a new format must make it anew.
+        script = [f"-- format {migration.current_format(self.tables)}", database.shipped_sql("macros")]
+        dropped = []
+        for stage in self.stages:
+            rows = "current_rows" if stage.tables[0].in_parts else "current_files"
+            script += [
+                f"CREATE OR REPLACE VIEW stored_{stage.name} AS FROM {rows}('{stage.name}');",
+                f"CREATE OR REPLACE VIEW {stage.name} AS "
+                f"SELECT {stage.shown} FROM stored_{stage.name} WHERE {stage.kept};",
+            ]
+            if stage.rejections:
+                dropped.append(f"SELECT '{stage.name}', * FROM ({stage.rejections})")
+            if stage.on_workers and stage is not self.inputs:
+                dropped.append(
+                    f"SELECT '{stage.name}', source, NULL, '{CRASHED}', 'it crashed its worker each time', "
+                    f"recording_id, duration_s FROM current_files('{stage.name}') "
+                    f"JOIN {self.inputs.name} USING (recording_id) WHERE part IS NULL"
+                )
+        script.append(
+            "CREATE OR REPLACE VIEW rejections (stage, source, sentence_id, reason, detail, recording_id, "
+            f"duration_s) AS {' UNION ALL '.join(dropped)};"
+        )
+        return "\n".join([*script, database.shipped_sql("views")])
+
+    def _upgrade(self, store: Store) -> None:
+        if migration.upgrade(store, self.tables):
+            database.write_file(store, self.views)

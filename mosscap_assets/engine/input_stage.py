@@ -1,0 +1,134 @@
+"""The stage that a graph starts from: one row for each input, found anew on every run."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Generic
+
+import polars as pl
+
+from mosscap_assets.engine.lineage import Lineage, P
+from mosscap_assets.engine.shards import Job, Task, fill
+from mosscap_assets.engine.stage import Due, Outcome, Stage
+from mosscap_resources.store.keying import digest_rows, with_keys
+from mosscap_resources.store.migration import Table
+from mosscap_resources.store.store import EVERY_LANGUAGE, Store
+
+UNEXAMINED = "unexamined"
+"""The `rejected` of an input that `survey` has no stored result for. It is never published."""
+CRASHED = "crashed_worker"
+USABLE = pl.col("rejected").is_null()
+STAMPS = ("file_size", "file_mtime_ns")
+
+
+@dataclass(frozen=True)
+class Examination(Generic[P]):
+    """Something about an input that takes reading its audio, and is kept by the audio's content."""
+
+    table: Table
+    label: str
+    needed: pl.Expr
+    """Which of the inputs that are still usable need it."""
+    made_with: Callable[[P], object]
+    task: Callable[[P], Task]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class InputStage(Stage[P]):
+    find: Callable[[P], pl.DataFrame]
+    """The inputs in reading order, as far as they are known without decoding."""
+    fingerprint: Callable[[P], tuple[str, float]]
+    """A cheap key of the input files, and when the newest of them changed."""
+    examinations: tuple[Examination[P], ...]
+    facts: tuple[str, ...]
+    """The columns that later stages depend on."""
+
+    on_workers: ClassVar[bool] = True
+
+    @property
+    def tables(self) -> list[Table]:
+        return [*super().tables, *(each.table for each in self.examinations)]
+
+    def partition(self, project: P, language: str) -> str:
+        return EVERY_LANGUAGE
+
+    def published(self, store: Store) -> pl.DataFrame | None:
+        return store.published(self.name, EVERY_LANGUAGE)
+
+    def publish(self, project: P, table: pl.DataFrame) -> None:
+        project.store.publish(self.name, EVERY_LANGUAGE, table, self.recipe(project))
+
+    def survey(self, project: P) -> pl.DataFrame:
+        """What the table would hold, as far as that is known without decoding anything."""
+
+        def look_up(job: Job, wanted: pl.DataFrame) -> pl.DataFrame:
+            found = project.store.locate(job.table.name, EVERY_LANGUAGE, wanted)
+            crashed = project.store.crashed(job.table.name, EVERY_LANGUAGE)["key"]
+            return found.filter(pl.col("part").is_not_null() | pl.col("key").is_in(crashed.implode()))
+
+        return self._table(project, look_up)
+
+    def content_version(self, table: pl.DataFrame) -> str:
+        """Changes with the recordings and what is said about them, but not with their paths."""
+        return digest_rows(table.filter(USABLE).select("recording_id", *self.facts))
+
+    def prepare(self, project: P, languages: Iterable[str]) -> None:
+        """Which examinations an input needs only shows as they run."""
+
+    def keys(self, lineage: Lineage[P], language: str) -> pl.DataFrame:
+        return lineage.recordings.filter(language=language).select("recording_id", key="recording_id")
+
+    def is_current(self, lineage: Lineage[P], language: str) -> bool:
+        return True
+
+    def due(self, lineage: Lineage[P], language: str) -> Due | None:
+        """Only a survey can tell."""
+        return None
+
+    def materialize(self, lineage: Lineage[P], only: Sequence[str]) -> Outcome:
+        project, store, computed = lineage.project, lineage.store, [0]
+
+        def compute(job: Job, wanted: pl.DataFrame) -> pl.DataFrame:
+            computed.append(fill(store, project.workers, job, wanted, {}))
+            return store.index(job.table.name, EVERY_LANGUAGE)
+
+        table = self._table(project, compute)
+        languages = table.filter(USABLE)["language"].unique().sort().to_list()
+        # Withdrawn first: once the table is published, nothing would notice a language that is left over.
+        for name in lineage.recipes:
+            for language in set(store.partitions(name)) - {EVERY_LANGUAGE, *languages}:
+                store.withdraw(name, language)
+        self.publish(project, table)
+        return Outcome(self.content_version(table), max(computed), table.height - max(computed), languages)
+
+    def _table(self, project: P, obtain: Callable[[Job, pl.DataFrame], pl.DataFrame]) -> pl.DataFrame:
+        table = self.tables[0].conform(self.find(project)).with_row_index("entry")
+        for each in self.examinations:
+            needing = table.filter(USABLE & each.needed).with_columns(work=1.0)
+            wanted = with_keys(needing, ["recording_id"], each.made_with(project), self.version)
+            index = obtain(Job(each.table, EVERY_LANGUAGE, each.task(project), each.label, "files"), wanted)
+            stored = index.drop_nulls("part")
+            if stored.height:
+                rows = project.store.read(each.table.name, stored)
+                found = wanted.select("entry", "recording_id").join(rows, on="recording_id")
+                table = table.update(found, on="entry")
+            crashed = pl.col("key").is_in(index["key"].implode())
+            unknown = wanted.join(stored, on="key", how="anti").select(
+                "entry", rejected=pl.when(crashed).then(pl.lit(CRASHED)).otherwise(pl.lit(UNEXAMINED))
+            )
+            table = table.update(unknown, on="entry")
+        return table.drop("entry")
+
+
+def describe_changes(published: pl.DataFrame | None, inputs: pl.DataFrame) -> str:
+    if published is None or published.drop(STAMPS).equals(inputs.drop(STAMPS)):
+        return ""
+    old, new = (dict(table.select("source", "recording_id").iter_rows()) for table in (published, inputs))
+    old_ids, new_ids = set(old.values()), set(new.values())
+    counts = {
+        "added": sum(source not in old and content not in old_ids for source, content in new.items()),
+        "changed": sum(source in old and old[source] != content for source, content in new.items()),
+        "moved or copied": sum(source not in old and content in old_ids for source, content in new.items()),
+        "removed": sum(source not in new and content not in new_ids for source, content in old.items()),
+    }
+    described = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+    return f"inputs: {described or 'their details changed'}"

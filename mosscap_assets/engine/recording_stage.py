@@ -1,0 +1,166 @@
+"""Stages with one result for each recording, stored under a key of all that made it."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import polars as pl
+
+from mosscap_assets.engine.lineage import Lineage, P
+from mosscap_assets.engine.shards import Batch, Job, Task, fill, unfinished
+from mosscap_assets.engine.stage import Due, Outcome, Stage
+from mosscap_assets.engine.summary_stage import SummaryStage, look_up
+from mosscap_resources.keys import digest
+from mosscap_resources.progress import progress_bar
+from mosscap_resources.store.keying import digest_rows, with_keys
+from mosscap_resources.store.migration import Table
+from mosscap_resources.store.store import FAILED, INDEX_SCHEMA
+
+# About 25,000 sentences: enough for vectorised work, and little memory.
+BATCH_SECONDS = 100_000
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class RecordingStage(Stage[P]):
+    facts: tuple[str, ...] = ()
+    """The columns of the inputs that a recording's result depends on."""
+    by_recording: Mapping[str, Callable[[P], dict[str, str]]] = field(default_factory=dict)
+    """For those of `files` that bear on single recordings: a key for each such recording."""
+    made_with: Callable[[P, str], object] | None = None
+    """What a language's results depend on, where that is less than the whole recipe."""
+
+    @property
+    def covered(self) -> set[Stage[P]]:
+        return {each for read in self.reads for each in (read, *read.covered)}
+
+    @property
+    def tables(self) -> list[Table]:
+        return [Table(self.name, self.columns, in_parts=True, migrations=self.migrations)]
+
+    def wanted(self, lineage: Lineage[P], language: str) -> pl.DataFrame:
+        """The language's inputs, in reading order, with the `key` that each one's result should have."""
+        return lineage.once((self.name, language), lambda: self._keyed(lineage, language))
+
+    def with_reads(self, lineage: Lineage[P], language: str, recordings: pl.DataFrame) -> pl.DataFrame:
+        for read in self.reads:
+            recordings = read.offered(lineage, language, recordings)
+        return recordings
+
+    def offered(self, lineage: Lineage[P], language: str, recordings: pl.DataFrame) -> pl.DataFrame:
+        index = lineage.store.index(self.name, language)
+        named = index.rename({"key": f"{self.name}.key", "part": f"{self.name}.part"})
+        return recordings.join(named, on="recording_id", how="left", maintain_order="left")
+
+    def keys(self, lineage: Lineage[P], language: str) -> pl.DataFrame:
+        crashed = lineage.store.crashed(self.name, language)
+        wanted = self.wanted(lineage, language).select("recording_id", "key")
+        return wanted.join(crashed, on="key", how="anti", maintain_order="left")
+
+    def is_current(self, lineage: Lineage[P], language: str) -> bool:
+        store = lineage.store
+        index = store.index(self.name, language)
+        return (
+            store.recipe(self.name, language) not in (None, FAILED)
+            and index["key"].sort().equals(self.wanted(lineage, language)["key"].sort())
+            and set(index["part"].drop_nulls().unique()) <= set(store.parts(self.name))
+        )
+
+    def due(self, lineage: Lineage[P], language: str) -> Due | None:
+        wanted, why = self.wanted(lineage, language), "; ".join(self.changes(lineage, language))
+        for each in self.ancestors:
+            if each.unsettled(lineage, language):
+                return Due(wanted.height, why or f"{each.name} may move")
+        if self.is_current(lineage, language):
+            return Due(0, why) if why else None
+        found = lineage.store.locate(self.name, language, wanted)
+        return Due(unfinished(found, lineage.store.crashed(self.name, language)).height, why)
+
+    def _keyed(self, lineage: Lineage[P], language: str) -> pl.DataFrame:
+        project, rows = lineage.project, lineage.recordings.filter(language=language)
+        nearest = [read for read in self.reads if not any(read in other.covered for other in self.reads)]
+        for read in nearest:
+            keys = read.keys(lineage, language).rename({"key": read.name})
+            rows = rows.join(keys, on="recording_id", maintain_order="left")
+        rows = rows.with_columns(
+            look_up("recording_id", keys(project)).alias(name) for name, keys in self.by_recording.items()
+        )
+        shared = (
+            (self.made_with(project, language), self.version)
+            if self.made_with
+            else (lineage.recipes[self.name] | dict.fromkeys(self.by_recording),)
+        )
+        own = [*(read.name for read in nearest), *self.by_recording]
+        return with_keys(rows, [*own, *self.facts], *shared).drop(own)
+
+    def _version(self, lineage: Lineage[P], language: str) -> str:
+        return digest_rows(lineage.store.index(self.name, language).select("key"))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ModelStage(RecordingStage[P]):
+    """Reads audio, on the workers. Its results are dear, so they are kept until `mosscap clean`."""
+
+    label: str
+    task: Callable[[P], Task]
+
+    per_language: ClassVar[bool] = True
+    on_workers: ClassVar[bool] = True
+
+    def prepare(self, project: P, languages: Iterable[str]) -> None:
+        if languages := sorted(languages):
+            self.task(project).prepare(languages)
+
+    def materialize(self, lineage: Lineage[P], only: Sequence[str]) -> Outcome:
+        [language], project = only, lineage.project
+        self.ready(lineage, only)
+        wanted = self.with_reads(lineage, language, self.wanted(lineage, language))
+        job = Job(self.tables[0], language, self.task(project), f"{self.label} ({language})", "s of audio")
+        recipe = lineage.recipes[self.name]
+        computed = fill(lineage.store, project.workers, job, wanted.with_columns(work="duration_s"), recipe)
+        return Outcome(self._version(lineage, language), computed, wanted.height - computed, only)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class TableStage(RecordingStage[P]):
+    """Reads stored rows only. Its results are cheap, so those that it replaces are deleted."""
+
+    work: Callable[[Lineage[P], Batch], pl.DataFrame]
+
+    def prepare(self, project: P, languages: Iterable[str]) -> None:
+        """It needs no model."""
+
+    def batches(self, lineage: Lineage[P], recordings: pl.DataFrame) -> Iterator[Batch]:
+        """No batch spans two languages, or two groups of a summary stage that it reads."""
+        groups = ["language", *(read.name for read in self.reads if isinstance(read, SummaryStage))]
+        for (language,), own in recordings.group_by("language", maintain_order=True):
+            numbered = self.with_reads(lineage, language, own).with_columns(
+                batch=pl.col("duration_s").cum_sum().over(groups) // BATCH_SECONDS
+            )
+            for _, rows in numbered.group_by(*groups, "batch", maintain_order=True):
+                yield Batch(lineage.store, rows)
+
+    def materialize(self, lineage: Lineage[P], only: Sequence[str]) -> Outcome:
+        store, ready = lineage.store, self.ready(lineage, only)
+        computed = sum(self._refresh(lineage, language) for language in ready)
+        store.sweep(self.name)
+        stored = store.partitions(self.name)
+        total = sum(store.index(self.name, language).height for language in stored)
+        return Outcome(
+            digest([self._version(lineage, language) for language in stored]),
+            computed,
+            total - computed,
+            ready,
+        )
+
+    def _refresh(self, lineage: Lineage[P], language: str) -> int:
+        store = lineage.store
+        found = store.locate(self.name, language, self.wanted(lineage, language))
+        missing = found.filter(pl.col("part").is_null())
+        done = [found.drop_nulls("part").select(*INDEX_SCHEMA)]
+        with progress_bar(f"{self.name} ({language})", missing.height, "recordings") as bar:
+            for batch in self.batches(lineage, missing):
+                rows = self.tables[0].conform(self.work(lineage, batch))
+                done.append(store.add(self.name, batch.recordings, rows))
+                bar.update(batch.recordings.height)
+        store.publish(self.name, language, pl.concat(done), lineage.recipes[self.name])
+        return missing.height

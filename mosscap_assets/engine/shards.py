@@ -1,0 +1,108 @@
+"""Work that reads audio: finds what is missing, shards it, and has the workers store each shard."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+import polars as pl
+
+from mosscap_resources.errors import MosscapError
+from mosscap_resources.progress import progress_bar
+from mosscap_resources.store.migration import Table
+from mosscap_resources.store.recordings import is_unchanged
+from mosscap_resources.store.store import INDEX_SCHEMA, Recipe, Store
+from mosscap_resources.workers.base import Advance
+from mosscap_resources.workers.pool import Workers
+
+SHARDS_WANTED = 50
+SHARD_SECONDS = (120, 3600)
+MAX_SHARD_RECORDINGS = 1000
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Whole recordings of one language, and their rows in the stages that were declared as read."""
+
+    store: Store
+    recordings: pl.DataFrame
+
+    def rows(self, stage: str) -> pl.DataFrame:
+        index = self.recordings.select("recording_id", key=f"{stage}.key", part=f"{stage}.part")
+        return self.store.read(stage, index)
+
+    def shared(self, column: str) -> str:
+        """What all its recordings have in common: the `language`, or their group in a summary stage."""
+        return self.recordings[column][0]
+
+
+class Task(Protocol):
+    """Picklable, so that a Ray worker can run it."""
+
+    def prepare(self, languages: Sequence[str]) -> None:
+        """Fetch what the work needs, or say why it cannot be had."""
+
+    def __call__(self, batch: Batch, advance: Advance) -> pl.DataFrame:
+        """The batch's rows, reporting how much of its `work` column is done. Columns left out are null."""
+
+
+@dataclass(frozen=True)
+class Job:
+    table: Table
+    partition: str
+    task: Task
+    label: str
+    unit: str
+    """What the `work` column counts."""
+
+
+def fill(store: Store, workers: Workers, job: Job, wanted: pl.DataFrame, recipe: Recipe) -> int:
+    """Compute the keys in `wanted` that the store lacks, publish the index of them all, and count them."""
+    name = job.table.name
+    found, crashed = store.locate(name, job.partition, wanted), store.crashed(name, job.partition)
+    missing = unfinished(found, crashed)
+    if missing.height:
+        job.task.prepare(missing["language"].drop_nulls().unique().sort().to_list())
+        shards = list(_shards(missing, workers.settings.shard_minutes * 60))
+        with progress_bar(job.label, float(missing["work"].sum()), job.unit) as bar:
+            given_up = workers.run(partial(_store_shard, store, job), shards, bar.update)
+        found = store.locate(name, job.partition, wanted)
+        _refuse_changed(unfinished(found, pl.concat([crashed, *(rows.select("key") for rows in given_up)])))
+    store.publish(name, job.partition, found.select(*INDEX_SCHEMA), recipe)
+    return missing.height
+
+
+def unfinished(found: pl.DataFrame, crashed: pl.DataFrame) -> pl.DataFrame:
+    return found.filter(pl.col("part").is_null()).join(crashed, on="key", how="anti", maintain_order="left")
+
+
+def _shards(missing: pl.DataFrame, shard_s: float) -> Iterator[pl.DataFrame]:
+    shortest, longest = SHARD_SECONDS
+    shard_s = shard_s or min(max(float(missing["work"].sum()) / SHARDS_WANTED, shortest), longest)
+    start, seconds = 0, 0.0
+    for end, work in enumerate(missing["work"], 1):
+        seconds += work
+        if seconds >= shard_s or end - start == MAX_SHARD_RECORDINGS or end == missing.height:
+            yield missing[start:end]
+            start, seconds = end, 0.0
+
+
+def _store_shard(store: Store, job: Job, shard: pl.DataFrame, advance: Advance) -> None:
+    rows = job.task(Batch(store, _unchanged(shard)), advance)
+    # A file rewritten meanwhile would put new audio's results under the old content's key.
+    if (finished := _unchanged(shard)).height:
+        store.add(job.table.name, finished, job.table.conform(rows))
+
+
+def _unchanged(shard: pl.DataFrame) -> pl.DataFrame:
+    stamps = shard.select("path", "file_size", "file_mtime_ns").iter_rows(named=True)
+    return shard.filter(pl.Series([is_unchanged(row) for row in stamps], dtype=pl.Boolean))
+
+
+def _refuse_changed(changed: pl.DataFrame) -> None:
+    if changed.height:
+        others = f" and {changed.height - 1} more" if changed.height > 1 else ""
+        raise MosscapError(
+            f"{changed['source'][0]}{others} changed or went out of reach after the inputs were listed. "
+            "Finished work is kept; run again from the first asset."
+        )

@@ -1,0 +1,92 @@
+"""A stage with one result for each group of recordings."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import polars as pl
+
+from mosscap_assets.engine.lineage import Lineage, P
+from mosscap_assets.engine.stage import Due, Outcome, Stage
+from mosscap_resources.keys import digest
+from mosscap_resources.store.store import EVERY_LANGUAGE, Recipe, Store
+
+Scope = Literal["nothing", "one language", "all languages"]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class SummaryStage(Stage[P]):
+    """Later stages are keyed by a result's content, so one that comes out the same redoes nothing."""
+
+    scope: Callable[[P], Scope]
+    """Whose rows of the first stage that it reads go into a result."""
+    group: Callable[[P], pl.Expr]
+    """The name of each recording's group."""
+    made_from: Callable[[Lineage[P], Sequence[str]], Recipe]
+    """What its recipe holds of the rows of these languages."""
+    work: Callable[[Lineage[P], Sequence[str]], pl.DataFrame]
+    """The rows of all groups, from the rows of these languages."""
+    result_keys: Callable[[Store], dict[str, str]]
+    """A key of each published group's content."""
+    needs: Callable[[P], object]
+    """Fetches and checks the files that the work reads."""
+
+    def partition(self, project: P, language: str) -> str:
+        return language if self.scope(project) == "one language" else EVERY_LANGUAGE
+
+    def sources(self, lineage: Lineage[P], language: str) -> list[str]:
+        """The languages whose rows go into this language's results."""
+        by_scope = {"one language": [language], "all languages": lineage.languages}
+        return by_scope.get(self.scope(lineage.project), [])
+
+    def members(self, lineage: Lineage[P], language: str) -> pl.DataFrame:
+        """`recording_id`, the `key` of its rows and its `group`."""
+        groups = lineage.recordings.select("recording_id", group=self.group(lineage.project))
+        return self.reads[0].keys(lineage, language).join(groups, on="recording_id", maintain_order="left")
+
+    def prepare(self, project: P, languages: Iterable[str]) -> None:
+        self.needs(project)
+
+    def offered(self, lineage: Lineage[P], language: str, recordings: pl.DataFrame) -> pl.DataFrame:
+        return recordings.with_columns(self.group(lineage.project).alias(self.name))
+
+    def keys(self, lineage: Lineage[P], language: str) -> pl.DataFrame:
+        known = lineage.once((self.name, "keys"), lambda: self.result_keys(lineage.store))
+        return self.members(lineage, language).select("recording_id", key=look_up("group", known))
+
+    def is_current(self, lineage: Lineage[P], language: str) -> bool:
+        stored = lineage.store.recipe(self.name, self.partition(lineage.project, language))
+        return stored == self._full_recipe(lineage, language)
+
+    def unsettled(self, lineage: Lineage[P], language: str) -> bool:
+        return not self.is_current(lineage, language)
+
+    def due(self, lineage: Lineage[P], language: str) -> Due | None:
+        if not (changes := self.changes(lineage, language, self._full_recipe(lineage, language))):
+            return None
+        read = sum(self.members(lineage, each).height for each in self.sources(lineage, language))
+        return Due(read, "; ".join(changes))
+
+    def materialize(self, lineage: Lineage[P], only: Sequence[str]) -> Outcome:
+        project, store, ready = lineage.project, lineage.store, self.ready(lineage, only)
+        stale = {self.partition(project, each): each for each in ready if not self.is_current(lineage, each)}
+        for partition, language in stale.items():
+            rows = self.tables[0].conform(self.work(lineage, self.sources(lineage, language)))
+            store.publish(self.name, partition, rows, self._full_recipe(lineage, language))
+        wanted = {self.partition(project, language) for language in lineage.languages}
+        for partition in set(store.partitions(self.name)) - wanted:
+            store.withdraw(self.name, partition)
+        reused = len(store.partitions(self.name)) - len(stale)
+        return Outcome(digest(self.result_keys(store)), len(stale), reused, ready)
+
+    def _full_recipe(self, lineage: Lineage[P], language: str) -> Recipe:
+        return lineage.once(
+            (self.name, "recipe", self.partition(lineage.project, language)),
+            lambda: lineage.recipes[self.name] | self.made_from(lineage, self.sources(lineage, language)),
+        )
+
+
+def look_up(column: str, values: dict[str, str]) -> pl.Expr:
+    if not values:
+        return pl.lit(None, pl.String)
+    return pl.col(column).replace_strict(values, default=None, return_dtype=pl.String)

@@ -1,0 +1,1 @@
+"""The only modules that import Dagster, which takes seconds to load."""

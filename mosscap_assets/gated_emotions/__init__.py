@@ -1,1 +1,0 @@
-"""Decides how strongly each salient emotion may be worded."""

@@ -1,1 +1,0 @@
-"""What the assets share: keys, plans, partitions and Dagster metadata."""

@@ -1,1 +1,0 @@
-"""Finds the inputs, hashes their content and settles each recording's language."""

@@ -1,0 +1,47 @@
+"""The totals of a project, for the end of a run and the review page."""
+
+from dataclasses import dataclass
+
+import duckdb
+
+from mosscap_assets.captioning.corrections import Correction, corrections_frame
+
+TOTALS = """
+SELECT (SELECT count(*) FROM stored_raw_audio),
+       (SELECT coalesce(sum(duration_s), 0) FROM stored_raw_audio),
+       (SELECT count(*) FROM captions),
+       count(DISTINCT clip_id), coalesce(sum(frames) FILTER (variant = 0), 0) / 12.5, count(*)
+FROM stored_training_prompts
+"""
+
+
+@dataclass(frozen=True)
+class Totals:
+    inputs: int
+    seconds_in: float
+    sentences_kept: int
+    clips: int
+    seconds_kept: float
+    rows: int
+
+
+def totals(connection: duckdb.DuckDBPyConnection) -> Totals:
+    return Totals(*connection.sql(TOTALS).fetchall()[0])
+
+
+def unmatched(connection: duckdb.DuckDBPyConnection, corrections: list[Correction]) -> list[Correction]:
+    """The corrections whose sentence is gone, or is now transcribed differently."""
+    if not corrections:
+        return []
+    connection.register("corrected", corrections_frame(corrections))
+    query = "SELECT sentence_id, text FROM corrected ANTI JOIN stored_alignments USING (sentence_id, text)"
+    lost = set(connection.sql(query).fetchall())
+    return [correction for correction in corrections if (correction.sentence_id, correction.was) in lost]
+
+
+def hours(seconds: float) -> str:
+    return f"{seconds / 3600:,.2f} h" + (f" ({seconds / 60:.1f} min)" if seconds < 3600 else "")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -1,1 +1,0 @@
-"""Scores how each sentence is delivered."""

@@ -1,0 +1,1 @@
+"""One file for each asset, holding its whole declaration. `graph.py` lists them."""

@@ -1,0 +1,117 @@
+"""Turns recordings into timed sentences."""
+
+import typing
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+
+import polars as pl
+
+from mosscap_assets.alignment.align import align
+from mosscap_assets.alignment.sentence import Sentence
+from mosscap_assets.alignment.settings import AlignmentSettings
+from mosscap_assets.engine.recording_stage import ModelStage
+from mosscap_assets.engine.shards import Batch
+from mosscap_assets.engine.stage import Check, Resource
+from mosscap_assets.project import Project
+from mosscap_assets.stages.raw_audio import HEARD_WITH, RAW_AUDIO
+from mosscap_resources.asr.registry import asr_identity, prepare_asr
+from mosscap_resources.asr.settings import AsrSettings
+from mosscap_resources.errors import BadRecording
+from mosscap_resources.section import ComputeSettings
+from mosscap_resources.store.recordings import Row, recording, text_columns
+from mosscap_resources.voices.settings import SpeakerSettings
+from mosscap_resources.voices.speakers import prepare_speakers, speakers_identity
+from mosscap_resources.workers.base import Advance
+
+
+@dataclass(frozen=True)
+class Transcribe:
+    alignment: AlignmentSettings
+    asr: AsrSettings
+    speakers: SpeakerSettings
+    compute: ComputeSettings
+
+    def prepare(self, languages: Sequence[str]) -> None:
+        prepare_asr(self.asr, languages)
+        prepare_speakers(self.speakers)
+
+    def __call__(self, batch: Batch, advance: Advance) -> pl.DataFrame:
+        recordings = [recording(row) for row in batch.recordings.iter_rows(named=True)]
+        results = align(recordings, self.alignment, self.asr, self.speakers, self.compute, advance)
+        rows = [row for recording_id, result in results for row in _rows(recording_id, result)]
+        return pl.DataFrame(rows, schema=ALIGNMENTS.columns)
+
+
+def _rows(recording_id: str, result: list[Sentence] | BadRecording) -> Iterator[Row]:
+    if not result:
+        result = BadRecording("no_speech", "no speech was found")
+    if isinstance(result, BadRecording):
+        yield {"recording_id": recording_id, "rejected": result.reason, "detail": result.detail}
+        return
+    seen: Counter[str] = Counter()
+    for sentence in result:
+        # The span is in the id, so a correction can never land on other audio.
+        sentence_id = f"{recording_id}-{sentence.start_s * 1000:08.0f}-{sentence.end_s * 1000:08.0f}"
+        seen[sentence_id] += 1
+        if seen[sentence_id] > 1:  # unspoken passages of a transcript have no length, and can coincide
+            sentence_id += f"-{seen[sentence_id]}"
+        yield {"recording_id": recording_id, "sentence_id": sentence_id, **asdict(sentence)}
+
+
+def _task(project: Project) -> Transcribe:
+    settings = project.settings
+    return Transcribe(settings.alignment, settings.asr, settings.speakers, settings.compute)
+
+
+def _models(project: Project, language: str = "en") -> dict[str, object]:
+    settings = project.settings
+    return {
+        "the speaker model": speakers_identity(settings.speakers),
+        "the ASR model": asr_identity(settings.asr, settings.compute, language),
+    }
+
+
+_SENTENCE_COLUMNS = {
+    name: (typing.get_args(hint) or (hint,))[0] for name, hint in typing.get_type_hints(Sentence).items()
+}
+
+ALIGNMENTS = ModelStage[Project](
+    name="alignments",
+    description="One row is a sentence: its words, times, speaker and the measured silence after it.",
+    version=1,
+    reads=(RAW_AUDIO,),
+    facts=HEARD_WITH,
+    settings=("asr", "alignment", "speakers", "compute.precision"),
+    files=_models,
+    # Only the model that hears this language counts, so a new Whisper leaves English alone.
+    made_with=lambda project, language: (project.settings.alignment, *_models(project, language).values()),
+    resources=(Resource("asr", "Speech recognition and speaker detection.", lambda _: ("asr", "speakers")),),
+    columns=pl.Schema(
+        {**text_columns("recording_id", "sentence_id"), **_SENTENCE_COLUMNS, **text_columns("detail")}
+    ),
+    label="Transcribing",
+    task=_task,
+    checks=(
+        Check(
+            "times_in_order",
+            "Each sentence lies inside its cut and its recording, and after the sentence before it.",
+            """
+            SELECT sentence_id, start_s, end_s, cut_start_s, cut_end_s, duration_s
+            FROM alignments SEMI JOIN recordings USING (recording_id) JOIN raw_audio USING (recording_id)
+            QUALIFY NOT (
+                0 <= cut_start_s AND cut_start_s <= start_s AND start_s < end_s AND end_s <= cut_end_s
+                AND cut_end_s <= duration_s + 0.002
+                AND start_s >= lag(end_s, 1, 0) OVER (PARTITION BY recording_id ORDER BY start_s)
+            )
+            """,
+        ),
+    ),
+    shown="* EXCLUDE (rejected, detail)",
+    kept="rejected IS NULL",
+    rejections="""
+        SELECT source, sentence_id, a.rejected, coalesce(a.detail, a.text), recording_id,
+               coalesce(end_s - start_s, duration_s)
+        FROM stored_alignments a JOIN raw_audio USING (recording_id) WHERE a.rejected IS NOT NULL
+    """,
+)

@@ -1,0 +1,98 @@
+"""Applies corrections and quality control, groups sentences into clips, and words their captions."""
+
+from collections import defaultdict
+
+import polars as pl
+
+from mosscap_assets.captioning.captioner import CAPTIONS_SCHEMA
+from mosscap_assets.captioning.corrections import apply_corrections
+from mosscap_assets.captioning.quality import rejection_reason
+from mosscap_assets.engine.lineage import Lineage
+from mosscap_assets.engine.recording_stage import TableStage
+from mosscap_assets.engine.shards import Batch
+from mosscap_assets.engine.stage import Check
+from mosscap_assets.project import Project
+from mosscap_assets.stages.alignments import ALIGNMENTS
+from mosscap_assets.stages.baseline_stats import BASELINE_STATS, baseline_of
+from mosscap_assets.stages.gated_emotions import GATED_EMOTIONS
+from mosscap_assets.stages.raw_audio import CAPTIONED_WITH, RAW_AUDIO
+from mosscap_assets.stages.sentence_scores import SENTENCE_SCORES
+from mosscap_resources.keys import digest
+from mosscap_resources.store.recordings import text_columns
+
+
+def judged_sentences(project: Project, batch: Batch) -> pl.DataFrame:
+    """Sentences with their scores, their recording's facts and the verdict on whether they are kept."""
+    facts = batch.recordings.select("recording_id", "language", *CAPTIONED_WITH)
+    sentences = (
+        batch.rows(ALIGNMENTS.name)
+        .drop_nulls("sentence_id")
+        .join(
+            batch.rows(SENTENCE_SCORES.name), ["recording_id", "sentence_id"], "left", maintain_order="left"
+        )
+        .join(facts, on="recording_id", maintain_order="left")
+    )
+    corrected = apply_corrections(sentences, project.corrections)
+    return corrected.with_columns(rejected=rejection_reason(project.settings.quality))
+
+
+def _caption(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
+    sentences = judged_sentences(lineage.project, batch)
+    if sentences.is_empty():
+        return pl.DataFrame()
+    captioner = lineage.project.captioner(baseline_of(lineage, batch))
+    return captioner.caption(sentences, batch.rows(GATED_EMOTIONS.name)).with_columns(
+        speaker=sentences["speaker"], baseline=pl.lit(batch.shared(BASELINE_STATS.name))
+    )
+
+
+def _correction_keys(project: Project) -> dict[str, str]:
+    by_recording = defaultdict(list)
+    for correction in project.corrections:
+        by_recording[correction.recording_id].append(digest(correction))
+    return {recording_id: digest(sorted(keys)) for recording_id, keys in by_recording.items()}
+
+
+CAPTIONS = TableStage[Project](
+    name="captions",
+    description="One row is a kept sentence: its clip, inline phrases and instruction.",
+    version=1,
+    reads=(GATED_EMOTIONS, BASELINE_STATS, SENTENCE_SCORES, ALIGNMENTS, RAW_AUDIO),
+    facts=CAPTIONED_WITH,
+    settings=("quality", "captions"),
+    files=lambda project: {
+        "the lexicon": project.lexicon.key,
+        "the corrections": digest(project.corrections),
+    },
+    by_recording={"the corrections": _correction_keys},
+    columns=pl.Schema({**CAPTIONS_SCHEMA, **text_columns("speaker", "baseline")}),
+    work=_caption,
+    checks=(
+        Check(
+            "kept_plus_rejected_equals_input",
+            "Each sentence is kept or rejected exactly once; each recording has sentences or a rejection.",
+            """
+            WITH outcomes AS (
+                SELECT recording_id, sentence_id FROM captions SEMI JOIN sentence_scores USING (sentence_id)
+                UNION ALL SELECT recording_id, sentence_id FROM rejections WHERE stage <> 'raw_audio'
+            ), kept_or_rejected AS (
+                SELECT recording_id, sentence_id, count(*) AS outcomes FROM outcomes GROUP BY ALL
+            )
+            SELECT r.recording_id, a.sentence_id, coalesce(outcomes, 0) AS outcomes
+            FROM recordings r
+            LEFT JOIN stored_alignments a USING (recording_id)
+            LEFT JOIN kept_or_rejected k
+                ON k.recording_id = r.recording_id AND k.sentence_id IS NOT DISTINCT FROM a.sentence_id
+            WHERE outcomes IS DISTINCT FROM 1
+            """,
+        ),
+    ),
+    shown="sentence_id, recording_id, clip_id, caption, text, phrases, instruction, baseline",
+    kept="rejected IS NULL",
+    rejections="""
+        SELECT source, sentence_id, c.rejected, c.text, c.recording_id, end_s - start_s
+        FROM stored_captions c
+        JOIN alignments USING (sentence_id) JOIN raw_audio r ON r.recording_id = c.recording_id
+        WHERE c.rejected IS NOT NULL
+    """,
+)

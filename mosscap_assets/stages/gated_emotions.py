@@ -1,0 +1,39 @@
+"""Decides how strongly each salient emotion may be worded."""
+
+import duckdb
+import polars as pl
+
+from mosscap_assets.captioning.gate import GATED_SCHEMA, GENUINENESS, gate_emotions
+from mosscap_assets.engine.lineage import Lineage
+from mosscap_assets.engine.recording_stage import TableStage
+from mosscap_assets.engine.shards import Batch
+from mosscap_assets.engine.stage import Charts
+from mosscap_assets.project import Project
+from mosscap_assets.stages.baseline_stats import BASELINE_STATS, baseline_of
+from mosscap_assets.stages.sentence_scores import SENTENCE_SCORES
+
+
+def _gate(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
+    scores = batch.rows(SENTENCE_SCORES.name)
+    if scores.is_empty():
+        return pl.DataFrame()
+    return gate_emotions(scores, baseline_of(lineage, batch), lineage.project.settings.gate)
+
+
+def _decisions(rows: duckdb.DuckDBPyRelation) -> dict[str, Charts]:
+    counts = rows.aggregate("decision, count(*)").order("decision").fetchall()
+    return {"gate decisions": {"decisions": dict(counts)}}
+
+
+GATED_EMOTIONS = TableStage[Project](
+    name="gated_emotions",
+    description="One row is a salient emotion of a sentence: its z, and the gate's decision.",
+    version=1,
+    reads=(SENTENCE_SCORES, BASELINE_STATS),
+    settings=("gate",),
+    columns=GATED_SCHEMA,
+    work=_gate,
+    # The `dimension` gate also stores its note on genuineness here, which is no emotion.
+    kept=f"emotion <> '{GENUINENESS}'",
+    charts=_decisions,
+)

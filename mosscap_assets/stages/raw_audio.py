@@ -1,0 +1,160 @@
+"""Finds the inputs, hashes their content, and settles each recording's length and language."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+
+import polars as pl
+
+from mosscap_assets.engine.input_stage import Examination, InputStage
+from mosscap_assets.engine.shards import Batch
+from mosscap_assets.project import Project
+from mosscap_resources.asr.registry import detect_language, detector_identity, prepare_detector
+from mosscap_resources.asr.settings import AsrSettings
+from mosscap_resources.compute import in_threads, resolve_device, thread_count
+from mosscap_resources.errors import BadRecording, MosscapError
+from mosscap_resources.progress import progress_bar
+from mosscap_resources.section import ComputeSettings
+from mosscap_resources.sources.scan import listing, scan
+from mosscap_resources.store.migration import Table
+from mosscap_resources.store.recordings import (
+    ENTRY_COLUMNS,
+    INFO_COLUMNS,
+    Row,
+    audio_info,
+    audio_ref,
+    entry_row,
+    text_columns,
+)
+from mosscap_resources.workers.base import Advance
+
+HEARD_WITH = ("language", "text", "words", "turns", "speaker")
+CAPTIONED_WITH = ("gender", "age", "scene", "persona")
+FACTS = (*HEARD_WITH, *CAPTIONED_WITH, "domain")
+INSPECTIONS = Table(
+    "inspections", pl.Schema({**text_columns("recording_id", "rejected", "detail"), **INFO_COLUMNS})
+)
+LANGUAGES = Table("languages", pl.Schema(text_columns("recording_id", "language", "rejected", "detail")))
+
+
+def _find(project: Project) -> pl.DataFrame:
+    inputs = project.settings.inputs
+    if not inputs.paths:
+        raise MosscapError(
+            f"{project.folder} has no inputs yet. Name some: mosscap run AUDIO -p {project.folder}"
+        )
+    with progress_bar("Listing inputs", 1, "MB") as bar:
+
+        def show(done: int, total: int) -> None:
+            bar.total = total / 1e6
+            bar.update(done / 1e6 - bar.n)
+
+        found = scan(
+            inputs.paths,
+            language=inputs.language or None,
+            cache_dir=project.store.folder / "hashes",
+            exclude=project.own_folders,
+            progress=show,
+        )
+    refused = ({"source": row.source, "rejected": row.reason, "detail": row.detail} for row in found.refused)
+    table = pl.DataFrame([*map(entry_row, found.entries), *refused], schema=ENTRY_COLUMNS)
+    return _reject_copies(table).sort("path", "member_offset", "span_start_s", "source")
+
+
+def _reject_copies(table: pl.DataFrame) -> pl.DataFrame:
+    """Of byte-identical inputs, keep the one that the user said most about."""
+    table = table.sort(pl.sum_horizontal(pl.col(fact).is_null() for fact in FACTS), *FACTS, "source")
+    is_copy = pl.col("recording_id").is_not_null() & ~pl.col("recording_id").is_first_distinct()
+    original = pl.col("source").first().over("recording_id")
+    return table.with_columns(
+        rejected=pl.when(is_copy).then(pl.lit("duplicate")).otherwise("rejected"),
+        detail=pl.when(is_copy).then("the same audio as " + original).otherwise("detail"),
+    )
+
+
+@dataclass(frozen=True)
+class Inspect:
+    compute: ComputeSettings
+
+    def prepare(self, languages: Sequence[str]) -> None:
+        """Decoding needs no model."""
+
+    def __call__(self, batch: Batch, advance: Advance) -> pl.DataFrame:
+        from mosscap_resources.audio.decode import inspect_audio
+
+        threads = thread_count(self.compute)
+        return _each(batch, INSPECTIONS, lambda row: asdict(inspect_audio(audio_ref(row))), advance, threads)
+
+
+@dataclass(frozen=True)
+class DetectLanguage:
+    asr: AsrSettings
+    compute: ComputeSettings
+
+    def prepare(self, languages: Sequence[str]) -> None:
+        prepare_detector(self.asr)
+
+    def __call__(self, batch: Batch, advance: Advance) -> pl.DataFrame:
+        # The CPU's int8 graphs use one thread each; torch spreads its own work.
+        side_by_side = self.compute.precision == "fast" and resolve_device(self.compute) == "cpu"
+        return _each(
+            batch, LANGUAGES, self._detect, advance, thread_count(self.compute) if side_by_side else 1
+        )
+
+    def _detect(self, row: Row) -> Row:
+        language = detect_language(audio_ref(row), audio_info(row), self.asr, self.compute)
+        if language is None:
+            raise BadRecording("no_speech", "no speech was found")
+        return {"language": language}
+
+
+def _each(
+    batch: Batch, table: Table, examine: Callable[[Row], Row], advance: Advance, threads: int
+) -> pl.DataFrame:
+    def outcome(row: Row) -> Row:
+        try:
+            return {"recording_id": row["recording_id"], **examine(row)}
+        except BadRecording as error:
+            return {"recording_id": row["recording_id"], "rejected": error.reason, "detail": error.detail}
+
+    rows = []
+    for row in in_threads(outcome, batch.recordings.iter_rows(named=True), threads):
+        rows.append(row)
+        advance(1)
+    return pl.DataFrame(rows, schema=table.columns)
+
+
+_LEADING = "recording_id, source, language, duration_s, sample_rate, truncated"
+
+RAW_AUDIO = InputStage[Project](
+    name="raw_audio",
+    description="One row is a recording: its content hash, decoded length and language. Adds the partitions.",
+    version=1,
+    settings=("inputs",),
+    files=lambda project: {"the language detector": detector_identity(project.settings.asr)},
+    columns=pl.Schema({**ENTRY_COLUMNS, **INFO_COLUMNS}),
+    facts=FACTS,
+    find=_find,
+    fingerprint=lambda project: listing(project.settings.inputs.paths, project.own_folders),
+    examinations=(
+        Examination(
+            INSPECTIONS,
+            "Reading",
+            needed=pl.lit(True),
+            made_with=lambda _: None,
+            task=lambda project: Inspect(project.settings.compute),
+        ),
+        Examination(
+            LANGUAGES,
+            "Finding languages",
+            needed=pl.col("language").is_null(),
+            made_with=lambda project: detector_identity(project.settings.asr),
+            task=lambda project: DetectLanguage(project.settings.asr, project.settings.compute),
+        ),
+    ),
+    shown=f"{_LEADING}, * EXCLUDE ({_LEADING}, rejected, detail, file_size, file_mtime_ns)",
+    kept="rejected IS NULL",
+    rejections="""
+        SELECT source, NULL::VARCHAR, rejected, detail, recording_id, duration_s
+        FROM stored_raw_audio WHERE rejected IS NOT NULL
+    """,
+)

@@ -1,0 +1,74 @@
+"""DuckDB's side of the store: connections, mosscap.duckdb and the named queries."""
+
+import glob
+import sys
+import uuid
+from importlib.resources import files
+from pathlib import Path
+
+import duckdb
+
+from mosscap_resources.files import replacing
+from mosscap_resources.keys import digest
+from mosscap_resources.store.store import Store
+
+DATABASE = "mosscap.duckdb"
+SQL = files("mosscap_sql")
+# Nothing is fetched from the network, and big sorts spill to disk.
+CONFIG: dict = {"autoinstall_known_extensions": False, "memory_limit": "1500MB"}
+
+# A view cannot ask where its database file is, but a client's default temp_directory is that path plus
+# ".tmp". So the views follow a moved folder; the stored path serves clients that changed the setting.
+FOLDER_IN_FILE = r"""
+CREATE OR REPLACE MACRO store_folder() AS CASE
+    WHEN ends_with(current_setting('temp_directory'), 'mosscap.duckdb.tmp')
+    THEN regexp_replace(current_setting('temp_directory')[:-19], '([*?\[])', '[\1]', 'g') || 'store'
+    ELSE {stored} END;
+"""
+
+
+def connect(store: Store, views: str) -> duckdb.DuckDBPyConnection:
+    """A private in-memory database with the store's views. It takes no lock on mosscap.duckdb."""
+    spill = store.folder / "spill" / uuid.uuid4().hex
+    spill.parent.mkdir(exist_ok=True)
+    connection = duckdb.connect(config={**CONFIG, "temp_directory": str(spill)})
+    connection.execute("SET enable_progress_bar = false")
+    connection.execute(f"CREATE MACRO store_folder() AS {_folder_literal(store)}; {views}")
+    return connection
+
+
+def write_file(store: Store, views: str) -> None:
+    """Create mosscap.duckdb, or bring its views up to date without touching the user's own tables."""
+    path, stamp = store.folder.with_name(DATABASE), store.folder / "views.key"
+    script = FOLDER_IN_FILE.format(stored=_folder_literal(store)) + views
+    if not path.exists():
+        with replacing(path) as partial:
+            _run_in(partial, script)
+    elif not stamp.exists() or stamp.read_text() != digest(script):
+        try:
+            _run_in(path, script)
+        except (duckdb.IOException, duckdb.ConnectionException, duckdb.BinderException):
+            print(f"{path} is open elsewhere, so a later run will refresh its views.", file=sys.stderr)
+            return
+    else:
+        return
+    stamp.write_text(digest(script))
+
+
+def shipped_sql(name: str) -> str:
+    return (SQL / f"{name}.sql").read_text("utf-8")
+
+
+def named_queries() -> dict[str, str]:
+    queries = sorted((SQL / "queries").iterdir(), key=lambda query: query.name)
+    return {query.name.removesuffix(".sql"): query.read_text("utf-8") for query in queries}
+
+
+def _run_in(path: Path, script: str) -> None:
+    # The oldest file format, so that any client since DuckDB 1.0 opens it.
+    with duckdb.connect(path, config={**CONFIG, "storage_compatibility_version": "v1.0.0"}) as connection:
+        connection.execute(script)
+
+
+def _folder_literal(store: Store) -> str:
+    return "'" + glob.escape(str(store.folder)).replace("'", "''") + "'"

@@ -1,0 +1,91 @@
+"""A recording as a stored row: its columns, and the records that models work on."""
+
+import json
+from dataclasses import astuple
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from mosscap_resources.keys import digest
+from mosscap_resources.records import AudioInfo, AudioRef, Entry, Recording, Turn, Word
+
+Row = dict[str, Any]
+
+
+def text_columns(*names: str) -> dict[str, Any]:
+    return dict.fromkeys(names, pl.String)
+
+
+ENTRY_COLUMNS = pl.Schema(
+    {
+        **text_columns("source", "recording_id", "content_id", "path"),
+        **dict.fromkeys(("member_offset", "member_size", "file_size", "file_mtime_ns"), pl.Int64),
+        **dict.fromkeys(("span_start_s", "span_end_s"), pl.Float64),
+        **text_columns("language", "text", "words", "turns", "speaker"),
+        **text_columns("gender", "age", "domain", "scene", "persona", "rejected", "detail"),
+    }
+)
+INFO_COLUMNS = pl.Schema(
+    {"duration_s": float, "sample_rate": int, "mix": pl.List(pl.Float64), "truncated": bool}
+)
+
+
+def _file_stamp(path: str) -> tuple[int, int] | tuple[None, None]:
+    try:
+        stat = Path(path).stat()
+    except OSError:
+        return None, None
+    return stat.st_size, stat.st_mtime_ns
+
+
+def is_unchanged(row: Row) -> bool:
+    """Whether the file is still the one that was listed."""
+    return _file_stamp(row["path"]) == (row["file_size"], row["file_mtime_ns"])
+
+
+def entry_row(entry: Entry) -> Row:
+    audio = entry.audio
+    whole = audio.start_s is None and audio.end_s is None
+    size, mtime_ns = _file_stamp(audio.path)
+    return {
+        "source": entry.source,
+        "recording_id": entry.content_id if whole else digest(entry.content_id, audio.start_s, audio.end_s),
+        "content_id": entry.content_id,
+        "path": audio.path,
+        "member_offset": audio.member_offset,
+        "member_size": audio.member_size,
+        "file_size": size,
+        "file_mtime_ns": mtime_ns,
+        "span_start_s": audio.start_s,
+        "span_end_s": audio.end_s,
+        "words": json.dumps([astuple(word) for word in entry.words]) if entry.words else None,
+        "turns": json.dumps([astuple(turn) for turn in entry.turns]) if entry.turns else None,
+        **{
+            fact: getattr(entry, fact)
+            for fact in ("language", "text", "speaker", "gender", "age", "domain", "scene", "persona")
+        },
+    }
+
+
+def audio_ref(row: Row) -> AudioRef:
+    return AudioRef(
+        row["path"], row["member_offset"], row["member_size"], row["span_start_s"], row["span_end_s"]
+    )
+
+
+def audio_info(row: Row) -> AudioInfo:
+    return AudioInfo(row["duration_s"], row["sample_rate"], tuple(row["mix"]), row["truncated"])
+
+
+def recording(row: Row) -> Recording:
+    return Recording(
+        recording_id=row["recording_id"],
+        audio=audio_ref(row),
+        info=audio_info(row),
+        language=row["language"],
+        text=row["text"],
+        words=tuple(Word(*word) for word in json.loads(row["words"])) if row["words"] else None,
+        turns=tuple(Turn(*turn) for turn in json.loads(row["turns"])) if row["turns"] else None,
+        speaker=row["speaker"],
+    )
