@@ -17,10 +17,9 @@ from typing import Any
 
 from rapidfuzz.distance import Levenshtein
 
-from mosscap_resources.asr.parakeet.model import LANGUAGES as PARAKEET_LANGUAGES
-from mosscap_resources.asr.registry import detect_language, load_recognizer
-from mosscap_resources.asr.settings import AsrSettings
-from mosscap_resources.asr.whisper.recognizer import UNSPACED
+from mosscap_resources.asr.parakeet.backend import LANGUAGES as PARAKEET_LANGUAGES
+from mosscap_resources.asr.registry import AsrSettings, detect_language, load_recognizer
+from mosscap_resources.asr.whisper.backend import UNSPACED
 from mosscap_resources.audio.decode import inspect_audio, load_audio
 from mosscap_resources.compute import thread_count
 from mosscap_resources.errors import BadRecording

@@ -18,8 +18,8 @@ import numpy as np
 
 from mosscap_resources.asr import nemo
 from mosscap_resources.asr.checkpoint import WEIGHTS, read_json
-from mosscap_resources.asr.parakeet import model as parakeet
-from mosscap_resources.asr.parakeet.recognizer import ParakeetRecognizer
+from mosscap_resources.asr.parakeet import backend as parakeet
+from mosscap_resources.asr.parakeet.model import fetch
 from mosscap_resources.audio.decode import load_audio
 from mosscap_resources.records import MODEL_SAMPLE_RATE
 from mosscap_resources.section import ComputeSettings
@@ -105,7 +105,7 @@ def _write_tokenizer(folder: Path, vocabulary: list[str]) -> None:
 def build_archive(path: Path, scratch: Path) -> None:
     from safetensors.torch import load_file
 
-    folder = parakeet.fetch()
+    folder = fetch()
     ids = read_json(folder / "tokenizer.json")["model"]["vocab"]
     model = new_model(read_json(folder / "config.json"), sorted(ids, key=ids.get), scratch)
     state = {name: value for name, value in model.state_dict().items() if name.startswith("preprocessor.")}
@@ -124,7 +124,7 @@ def compare(data: Path, archive: Path) -> bool:
     waves = [load_audio(data / "speech" / row["audio"]) for row in fleurs[::2] + ljspeech[:4]]
     compute = ComputeSettings(precision="float32")
     theirs = nemo.load(str(archive), compute).transcribe(waves, "en")
-    ours = ParakeetRecognizer(parakeet.DEFAULT_MODEL, compute).transcribe(waves, "en")
+    ours = parakeet.load(parakeet.DEFAULT_MODEL, compute).transcribe(waves, "en")
 
     pairs = []
     same = 0

@@ -19,7 +19,7 @@ from speaker_cases import Case, Take
 
 from mosscap_assets.alignment.align import align
 from mosscap_assets.alignment.settings import AlignmentSettings
-from mosscap_resources.asr.settings import AsrSettings
+from mosscap_resources.asr.registry import AsrSettings
 from mosscap_resources.audio.decode import inspect_audio
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.records import MODEL_SAMPLE_RATE, AudioRef, Recording, Turn

@@ -1,9 +1,10 @@
-"""What every speech recognition back end offers."""
+"""What every ASR back end offers. One is a module that fits `Backend`, and a line in the registry."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from mosscap_resources.records import Wave, Word
+from mosscap_resources.section import ComputeSettings
 
 MAX_WINDOW_S = 30.0
 
@@ -15,4 +16,29 @@ class Recognizer(Protocol):
         Times count from the wave's start. Confidence is a probability, or None where the back end
         has none. A wave's words never depend on the other waves.
         """
-        ...
+
+
+class Backend(Protocol):
+    """Importing a back end loads no model library: every command imports them all."""
+
+    @property
+    def VERSION(self) -> int:
+        """Raise it when the back end would give other words or times, so that stored results are redone."""
+
+    @property
+    def DEFAULT_MODEL(self) -> str:
+        """What an empty `asr.model` stands for."""
+
+    @property
+    def REVISIONS(self) -> Mapping[str, str]:
+        """The pinned commit of each Hub model that has one."""
+
+    @property
+    def LANGUAGES(self) -> frozenset[str] | None:
+        """What an empty `asr.languages` stands for; None is every language."""
+
+    def prepare(self, model: str) -> None:
+        """Fetch and check the weights, or raise MosscapError."""
+
+    def load(self, model: str, compute: ComputeSettings) -> Recognizer:
+        """Called once per process: the registry keeps the result."""

@@ -12,7 +12,8 @@ from itertools import chain, islice, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from mosscap_resources.asr.whisper.model import DETECTORS, Step, fetch, load_engine
+from mosscap_resources.asr.whisper.backend import load_engine
+from mosscap_resources.asr.whisper.model import DETECTORS, Step, fetch
 from mosscap_resources.asr.whisper.vocabulary import Vocabulary
 from mosscap_resources.audio.decode import read_spans
 from mosscap_resources.errors import BadRecording

@@ -12,14 +12,18 @@ import numpy as np
 
 from mosscap_resources import hub
 from mosscap_resources.asr.base import Recognizer
-from mosscap_resources.asr.parakeet import model as parakeet
+from mosscap_resources.asr.parakeet import backend as parakeet
 from mosscap_resources.asr.words import Piece, join_pieces
 from mosscap_resources.compute import run_batched, torch_device, torch_dtype
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave, Word
 from mosscap_resources.section import ComputeSettings
 
+VERSION = 1
 DEFAULT_MODEL = parakeet.DEFAULT_MODEL
+REVISIONS = parakeet.REVISIONS
+LANGUAGES = parakeet.LANGUAGES
+
 SUFFIX = ".nemo"
 SHORTEST_SAMPLES = MODEL_SAMPLE_RATE
 """NeMo pads a shorter wave on both sides, which would shift its word times."""
@@ -134,7 +138,7 @@ def _archive(model: str) -> Path:
         path = Path(model).expanduser()
     else:
         name = model.rpartition("/")[2] + SUFFIX
-        path = hub.fetch(model, [name], parakeet.revision_of(model)) / name
+        path = hub.fetch(model, [name], REVISIONS.get(model)) / name
     if not path.is_file():
         raise MosscapError(f"asr.model: {path} is not a {SUFFIX} file.")
     if not tarfile.is_tarfile(path):

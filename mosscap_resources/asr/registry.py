@@ -1,67 +1,102 @@
-"""Which back end transcribes a language. Importing this loads no model library."""
+"""The ASR back ends by name, the [asr] table that chooses one, and which one gets each language."""
 
 from collections.abc import Iterable
 from functools import cache
-from importlib import import_module
-from types import ModuleType
+
+from pydantic import Field, field_validator
 
 from mosscap_resources import hub
-from mosscap_resources.asr.base import Recognizer
-from mosscap_resources.asr.parakeet import model as parakeet
-from mosscap_resources.asr.settings import AsrSettings, Backend
-from mosscap_resources.asr.whisper import model as whisper
-from mosscap_resources.asr.whisper.vocabulary import Vocabulary
-from mosscap_resources.errors import BadRecording
+from mosscap_resources.asr import nemo, vibevoice
+from mosscap_resources.asr.base import Backend, Recognizer
+from mosscap_resources.asr.parakeet import backend as parakeet
+from mosscap_resources.asr.whisper import backend as whisper
+from mosscap_resources.asr.whisper.model import DETECTORS
+from mosscap_resources.errors import MosscapError
 from mosscap_resources.keys import digest
+from mosscap_resources.languages import normalize_language
 from mosscap_resources.records import AudioInfo, AudioRef
-from mosscap_resources.section import ComputeSettings
+from mosscap_resources.section import ComputeSettings, Section, one_of
 
-VERSIONS: dict[Backend, int] = {"parakeet": 1, "whisper": 1, "nemo": 1, "vibevoice": 1}
-"""Raise one when that back end would give other words or times, so that stored results are redone."""
+BACKENDS: dict[str, Backend] = {
+    "parakeet": parakeet,
+    "whisper": whisper,
+    "nemo": nemo,
+    "vibevoice": vibevoice,
+}
+FALLBACK = "whisper"
+"""Gets the languages that the chosen back end lacks."""
 DETECTOR_VERSION = 1
 
-_REVISIONS = {parakeet.DEFAULT_MODEL: parakeet.DEFAULT_REVISION, **whisper.REVISIONS}
+
+class AsrSettings(Section):
+    """Speech recognition and language detection."""
+
+    backend: str = Field(
+        "parakeet",
+        description="parakeet, whisper, nemo or vibevoice. Languages that Parakeet lacks go to Whisper.",
+    )
+    model: str = Field(
+        "", description="A Hub name or an absolute path for that back end; empty is its default model."
+    )
+    languages: tuple[str, ...] = Field(
+        (), description='The languages to send to that model, such as ["ja"]; empty is those of its default.'
+    )
+    whisper_model: str = Field(
+        whisper.DEFAULT_MODEL,
+        min_length=1,
+        description="The Whisper for all other languages: a Hub name or an absolute path.",
+    )
+
+    @field_validator("backend")
+    @classmethod
+    def _is_registered(cls, name: str) -> str:
+        return one_of(name, BACKENDS)
+
+    @field_validator("languages")
+    @classmethod
+    def _as_codes(cls, languages: tuple[str, ...]) -> tuple[str, ...]:
+        try:
+            return tuple(map(normalize_language, languages))
+        except MosscapError as error:
+            raise ValueError(str(error)) from error
 
 
-def route(asr: AsrSettings, language: str) -> tuple[Backend, str]:
-    """The back end and model for a language."""
-    if asr.languages:
-        known = language in asr.languages
-    else:
-        known = asr.backend in ("whisper", "vibevoice") or language in parakeet.LANGUAGES
-    return (asr.backend, _chosen_model(asr)) if known else ("whisper", asr.whisper_model)
+def route(asr: AsrSettings, language: str) -> tuple[str, str]:
+    """The back end's name and the model for a language."""
+    backend = BACKENDS[asr.backend]
+    languages = asr.languages or backend.LANGUAGES
+    if languages is not None and language not in languages:
+        return FALLBACK, asr.whisper_model
+    return asr.backend, asr.model or (asr.whisper_model if asr.backend == FALLBACK else backend.DEFAULT_MODEL)
 
 
 def asr_identity(asr: AsrSettings, compute: ComputeSettings, language: str) -> str:
-    backend, model = route(asr, language)
-    return digest(backend, VERSIONS[backend], _model_identity(model), compute.precision)
+    """A key that changes exactly when the language's transcripts would. It downloads nothing."""
+    name, model = route(asr, language)
+    return digest(name, BACKENDS[name].VERSION, _model_identity(BACKENDS[name], model), compute.precision)
 
 
 def prepare_asr(asr: AsrSettings, languages: Iterable[str]) -> None:
     """Fetch and check the models that these languages need, and no others."""
-    for backend, model in sorted({route(asr, language) for language in languages}):
-        if backend == "parakeet":
-            parakeet.fetch(model)
-        elif backend == "whisper":
-            Vocabulary(whisper.fetch(model))
-        else:
-            _extra(backend).prepare(model)
+    for name, model in sorted({route(asr, language) for language in languages}):
+        BACKENDS[name].prepare(model)
 
 
 def load_recognizer(asr: AsrSettings, compute: ComputeSettings, language: str) -> Recognizer:
-    backend, model = route(asr, language)
-    if backend == "whisper" and not Vocabulary(whisper.fetch(model)).knows(language):
-        raise BadRecording("unsupported_language", f"{model} cannot transcribe the language {language!r}")
-    return _load(backend, model, compute)
+    """Raises BadRecording for a language that even the fallback lacks."""
+    name, model = route(asr, language)
+    if BACKENDS[name] is whisper:
+        whisper.require_language(model, language)
+    return _load(BACKENDS[name], model, compute)
 
 
 def detector_identity(asr: AsrSettings) -> str:
-    return digest(DETECTOR_VERSION, [_model_identity(model) for model in whisper.DETECTORS])
+    return digest(DETECTOR_VERSION, [_model_identity(whisper, model) for model in DETECTORS])
 
 
 def prepare_detector(asr: AsrSettings) -> None:
-    for model in whisper.DETECTORS:
-        whisper.fetch(model)
+    for model in DETECTORS:
+        whisper.prepare(model)
 
 
 def detect_language(ref: AudioRef, info: AudioInfo, asr: AsrSettings, compute: ComputeSettings) -> str | None:
@@ -69,33 +104,15 @@ def detect_language(ref: AudioRef, info: AudioInfo, asr: AsrSettings, compute: C
 
     Raises BadRecording where it would be a guess. A clip keeps one core busy, so call this from threads.
     """
-    from mosscap_resources.asr.language_id import detect
+    from mosscap_resources.asr.language_id import detect  # It loads the audio decoders.
 
     return detect(ref, info, compute)
 
 
 @cache
 def _load(backend: Backend, model: str, compute: ComputeSettings) -> Recognizer:
-    if backend == "parakeet":
-        from mosscap_resources.asr.parakeet.recognizer import ParakeetRecognizer
-
-        return ParakeetRecognizer(model, compute)
-    if backend == "whisper":
-        from mosscap_resources.asr.whisper.recognizer import WhisperRecognizer
-
-        return WhisperRecognizer(model, compute)
-    recognizer: Recognizer = _extra(backend).load(model, compute)
-    return recognizer
+    return backend.load(model, compute)
 
 
-def _chosen_model(asr: AsrSettings) -> str:
-    defaults = {"parakeet": parakeet.DEFAULT_MODEL, "whisper": asr.whisper_model}
-    return asr.model or defaults.get(asr.backend) or str(_extra(asr.backend).DEFAULT_MODEL)
-
-
-def _model_identity(model: str) -> str:
-    return hub.model_identity(model, _REVISIONS.get(model))
-
-
-def _extra(backend: Backend) -> ModuleType:
-    return import_module(f"mosscap_resources.asr.{backend}")
+def _model_identity(backend: Backend, model: str) -> str:
+    return hub.model_identity(model, backend.REVISIONS.get(model))

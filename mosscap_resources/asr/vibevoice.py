@@ -17,7 +17,11 @@ from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave, Word
 from mosscap_resources.section import ComputeSettings
 from mosscap_resources.voices.vad import speech_regions
 
+VERSION = 1
 DEFAULT_MODEL = "microsoft/VibeVoice-ASR-HF"
+REVISIONS: dict[str, str] = {}
+LANGUAGES = None
+
 FILES = (
     "config.json",
     "generation_config.json",

@@ -14,11 +14,8 @@ from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 
 DEFAULT_MODEL = "nvidia/parakeet-tdt-0.6b-v3"
 DEFAULT_REVISION = "541d1f99c6b0c3cd0b11a95167540bb8edefd82b"
+REVISIONS = {DEFAULT_MODEL: DEFAULT_REVISION}
 FILES = ("config.json", "generation_config.json", "tokenizer.json", WEIGHTS)
-LANGUAGES = frozenset({
-    "bg", "cs", "da", "de", "el", "en", "es", "et", "fi", "fr", "hr", "hu", "it",
-    "lt", "lv", "mt", "nl", "pl", "pt", "ro", "ru", "sk", "sl", "sv", "uk",
-})  # fmt: skip
 
 FRAME_S = 0.08
 MAX_FRAMES = 512
@@ -45,12 +42,8 @@ class ParakeetEncoder(Protocol):
         ...
 
 
-def revision_of(model: str) -> str | None:
-    return DEFAULT_REVISION if model == DEFAULT_MODEL else None
-
-
 def fetch(model: str = DEFAULT_MODEL) -> Path:
-    folder = hub.fetch(model, FILES, revision_of(model))
+    folder = hub.fetch(model, FILES, REVISIONS.get(model))
     check_checkpoint(folder, "parakeet_tdt")
     return folder
 

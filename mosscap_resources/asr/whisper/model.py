@@ -1,8 +1,6 @@
 """Which Whisper checkpoints are used, and what the two engines have in common."""
 
-import threading
 from collections.abc import Callable, Sequence
-from functools import cache
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -11,9 +9,7 @@ from numpy.typing import NDArray
 
 from mosscap_resources import hub
 from mosscap_resources.asr.checkpoint import WEIGHTS, check_checkpoint
-from mosscap_resources.compute import resolve_device, thread_count
 from mosscap_resources.records import Wave
-from mosscap_resources.section import ComputeSettings
 
 Result = TypeVar("Result")
 
@@ -29,8 +25,6 @@ FILES = ("config.json", "generation_config.json", "tokenizer.json", WEIGHTS)
 WINDOW_S = 30.0
 FRAME_S = 0.02
 FFT_SIZE = 400
-
-_LOADING = threading.Lock()
 
 Step = Callable[[NDArray[np.int64]], tuple[NDArray[np.float32], NDArray[np.float32]]]
 """Feeds the decoder [waves, tokens] more. Gives the next token's logits [waves, vocabulary] and where the
@@ -49,20 +43,3 @@ def fetch(model: str) -> Path:
     folder = hub.fetch(model, FILES, REVISIONS.get(model))
     check_checkpoint(folder, "whisper")
     return folder
-
-
-def load_engine(model: str, compute: ComputeSettings) -> WhisperEngine:
-    """Loads once per process, even if threads ask at the same time."""
-    with _LOADING:
-        return _load(model, compute)
-
-
-@cache
-def _load(model: str, compute: ComputeSettings) -> WhisperEngine:
-    if compute.precision == "fast" and resolve_device(compute) == "cpu":
-        from mosscap_resources.asr.whisper.fast import FastWhisper
-
-        return FastWhisper(fetch(model), thread_count(compute))
-    from mosscap_resources.asr.whisper.stock import StockWhisper
-
-    return StockWhisper(fetch(model), compute)

@@ -3,8 +3,7 @@ import pytest
 import soundfile
 
 from mosscap_resources.asr import language_id
-from mosscap_resources.asr.registry import detect_language
-from mosscap_resources.asr.settings import AsrSettings
+from mosscap_resources.asr.registry import AsrSettings, detect_language
 from mosscap_resources.audio.decode import inspect_audio, load_audio, read_spans
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.records import AudioRef

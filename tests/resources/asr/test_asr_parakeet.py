@@ -4,8 +4,7 @@ import pytest
 from mosscap_resources.asr.parakeet.encoder import load_encoder
 from mosscap_resources.asr.parakeet.fast import FastParakeet
 from mosscap_resources.asr.parakeet.model import fetch
-from mosscap_resources.asr.registry import load_recognizer
-from mosscap_resources.asr.settings import AsrSettings
+from mosscap_resources.asr.registry import AsrSettings, load_recognizer
 from mosscap_resources.audio.decode import load_audio
 from mosscap_resources.section import ComputeSettings
 

@@ -1,14 +1,24 @@
 import json
 import subprocess
 import sys
+from types import ModuleType
 
+import numpy as np
 import pytest
 from pydantic import ValidationError
 
 from mosscap_resources.asr.parakeet.model import DEFAULT_MODEL, FILES
-from mosscap_resources.asr.registry import asr_identity, load_recognizer, prepare_asr, route
-from mosscap_resources.asr.settings import AsrSettings
+from mosscap_resources.asr.registry import (
+    BACKENDS,
+    AsrSettings,
+    asr_identity,
+    detector_identity,
+    load_recognizer,
+    prepare_asr,
+    route,
+)
 from mosscap_resources.errors import BadRecording, MosscapError
+from mosscap_resources.records import Word
 from mosscap_resources.section import ComputeSettings
 
 TURBO = ("whisper", "openai/whisper-large-v3-turbo")
@@ -30,6 +40,62 @@ TURBO = ("whisper", "openai/whisper-large-v3-turbo")
 )
 def test_routing(settings, language, expected):
     assert route(AsrSettings(**settings), language) == expected
+
+
+class ToyRecognizer:
+    def __init__(self, model, compute):
+        self._model = model
+
+    def transcribe(self, waves, language):
+        return [[Word(f"{self._model} in {language}", 0, len(wave) / 16_000)] for wave in waves]
+
+
+def test_a_new_back_end_is_one_module_and_one_line(monkeypatch):
+    prepared = []
+    toy = ModuleType("toy")
+    toy.VERSION, toy.DEFAULT_MODEL, toy.REVISIONS, toy.LANGUAGES = 1, "toy/small", {}, frozenset({"en"})
+    toy.prepare, toy.load = prepared.append, ToyRecognizer
+    with pytest.raises(ValidationError, match="one of 'parakeet', 'whisper'"):
+        AsrSettings(backend="toy")
+
+    monkeypatch.setitem(BACKENDS, "toy", toy)
+    asr, compute = AsrSettings(backend="toy"), ComputeSettings()
+
+    prepare_asr(asr, ["en", "en"])
+    assert prepared == ["toy/small"]
+    recognizer = load_recognizer(asr, compute, "en")
+    assert recognizer.transcribe([np.ones(8_000, np.float32)], "en") == [[Word("toy/small in en", 0, 0.5)]]
+    assert load_recognizer(asr, compute, "en") is recognizer
+    assert route(asr, "de") == TURBO
+    identities = {asr_identity(asr, compute, "en")}
+    for name, value in ("VERSION", 2), ("REVISIONS", {"toy/small": "abc"}):
+        setattr(toy, name, value)
+        identities.add(asr_identity(asr, compute, "en"))
+    assert len(identities) == 3
+
+
+@pytest.mark.parametrize(
+    ("backend", "language", "identity"),
+    [
+        ("parakeet", "en", "a3aa5b7e988072b38020"),
+        ("parakeet", "ja", "e27d32e22a72097a6c71"),
+        ("whisper", "en", "e27d32e22a72097a6c71"),
+        ("nemo", "en", "5ab05c81f4f29ef2cb34"),
+        ("vibevoice", "ja", "c1a2aaa1dcd5787b6de5"),
+    ],
+)
+def test_existing_projects_are_not_transcribed_again(backend, language, identity):
+    assert asr_identity(AsrSettings(backend=backend), ComputeSettings(), language) == identity
+
+
+def test_existing_projects_keep_their_detected_languages():
+    assert detector_identity(AsrSettings()) == "c349f07a6eec267a6edf"
+
+
+def test_importing_the_registry_loads_no_model_library():
+    heavy = {"onnx", "onnxruntime", "torch", "transformers", "tokenizers", "dagster", "duckdb", "polars"}
+    script = f"import sys, mosscap_resources.asr.registry; print({heavy} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
 
 
 def test_an_unknown_language_in_the_settings_is_refused():

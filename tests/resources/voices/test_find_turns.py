@@ -106,3 +106,7 @@ def test_identity_follows_every_setting_and_a_local_models_file(tmp_path):
 def test_importing_loads_no_model_runtime():
     code = "import sys, mosscap_resources.voices.speakers; print({'torch', 'onnxruntime'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_existing_projects_keep_their_speakers():
+    assert speakers_identity(SpeakerSettings()) == "9fc322e68c52df9536f1"

@@ -1,21 +1,29 @@
-"""Whisper's transcripts as timed words."""
+"""The Whisper back end: its transcripts as timed words."""
 
 import math
 import re
+import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
 
+from mosscap_resources.asr.base import Recognizer
 from mosscap_resources.asr.whisper.decoding import Transcript, first_frames, greedy_search
-from mosscap_resources.asr.whisper.model import FRAME_S, fetch, load_engine
+from mosscap_resources.asr.whisper.model import FRAME_S, WhisperEngine, fetch
+from mosscap_resources.asr.whisper.model import REVISIONS as REVISIONS
 from mosscap_resources.asr.whisper.vocabulary import Vocabulary
 from mosscap_resources.asr.words import Piece, is_spoken, join_pieces
+from mosscap_resources.compute import resolve_device, thread_count
+from mosscap_resources.errors import BadRecording
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave, Word
 from mosscap_resources.section import ComputeSettings
+
+VERSION = 1
+DEFAULT_MODEL = "openai/whisper-large-v3-turbo"
+LANGUAGES = None
 
 UNSPACED = frozenset({"zh", "yue", "ja", "th", "lo", "km", "my", "bo"})
 
@@ -33,10 +41,43 @@ _FRAME_SAMPLES = round(FRAME_S * MODEL_SAMPLE_RATE)
 _ATTENTION_LEAD_FRAMES = 3
 _PAUSE_FRAMES = 8
 _SILENT_BELOW_PEAK = 10 ** (-25 / 10)
+_LOADING = threading.Lock()
+
+
+def prepare(model: str) -> None:
+    Vocabulary(fetch(model))
+
+
+def load(model: str, compute: ComputeSettings) -> Recognizer:
+    return WhisperRecognizer(model, compute)
+
+
+def require_language(model: str, language: str) -> None:
+    if not Vocabulary(fetch(model)).knows(language):
+        raise BadRecording("unsupported_language", f"{model} cannot transcribe the language {language!r}")
+
+
+def load_engine(model: str, compute: ComputeSettings) -> WhisperEngine:
+    """Loads once per process, even if threads ask at the same time."""
+    with _LOADING:
+        return _load_engine(model, compute)
+
+
+@cache
+def _load_engine(model: str, compute: ComputeSettings) -> WhisperEngine:
+    if compute.precision == "fast" and resolve_device(compute) == "cpu":
+        from mosscap_resources.asr.whisper.fast import FastWhisper
+
+        return FastWhisper(fetch(model), thread_count(compute))
+    from mosscap_resources.asr.whisper.stock import StockWhisper
+
+    return StockWhisper(fetch(model), compute)
 
 
 class WhisperRecognizer:
     def __init__(self, model: str, compute: ComputeSettings) -> None:
+        from tokenizers import Tokenizer
+
         folder = fetch(model)
         self._engine = load_engine(model, compute)
         self._vocabulary = Vocabulary(folder)

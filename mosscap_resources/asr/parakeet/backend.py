@@ -1,16 +1,33 @@
-"""Parakeet's tokens as timed words."""
+"""The Parakeet back end: its tokens as timed words."""
 
 import re
 from collections.abc import Iterable, Sequence
 
+from mosscap_resources.asr.base import Recognizer
 from mosscap_resources.asr.checkpoint import read_json
 from mosscap_resources.asr.parakeet.encoder import load_encoder
+from mosscap_resources.asr.parakeet.model import DEFAULT_MODEL as DEFAULT_MODEL
 from mosscap_resources.asr.parakeet.model import FRAME_S, Token, fetch
+from mosscap_resources.asr.parakeet.model import REVISIONS as REVISIONS
 from mosscap_resources.asr.words import Piece, join_pieces
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave, Word
 from mosscap_resources.section import ComputeSettings
 
+VERSION = 1
+LANGUAGES = frozenset({
+    "bg", "cs", "da", "de", "el", "en", "es", "et", "fi", "fr", "hr", "hu", "it",
+    "lt", "lv", "mt", "nl", "pl", "pt", "ro", "ru", "sk", "sl", "sv", "uk",
+})  # fmt: skip
+
 CONTROL_TOKEN = re.compile(r"<.+>")
+
+
+def prepare(model: str) -> None:
+    fetch(model)
+
+
+def load(model: str, compute: ComputeSettings) -> Recognizer:
+    return ParakeetRecognizer(model, compute)
 
 
 class ParakeetRecognizer:
