@@ -1,6 +1,6 @@
 """What every ASR back end offers. One is a module that fits `Backend`, and a line in the registry."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Protocol
 
 from mosscap_resources.records import Wave, Word
@@ -18,7 +18,7 @@ class Recognizer(Protocol):
         """
 
 
-class Backend(Protocol):
+class Backend(Hashable, Protocol):
     """Importing a back end loads no model library: every command imports them all."""
 
     @property
