@@ -1,6 +1,7 @@
 """The records that pass between stages. Times are seconds from the start of the recording."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,17 @@ MODEL_SAMPLE_RATE = 16_000
 
 Wave = NDArray[np.float32]
 """Mono samples between -1 and 1, at MODEL_SAMPLE_RATE unless a rate comes with them."""
+
+
+class Span(NamedTuple):
+    """A stretch of time."""
+
+    start_s: float
+    end_s: float
+
+    @property
+    def duration_s(self) -> float:
+        return self.end_s - self.start_s
 
 
 @dataclass(frozen=True, slots=True)
