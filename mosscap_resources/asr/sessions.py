@@ -10,19 +10,19 @@ from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
-import onnxruntime
 from numpy.typing import NDArray
+from onnxruntime import InferenceSession
 from onnxruntime.capi.onnxruntime_pybind11_state import InvalidProtobuf
 from platformdirs import user_cache_path
 
 from mosscap_resources.asr.checkpoint import WEIGHTS, read_json
 from mosscap_resources.files import replacing
 from mosscap_resources.keys import digest
+from mosscap_resources.onnx_sessions import open_session
 from mosscap_resources.records import Wave
 
 Result = TypeVar("Result")
@@ -41,27 +41,27 @@ class Session:
         self._path = path
         self._build = build
         self._lock = threading.Lock()
-        self._loaded: onnxruntime.InferenceSession | None = None
+        self._loaded: InferenceSession | None = None
 
     def __call__(self, **inputs: NDArray[Any]) -> list[NDArray[Any]]:
         return list(self.load().run(None, inputs))
 
-    def load(self) -> onnxruntime.InferenceSession:
+    def load(self) -> InferenceSession:
         with self._lock:
             self._loaded = self._loaded or self._open()
         return self._loaded
 
-    def _open(self) -> onnxruntime.InferenceSession:
+    def _open(self) -> InferenceSession:
         if self._path.exists():
             with suppress(InvalidProtobuf):
-                return open_graph(self._path)
+                return open_session(self._path)
         graph = self._build()
         try:
             with replacing(self._path) as partial:
                 partial.write_bytes(graph)
         except OSError:  # The cache only saves time and memory, so a read-only disk must not stop the run.
-            return open_graph(graph)
-        return open_graph(self._path)
+            return open_session(graph)
+        return open_session(self._path)
 
 
 def graph_sessions(builders: str, folder: Path, version: int) -> Callable[..., Session]:
@@ -88,17 +88,6 @@ def load_together(sessions: Sequence[Session], threads: int) -> None:
 
 def cache_folder() -> Path:
     return Path(os.environ.get("MOSSCAP_CACHE") or user_cache_path("mosscap")) / "int8"
-
-
-def open_graph(graph: Path | bytes) -> onnxruntime.InferenceSession:
-    _share_one_arena()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.enable_mem_pattern = False
-    options.log_severity_level = 3
-    options.add_session_config_entry("session.use_env_allocators", "1")
-    options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 def run_jobs(waves: Sequence[Wave], start: Callable[[Wave], Job[Result]], threads: int) -> list[Result]:
@@ -131,12 +120,3 @@ def run_jobs(waves: Sequence[Wave], start: Callable[[Wave], Job[Result]], thread
         finally:
             stop.set()
     return [results[index] for index in range(len(results))]
-
-
-@cache
-def _share_one_arena() -> None:
-    """Otherwise each layer's session would keep scratch memory of its own."""
-    memory = onnxruntime.OrtMemoryInfo(
-        "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
-    )
-    onnxruntime.create_and_register_allocator(memory, onnxruntime.OrtArenaCfg(0, -1, -1, -1))

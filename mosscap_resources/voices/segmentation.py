@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from mosscap_resources import hub
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.onnx_sessions import open_session
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 from mosscap_resources.voices.settings import DEFAULT_MODEL
 from mosscap_resources.voices.spectrum import FRAME_SPAN, FRAME_STEP, Spectra, measure_frames
@@ -92,14 +93,8 @@ def _hear(session: "InferenceSession", wave: Wave, index: int, is_last: bool) ->
 
 @cache
 def _session(model: str) -> "InferenceSession":
-    import onnxruntime
-
     path = model_path(model)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    # Memory plans are kept per input length, and short clips all differ in length.
-    options.enable_mem_pattern = False
     try:
-        return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        return open_session(path)
     except Exception as error:  # onnxruntime's errors share no base class.
         raise MosscapError(f"Cannot load the speaker model {path}: {error}") from error

@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Iterator
 from functools import cache
 from importlib.metadata import distribution
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mosscap_resources.onnx_sessions import open_session
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 
 FRAME_SAMPLES = 512
@@ -93,10 +95,5 @@ def runs(mask: NDArray[np.bool_]) -> NDArray[np.intp]:
 
 @cache
 def _session() -> Any:
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.inter_op_num_threads = options.intra_op_num_threads = 1
     # Importing silero_vad would import torch.
-    path = distribution("silero-vad").locate_file(_MODEL_FILE)
-    return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+    return open_session(Path(str(distribution("silero-vad").locate_file(_MODEL_FILE))))

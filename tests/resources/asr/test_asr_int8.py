@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from mosscap_resources.asr.graph import Graph, quantize_weight
-from mosscap_resources.asr.sessions import Session, open_graph, run_jobs
+from mosscap_resources.asr.sessions import Session, run_jobs
+from mosscap_resources.onnx_sessions import open_session
 
 
 def linear_graph(weight):
@@ -17,7 +18,7 @@ def test_the_largest_inputs_do_not_overflow_the_int8_kernel():
     weight[0], weight[1], weight[2], weight[3] = 1, -1, np.resize([1, 0], 256), np.resize([0, 1, 1, 0], 256)
     frames = np.ones((5, 256), np.float32)
     levels, scale = quantize_weight(weight)
-    [result] = open_graph(linear_graph(weight)).run(None, {"x": frames})
+    [result] = open_session(linear_graph(weight)).run(None, {"x": frames})
     np.testing.assert_allclose(result, frames @ (levels * scale[:, None]).T, atol=1e-3)
 
 
@@ -25,7 +26,7 @@ def test_a_loud_frame_costs_a_quiet_one_nothing():
     random = np.random.default_rng(0)
     weight = random.normal(size=(32, 64)).astype(np.float32)
     frames = (random.normal(size=(3, 64)) * [[1e-3], [1e3], [0]]).astype(np.float32)
-    [result] = open_graph(linear_graph(weight)).run(None, {"x": frames})
+    [result] = open_session(linear_graph(weight)).run(None, {"x": frames})
     exact = frames @ weight.T
     assert (np.linalg.norm(result - exact, axis=1) <= 0.03 * np.linalg.norm(exact, axis=1)).all()
 
