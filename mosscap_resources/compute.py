@@ -37,6 +37,11 @@ def resolve_device(compute: ComputeSettings) -> str:
     return compute.device
 
 
+def runs_int8(compute: ComputeSettings) -> bool:
+    """Whether a model that has int8 graphs uses them, and not torch."""
+    return compute.precision == "fast" and resolve_device(compute) == "cpu"
+
+
 def thread_count(compute: ComputeSettings) -> int:
     """The setting, else OMP_NUM_THREADS (which Ray sets per worker), else the usable cores."""
     if compute.threads:

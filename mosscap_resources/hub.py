@@ -13,14 +13,11 @@ def fetch(model: str, files: Sequence[str], revision: str | None = None) -> Path
     if is_local(model):
         return _checked_folder(Path(model).expanduser(), files)
     try:
-        found = {name: _cached(model, name, revision) for name in files}
-        missing = [name for name, path in found.items() if path is None]
-        if missing:
-            found |= _download(model, files, revision)
+        first, *others = (_cached(model, name, revision) for name in files)
+        if first is None or None in others:
+            first = _download(model, files, revision)[0]
     except ValueError as error:
         raise MosscapError(f"The model {model!r} is neither a folder nor a Hub name: {error}") from error
-    first = found[files[0]]
-    assert first is not None
     return first.parents[len(Path(files[0]).parts) - 1]
 
 
@@ -54,7 +51,7 @@ def _cached(model: str, name: str, revision: str | None) -> Path | None:
     return Path(path) if isinstance(path, str) else None
 
 
-def _download(model: str, files: Sequence[str], revision: str | None) -> dict[str, Path]:
+def _download(model: str, files: Sequence[str], revision: str | None) -> list[Path]:
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import HFValidationError
 
@@ -65,9 +62,9 @@ def _download(model: str, files: Sequence[str], revision: str | None) -> dict[st
             plan = hf_hub_download(model, name, revision=revision, dry_run=True)
             size += (plan.file_size or 0) if plan.will_download else 0
         print(f"Downloading {model} ({size / 1e6:,.0f} MB), once.", file=sys.stderr)
-        paths = {}
+        paths = []
         for name in files:
-            paths[name] = Path(hf_hub_download(model, name, revision=revision))
+            paths.append(Path(hf_hub_download(model, name, revision=revision)))
     except HFValidationError:
         raise
     except Exception as error:  # The Hub client lets its HTTP library's own errors through.

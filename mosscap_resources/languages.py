@@ -39,6 +39,11 @@ _CANTONESE_TAGS = {"zh-hk", "zh-yue"}
 _FOLDER_CODES = {"en", "de", "fr", "es", "zh", "ja", "ko", "ru", "nl", "yue", "eng", "deu"}
 # Names that more often stand for an accent, a genre or a step of work.
 _DOUBTFUL_FOLDER_NAMES = {"latin", "welsh", "hawaiian", "haitian", "maori", "georgian", "polish"}
+# Locales whose region is not where the language is most at home.
+_OTHER_LOCALES = {
+    *("en-gb", "en-uk", "en-au", "en-ca", "en-in", "en-ie", "en-nz", "en-za", "de-at", "de-ch", "fr-ca"),
+    *("fr-be", "fr-ch", "es-mx", "es-us", "es-ar", "pt-pt", "nl-be", "zh-tw", "zh-hk", "ar-sa"),
+}
 
 
 def _folded(text: str) -> str:
@@ -93,12 +98,6 @@ def folder_language(name: str) -> str | None:
 
     at_home = Language.get(language).maximize().territory == region.upper()
     return normalize_language(folded) if at_home or f"{language}-{region}" in _OTHER_LOCALES else None
-
-
-_OTHER_LOCALES = {
-    *("en-gb", "en-uk", "en-au", "en-ca", "en-in", "en-ie", "en-nz", "en-za", "de-at", "de-ch", "fr-ca"),
-    *("fr-be", "fr-ch", "es-mx", "es-us", "es-ar", "pt-pt", "nl-be", "zh-tw", "zh-hk", "ar-sa"),
-}
 
 
 def _from_tag(folded: str) -> str | None:

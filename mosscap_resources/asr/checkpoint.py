@@ -1,4 +1,4 @@
-"""Reading a transformers checkpoint folder without transformers."""
+"""Fetching and reading a transformers checkpoint folder without transformers."""
 
 import json
 from pathlib import Path
@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
+from mosscap_resources import hub
 from mosscap_resources.errors import MosscapError
 
 WEIGHTS = "model.safetensors"
+FILES = ("config.json", "generation_config.json", "tokenizer.json", WEIGHTS)
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -20,8 +22,9 @@ def read_json(path: Path) -> dict[str, Any]:
         raise MosscapError(f"Cannot read the model file {path}: {error}") from error
 
 
-def check_checkpoint(folder: Path, model_type: str) -> None:
-    """Refuse another architecture or damaged weights before any work."""
+def fetch_checkpoint(model: str, revision: str | None, model_type: str) -> Path:
+    """The model's folder. Another architecture or damaged weights are refused before any work."""
+    folder = hub.fetch(model, FILES, revision)
     found = read_json(folder / "config.json").get("model_type")
     if found != model_type:
         raise MosscapError(
@@ -33,6 +36,7 @@ def check_checkpoint(folder: Path, model_type: str) -> None:
             pass
     except (OSError, SafetensorError) as error:
         raise MosscapError(f"Cannot read the model file {folder / WEIGHTS}: {error}") from error
+    return folder
 
 
 def read_weights(folder: Path, prefix: str) -> dict[str, NDArray[np.float32]]:

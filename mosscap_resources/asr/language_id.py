@@ -13,8 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mosscap_resources.asr.whisper.backend import load_engine
-from mosscap_resources.asr.whisper.model import DETECTORS, Step, fetch
-from mosscap_resources.asr.whisper.vocabulary import Vocabulary
+from mosscap_resources.asr.whisper.model import DETECTORS, Step, Vocabulary, fetch
 from mosscap_resources.audio.decode import read_spans
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.records import MODEL_SAMPLE_RATE, AudioInfo, AudioRef, Wave

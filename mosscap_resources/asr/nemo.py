@@ -14,7 +14,7 @@ from mosscap_resources import hub
 from mosscap_resources.asr.base import Recognizer
 from mosscap_resources.asr.parakeet import backend as parakeet
 from mosscap_resources.asr.words import Piece, join_pieces
-from mosscap_resources.compute import run_batched, torch_device, torch_dtype
+from mosscap_resources.compute import run_batched, torch_device, torch_dtype, unpadded_on_cpu
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave, Word
 from mosscap_resources.section import ComputeSettings
@@ -70,10 +70,9 @@ class NemoRecognizer:
         from omegaconf import OmegaConf
 
         self._device, self._dtype = torch_device(compute), torch_dtype(compute)
-        # A CPU gains nothing from batches, and in NeMo's batched TDT loop a token's duration can come from
-        # the frame after it while other waves catch up.
-        alone = compute.model_copy(update={"batch_seconds": 1e-3})
-        self._compute = alone if self._device.type == "cpu" else compute
+        # In NeMo's batched TDT loop a token's duration can come from the frame after it while other waves
+        # catch up.
+        self._compute = unpadded_on_cpu(compute)
         try:
             self._model = models.ASRModel.restore_from(str(archive), map_location=self._device).eval()
         except Exception as error:  # NeMo, Hydra and torch each raise their own kinds.

@@ -33,6 +33,8 @@ FRAMES = np.dtype(
     ]
 )
 Frames = NDArray[np.void]
+FrameRange = tuple[int, int]
+"""The first frame, and the one after the last."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +47,7 @@ class Phrase:
     """Of the frames where one voice is heard alone."""
     heard_as: dict[int, Floats]
     """For each window that heard it, the frames given to each of that window's three voices."""
-    overlaps: list[tuple[int, int]]
+    overlaps: list[FrameRange]
 
 
 def find_phrases(windows: Iterable[Window]) -> Iterator[Phrase]:
@@ -55,7 +57,7 @@ def find_phrases(windows: Iterable[Window]) -> Iterator[Phrase]:
         held = _add_window(held, window.first_frame - first, window, index)
         settled = len(held) if window.is_last else len(held) - SHARED_FRAMES
         done = settled
-        for start, end in _spans(held[:settled]):
+        for start, end in _spoken_ranges(held[:settled]):
             may_go_on = not window.is_last and end > settled - PAUSE_FRAMES
             if may_go_on and end - start < LONGEST_FRAMES:
                 done = start
@@ -98,7 +100,7 @@ def _around(values: Floats, width: int) -> Floats:
     return sliding_window_view(np.pad(values, padding, mode="edge"), width, axis=0)
 
 
-def _spans(frames: Frames) -> list[tuple[int, int]]:
+def _spoken_ranges(frames: Frames) -> list[FrameRange]:
     spoken = np.flatnonzero(frames["speech"])
     breaks = np.flatnonzero((np.diff(spoken) > PAUSE_FRAMES) | frames["change"][spoken[1:]]) + 1
     return [(int(part[0]), int(part[-1]) + 1) for part in np.split(spoken, breaks) if len(part)]

@@ -10,7 +10,7 @@ from mosscap_resources.records import Turn, Wave
 from mosscap_resources.section import ComputeSettings
 from mosscap_resources.voices import segmentation
 from mosscap_resources.voices.linking import link_phrases
-from mosscap_resources.voices.phrases import Phrase, find_phrases
+from mosscap_resources.voices.phrases import FrameRange, Phrase, find_phrases
 from mosscap_resources.voices.settings import SpeakerSettings
 from mosscap_resources.voices.spectrum import frame_time
 from mosscap_resources.voices.voiceprint import PROJECTION_FILE
@@ -18,8 +18,6 @@ from mosscap_resources.voices.voiceprint import PROJECTION_FILE
 SPEAKERS_VERSION = 2
 LONGEST_PAUSE_IN_TURN_S = 1.0
 INTERRUPTER_WITHIN_PHRASES = 2
-
-Span = tuple[int, int]
 
 
 def speakers_identity(settings: SpeakerSettings) -> str:
@@ -48,19 +46,19 @@ def find_turns(blocks: Iterable[Wave], settings: SpeakerSettings, compute: Compu
 
 
 def turns_of(phrases: Iterable[Phrase], caution: float = 0) -> list[Turn]:
-    spans: list[Span] = []
-    overlaps: list[tuple[int, Span]] = []
+    ranges: list[FrameRange] = []
+    overlaps: list[tuple[int, FrameRange]] = []
 
     def noted() -> Iterator[Phrase]:
         for number, phrase in enumerate(phrases):
-            spans.append((phrase.start, phrase.end))
-            overlaps.extend((number, span) for span in phrase.overlaps)
+            ranges.append((phrase.start, phrase.end))
+            overlaps.extend((number, frames) for frames in phrase.overlaps)
             yield phrase
 
     voice_of = {number: members[0] for members in link_phrases(noted(), caution) for number in members}
-    voices = [voice_of[number] for number in range(len(spans))]
-    spoken = list(zip(spans, voices, strict=True))
-    spoken += [(span, _interrupter(voices, number)) for number, span in overlaps]
+    voices = [voice_of[number] for number in range(len(ranges))]
+    spoken = list(zip(ranges, voices, strict=True))
+    spoken += [(frames, _interrupter(voices, number)) for number, frames in overlaps]
     return _named_turns(spoken)
 
 
@@ -73,7 +71,7 @@ def _interrupter(voices: Sequence[int], number: int) -> int:
     return len(voices) + number
 
 
-def _named_turns(spoken: list[tuple[Span, int]]) -> list[Turn]:
+def _named_turns(spoken: list[tuple[FrameRange, int]]) -> list[Turn]:
     names: dict[int, str] = {}
     turns: list[Turn] = []
     for (start, end), voice in sorted(spoken):

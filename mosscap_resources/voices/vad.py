@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mosscap_resources.onnx_sessions import open_session
-from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
+from mosscap_resources.records import MODEL_SAMPLE_RATE, Span, Wave
 
 FRAME_SAMPLES = 512
 FRAME_S = FRAME_SAMPLES / MODEL_SAMPLE_RATE
@@ -53,23 +53,23 @@ class SpeechDetector:
         self._context = samples[-_CONTEXT_SAMPLES:]
         self._probabilities.append(probabilities.reshape(-1).copy())
 
-    def regions(self) -> list[tuple[float, float]]:
-        """The speech so far as (start, end) in seconds, with no padding."""
+    def regions(self) -> list[Span]:
+        """The speech so far, with no padding."""
         probabilities = np.concatenate(self._probabilities)
         duration_s = self._samples / MODEL_SAMPLE_RATE
-        regions: list[tuple[float, float]] = []
+        regions: list[Span] = []
         for first, stop in runs(probabilities >= _CONTINUES_SPEECH).tolist():
             if probabilities[first:stop].max() < _STARTS_SPEECH:
                 continue
             start_s = first * FRAME_S
-            if regions and start_s - regions[-1][1] < _MIN_SILENCE_S:
-                start_s = regions.pop()[0]
-            regions.append((start_s, min(stop * FRAME_S, duration_s)))
-        return [(start_s, end_s) for start_s, end_s in regions if end_s - start_s >= _MIN_SPEECH_S]
+            if regions and start_s - regions[-1].end_s < _MIN_SILENCE_S:
+                start_s = regions.pop().start_s
+            regions.append(Span(start_s, min(stop * FRAME_S, duration_s)))
+        return [region for region in regions if region.duration_s >= _MIN_SPEECH_S]
 
 
-def speech_regions(blocks: Iterable[Wave]) -> list[tuple[float, float]]:
-    """The speech in a stream of 16 kHz blocks as (start, end) in seconds, with no padding."""
+def speech_regions(blocks: Iterable[Wave]) -> list[Span]:
+    """The speech in a stream of 16 kHz blocks, with no padding."""
     detector = SpeechDetector()
     for chunk in in_chunks(blocks):
         detector.feed(chunk)

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from mosscap_resources.asr.checkpoint import read_json
+from mosscap_resources.asr.int8_runner import Job, graph_sessions, load_together, run_jobs
 from mosscap_resources.asr.parakeet.model import States, Token, spectra
-from mosscap_resources.asr.sessions import Job, graph_sessions, load_together, run_jobs
 from mosscap_resources.records import Wave
 
 GRAPH_VERSION = 2

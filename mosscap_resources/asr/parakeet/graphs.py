@@ -3,19 +3,15 @@
 A change to the numbers these produce needs a new GRAPH_VERSION in fast.py.
 """
 
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mosscap_resources.asr.checkpoint import read_weights
-from mosscap_resources.asr.graph import MOSTLY_POSITIVE, Array, Graph
+from mosscap_resources.asr.int8_builder import MOSTLY_POSITIVE, Array, Config, Graph, Weights
 from mosscap_resources.asr.parakeet.model import FFT_SIZE, MAX_FRAMES
 from mosscap_resources.asr.spectra import mel_filters
-
-Weights = Mapping[str, Array]
-Config = Mapping[str, Any]
 
 
 def front(folder: Path, config: Config) -> bytes:

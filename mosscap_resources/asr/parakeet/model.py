@@ -7,15 +7,14 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from mosscap_resources import hub
-from mosscap_resources.asr.checkpoint import WEIGHTS, check_checkpoint
+from mosscap_resources.asr.checkpoint import fetch_checkpoint
 from mosscap_resources.asr.spectra import HOP, power_spectra
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 
 DEFAULT_MODEL = "nvidia/parakeet-tdt-0.6b-v3"
 DEFAULT_REVISION = "541d1f99c6b0c3cd0b11a95167540bb8edefd82b"
 REVISIONS = {DEFAULT_MODEL: DEFAULT_REVISION}
-FILES = ("config.json", "generation_config.json", "tokenizer.json", WEIGHTS)
+
 
 FRAME_S = 0.08
 MAX_FRAMES = 512
@@ -43,9 +42,7 @@ class ParakeetEncoder(Protocol):
 
 
 def fetch(model: str = DEFAULT_MODEL) -> Path:
-    folder = hub.fetch(model, FILES, REVISIONS.get(model))
-    check_checkpoint(folder, "parakeet_tdt")
-    return folder
+    return fetch_checkpoint(model, REVISIONS.get(model), "parakeet_tdt")
 
 
 def at_least_one_frame(wave: Wave) -> Wave:

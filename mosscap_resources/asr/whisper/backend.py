@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 
 from mosscap_resources.asr.base import Recognizer
 from mosscap_resources.asr.whisper.decoding import Transcript, first_frames, greedy_search
-from mosscap_resources.asr.whisper.model import FRAME_S, WhisperEngine, fetch
+from mosscap_resources.asr.whisper.model import FRAME_S, Vocabulary, WhisperEngine, fetch
 from mosscap_resources.asr.whisper.model import REVISIONS as REVISIONS
-from mosscap_resources.asr.whisper.vocabulary import Vocabulary
 from mosscap_resources.asr.words import Piece, is_spoken, join_pieces
-from mosscap_resources.compute import resolve_device, thread_count
+from mosscap_resources.compute import runs_int8, thread_count
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave, Word
 from mosscap_resources.section import ComputeSettings
@@ -65,7 +64,7 @@ def load_engine(model: str, compute: ComputeSettings) -> WhisperEngine:
 
 @cache
 def _load_engine(model: str, compute: ComputeSettings) -> WhisperEngine:
-    if compute.precision == "fast" and resolve_device(compute) == "cpu":
+    if runs_int8(compute):
         from mosscap_resources.asr.whisper.fast import FastWhisper
 
         return FastWhisper(fetch(model), thread_count(compute))
@@ -133,8 +132,8 @@ def _frame_energy(wave: Wave) -> NDArray[np.float32]:
 
 def _without_silence(energy: NDArray[np.float32], start: int, end: int) -> tuple[int, int]:
     """The attention path gives every frame to some token, pauses and a neighbour's edge included."""
-    span = energy[start : max(end, start + 1)]
-    sounding = start + np.flatnonzero(span >= span.max() * _SILENT_BELOW_PEAK)
+    levels = energy[start : max(end, start + 1)]
+    sounding = start + np.flatnonzero(levels >= levels.max() * _SILENT_BELOW_PEAK)
     stretches = np.split(sounding, np.flatnonzero(np.diff(sounding) > _PAUSE_FRAMES) + 1)
     longest = max(stretches, key=len)
     return int(longest[0]), int(longest[-1]) + 1

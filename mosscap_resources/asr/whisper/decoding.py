@@ -7,8 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from mosscap_resources.asr.whisper.model import Step
-from mosscap_resources.asr.whisper.vocabulary import Vocabulary
+from mosscap_resources.asr.whisper.model import Step, Vocabulary
 
 LOOP_REPEATS = 4
 LOOP_TOKENS = 32
@@ -52,8 +51,8 @@ def greedy_search(step: Step, count: int, vocabulary: Vocabulary, prompt: list[i
 
 def is_looping(tokens: Sequence[int]) -> bool:
     for period in range(1, len(tokens) // LOOP_REPEATS + 1):
-        span = max(period * LOOP_REPEATS, LOOP_TOKENS)
-        if span <= len(tokens) and tokens[period - span :] == tokens[-span:-period]:
+        length = max(period * LOOP_REPEATS, LOOP_TOKENS)
+        if length <= len(tokens) and tokens[period - length :] == tokens[-length:-period]:
             return True
     return False
 

@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mosscap_resources.asr.checkpoint import read_json
-from mosscap_resources.asr.sessions import Job, graph_sessions, load_together, run_jobs
+from mosscap_resources.asr.int8_runner import Job, graph_sessions, load_together, run_jobs
 from mosscap_resources.asr.spectra import HOP, power_spectra
-from mosscap_resources.asr.whisper.model import FFT_SIZE, WINDOW_S, Result, Step
-from mosscap_resources.asr.whisper.vocabulary import Vocabulary
+from mosscap_resources.asr.whisper.model import FFT_SIZE, WINDOW_S, Result, Step, Vocabulary
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 
 GRAPH_VERSION = 1

@@ -3,19 +3,14 @@
 A change to the numbers these produce needs a new GRAPH_VERSION in fast.py.
 """
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from mosscap_resources.asr.checkpoint import read_weights
-from mosscap_resources.asr.graph import MOSTLY_POSITIVE, Array, Graph
+from mosscap_resources.asr.int8_builder import MOSTLY_POSITIVE, Config, Graph, Weights
 from mosscap_resources.asr.spectra import mel_filters
 from mosscap_resources.asr.whisper.model import FFT_SIZE
-
-Weights = Mapping[str, Array]
-Config = Mapping[str, Any]
 
 
 def front(folder: Path, config: Config) -> bytes:
@@ -54,7 +49,7 @@ def listened(folder: Path, config: Config, index: int) -> bytes:
     g = Graph()
     x = g.input("states", ["frames", config["d_model"]])
     projected = g.norm_and_project(x, weights, "norm", ["k_proj", "v_proj"])
-    return g.serialize(*(g.split_heads(each, *decoder_heads(config)) for each in projected))
+    return g.serialize(*(g.split_heads(each, *_decoder_heads(config)) for each in projected))
 
 
 def embedding(folder: Path, config: Config) -> bytes:
@@ -72,7 +67,7 @@ def embedding(folder: Path, config: Config) -> bytes:
 def decoder_layer(folder: Path, config: Config, index: int) -> bytes:
     """Gives the new tokens' states, all keys and values so far, and where the new tokens listened."""
     weights = read_weights(folder, f"model.decoder.layers.{index}.")
-    heads, size = decoder_heads(config)
+    heads, size = _decoder_heads(config)
     g = Graph()
     x = g.input("states", ["new", config["d_model"]])
     queries, keys, values = (g.split_heads(each, heads, size) for each in _self_projections(g, x, weights))
@@ -102,7 +97,7 @@ def head(folder: Path, config: Config) -> bytes:
     )
 
 
-def decoder_heads(config: Config) -> tuple[int, int]:
+def _decoder_heads(config: Config) -> tuple[int, int]:
     return config["decoder_attention_heads"], config["d_model"] // config["decoder_attention_heads"]
 
 

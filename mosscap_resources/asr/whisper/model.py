@@ -7,8 +7,8 @@ from typing import Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from mosscap_resources import hub
-from mosscap_resources.asr.checkpoint import WEIGHTS, check_checkpoint
+from mosscap_resources.asr.checkpoint import fetch_checkpoint, read_json
+from mosscap_resources.errors import MosscapError
 from mosscap_resources.records import Wave
 
 Result = TypeVar("Result")
@@ -20,11 +20,13 @@ REVISIONS = {
     "openai/whisper-large-v3-turbo": "41f01f3fe87f28c78e2fbf8b568835947dd65ed9",
 }
 DETECTORS = ("openai/whisper-base", "openai/whisper-small")
-FILES = ("config.json", "generation_config.json", "tokenizer.json", WEIGHTS)
+
 
 WINDOW_S = 30.0
 FRAME_S = 0.02
 FFT_SIZE = 400
+
+_OUR_CODES = {"jw": "jv"}
 
 Step = Callable[[NDArray[np.int64]], tuple[NDArray[np.float32], NDArray[np.float32]]]
 """Feeds the decoder [waves, tokens] more. Gives the next token's logits [waves, vocabulary] and where the
@@ -40,6 +42,37 @@ class WhisperEngine(Protocol):
 
 
 def fetch(model: str) -> Path:
-    folder = hub.fetch(model, FILES, REVISIONS.get(model))
-    check_checkpoint(folder, "whisper")
-    return folder
+    return fetch_checkpoint(model, REVISIONS.get(model), "whisper")
+
+
+class Vocabulary:
+    """What a checkpoint says about its tokens."""
+
+    def __init__(self, folder: Path) -> None:
+        config, generation = read_json(folder / "config.json"), read_json(folder / "generation_config.json")
+        try:
+            self.start: int = generation["decoder_start_token_id"]
+            self.end: int = config["eos_token_id"]
+            self.no_timestamps: int = generation["no_timestamps_token_id"]
+        except KeyError as error:
+            raise MosscapError(f"The Whisper configuration in {folder} lacks {error}.") from error
+        self.max_tokens: int = config["max_target_positions"]
+        self.suppressed: list[int] = generation.get("suppress_tokens") or []
+        self._earlier_text: int | None = generation.get("prev_sot_token_id")
+        self._transcribe: int | None = generation.get("task_to_id", {}).get("transcribe")
+        codes = {token.strip("<|>"): id_ for token, id_ in generation.get("lang_to_id", {}).items()}
+        self.languages: dict[str, int] = {_OUR_CODES.get(code, code): id_ for code, id_ in codes.items()}
+        """Empty for an English-only model."""
+        layers, heads = config["decoder_layers"], config["decoder_attention_heads"]
+        self.alignment_heads: list[list[int]] = generation.get("alignment_heads") or [
+            [layer, head] for layer in range(layers // 2, layers) for head in range(heads)
+        ]
+
+    def knows(self, language: str) -> bool:
+        return language in (self.languages or {"en"})
+
+    def prompt(self, language: str, earlier: list[int]) -> list[int]:
+        """The tokens that ask for a transcript, as if the text `earlier` had just been said."""
+        context = [self._earlier_text, *earlier] if earlier and self._earlier_text else []
+        task = [self.languages[language], self._transcribe] if self.languages and self._transcribe else []
+        return [*context, self.start, *task, self.no_timestamps]

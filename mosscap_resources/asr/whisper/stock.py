@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneration
 from transformers.utils.logging import disable_progress_bar
 
-from mosscap_resources.asr.whisper.model import WINDOW_S, Result, Step
-from mosscap_resources.asr.whisper.vocabulary import Vocabulary
+from mosscap_resources.asr.whisper.model import WINDOW_S, Result, Step, Vocabulary
 from mosscap_resources.compute import run_batched, torch_device, torch_dtype, unpadded_on_cpu
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 from mosscap_resources.section import ComputeSettings

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from mosscap_resources.asr.graph import Graph, quantize_weight
-from mosscap_resources.asr.sessions import Session, run_jobs
+from mosscap_resources.asr.int8_builder import Graph, quantize_weight
+from mosscap_resources.asr.int8_runner import Session, run_jobs
 from mosscap_resources.onnx_sessions import open_session
 
 

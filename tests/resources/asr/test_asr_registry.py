@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from mosscap_resources.asr.parakeet.model import DEFAULT_MODEL, FILES
+from mosscap_resources.asr.checkpoint import FILES
+from mosscap_resources.asr.parakeet.model import DEFAULT_MODEL
 from mosscap_resources.asr.registry import (
     BACKENDS,
     AsrSettings,

@@ -5,8 +5,7 @@ import pytest
 
 from mosscap_resources.asr.whisper.backend import WhisperRecognizer, load_engine
 from mosscap_resources.asr.whisper.decoding import Transcript, first_frames, greedy_search, is_looping
-from mosscap_resources.asr.whisper.model import fetch
-from mosscap_resources.asr.whisper.vocabulary import Vocabulary
+from mosscap_resources.asr.whisper.model import Vocabulary, fetch
 from mosscap_resources.audio.decode import load_audio
 from mosscap_resources.section import ComputeSettings
 

@@ -49,7 +49,10 @@ def tiny(tmp_path_factory):
 
 @pytest.fixture
 def recognizer(tiny):
-    return vibevoice.load(str(tiny), ComputeSettings(device="cpu"))
+    # A model this small spends most of its time waiting for other threads.
+    threads = torch.get_num_threads()
+    yield vibevoice.load(str(tiny), ComputeSettings(device="cpu", threads=1))
+    torch.set_num_threads(threads)
 
 
 def make_it_write(recognizer, *replies):

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
 Array = NDArray[Any]
+Weights = Mapping[str, Array]
+Config = Mapping[str, Any]
 Operand = str | Array | float | list[int]
 """A value in the graph by name, or a constant."""
 
@@ -57,7 +59,7 @@ class Graph:
     def merge_heads(self, value: str) -> str:
         return self.op("Flatten", self.op("Transpose", value, perm=[1, 0, 2]))
 
-    def layer_norm(self, value: str, weights: Mapping[str, Array], name: str) -> str:
+    def layer_norm(self, value: str, weights: Weights, name: str) -> str:
         return self.op("LayerNormalization", value, weights[f"{name}.weight"], weights[f"{name}.bias"])
 
     def quantize(self, frames: str, zero: int = CENTRED) -> tuple[str, str, int]:
@@ -77,9 +79,7 @@ class Graph:
         )
         return result if bias is None else self.op("Add", result, bias)
 
-    def linear(
-        self, frames: str, weights: Mapping[str, Array], name: str, zero: int = CENTRED, gain: float = 1.0
-    ) -> str:
+    def linear(self, frames: str, weights: Weights, name: str, zero: int = CENTRED, gain: float = 1.0) -> str:
         """The checkpoint's linear layer `name` in int8, times `gain`."""
         weight, bias = weights[f"{name}.weight"], weights.get(f"{name}.bias")
         if gain != 1:
@@ -89,7 +89,7 @@ class Graph:
     def norm_and_project(
         self,
         frames: str,
-        weights: Mapping[str, Array],
+        weights: Weights,
         norm: str,
         names: Sequence[str],
         *,
