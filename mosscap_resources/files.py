@@ -1,16 +1,48 @@
-"""Reading users' text files, and writing so that a crash or a full disk leaves the old file in place."""
+"""Files: their names as text, reading users' text, and writing so that a crash leaves the old file."""
 
 import os
+import re
 import tomllib
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote_to_bytes
 
 from mosscap_resources.errors import MosscapError
 
 PARTIAL_SUFFIX = ".mosscap-partial"
+
+FileVersion = tuple[str, int, int, int, int]
+
+
+def shown(path: str) -> str:
+    """A name that can be printed and stored, whatever bytes it holds."""
+    if path.isascii():
+        return path
+    raw_bytes_shown = re.sub("[\udc80-\udcff]", lambda match: f"\\x{ord(match[0]) - 0xDC00:x}", path)
+    return raw_bytes_shown.encode(errors="backslashreplace").decode()
+
+
+def storable_path(path: str) -> str:
+    """The path, or its file: URI if it is not valid UTF-8 and so could not be stored as text."""
+    return path if is_valid_text(path) else Path(path).as_uri()
+
+
+def local_path(stored: str) -> Path:
+    return Path(os.fsdecode(unquote_to_bytes(stored[7:])) if stored.startswith("file:///") else stored)
+
+
+def is_valid_text(text: str) -> bool:
+    """False if it holds bytes that were not UTF-8, which Python keeps as lone surrogates."""
+    return text.isascii() or re.search("[\ud800-\udfff]", text) is None
+
+
+def file_version(path: str) -> FileVersion:
+    """A key that changes when the file does."""
+    stat = local_path(path).stat()
+    return path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino
 
 
 @contextmanager

@@ -19,9 +19,10 @@ import av
 from mosscap_resources.audio import limits
 from mosscap_resources.audio.container import Track, check_format, open_track
 from mosscap_resources.audio.frames import Block, gather
-from mosscap_resources.audio.storage import FileVersion, file_version, read_errors
+from mosscap_resources.audio.storage import read_errors
 from mosscap_resources.audio.truncation import Ending, is_truncated, stated_seconds
 from mosscap_resources.errors import BadRecording
+from mosscap_resources.files import FileVersion, file_version
 from mosscap_resources.records import AudioRef
 
 _LANDMARK_SECONDS = 3

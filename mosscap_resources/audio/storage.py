@@ -6,18 +6,15 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from pathlib import Path
-from urllib.parse import unquote_to_bytes
 
 from mosscap_resources.errors import BadRecording
+from mosscap_resources.files import FileVersion, file_version, local_path
 from mosscap_resources.records import AudioRef
 
 GZIP_MAGIC = b"\x1f\x8b"
 
 _PIECE_BYTES = 4 << 20
 _PIECES_KEPT = 8
-
-FileVersion = tuple[str, int, int, int, int]
 
 
 class RecordingBytes:
@@ -87,26 +84,6 @@ class _GzipArchive:
 @lru_cache(maxsize=2)
 def _gzip_archive(version: FileVersion, process_id: int) -> _GzipArchive:
     return _GzipArchive(version[0])
-
-
-def storable_path(path: str) -> str:
-    """The path, or its file: URI if it is not valid UTF-8 and so could not be stored as text."""
-    return path if is_valid_text(path) else Path(path).as_uri()
-
-
-def local_path(stored: str) -> Path:
-    return Path(os.fsdecode(unquote_to_bytes(stored[7:])) if stored.startswith("file:///") else stored)
-
-
-def is_valid_text(text: str) -> bool:
-    """False if it holds bytes that were not UTF-8, which Python keeps as lone surrogates."""
-    return text.isascii() or re.search("[\ud800-\udfff]", text) is None
-
-
-def file_version(path: str) -> FileVersion:
-    """A key that changes when the file does."""
-    stat = local_path(path).stat()
-    return path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from typing import Any
 
 from mosscap_resources.files import write_text
 from mosscap_resources.keys import digest, file_digest
-from mosscap_resources.sources.kinds import HEAD_BYTES, starts_like_media
+from mosscap_resources.sources.formats.file_types import HEAD_BYTES, starts_like_media
 
 _FORMAT = 1
 SAVE_EVERY_SECONDS = 30

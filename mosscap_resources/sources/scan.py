@@ -12,21 +12,25 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from mosscap_resources.audio.storage import FileVersion, file_version, storable_path
 from mosscap_resources.errors import BadRecording, MosscapError
+from mosscap_resources.files import FileVersion, file_version, shown, storable_path
 from mosscap_resources.keys import KEY_LENGTH
 from mosscap_resources.languages import folder_language, normalize_language
 from mosscap_resources.records import AudioRef, Entry
 from mosscap_resources.sources.cache import ScanCache
-from mosscap_resources.sources.facts import Facts, Span, read_facts, read_words
-from mosscap_resources.sources.kinds import Kind
+from mosscap_resources.sources.formats.fields import (
+    WHOLE_FILE,
+    Annotations,
+    Excerpt,
+    read_annotations,
+    read_words,
+)
+from mosscap_resources.sources.formats.file_types import FileType
+from mosscap_resources.sources.formats.shards import ShardIndex, index_shard
+from mosscap_resources.sources.inventory import Inventory, Item, Refusal
 from mosscap_resources.sources.manifest import read_manifest
-from mosscap_resources.sources.recordings import WHOLE, Plan, Planned, Refusal
-from mosscap_resources.sources.shards import ShardIndex, index_shard
 from mosscap_resources.sources.sidecars import Sidecars
-from mosscap_resources.sources.walk import Found, OwnFolders, find_files, shown
-
-__all__ = ["Refusal", "Scan", "listing", "scan"]
+from mosscap_resources.sources.walk import Found, OwnFolders, find_files
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,25 +54,25 @@ def scan(
     language = normalize_language(language) if language else None
     own, sidecars, cache = OwnFolders(exclude), Sidecars(), ScanCache(cache_dir)
     found = {given: find_files(given, own) for given in inputs}
-    plan = Plan(own, sidecars, cache.gave_audio)
+    inventory = Inventory(own, sidecars, cache.gave_audio)
     files = sorted((file for files in found.values() for file in files), key=_named_first)
-    manifests = {file.path for file in files if plan.add_manifest(file)}
-    planned_for = {file.path: planned for file in files if (planned := plan.add_file(file))}
-    plan.settle()
+    manifests = {file.path for file in files if inventory.add_manifest(file)}
+    item_for = {file.path: item for file in files if (item := inventory.add_file(file))}
+    inventory.settle()
 
-    result = Scan([], list(dict.fromkeys(plan.refused)))
-    wanted = sorted(plan.files.values(), key=lambda planned: planned.file.path)
+    result = Scan([], list(dict.fromkeys(inventory.refused)))
+    wanted = sorted(inventory.files.values(), key=lambda item: item.file.path)
     total, done, silent = sum(map(_size, wanted)), 0, set()
     try:
-        for planned in wanted:
-            outcomes = list(_outcomes(planned, language, cache, sidecars))
+        for item in wanted:
+            outcomes = list(_outcomes(item, language, cache, sidecars))
             result.entries.extend(outcome for outcome in outcomes if isinstance(outcome, Entry))
             result.refused.extend(outcome for outcome in outcomes if isinstance(outcome, Refusal))
-            if planned.spans and not outcomes:
-                silent.add(planned.file.path)
+            if item.excerpts and not outcomes:
+                silent.add(item.file.path)
             if progress:
-                progress(done := done + _size(planned), total)
-        sounding = {path for path, planned in planned_for.items() if planned.file.path not in silent}
+                progress(done := done + _size(item), total)
+        sounding = {path for path, item in item_for.items() if item.file.path not in silent}
         _require_audio(found, manifests | sounding, result.refused)
         cache.gave_audio |= _linked_folders(files, sounding)
         cache.forget_unused()
@@ -84,7 +88,7 @@ def listing(inputs: Sequence[str], exclude: Sequence[Path]) -> tuple[str, float]
     for file in (file for given in inputs for file in find_files(given, own)):
         stats[file.path] = file.stat
         if file.root is None:
-            audio = _named_by(file_version(file.path)) if file.kind is Kind.TABLE else (file.path,)
+            audio = _named_by(file_version(file.path)) if file.kind is FileType.TABLE else (file.path,)
             for path in (*audio, *(beside for named in audio for beside in sidecars.paths(named).values())):
                 with suppress(OSError, ValueError):
                     stats[path] = os.stat(path)
@@ -106,34 +110,38 @@ def _named_by(manifest: FileVersion) -> tuple[str, ...]:
 
 def _named_first(file: Found) -> tuple[bool, str]:
     """A manifest that the user named outranks one that was only lying there."""
-    return not (file.root is None and file.kind is Kind.TABLE), file.path if file.root is None else ""
+    return not (file.root is None and file.kind is FileType.TABLE), file.path if file.root is None else ""
 
 
-def _size(planned: Planned) -> int:
-    return planned.file.stat.st_size if planned.file.stat else 0
+def _size(item: Item) -> int:
+    return item.file.stat.st_size if item.file.stat else 0
 
 
 def _outcomes(
-    planned: Planned, language: str | None, cache: ScanCache, sidecars: Sidecars
+    item: Item, language: str | None, cache: ScanCache, sidecars: Sidecars
 ) -> Iterator[Entry | Refusal]:
-    file = planned.file
-    if file.stat is None or not planned.spans:
+    file = item.file
+    if file.stat is None or not item.excerpts:
         return
     language = language or _language_of_folder(file.path.rpartition(os.sep)[0], file.root)
     name, path = shown(file.path), storable_path(file.path)
     try:
-        if file.kind is Kind.SHARD:
+        if file.kind is FileType.SHARD:
             yield from _members(file, cache.shard_index(file.path, file.stat, index_shard), language)
             return
-        content_id = cache.content_id(file.path, file.stat, file.kind is Kind.UNKNOWN and not planned.named)
+        content_id = cache.content_id(file.path, file.stat, file.kind is FileType.UNKNOWN and not item.named)
     except OSError as error:
         yield Refusal(name, "unreadable", f"the file cannot be read: {error.strerror}")
         return
-    for span in sorted(planned.spans, key=lambda span: (span[0] or 0, span[1] or 0)) if content_id else ():
-        source = name + _span_label(span)
+    if not content_id:
+        return
+    for excerpt in sorted(item.excerpts, key=lambda part: (part.start_s or 0, part.end_s or 0)):
+        source = name + _time_label(excerpt)
         try:
-            facts: Facts = {"language": language} | sidecars.facts(file.path, span, planned.spans[span])
-            yield Entry(source, AudioRef(path, None, None, *span), content_id, **facts)
+            annotations: Annotations = {"language": language} | sidecars.annotations(
+                file.path, excerpt, item.excerpts[excerpt]
+            )
+            yield Entry(source, AudioRef(path, None, None, *excerpt), content_id, **annotations)
         except BadRecording as problem:
             yield Refusal(source, problem.reason, problem.detail)
 
@@ -145,19 +153,19 @@ def _members(shard: Found, index: ShardIndex, language: str | None) -> Iterator[
         try:
             if member["problem"]:
                 raise BadRecording(*member["problem"])
-            facts: Facts = {"language": language} | read_facts(member["fields"])
-            words = read_words(member["fields"].get("words"), WHOLE)
+            annotations: Annotations = {"language": language} | read_annotations(member["fields"])
+            words = read_words(member["fields"].get("words"), WHOLE_FILE)
             audio = AudioRef(path, member["offset"], member["size"])
-            yield Entry(source, audio, member["content_id"], words=words, **facts)
+            yield Entry(source, audio, member["content_id"], words=words, **annotations)
         except BadRecording as problem:
             yield Refusal(source, problem.reason, problem.detail)
     if index["damage"]:
         yield Refusal(name, "damaged", index["damage"])
 
 
-def _span_label(span: Span) -> str:
-    start, end = ("" if at is None else f"{at:f}".rstrip("0").rstrip(".") for at in span)
-    return "" if span == WHOLE else f"#t={start},{end}".rstrip(",")
+def _time_label(excerpt: Excerpt) -> str:
+    start, end = ("" if at is None else f"{at:f}".rstrip("0").rstrip(".") for at in excerpt)
+    return "" if excerpt == WHOLE_FILE else f"#t={start},{end}".rstrip(",")
 
 
 @lru_cache(maxsize=4096)

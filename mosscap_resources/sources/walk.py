@@ -13,7 +13,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.sources.kinds import Kind, kind_of
+from mosscap_resources.files import shown
+from mosscap_resources.sources.formats.file_types import FileType, file_type
 
 _SYSTEM_FOLDERS = {"lost+found", "__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir"}
 _PROJECT_FOLDERS = {"export", "store"}
@@ -24,7 +25,7 @@ _WILDCARD = re.compile(r"[*?]|\[.+\]")
 @dataclass(frozen=True, slots=True)
 class Found:
     path: str
-    kind: Kind
+    kind: FileType
     stat: os.stat_result | None
     """None for a link that leads nowhere."""
     root: str | None
@@ -45,19 +46,15 @@ class OwnFolders:
         return self._known[real_folder]
 
 
-def shown(path: str) -> str:
-    """A name that can be printed and stored, whatever bytes it holds."""
-    if path.isascii():
-        return path
-    raw_bytes_shown = re.sub("[\udc80-\udcff]", lambda match: f"\\x{ord(match[0]) - 0xDC00:x}", path)
-    return raw_bytes_shown.encode(errors="backslashreplace").decode()
+def is_address(name: str) -> bool:
+    return "://" in name and re.match(r"[A-Za-z][\w+.-]+://", name) is not None
 
 
 def find_files(given: str, own: OwnFolders) -> list[Found]:
     """The files of one input, sorted. A name that exists is never read as a glob."""
     if not given.strip():
         raise MosscapError("An input is an empty string. Give a folder, a file or a glob.")
-    if re.match(r"[A-Za-z][\w+.-]+://", given):
+    if is_address(given):
         raise MosscapError(f"The input {given} is an address. Download it, and give the local folder.")
     root, pattern = os.path.abspath(os.path.expanduser(given)), list[str]()
     while not os.path.lexists(root) and os.path.basename(root):
@@ -72,7 +69,7 @@ def find_files(given: str, own: OwnFolders) -> list[Found]:
         return sorted(_walk(root, [*pattern, _ANY_DEPTH], own), key=lambda found: found.path)
     if not os.path.isfile(root):
         raise MosscapError(f"The input {shown(given)} is a pipe or a device. Save it to a file first.")
-    return [Found(root, kind_of(os.path.basename(root)), os.stat(root), None)]
+    return [Found(root, file_type(os.path.basename(root)), os.stat(root), None)]
 
 
 def _walk(root: str, pattern: list[str], own: OwnFolders) -> Iterator[Found]:
@@ -95,8 +92,8 @@ def _walk(root: str, pattern: list[str], own: OwnFolders) -> Iterator[Found]:
                 continue
             status = _stat(item)
             if status is None or stat.S_ISREG(status.st_mode):
-                kind = kind_of(item.name)
-                if len(pattern) - 1 in after and kind is not Kind.UNRELATED:
+                kind = file_type(item.name)
+                if len(pattern) - 1 in after and kind is not FileType.UNRELATED:
                     yield Found(item.path, kind, status, root)
             elif stat.S_ISDIR(status.st_mode) and not item.is_symlink():
                 pending.append((item.path, os.path.join(real, item.name), after))

@@ -4,7 +4,7 @@ import re
 from enum import Enum, auto
 
 
-class Kind(Enum):
+class FileType(Enum):
     AUDIO = auto()
     SHARD = auto()
     OTHER_ARCHIVE = auto()
@@ -15,20 +15,20 @@ class Kind(Enum):
 
 
 _SUFFIXES = {
-    Kind.AUDIO: """wav wave bwf rf64 w64 flac mp3 mp2 mpga mpa ogg oga opus spx m4a m4b m4r aac adts alac aif
-        aiff aifc caf au snd sph nist wma ac3 eac3 dts thd mka weba amr awb gsm g722 ape wv tta tak shn mpc ra
-        dsf dff voc dss qcp oma aa aax pcm raw wem fsb adx hca xwma xma vag brstm bfstm bcstm at3 at9 binka
-        mp4 m4v mov mkv webm avi wmv asf flv f4v mpg mpeg m2ts vob 3gp 3g2 ogv mxf rm rmvb dv bik smk""",
-    Kind.SHARD: "tar tgz",
-    Kind.OTHER_ARCHIVE: "zip 7z rar tbz2 txz",
-    Kind.TABLE: "csv tsv psv jsonl ndjson json",
-    Kind.SIDECAR: "txt rttm",
-    Kind.UNRELATED: """jpg jpeg png gif bmp webp tif tiff heic heif avif svg ico pdf epub doc docx xls
+    FileType.AUDIO: """wav wave bwf rf64 w64 flac mp3 mp2 mpga mpa ogg oga opus spx m4a m4b m4r aac adts alac
+        aif aiff aifc caf au snd sph nist wma ac3 eac3 dts thd mka weba amr awb gsm g722 ape wv tta tak shn
+        mpc ra dsf dff voc dss qcp oma aa aax pcm raw wem fsb adx hca xwma xma vag brstm bfstm bcstm at3 at9
+        binka mp4 m4v mov mkv webm avi wmv asf flv f4v mpg mpeg m2ts vob 3gp 3g2 ogv mxf rm rmvb dv bik smk""",
+    FileType.SHARD: "tar tgz",
+    FileType.OTHER_ARCHIVE: "zip 7z rar tbz2 txz",
+    FileType.TABLE: "csv tsv psv jsonl ndjson json",
+    FileType.SIDECAR: "txt rttm",
+    FileType.UNRELATED: """jpg jpeg png gif bmp webp tif tiff heic heif avif svg ico pdf epub doc docx xls
         xlsx ods md rst html htm xml yaml yml toml ini cfg log nfo cue lrc srt vtt ass lab textgrid eaf
         ctm stm py pyc sh ipynb npy npz pt pth pkl safetensors onnx db duckdb wal lock md5 sha256 sfv url
         lnk mid midi asd pk sfk reapeaks part partial crdownload download tmp""",
 }
-_KIND_BY_SUFFIX = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+_TYPE_BY_SUFFIX = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 
 HEAD_BYTES = 400
 _MEDIA_START = re.compile(
@@ -41,11 +41,11 @@ _MEDIA_START = re.compile(
 )
 
 
-def kind_of(name: str) -> Kind:
+def file_type(name: str) -> FileType:
     stem, dot, suffix = name.lower().rpartition(".")
     if stem.endswith(".tar") and suffix in {"gz", "bz2", "xz", "zst"}:
-        return Kind.SHARD if suffix == "gz" else Kind.OTHER_ARCHIVE
-    return _KIND_BY_SUFFIX.get(suffix, Kind.UNKNOWN) if dot else Kind.UNKNOWN
+        return FileType.SHARD if suffix == "gz" else FileType.OTHER_ARCHIVE
+    return _TYPE_BY_SUFFIX.get(suffix, FileType.UNKNOWN) if dot else FileType.UNKNOWN
 
 
 def starts_like_media(head: bytes) -> bool:

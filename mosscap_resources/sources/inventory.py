@@ -8,14 +8,13 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.sources.facts import Facts, Span
-from mosscap_resources.sources.kinds import Kind, kind_of
+from mosscap_resources.files import shown
+from mosscap_resources.sources.formats.fields import LABEL_FIELDS, WHOLE_FILE, Annotations, Excerpt
+from mosscap_resources.sources.formats.file_types import FileType, file_type
+from mosscap_resources.sources.formats.table import ManifestError, NotAManifest
 from mosscap_resources.sources.manifest import Listed, read_manifest
-from mosscap_resources.sources.rows import ManifestError, NotAManifest
 from mosscap_resources.sources.sidecars import Sidecars
-from mosscap_resources.sources.walk import Found, OwnFolders, shown
-
-WHOLE: Span = (None, None)
+from mosscap_resources.sources.walk import Found, OwnFolders
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,22 +27,22 @@ class Refusal:
 
 
 @dataclass(slots=True)
-class Planned:
-    """One file, and the facts of each span of it that is wanted."""
+class Item:
+    """One file, and the annotations of each part of it that is wanted."""
 
     file: Found
-    spans: dict[Span, Facts]
-    manifests: dict[Span, str] = field(default_factory=dict)
+    excerpts: dict[Excerpt, Annotations]
+    manifests: dict[Excerpt, str] = field(default_factory=dict)
     named: bool = False
     """The user pointed at this very file, so it counts as audio whatever it looks like."""
 
 
-class Plan:
+class Inventory:
     def __init__(self, own: OwnFolders, sidecars: Sidecars, gave_audio: set[str]) -> None:
         self._own, self._sidecars, self._gave_audio = own, sidecars, gave_audio
         self._real_folder = cache(os.path.realpath)
         self._manifests: dict[str, bool] = {}
-        self.files: dict[str, Planned] = {}
+        self.files: dict[str, Item] = {}
         self.refused: list[Refusal] = []
 
     def identity(self, path: str) -> str:
@@ -52,28 +51,28 @@ class Plan:
         folder, _, name = path.rpartition(os.sep)
         return self._real_folder(folder or os.sep) + os.sep + name
 
-    def add_file(self, found: Found) -> Planned | None:
+    def add_file(self, found: Found) -> Item | None:
         """Call after all manifests: a file that one names is taken only through its rows."""
         if found.stat is None:
             self._dead_link(found)
-        elif found.kind is Kind.OTHER_ARCHIVE:
+        elif found.kind is FileType.OTHER_ARCHIVE:
             detail = "only .tar and .tar.gz archives are read in place; unpack this one"
             self.refused.append(Refusal(shown(found.path), "unsupported_archive", detail))
-        elif found.kind in {Kind.AUDIO, Kind.SHARD, Kind.UNKNOWN}:
-            planned = self.files.setdefault(self.identity(found.path), Planned(found, {WHOLE: {}}))
-            planned.named |= found.root is None
-            return planned
+        elif found.kind in {FileType.AUDIO, FileType.SHARD, FileType.UNKNOWN}:
+            item = self.files.setdefault(self.identity(found.path), Item(found, {WHOLE_FILE: {}}))
+            item.named |= found.root is None
+            return item
         return None
 
     def add_manifest(self, found: Found) -> bool:
         """Whether the file is a manifest that names existing audio."""
         named = found.root is None
-        is_candidate = found.kind is Kind.TABLE or (named and found.path.lower().endswith(".txt"))
+        is_candidate = found.kind is FileType.TABLE or (named and found.path.lower().endswith(".txt"))
         if not is_candidate or found.stat is None or self._sidecars.is_one(found.path):
             return False
         identity = self.identity(found.path)
         if identity not in self._manifests:
-            rows = self._rows(found, required=named and found.kind is Kind.TABLE)
+            rows = self._rows(found, required=named and found.kind is FileType.TABLE)
             self._manifests[identity] = bool(rows)
             for row in rows:
                 self._add_row(found, row)
@@ -81,11 +80,12 @@ class Plan:
 
     def settle(self) -> None:
         """Where one manifest cuts a file into spans, another's row for all of it only adds its labels."""
-        for planned in self.files.values():
-            makers = planned.manifests
-            if len(makers) > 1 and WHOLE in makers and list(makers.values()).count(makers[WHOLE]) == 1:
-                labels = {k: v for k, v in planned.spans.pop(WHOLE).items() if k not in {"text", "words"}}
-                planned.spans = {span: labels | facts for span, facts in planned.spans.items()}
+        for item in self.files.values():
+            makers = list(item.manifests.values())
+            if len(makers) > 1 and makers.count(item.manifests.get(WHOLE_FILE, "")) == 1:
+                whole = item.excerpts.pop(WHOLE_FILE)
+                labels = {name: value for name, value in whole.items() if name in LABEL_FIELDS}
+                item.excerpts = {excerpt: labels | own for excerpt, own in item.excerpts.items()}
 
     def _rows(self, found: Found, required: bool) -> list[Listed]:
         name = shown(found.path)
@@ -108,7 +108,7 @@ class Plan:
         detail = f"{name} names no audio that exists{example}. Check its paths, or mount their drive."
         if required:
             raise MosscapError(detail)
-        if first and kind_of(first.path) is Kind.AUDIO:
+        if first and file_type(first.path) is FileType.AUDIO:
             self.refused.append(Refusal(name, "bad_manifest", detail))
         return []
 
@@ -126,19 +126,19 @@ class Plan:
             refuse("own_output", "the file is part of a mosscap export")
             return
         if identity not in self.files:
-            file = Found(row.path, Kind.AUDIO, row.stat, manifest.root or os.path.dirname(manifest.path))
-            self.files[identity] = Planned(file, {}, named=True)
+            file = Found(row.path, FileType.AUDIO, row.stat, manifest.root or os.path.dirname(manifest.path))
+            self.files[identity] = Item(file, {}, named=True)
         if row.problem:
             return
-        planned = self.files[identity]
-        earlier = planned.spans.setdefault(row.span, {})
-        planned.manifests.setdefault(row.span, manifest.path)
+        item = self.files[identity]
+        earlier = item.excerpts.setdefault(row.excerpt, {})
+        item.manifests.setdefault(row.excerpt, manifest.path)
         if clash := next(
-            (name for name, value in row.facts.items() if earlier.get(name, value) != value), None
+            (name for name, value in row.annotations.items() if earlier.get(name, value) != value), None
         ):
             refuse("conflicting_row", f"an earlier row gives this audio another {clash}, and was kept")
         else:
-            earlier |= row.facts
+            earlier |= row.annotations
 
     def _dead_link(self, found: Found) -> None:
         if found.path in self._gave_audio:
@@ -146,5 +146,5 @@ class Plan:
                 f"The link {shown(found.path)} led to recordings and now leads nowhere. "
                 "Mount its drive, or remove the link."
             )
-        if found.kind in {Kind.AUDIO, Kind.SHARD}:
+        if found.kind in {FileType.AUDIO, FileType.SHARD}:
             self.refused.append(Refusal(shown(found.path), "missing_audio", "the link leads nowhere"))

@@ -1,21 +1,59 @@
-"""The values of one manifest row or shard member, checked and brought to one spelling."""
+"""The fields of a manifest row or shard member: the names they go by, and their values in one spelling."""
 
 import json
 import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
-from typing import Any
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, NamedTuple
 
-from mosscap_resources.audio.storage import is_valid_text
 from mosscap_resources.errors import BadRecording, MosscapError
+from mosscap_resources.files import is_valid_text
 from mosscap_resources.languages import normalize_language
 from mosscap_resources.records import Word
 
-Facts = dict[str, Any]
+Annotations = dict[str, Any]
 """Keyword arguments of Entry. What was not given is absent."""
 
-Span = tuple[float | None, float | None]
+
+class Excerpt(NamedTuple):
+    """The part of a file that a row means. None is the file's own start or end."""
+
+    start_s: float | None
+    end_s: float | None
+
+
+WHOLE_FILE = Excerpt(None, None)
+
+# Where a manifest has several names of one field, the earlier wins.
+_NAMES = {
+    "audio": """audio audio_filepath audio_file_path audio_path audio_file audio_filename wav wav_path
+        wav_file wav_filename path filepath file_path file file_name filename""",
+    "text": "text transcript raw_transcription transcription sentence normalized_text",
+    "language": "language lang language_code locale source_lang",
+    "speaker": "speaker speaker_id speaker_name spk spk_id client_id character",
+    "gender": "gender sex",
+    "age": "age",
+    "domain": "domain",
+    "scene": "scene",
+    "persona": "persona",
+    "start": "start start_s start_time begin begin_time offset",
+    "end": "end end_s end_time stop",
+    "duration": "duration duration_s",
+    "start_ms": "start_ms start_time_ms offset_ms",
+    "end_ms": "end_ms end_time_ms",
+    "duration_ms": "duration_ms",
+    "words": "words word_times word_timestamps",
+}
+_FIELD_AND_RANK = {
+    name.replace("_", ""): (field, rank)
+    for field, names in _NAMES.items()
+    for rank, name in enumerate(names.split())
+}
+LABEL_FIELDS = ("language", "speaker", "gender", "age", "domain", "scene", "persona")
+TIME_FIELDS = ("start", "end", "duration", "start_ms", "end_ms", "duration_ms")
 
 _BLANKS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "do_not_wish_to_say"}
 _GENDERS = {
@@ -26,6 +64,29 @@ _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 # Terminal colours, control characters other than white space, and stray byte-order marks.
 _UNSPOKEN = re.compile(r"\x1b\[[\d;]*m|[\0-\x08\x0e-\x1b\x7f\ufeff]")
 _WORD_TOLERANCE_S = 0.25
+
+
+@lru_cache(maxsize=4096)
+def _lookup(name: str) -> tuple[str, int] | None:
+    plain = re.sub(r"[\W_]+(s|secs?|seconds)\W*$", "", name.casefold())
+    return _FIELD_AND_RANK.get(re.sub(r"[\W_]+", "", plain))
+
+
+def columns_of(names: Iterable[str]) -> dict[str, int]:
+    """Each known field's position. Letter case, spaces and a unit of seconds are ignored."""
+    known = [(found, position) for position, name in enumerate(names) if (found := _lookup(name[:80]))]
+    return {field: position for (field, _), position in sorted(known, reverse=True)}
+
+
+def repeated_column(names: list[str]) -> str | None:
+    keys = [_lookup(name[:80]) for name in names]
+    return next((name for name, key in zip(names, keys, strict=True) if key and keys.count(key) > 1), None)
+
+
+def known_fields(record: dict[str, object]) -> dict[str, object]:
+    given = {name: value for name, value in record.items() if value is not None and value != ""}
+    values = list(given.values())
+    return {field: values[position] for field, position in columns_of(given).items()}
 
 
 def bad_row(detail: str) -> BadRecording:
@@ -43,26 +104,26 @@ def plain_text(name: str, value: object) -> str:
     return " ".join(_UNSPOKEN.sub("", text).split())
 
 
-def read_facts(fields: Mapping[str, object]) -> Facts:
-    facts: Facts = {}
+def read_annotations(fields: Mapping[str, object]) -> Annotations:
+    annotations: Annotations = {}
     if text := plain_text("text", fields.get("text", "")):
-        facts["text"] = text
-    for name in ("language", "speaker", "gender", "age", "domain", "scene", "persona"):
+        annotations["text"] = text
+    for name in LABEL_FIELDS:
         if name in fields and (value := plain_text(name, fields[name])).casefold() not in _BLANKS:
-            facts[name] = value
-    if (language := facts.pop("language", "auto")).casefold() not in {"auto", "und", "mul"}:
+            annotations[name] = value
+    if (language := annotations.pop("language", "auto")).casefold() not in {"auto", "und", "mul"}:
         try:
-            facts["language"] = normalize_language(language)
+            annotations["language"] = normalize_language(language)
         except MosscapError as error:
             raise BadRecording("unknown_language", str(error)) from error
     # Corpora disagree on what 0, 1 and 2 stand for.
-    if not (gender := facts.pop("gender", "0")).lstrip("-").isdigit():
-        facts["gender"] = _GENDERS.get(gender.casefold(), gender)
-    if years := re.fullmatch(r"(-?\d{1,9})([.,]\d+)?", facts.get("age", "")):
-        del facts["age"]
+    if not (gender := annotations.pop("gender", "0")).lstrip("-").isdigit():
+        annotations["gender"] = _GENDERS.get(gender.casefold(), gender)
+    if years := re.fullmatch(r"(-?\d{1,9})([.,]\d+)?", annotations.get("age", "")):
+        del annotations["age"]
         if 0 < int(years[1]) <= 120:
-            facts["age"] = str(int(years[1]))
-    return facts
+            annotations["age"] = str(int(years[1]))
+    return annotations
 
 
 def decimal_mark(values: Iterable[object], delimiter: str | None) -> str | None:
@@ -94,7 +155,7 @@ def seconds(name: str, value: object, mark: str | None = ".") -> float | None:
     return round(total, 6)
 
 
-def read_span(fields: Mapping[str, object], mark: str | None, file_has_spans: bool) -> Span:
+def read_excerpt(fields: Mapping[str, object], mark: str | None, file_has_spans: bool) -> Excerpt:
     def time(name: str) -> float | None:
         if (milliseconds := seconds(f"{name}_ms", fields.get(f"{name}_ms"), mark)) is not None:
             return milliseconds / 1000
@@ -108,11 +169,11 @@ def read_span(fields: Mapping[str, object], mark: str | None, file_has_spans: bo
         end = round((start or 0) + duration, 6)
     if end is not None and end <= (start or 0):
         raise bad_row(f"the span ends at {end:g} s, which is not after its start at {start or 0:g} s")
-    return (start or 0.0, end) if start or end else (None, None)
+    return Excerpt(start or 0.0, end) if start or end else WHOLE_FILE
 
 
-def read_words(value: object, span: Span) -> tuple[Word, ...] | None:
-    """Word times, measured from the span's start."""
+def read_words(value: object, excerpt: Excerpt) -> tuple[Word, ...] | None:
+    """Word times, measured from the excerpt's start."""
     if isinstance(value, str) and value.lstrip().startswith("["):
         try:
             value = json.loads(value)
@@ -124,10 +185,10 @@ def read_words(value: object, span: Span) -> tuple[Word, ...] | None:
     starts = [word.start_s for word in words if word.start_s is not None]
     if starts != sorted(starts):
         raise bad_row("the word times run backwards")
-    if not starts or not span[0]:
+    if not starts or not excerpt.start_s:
         return tuple(words) or None
 
-    start, end = span[0], span[1] or math.inf
+    start, end = excerpt.start_s, excerpt.end_s or math.inf
     last = max(word.end_s or 0 for word in words)
     from_file = starts[0] >= start - _WORD_TOLERANCE_S and last <= end + _WORD_TOLERANCE_S
     from_span = last <= end - start + _WORD_TOLERANCE_S
@@ -140,7 +201,7 @@ def read_words(value: object, span: Span) -> tuple[Word, ...] | None:
 
 def _shifted(word: Word, by: float) -> Word:
     start, end = (None if at is None else max(0.0, round(at - by, 6)) for at in (word.start_s, word.end_s))
-    return Word(word.text, start, end, word.confidence, word.speaker)
+    return replace(word, start_s=start, end_s=end)
 
 
 def _word(item: object) -> Word:

@@ -13,11 +13,18 @@ from typing import IO, Any, TypedDict, cast
 from mosscap_resources.audio import limits
 from mosscap_resources.audio.storage import GZIP_MAGIC
 from mosscap_resources.keys import KEY_LENGTH
-from mosscap_resources.sources.columns import known_fields
-from mosscap_resources.sources.kinds import HEAD_BYTES, Kind, kind_of, starts_like_media, stem_of
+from mosscap_resources.sources.formats.fields import LABEL_FIELDS, known_fields
+from mosscap_resources.sources.formats.file_types import (
+    HEAD_BYTES,
+    FileType,
+    file_type,
+    starts_like_media,
+    stem_of,
+)
+from mosscap_resources.sources.formats.notes import read_note
 
 _CHUNK = 1 << 20
-_FIELDS = {"text", "language", "speaker", "gender", "age", "domain", "scene", "persona", "words"}
+_FIELDS = {"text", "words", *LABEL_FIELDS}
 
 
 class Member(TypedDict):
@@ -97,9 +104,9 @@ def _files(file: BufferedIOBase) -> Iterator[tuple[tarfile.TarInfo, IO[bytes] | 
 
 
 def _audio(info: tarfile.TarInfo, data: IO[bytes] | None) -> Member | None:
-    kind = kind_of(info.name)
-    head = data.read(HEAD_BYTES) if data and kind in {Kind.AUDIO, Kind.UNKNOWN} else b""
-    if kind is not Kind.AUDIO and not starts_like_media(head):
+    kind = file_type(info.name)
+    head = data.read(HEAD_BYTES) if data and kind in {FileType.AUDIO, FileType.UNKNOWN} else b""
+    if kind is not FileType.AUDIO and not starts_like_media(head):
         return None
     content, problem = hashlib.sha256(head), None
     if data is None:
@@ -121,11 +128,9 @@ def _audio(info: tarfile.TarInfo, data: IO[bytes] | None) -> Member | None:
 
 
 def _fields(info: tarfile.TarInfo, data: IO[bytes] | None) -> dict[str, Any]:
-    if info.size > limits.MAX_TEXT_BYTES:
-        raise ValueError(f"it is larger than the limit of {limits.MAX_TEXT_BYTES >> 20} MB")
     if data is None:
         return {}
-    text = data.read(info.size).decode("utf-8-sig")
+    text = read_note(data, info.size)
     record = {"text": text} if info.name.lower().endswith(".txt") else json.loads(text, strict=False)
     if not isinstance(record, dict):
         raise ValueError("expected a JSON object")

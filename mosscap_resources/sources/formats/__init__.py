@@ -1,0 +1,1 @@
+"""One module for each format that describes recordings, and what those modules share."""

@@ -1,0 +1,41 @@
+"""Speaker turns in RTTM."""
+
+from mosscap_resources.errors import BadRecording
+from mosscap_resources.files import shown
+from mosscap_resources.records import Turn
+from mosscap_resources.sources.formats.fields import plain_text, seconds
+from mosscap_resources.sources.formats.notes import read_sidecar
+
+_OTHER_RTTM_TYPES = {"SPKR-INFO", "LEXEME", "NON-LEX", "NON-SPEECH", "SEGMENT", "NOSCORE", "NO_RT_METADATA"}
+_OTHER_RTTM_TYPES |= {"FILLER", "EDIT", "IP", "SU", "CB", "A/P"}
+
+
+def read_rttm(path: str, recording: str) -> tuple[Turn, ...]:
+    by_recording: dict[str, set[Turn]] = {}
+    for number, line in enumerate(read_sidecar(path).splitlines(), 1):
+        cells = line.lstrip("\ufeff").split()
+        if not cells or cells[0].startswith((";", "#")) or cells[0].upper() in _OTHER_RTTM_TYPES:
+            continue
+        try:
+            name, turn = _turn(cells)
+        except BadRecording as error:
+            raise BadRecording("bad_sidecar", f"{shown(path)}, line {number}: {error}") from error
+        by_recording.setdefault(name, set()).add(turn)
+    if len(by_recording) > 1 and recording not in by_recording:
+        detail = f"{shown(path)} holds turns of several recordings, none named {shown(recording)}"
+        raise BadRecording("bad_sidecar", detail)
+    turns = by_recording.get(recording) or next(iter(by_recording.values()), set())
+    return tuple(sorted(turns, key=lambda turn: (turn.start_s, turn.end_s, turn.speaker)))
+
+
+def _turn(cells: list[str]) -> tuple[str, Turn]:
+    # The format has no quoting, so names with spaces are placed by the two empty fields between them.
+    gap = next((at for at in range(5, len(cells) - 2) if cells[at] == cells[at + 1] == "<NA>"), 5)
+    speaker = cells[gap + 2 :]
+    speaker = speaker[: speaker.index("<NA>")] if speaker[-2:] == ["<NA>", "<NA>"] else speaker[:1]
+    if cells[0].upper() == "SPEAKER" and speaker:
+        start, duration = seconds("start", cells[gap - 2]), seconds("duration", cells[gap - 1])
+        if start is not None and duration is not None:
+            turn = Turn(start, round(start + duration, 6), plain_text("speaker", " ".join(speaker)))
+            return " ".join(cells[1 : gap - 3]), turn
+    raise BadRecording("bad_sidecar", "expected SPEAKER file 1 start duration <NA> <NA> name")
