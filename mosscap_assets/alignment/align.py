@@ -1,20 +1,19 @@
-"""Recordings in, sentences out: runs many jobs side by side and batches what they ask of the ASR."""
+"""Recordings in, sentences out: runs many aligners side by side and batches what they ask of the ASR."""
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from mosscap_assets.alignment.job import HELD_IN_MEMORY_S, Heard, Job, Request, Steps
-from mosscap_assets.alignment.profile import Span
 from mosscap_assets.alignment.sentence import Sentence
 from mosscap_assets.alignment.settings import AlignmentSettings
+from mosscap_assets.alignment.steps import HELD_IN_MEMORY_S, Aligner, Heard, Request, Steps
 from mosscap_assets.alignment.tokens import from_words
 from mosscap_resources.asr.registry import load_recognizer
 from mosscap_resources.asr.settings import AsrSettings
 from mosscap_resources.compute import batch_seconds
 from mosscap_resources.errors import BadRecording
-from mosscap_resources.records import Recording, Wave, Word
+from mosscap_resources.records import Recording, Span, Wave, Word
 from mosscap_resources.section import ComputeSettings
 from mosscap_resources.voices.settings import SpeakerSettings
 
@@ -47,7 +46,7 @@ def align(
     pool_s = batch_seconds(compute)
     for group in _groups(recordings, max(HELD_IN_MEMORY_S, 2 * pool_s)):
         runs = [
-            _Run(recording, Job(recording, alignment, speakers, compute).steps(), advance)
+            _Run(recording, Aligner(recording, alignment, speakers, compute).steps(), advance)
             for recording in group
         ]
         for run in runs:
@@ -91,10 +90,10 @@ class _Run:
         tokens = from_words(words)
         for token in tokens:
             token.start_s, token.end_s = (
-                min(span[0] + time_s, span[1]) for time_s in (token.start_s, token.end_s)
+                min(span.start_s + time_s, span.end_s) for time_s in (token.start_s, token.end_s)
             )
         self.heard.append(tokens)
-        self.reach(span[1])
+        self.reach(span.end_s)
 
     def reach(self, time_s: float) -> None:
         time_s = min(time_s, self.recording.info.duration_s)
@@ -137,7 +136,7 @@ def _pools(runs: Sequence[_Run], most_s: float) -> Iterator[_Pool]:
     for run in runs:
         for span, wave in run.waves():
             pool.append((run, span, wave))
-            total_s += span[1] - span[0]
+            total_s += span.duration_s
             if total_s >= most_s:
                 yield pool
                 pool, total_s = [], 0.0

@@ -7,6 +7,7 @@ import regex
 
 from mosscap_assets.alignment.profile import Profile
 from mosscap_assets.alignment.tokens import Token, tokenize
+from mosscap_resources.records import Span
 
 _SOUNDS = (
     r"(?:chuckl|giggl|cackl|inhal|exhal|sniffl|sneez|whistl)(?:es?|ing)"
@@ -61,20 +62,19 @@ def attach_bursts(tokens: list[Token], tags: Sequence[Tag], profile: Profile) ->
         if index > 0 and _is_wordless(tokens[index - 1]):
             index -= 1
         if index < len(tokens) and _is_wordless(tokens[index]) and len(tokens) > 1:
-            wordless = tokens.pop(index)
-            span = wordless.start_s, wordless.end_s
+            span = tokens.pop(index).span
         left = tokens[index - 1] if index > 0 else None
         right = tokens[index] if index < len(tokens) else None
-        gap = left.end_s if left else 0.0, right.start_s if right else profile.duration_s
+        gap = Span(left.end_s if left else 0.0, right.start_s if right else profile.duration_s)
         span = span or profile.disturbance(gap)
-        if span and span[1] - span[0] <= _LONGEST_BURST_S:
-            if left and (not right or span[0] - gap[0] < gap[1] - span[1]):
-                left.end_s, left.burst = min(span[1], gap[1]), sound
+        if span and span.duration_s <= _LONGEST_BURST_S:
+            if left and (not right or span.start_s - gap.start_s < gap.end_s - span.end_s):
+                left.end_s, left.burst = min(span.end_s, gap.end_s), sound
             elif right:
-                right.start_s, right.burst = max(span[0], gap[0]), sound
+                right.start_s, right.burst = max(span.start_s, gap.start_s), sound
         elif owner := (left or right) if closes else (right or left):
             owner.burst = sound
 
 
 def _is_wordless(token: Token) -> bool:
-    return token.rejected == "untranscribed" and token.end_s - token.start_s <= _LONGEST_BURST_S
+    return token.rejected == "untranscribed" and token.span.duration_s <= _LONGEST_BURST_S

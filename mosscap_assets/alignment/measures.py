@@ -8,8 +8,8 @@ import regex
 from langcodes import Language
 from numpy.typing import NDArray
 
-from mosscap_assets.alignment.profile import DIGITAL_SILENCE_DB, FRAME_S, Levels, Profile, Span, frame
-from mosscap_resources.records import MODEL_SAMPLE_RATE
+from mosscap_assets.alignment.profile import DIGITAL_SILENCE_DB, FRAME_S, Levels, Profile, frame
+from mosscap_resources.records import MODEL_SAMPLE_RATE, Span
 from mosscap_resources.voices.vad import runs
 
 _MAX_SNR_DB = 60.0
@@ -26,7 +26,7 @@ _ALSO_WRITTEN_IN = {"sr": "Latn", "kk": "Latn", "bs": "Cyrl", "uz": "Cyrl", "az"
 
 def snr_db(profile: Profile, span: Span) -> float | None:
     """The speech's level above its background, which shows in the quietest moments in and around it."""
-    first, stop = frame(span[0]), frame(span[1]) + 1
+    first, stop = frame(span.start_s), frame(span.end_s) + 1
     margin = max(30, (_LEAST_CONTEXT - (stop - first)) // 2)
     around = slice(max(0, first - margin), stop + margin)
     # Far quieter surroundings were edited in, and say nothing of the noise under the speech.
@@ -65,7 +65,7 @@ def _ratio_db(levels_db: Levels, noise_power: float) -> float:
 
 
 def clipped_share(profile: Profile, span: Span) -> float:
-    counts = profile.at_ceiling[frame(span[0]) : frame(span[1])]
+    counts = profile.at_ceiling[frame(span.start_s) : frame(span.end_s)]
     return float(counts.sum() / max(1, len(counts)) / (FRAME_S * MODEL_SAMPLE_RATE))
 
 

@@ -1,47 +1,117 @@
-"""Moving the ASR's rough word times onto the waveform, and finding the speech it left out."""
+"""Settling the ASR's words against the waveform: which were said, exactly where, and what was skipped."""
 
+import re
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, groupby, pairwise
 
 import numpy as np
 
-from mosscap_assets.alignment.profile import FRAME_S, Profile, Span, bridged, frame
-from mosscap_assets.alignment.punctuation import ends_clause
-from mosscap_assets.alignment.tokens import Token
+from mosscap_assets.alignment.profile import FRAME_S, Profile, bridged, frame, span_of
+from mosscap_assets.alignment.splitting import ends_clause
+from mosscap_assets.alignment.tokens import Token, mean_confidence
+from mosscap_resources.records import Span
 from mosscap_resources.voices.vad import runs
 
 # All in frames of 10 ms.
-TIMING_SLACK = 20
-USUAL_LEAD = 8
-SNAP = 50
+_TIMING_SLACK = 20
+_USUAL_LEAD = 8
+_SNAP = 50
 _FADE = 2  # A word dies away for a moment under any threshold.
-PHRASE_GAP = 20
+_PHRASE_GAP = 20
 _SHORTEST_LONE_WORD = 20
 _SHORTEST_SKIP = 50
 _SHORTEST_FILLER = 16
 _SHORTEST_GAP = 4
+_SHORTEST_SYLLABLE = 8
+_ROOM_FOR_A_WORD = 45
 
 _FAINT_DB = -18.0
+_SYLLABLE_DB = -14.0
+
+_SURE_CONFIDENCE = 0.85
+_SURE_WORDS = 3
+_LINKING_WORD = re.compile(
+    "the|an?|and|or|but|is|are|was|were|be|has|had|by|of|to|in|on|at|as|for|from|with|that|than|which|when"
+    "|it|he|she|we|they|und|oder|der|die|das|dass|et|de|la|le|les|que|y|el|e|di|che"
+)
+
+
+def drop_invented(tokens: Sequence[Token], profile: Profile) -> list[Token]:
+    """Keep the words that lie on speech. Where the ASR is sure of speech that the detector missed, add it."""
+    kept: list[Token] = []
+    for on_speech, group in [
+        (key, list(group)) for key, group in groupby(tokens, lambda token: _near_speech(token, profile, 10))
+    ]:
+        if on_speech:
+            kept += group
+            continue
+        first, stop = frame(group[0].start_s), frame(group[-1].end_s) + 1
+        levels = profile.level_db[first:stop]
+        audible = bool((levels > profile.floor_db(first, stop) + 12).sum() >= 5 * len(group))
+        sure = len(group) >= _SURE_WORDS and (mean_confidence(group) or 0) >= _SURE_CONFIDENCE
+        if audible and (sure or all(_near_speech(token, profile, _SNAP) for token in group)):
+            for span in _phrases(group):
+                profile.mark_speech(span)
+        near = [token for token in group if _near_speech(token, profile, _SNAP)]
+        if len(group) >= _SURE_WORDS and not all(_near_speech(token, profile, 10) for token in group):
+            # Speech that fades out of reach: where it really ends is unknown.
+            for token in near:
+                token.rejected = "untranscribed"
+        kept += near
+    return kept
+
+
+def widen_speech(tokens: Sequence[Token], profile: Profile) -> None:
+    """The detector can drop out within a phrase. Loud sound that the ASR put words on is speech."""
+    for token in tokens:
+        first, stop = frame(token.start_s) + _USUAL_LEAD, frame(token.end_s) + _USUAL_LEAD
+        missed = ~profile.speech[first:stop]
+        if missed.sum() < _SHORTEST_SYLLABLE or (speech_db := profile.speech_db(first, stop)) is None:
+            continue
+        loud_db = np.clip(profile.floor_db(first, stop) + 12, speech_db + _SYLLABLE_DB, speech_db - 6)
+        loud = np.flatnonzero(missed & (profile.level_db[first:stop] > loud_db)) + first
+        if len(loud) >= _SHORTEST_SYLLABLE:
+            profile.mark_speech(span_of(loud[0], loud[-1] + 1))
+
+
+def drop_guesses(tokens: Sequence[Token], profile: Profile) -> list[Token]:
+    """When speech stops mid-sentence, Parakeet often writes the word it expects next: "the", "and", "is".
+
+    Such a word is unsure, has no punctuation, and starts too late to have been said.
+    """
+
+    def is_guess(index: int, token: Token) -> bool:
+        if (
+            index < 2
+            or (token.confidence or 1.0) >= _SURE_CONFIDENCE
+            or not _LINKING_WORD.fullmatch(token.text)
+        ):
+            return False
+        room = frame(token.start_s) + _ROOM_FOR_A_WORD
+        last = all(frame(following.start_s) > room for following in tokens[index + 1 : index + 2])
+        runs_on = frame(token.start_s - tokens[index - 1].end_s) <= _TIMING_SLACK + _USUAL_LEAD
+        return last and runs_on and not profile.speech[room : room + _PHRASE_GAP].any()
+
+    return [token for index, token in enumerate(tokens) if not is_guess(index, token)]
 
 
 def skipped_speech(tokens: Sequence[Token], profile: Profile) -> list[Span]:
     """Speech that no word accounts for. Clicks and faint murmurs stop counting as speech."""
     claimed = np.zeros_like(profile.speech)
-    for token in tokens:
-        claimed[max(0, frame(token.start_s) - TIMING_SLACK) : frame(token.end_s) + TIMING_SLACK] = True
-    anchors = np.array(_anchors(tokens, profile))
     within_word = np.zeros_like(profile.speech)
     for token in tokens:
+        claimed[max(0, frame(token.start_s) - _TIMING_SLACK) : frame(token.end_s) + _TIMING_SLACK] = True
         within_word[frame(token.start_s) : frame(token.end_s)] = True
+    anchors = np.array(_anchors(tokens, profile))
 
     skipped = []
-    for first, stop in bridged(runs(profile.speech), PHRASE_GAP).tolist():
+    for first, stop in bridged(runs(profile.speech), _PHRASE_GAP).tolist():
         speech = profile.speech[first:stop]
         if (
             np.searchsorted(anchors, first) < np.searchsorted(anchors, stop)
             or within_word[first:stop].mean() > 0.5
         ):
-            for begin, end in bridged(runs(speech & ~claimed[first:stop]), PHRASE_GAP).tolist():
+            for begin, end in bridged(runs(speech & ~claimed[first:stop]), _PHRASE_GAP).tolist():
                 # Word times are seldom late, so less is needed before a phrase's first word: an "um".
                 if speech[begin:end].sum() >= (_SHORTEST_SKIP if begin else _SHORTEST_FILLER):
                     skipped.append((first + begin, first + end))
@@ -51,7 +121,7 @@ def skipped_speech(tokens: Sequence[Token], profile: Profile) -> list[Span]:
             skipped.append((first, stop))
         else:
             speech[:] = False
-    return [(first * FRAME_S, stop * FRAME_S) for first, stop in skipped]
+    return [span_of(first, stop) for first, stop in skipped]
 
 
 def place(words: Sequence[Token], profile: Profile) -> list[Token]:
@@ -80,16 +150,16 @@ def place(words: Sequence[Token], profile: Profile) -> list[Token]:
 
 def _gap(profile: Profile, after: int, before: int, left_ends: int, right_starts: int) -> list[int]:
     """The silence between two anchors that best parts the words, or an empty gap where they meet."""
-    early, late = min(left_ends, right_starts), max(left_ends, right_starts) + USUAL_LEAD
-    best = [min(max(right_starts + USUAL_LEAD, after), before)] * 2
+    early, late = min(left_ends, right_starts), max(left_ends, right_starts) + _USUAL_LEAD
+    best = [min(max(right_starts + _USUAL_LEAD, after), before)] * 2
     best_merit = -np.inf
     for first, stop in (runs(~profile.speech[after:before]) + after).tolist():
         # A short silence away from where the ASR put the boundary is a stop consonant inside a word.
         distance = max(0, first - late, early - stop)
         merit = stop - first - distance
-        if merit > best_merit and (merit >= _SHORTEST_GAP or stop - first >= PHRASE_GAP):
+        if merit > best_merit and (merit >= _SHORTEST_GAP or stop - first >= _PHRASE_GAP):
             best, best_merit = [first, stop], merit
-    if best[1] - best[0] >= PHRASE_GAP:
+    if best[1] - best[0] >= _PHRASE_GAP:
         best[0] += _FADE
     return best
 
@@ -113,8 +183,8 @@ def _anchor(word: Token, delay: int, profile: Profile) -> int:
     under = np.flatnonzero(profile.speech[first:stop])
     if len(under):
         return first + int(under[len(under) // 2])
-    earliest = max(0, first - SNAP)
-    nearby = np.flatnonzero(profile.speech[earliest : stop + SNAP]) + earliest
+    earliest = max(0, first - _SNAP)
+    nearby = np.flatnonzero(profile.speech[earliest : stop + _SNAP]) + earliest
     if not len(nearby):
         return min(first, len(profile.speech) - 1)
     return int(nearby[np.abs(nearby - (first + stop) / 2 - delay / 2).argmin()])
@@ -122,3 +192,12 @@ def _anchor(word: Token, delay: int, profile: Profile) -> int:
 
 def _faint(profile: Profile, first: int, stop: int) -> bool:
     return bool(profile.level_db[first:stop].max() < (profile.speech_db(first, stop) or 0) + _FAINT_DB)
+
+
+def _near_speech(token: Token, profile: Profile, ahead: int) -> bool:
+    return bool(profile.speech[max(0, frame(token.start_s) - 10) : frame(token.end_s) + ahead].any())
+
+
+def _phrases(tokens: Sequence[Token]) -> list[Span]:
+    ranges = np.array([(frame(token.start_s), frame(token.end_s) + 1) for token in tokens])
+    return [span_of(first, stop) for first, stop in bridged(ranges, _PHRASE_GAP).tolist()]

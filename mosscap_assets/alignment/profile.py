@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
+from mosscap_resources.records import MODEL_SAMPLE_RATE, Span, Wave
 from mosscap_resources.voices.vad import SpeechDetector, in_chunks, runs
 
-Span = tuple[float, float]
 Levels = NDArray[np.float16]
 
 FRAME_S = 0.01
@@ -34,12 +33,21 @@ def frame(time_s: float) -> int:
     return max(0, round(time_s / FRAME_S))
 
 
-def bridged(spans: NDArray[np.intp], gap_frames: int) -> NDArray[np.intp]:
+def frames_of(span: Span) -> tuple[int, int]:
+    """The first frame, and the one after the last."""
+    return frame(span.start_s), frame(span.end_s)
+
+
+def span_of(first: int, stop: int) -> Span:
+    return Span(int(first) * FRAME_S, int(stop) * FRAME_S)
+
+
+def bridged(ranges: NDArray[np.intp], gap_frames: int) -> NDArray[np.intp]:
     """Join (first, stop) rows that are fewer than `gap_frames` apart."""
-    if not len(spans):
-        return spans
-    apart = spans[1:, 0] - spans[:-1, 1] >= gap_frames
-    return np.stack([spans[np.r_[True, apart], 0], spans[np.r_[apart, True], 1]], axis=1)
+    if not len(ranges):
+        return ranges
+    apart = ranges[1:, 0] - ranges[:-1, 1] >= gap_frames
+    return np.stack([ranges[np.r_[True, apart], 0], ranges[np.r_[apart, True], 1]], axis=1)
 
 
 @dataclass
@@ -54,9 +62,8 @@ class Profile:
     """Samples in each frame that are about as large as any nearby."""
     speech: NDArray[np.bool_]
 
-    def speech_spans(self, span: Span | None = None) -> list[Span]:
-        first, stop = (frame(span[0]), frame(span[1])) if span else (0, len(self.speech))
-        return [(a * FRAME_S, b * FRAME_S) for a, b in (runs(self.speech[first:stop]) + first).tolist()]
+    def speech_spans(self) -> list[Span]:
+        return [span_of(first, stop) for first, stop in runs(self.speech).tolist()]
 
     def floor_db(self, first: int, stop: int) -> float:
         """The background around these frames. Digital silence is an edit, and says nothing about it."""
@@ -72,7 +79,7 @@ class Profile:
 
     def mark_speech(self, span: Span) -> None:
         """Take a rough span of speech, and find its edges and inner silences by level."""
-        first, stop = frame(span[0]), min(frame(span[1]), len(self.level_db))
+        first, stop = frame(span.start_s), min(frame(span.end_s), len(self.level_db))
         if stop <= first:
             return
         loud = _quantile(self.level_db[first:stop], 0.9)
@@ -87,7 +94,7 @@ class Profile:
 
     def disturbance(self, span: Span) -> Span | None:
         """The part of a gap in the speech that holds more than room tone and breath."""
-        first, stop = frame(span[0]), frame(span[1])
+        first, stop = frames_of(span)
         speech_db = self.speech_db(first, stop) if stop - first > frame(_LOUD_NOISE_S) else None
         if speech_db is None:
             return None
@@ -98,7 +105,7 @@ class Profile:
         for threshold, least_s in (lasting, loud):
             over = np.flatnonzero(levels > threshold)
             if len(over) > frame(least_s):
-                return (first + int(over[0])) * FRAME_S, (first + int(over[-1]) + 1) * FRAME_S
+                return span_of(first + over[0], first + over[-1] + 1)
         return None
 
     def speechlike_spans(self) -> list[Span]:
@@ -114,7 +121,7 @@ class Profile:
             loud = _quantile(levels, 0.9)
             syllables = len(bridged(runs(levels > loud - 12), 4))
             if syllables >= max(3, len(levels) * FRAME_S) and loud - _quantile(levels, 0.1) >= 12:
-                spans.append((first * FRAME_S, stop * FRAME_S))
+                spans.append(span_of(first, stop))
         return spans
 
 
@@ -145,7 +152,7 @@ class Profiler:
             speech=np.zeros(len(level_db), bool),
         )
         for region in self._detector.regions():
-            profile.mark_speech(region)
+            profile.mark_speech(Span(*region))
         return profile
 
     def _measure(self, chunk: Wave) -> None:

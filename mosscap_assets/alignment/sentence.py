@@ -1,6 +1,18 @@
-"""One row of `alignments`."""
+"""One row of `alignments`, and how it is made from tokens: cut points, pauses and measures."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+
+from mosscap_assets.alignment import measures
+from mosscap_assets.alignment.profile import Profile
+from mosscap_assets.alignment.speakers import ONLY_VOICE
+from mosscap_assets.alignment.tokens import Token, join, mean_confidence, tokenize
+from mosscap_resources.records import Recording, Span
+
+_MAX_CLIP_S = 30.0
+_LEAD_S = 0.15
+_TAIL_S = 0.25
+_SURELY_FINISHED_S = 0.6
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,3 +44,101 @@ class Sentence:
     syllables_per_s: float | None = None
     rejected: str | None = None
     """A short reason such as `overlap`, `untranscribed` or `truncated`."""
+
+
+def build_sentences(
+    sentences: Sequence[Sequence[Token]], profile: Profile, recording: Recording
+) -> list[Sentence]:
+    duration_s = min(profile.duration_s, recording.info.duration_s)
+    spoken: list[Sequence[Token]] = []
+    # The text of no length that stands before each spoken sentence, and after the last.
+    unspoken: list[list[Token]] = [[]]
+    for tokens in sentences:
+        if min(tokens[-1].end_s, duration_s) > tokens[0].start_s:
+            spoken.append(tokens)
+            unspoken.append([])
+        else:
+            unspoken[-1] += tokens
+    starts = [tokens[0].start_s for tokens in spoken]
+    ends = [min(tokens[-1].end_s, duration_s) for tokens in spoken]
+    gaps = [Span(*gap) for gap in zip([0.0, *ends], [*starts, duration_s], strict=True)]
+    disturbances = [profile.disturbance(gap) for gap in gaps]
+    first_broken = _first_broken(spoken, gaps) if recording.info.truncated else len(spoken)
+
+    rows = [_unspoken_row(unspoken[0], 0.0, clean_cut=True)] if unspoken[0] else []
+    for index, tokens in enumerate(spoken):
+        span, after = Span(starts[index], ends[index]), gaps[index + 1]
+        is_last = index + 1 == len(spoken)
+        _, lead_s = _room(gaps[index], disturbances[index], shared=index > 0)
+        tail_s, _ = _room(after, disturbances[index + 1], shared=not is_last)
+        cut = Span(span.start_s - min(_LEAD_S, lead_s), span.end_s + min(_TAIL_S, tail_s))
+        silent_after = not (is_last or disturbances[index + 1] or unspoken[index + 1])
+
+        text = join(tokens)
+        row = Sentence(
+            start_s=_time(span.start_s, duration_s),
+            end_s=_time(span.end_s, duration_s),
+            cut_start_s=_time(cut.start_s, duration_s),
+            cut_end_s=_time(cut.end_s, duration_s),
+            text=text,
+            speaker=tokens[0].speaker or ONLY_VOICE,
+            pause_after_s=round(after.duration_s, 3) if silent_after else None,
+            clean_cut_after=is_last or after.end_s > after.start_s,
+            burst=next((token.burst for token in tokens if token.burst), None),
+            confidence=mean_confidence(tokens),
+            transcript_wer=_transcript_wer(tokens),
+            snr_db=measures.snr_db(profile, span),
+            clipped_share=measures.clipped_share(profile, span),
+            syllables_per_s=measures.syllables(text) / span.duration_s if text else None,
+            rejected="truncated" if index >= first_broken else _fault(tokens, cut, recording.language),
+        )
+        rows.append(row)
+        if unspoken[index + 1]:
+            rows.append(_unspoken_row(unspoken[index + 1], row.cut_end_s, clean_cut=row.clean_cut_after))
+    return rows
+
+
+def _first_broken(spoken: Sequence[Sequence[Token]], gaps: Sequence[Span]) -> int:
+    """Where the sentence that a truncated file breaks off in begins. The ASR ends it with a full stop too."""
+    index = len(spoken)
+    while index and gaps[index].duration_s < _SURELY_FINISHED_S:
+        if index < len(spoken) and spoken[index - 1][-1].ends_sentence and spoken[index][0].text:
+            break
+        index -= 1
+    return index
+
+
+def _unspoken_row(tokens: Sequence[Token], time_s: float, *, clean_cut: bool) -> Sentence:
+    speaker = tokens[0].speaker or ONLY_VOICE
+    return Sentence(
+        time_s, time_s, time_s, time_s, join(tokens), speaker, None, clean_cut, rejected="not_spoken"
+    )
+
+
+def _fault(tokens: Sequence[Token], cut: Span, language: str) -> str | None:
+    if reason := next((token.rejected for token in tokens if token.rejected), None):
+        return reason
+    if _transcript_wer(tokens) is None and measures.in_wrong_script(join(tokens), language):
+        return "wrong_script"
+    return "too_long" if cut.duration_s > _MAX_CLIP_S else None
+
+
+def _room(gap: Span, disturbance: Span | None, *, shared: bool) -> tuple[float, float]:
+    """How much of a gap the speech before it and the speech after it may take as margin."""
+    most_s = gap.duration_s / (2 if shared else 1)
+    if disturbance is None:
+        return most_s, most_s
+    # A word's faint edge can hide under a noise that touches it.
+    before_s, after_s = disturbance.start_s - gap.start_s, gap.end_s - disturbance.end_s
+    return min(most_s, max(0.05, before_s)), min(most_s, max(0.05, after_s))
+
+
+def _time(time_s: float, duration_s: float) -> float:
+    return min(max(0.0, round(time_s, 3)), duration_s)
+
+
+def _transcript_wer(tokens: Sequence[Token]) -> float | None:
+    supplied = [token for token in tokens if token.errors is not None]
+    if not supplied:
+        return None
+    return sum(token.errors or 0 for token in supplied) / max(1, len(tokenize(join(supplied))))

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from mosscap_assets.alignment.splitting import is_pause, split_where
 from mosscap_assets.alignment.tokens import Token
-from mosscap_resources.records import Turn
+from mosscap_resources.records import Span, Turn
 
 ONLY_VOICE = "voice-1"
 _TURN_SLACK_S = 0.35
@@ -51,16 +51,16 @@ def carry_speakers(tokens: Sequence[Token]) -> None:
         speaker = token.speaker = token.speaker or speaker
 
 
-def _shared_s(turn: Turn, token: Token) -> float:
+def _shared_s(turn: Turn | Span, token: Token) -> float:
     """Negative for a turn that misses the token: the distance between them."""
     return min(turn.end_s, token.end_s) - max(turn.start_s, token.start_s)
 
 
 def _overlaps(one: Turn, other: Turn, token: Token) -> bool:
-    both = Turn(max(one.start_s, other.start_s), min(one.end_s, other.end_s), "")
+    both = Span(max(one.start_s, other.start_s), min(one.end_s, other.end_s))
     return (
         one.speaker != other.speaker
-        and both.end_s - both.start_s >= _SHORTEST_OVERLAP_S
+        and both.duration_s >= _SHORTEST_OVERLAP_S
         and _shared_s(both, token) > 0.03
     )
 

@@ -1,14 +1,65 @@
-"""Dividing placed tokens into sentences."""
+"""Where sentences end: by the punctuation first, then by silences, voices and length."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from itertools import groupby, pairwise
 
+import pysbd
+import regex
+from pysbd.languages import LANGUAGE_CODES
+
 from mosscap_assets.alignment.profile import Profile
-from mosscap_assets.alignment.punctuation import ends_clause
 from mosscap_assets.alignment.settings import LONGEST_SPEECH_S, AlignmentSettings
 from mosscap_assets.alignment.tokens import Token
+from mosscap_resources.records import Span
+
+_CLOSERS = r"[\p{Pe}\p{Pi}\p{Pf}\"'\s]*$"
+_FULL_STOP = regex.compile(rf"[\p{{Sentence_Terminal}}…]{_CLOSERS}")
+_CLAUSE_MARK = regex.compile(rf"[\p{{Terminal_Punctuation}}—–]{_CLOSERS}")
+_INITIAL = regex.compile(r"\W*\p{LC}\.")
+_ORDINAL = regex.compile(r"\W*(\d{1,2}\.)+")
+# Titles that pysbd takes for a sentence's end, or whose language it lacks.
+_TITLE = regex.compile(r"\W*(Sra?|Srta|Dra?|Prof|Mme|Mlle|Sig|Dott|Dhr|Mevr|Hr|Fr|Ing|Mgr)\.")
+_STARTS_LOWER = regex.compile(r"\W*\p{Ll}")
+_WRITES_ORDINALS_WITH_A_DOT = {
+    "cs", "da", "de", "et", "fi", "hr", "hu", "is", "lv", "nb", "no", "pl", "sk", "sl", "sr", "tr",
+}  # fmt: skip
 
 _PAUSE_S = 0.15
+
+
+def mark_sentence_ends(tokens: Sequence[Token], language: str) -> None:
+    cased = any(token.text != token.text.lower() for token in tokens)
+    for index, token in enumerate(tokens):
+        if not _FULL_STOP.search(token.text):
+            continue
+        following = tokens[index + 1].text if index + 1 < len(tokens) else ""
+        if not following:
+            token.ends_sentence = True
+        elif not (cased and _STARTS_LOWER.match(following)):
+            token.ends_sentence = not _is_abbreviation(token.text, following, language)
+
+
+def ends_clause(token: Token) -> bool:
+    return bool(_CLAUSE_MARK.search(token.text))
+
+
+def _is_abbreviation(word: str, following: str, language: str) -> bool:
+    if not word.endswith("."):
+        return False
+    if _TITLE.fullmatch(word) or (_INITIAL.fullmatch(word) and word != "I."):
+        return True
+    if _ORDINAL.fullmatch(word):
+        return language in _WRITES_ORDINALS_WITH_A_DOT
+    # One dot at a time: on whole texts pysbd is quadratic, and never splits inside quotation marks.
+    bare = regex.sub(r"^\W+", "", word)[-40:]
+    after = regex.sub(r"\W", "", following)[:40]
+    return len(_segmenter(language).segment(f"so {bare} {after} so")) == 1
+
+
+@cache
+def _segmenter(language: str) -> pysbd.Segmenter:
+    return pysbd.Segmenter(language if language in LANGUAGE_CODES else "en")
 
 
 def split_sentences(
@@ -18,13 +69,13 @@ def split_sentences(
         return (
             left.ends_sentence
             or left.speaker != right.speaker
-            or gap_s(left, right) >= settings.split_silence_s
-            or profile.disturbance((left.end_s, right.start_s)) is not None
+            or _gap_s(left, right) >= settings.split_silence_s
+            or profile.disturbance(Span(left.end_s, right.start_s)) is not None
             or "not_spoken" in (left.rejected, right.rejected)
         )
 
     # Sentences that run into each other must share a clip, so a long run of them is split like one sentence.
-    runs = split_where(tokens, lambda left, right: gap_s(left, right) > 0 and ends_here(left, right))
+    runs = split_where(tokens, lambda left, right: _gap_s(left, right) > 0 and ends_here(left, right))
     return [
         piece
         for run in runs
@@ -44,13 +95,13 @@ def split_where(tokens: Sequence[Token], parts: Callable[[Token, Token], bool]) 
     return groups
 
 
-def gap_s(left: Token, right: Token) -> float:
+def _gap_s(left: Token, right: Token) -> float:
     return round(right.start_s - left.end_s, 3)
 
 
 def is_pause(left: Token, right: Token) -> bool:
     """Longer than the silence inside a stop consonant."""
-    return gap_s(left, right) >= _PAUSE_S
+    return _gap_s(left, right) >= _PAUSE_S
 
 
 def _apart_from_rejected(sentence: Sequence[Token]) -> Iterator[list[Token]]:
@@ -66,17 +117,17 @@ def _within_length(sentence: list[Token], longest_s: float) -> Iterator[list[Tok
         stop = first + 2
         while stop < len(sentence) and sentence[stop - 1].end_s - sentence[first].start_s <= longest_s:
             stop += 1
-        span = sentence[first].start_s, sentence[-1].end_s
-        merits = [_merit(left, right, *span) for left, right in pairwise(sentence[first:stop])]
+        span = Span(sentence[first].start_s, sentence[-1].end_s)
+        merits = [_merit(left, right, span) for left, right in pairwise(sentence[first:stop])]
         cut = first + 1 + merits.index(max(merits))
         yield sentence[first:cut]
         first = cut
     yield sentence[first:]
 
 
-def _merit(left: Token, right: Token, start_s: float, end_s: float) -> float:
+def _merit(left: Token, right: Token, whole: Span) -> float:
     """Long pauses and commas make good places to split, unless they leave a scrap."""
-    shorter_part_s = min(left.end_s - start_s, end_s - right.start_s)
-    gap = gap_s(left, right)
+    shorter_part_s = min(left.end_s - whole.start_s, whole.end_s - right.start_s)
+    gap = _gap_s(left, right)
     merit = gap + (0.15 if gap and ends_clause(left) else 0.0) + (0.02 if left.ends_sentence else 0.001)
     return merit * min(1.0, shorter_part_s / 4)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import regex
 
-from mosscap_resources.records import Word
+from mosscap_resources.records import Span, Word
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 _UNSPACED_LETTER = regex.compile(f"[{_UNSPACED}]")
@@ -35,6 +35,10 @@ class Token:
     errors: float | None = None
     """How many of its supplied words the ASR heard otherwise. None for the ASR's own text."""
     rejected: str | None = None
+
+    @property
+    def span(self) -> Span:
+        return Span(self.start_s, self.end_s)
 
     @property
     def middle_s(self) -> float:

@@ -10,7 +10,7 @@ import regex
 from mosscap_assets.alignment.bursts import attach_bursts, take_tags
 from mosscap_assets.alignment.matching import Block, count_errors, differ_by_words, match
 from mosscap_assets.alignment.profile import Profile
-from mosscap_assets.alignment.punctuation import ends_clause, mark_sentence_ends
+from mosscap_assets.alignment.splitting import ends_clause, mark_sentence_ends
 from mosscap_assets.alignment.tokens import Token, from_words, join, letters, mean_confidence, spoken_form
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.records import Recording

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mosscap_assets.alignment.profile import FRAME_S, Profile, Span, frame
+from mosscap_assets.alignment.profile import Profile, frame, span_of
 from mosscap_assets.alignment.tokens import Token, space_between, spoken_form
 from mosscap_resources.asr.base import MAX_WINDOW_S
+from mosscap_resources.records import Span
 from mosscap_resources.voices.vad import runs
 
 _SKIPPED_SILENCE_S = 2.0
 _PAD_S = 0.3
 _CONTEXT_S = 1.5
 _SAME_WORD_S = 0.25
-LONGEST_OWNED_S = MAX_WINDOW_S - 2 * _CONTEXT_S - 0.1
+_LONGEST_OWNED_S = MAX_WINDOW_S - 2 * _CONTEXT_S - 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +27,7 @@ class Window:
 
 
 def plan_windows(
-    profile: Profile, spans: Iterable[Span], sentence_break_s: float, longest_s: float = LONGEST_OWNED_S
+    profile: Profile, spans: Iterable[Span], sentence_break_s: float, longest_s: float = _LONGEST_OWNED_S
 ) -> list[Window]:
     """Windows over `spans`, cut at the longest silences.
 
@@ -93,10 +94,10 @@ def _handover(left: Sequence[Token], right: Sequence[Token], seam_s: float) -> t
 def _stretches(spans: Iterable[Span]) -> Iterator[Span]:
     current: Span | None = None
     for start_s, end_s in sorted(spans):
-        if current and start_s - current[1] >= _SKIPPED_SILENCE_S:
+        if current and start_s - current.end_s >= _SKIPPED_SILENCE_S:
             yield current
             current = None
-        current = (current[0], max(current[1], end_s)) if current else (start_s, end_s)
+        current = Span(current.start_s, max(current.end_s, end_s)) if current else Span(start_s, end_s)
     if current:
         yield current
 
@@ -114,4 +115,4 @@ def _best_silence(profile: Profile, earliest_s: float, latest_s: float) -> Span:
         begin = end = 5 + np.argmin(
             np.convolve(profile.level_db[first:stop].astype(float), np.ones(10), "valid")
         )
-    return (first + int(begin)) * FRAME_S, (first + int(end)) * FRAME_S
+    return span_of(first + begin, first + end)

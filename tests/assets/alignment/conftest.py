@@ -7,7 +7,7 @@ import pytest
 import soundfile
 
 from mosscap_assets.alignment import align as align_module
-from mosscap_assets.alignment import job, profile
+from mosscap_assets.alignment import profile, steps
 from mosscap_assets.alignment.settings import AlignmentSettings
 from mosscap_resources.asr.base import MAX_WINDOW_S
 from mosscap_resources.asr.settings import AsrSettings
@@ -54,7 +54,7 @@ class Studio:
         self.mishear = lambda words, seconds: words
         monkeypatch.setattr(profile, "SpeechDetector", ToneDetector)
         monkeypatch.setattr(align_module, "load_recognizer", lambda *_: self)
-        monkeypatch.setattr(job, "find_turns", lambda *_: self.turns)
+        monkeypatch.setattr(steps, "find_turns", lambda *_: self.turns)
 
     def detect_only(self, *regions):
         self.monkeypatch.setattr(ToneDetector, "regions", lambda _: regions)

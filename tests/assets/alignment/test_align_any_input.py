@@ -30,6 +30,7 @@ def test_rows_are_ordered_and_hold_the_whole_transcript(studio, parts, edits, un
         assert rows.reason in ("no_speech", "transcript_mismatch")
         return
 
+    assert rows
     times = [time for row in rows for time in (row.cut_start_s, row.start_s, row.end_s, row.cut_end_s)]
     assert [0, *times, recording.info.duration_s] == sorted([0, *times, recording.info.duration_s])
     assert len({(row.start_s, row.end_s) for row in rows}) == len(rows)

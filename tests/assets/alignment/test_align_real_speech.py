@@ -11,7 +11,7 @@ from mosscap_assets.alignment.settings import AlignmentSettings
 from mosscap_assets.captioning.quality import QualitySettings
 from mosscap_resources.asr.settings import AsrSettings
 from mosscap_resources.audio.decode import inspect_audio, load_audio
-from mosscap_resources.records import AudioRef, Recording
+from mosscap_resources.records import AudioRef, Recording, Span
 from mosscap_resources.section import ComputeSettings
 from mosscap_resources.voices.settings import SpeakerSettings
 
@@ -41,7 +41,7 @@ def measure(function, wave):
     list(profiler.watch([wave]))
     profile = profiler.profile()
     spans = profile.speech_spans()
-    return function(profile, (spans[0][0], spans[-1][1]))
+    return function(profile, Span(spans[0].start_s, spans[-1].end_s))
 
 
 @pytest.fixture
@@ -114,4 +114,5 @@ def test_speech_that_stops_dead_gains_no_word(shared_data):
 @pytest.mark.models
 def test_japanese_labelled_as_english_is_not_exported_as_nonsense(shared_data):
     (rows,) = run(recording(shared_data / "speech/commonvoice/common_voice_ja_24511055.mp3"))
+    assert rows
     assert all(row.rejected or row.confidence < LIMITS.min_confidence for row in rows)

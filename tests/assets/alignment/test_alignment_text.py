@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 
 from mosscap_assets.alignment.matching import match, word_error_rate
 from mosscap_assets.alignment.measures import in_wrong_script, syllables
-from mosscap_assets.alignment.punctuation import mark_sentence_ends
-from mosscap_assets.alignment.splitting import split_where
+from mosscap_assets.alignment.splitting import mark_sentence_ends, split_where
 from mosscap_assets.alignment.tokens import join, tokenize
 
 

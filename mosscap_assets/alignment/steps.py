@@ -1,4 +1,4 @@
-"""One recording on its way to sentences."""
+"""The steps that take one recording to sentences."""
 
 import re
 from collections import deque
@@ -8,21 +8,24 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mosscap_assets.alignment.matching import word_error_rate
-from mosscap_assets.alignment.placement import place, skipped_speech
-from mosscap_assets.alignment.profile import Profile, Profiler, Span
-from mosscap_assets.alignment.punctuation import mark_sentence_ends
-from mosscap_assets.alignment.rows import build_rows
-from mosscap_assets.alignment.sentence import Sentence
+from mosscap_assets.alignment.placement import (
+    drop_guesses,
+    drop_invented,
+    place,
+    skipped_speech,
+    widen_speech,
+)
+from mosscap_assets.alignment.profile import Profile, Profiler
+from mosscap_assets.alignment.sentence import Sentence, build_sentences
 from mosscap_assets.alignment.settings import AlignmentSettings
 from mosscap_assets.alignment.speakers import assign_turns, carry_speakers, number_voices
-from mosscap_assets.alignment.splitting import split_sentences
+from mosscap_assets.alignment.splitting import mark_sentence_ends, split_sentences
 from mosscap_assets.alignment.tokens import Token, join, mean_confidence, spoken_form
 from mosscap_assets.alignment.transcript import apply_transcript
-from mosscap_assets.alignment.vetting import drop_guesses, drop_invented, widen_speech
 from mosscap_assets.alignment.windows import Window, plan_windows, stitch
 from mosscap_resources.audio.decode import read_spans, stream_audio
 from mosscap_resources.errors import BadRecording
-from mosscap_resources.records import MODEL_SAMPLE_RATE, Recording, Turn, Wave
+from mosscap_resources.records import MODEL_SAMPLE_RATE, Recording, Span, Turn, Wave
 from mosscap_resources.section import ComputeSettings
 from mosscap_resources.voices.settings import SpeakerSettings
 from mosscap_resources.voices.speakers import find_turns
@@ -38,7 +41,7 @@ _INTELLIGIBLE_CONFIDENCE = 0.65
 
 @dataclass(frozen=True)
 class Request:
-    """Spans that a job wants transcribed, and their audio, which is decoded as it is taken."""
+    """Spans that an aligner wants transcribed, and their audio, which is decoded as it is taken."""
 
     spans: Sequence[Span]
     waves: Iterator[Wave]
@@ -48,7 +51,7 @@ Heard = list[list[Token]]
 Steps = Generator[Request, Heard, list[Sentence]]
 
 
-class Job:
+class Aligner:
     """`steps` pauses whenever it needs the ASR, so that the caller can batch across recordings."""
 
     def __init__(
@@ -81,7 +84,7 @@ class Job:
         mark_sentence_ends(tokens, recording.language)
         tokens = apply_transcript(tokens, recording, profile)
         self._name_speakers(tokens, detected_turns)
-        rows = build_rows(split_sentences(tokens, profile, self._settings), profile, recording)
+        rows = build_sentences(split_sentences(tokens, profile, self._settings), profile, recording)
         return (yield from self._recheck(rows, profile))
 
     def _listen(self) -> tuple[Profile, list[Turn]]:
@@ -99,7 +102,7 @@ class Job:
         return profiler.profile(), turns
 
     def _hear(self, windows: Sequence[Window], profile: Profile) -> Generator[Request, Heard, Heard]:
-        spans = [(window.start_s, window.end_s) for window in windows]
+        spans = [Span(window.start_s, window.end_s) for window in windows]
         heard = yield Request(spans, self._read(spans))
         return [drop_guesses(tokens, profile) for tokens in heard]
 
@@ -179,11 +182,11 @@ def _joined(skips: Sequence[Span], words: Sequence[Token]) -> list[Span]:
     for start_s, end_s in skips:
         if (
             joined
-            and start_s - joined[-1][1] < 1.0
-            and np.ptp(middles.searchsorted([joined[-1][1], start_s])) == 0
+            and start_s - joined[-1].end_s < 1.0
+            and np.ptp(middles.searchsorted([joined[-1].end_s, start_s])) == 0
         ):
-            start_s = joined.pop()[0]
-        joined.append((start_s, end_s))
+            start_s = joined.pop().start_s
+        joined.append(Span(start_s, end_s))
     return joined
 
 
