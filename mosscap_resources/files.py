@@ -39,6 +39,11 @@ def is_valid_text(text: str) -> bool:
     return text.isascii() or re.search("[\ud800-\udfff]", text) is None
 
 
+def opens_like_text(text: str) -> bool:
+    """NUL is valid UTF-8, and a stray one is harmless, but no text has one in or after its first word."""
+    return re.match(r"[^ \n]*[ \n]?\0", text.lstrip()) is None
+
+
 def file_version(path: str) -> FileVersion:
     """A key that changes when the file does."""
     stat = local_path(path).stat()

@@ -138,9 +138,8 @@ def _outcomes(
     for excerpt in sorted(item.excerpts, key=lambda part: (part.start_s or 0, part.end_s or 0)):
         source = name + _time_label(excerpt)
         try:
-            annotations: Annotations = {"language": language} | sidecars.annotations(
-                file.path, excerpt, item.excerpts[excerpt]
-            )
+            given = sidecars.annotations(file.path, excerpt, item.excerpts[excerpt])
+            annotations: Annotations = {"language": language} | given
             yield Entry(source, AudioRef(path, None, None, *excerpt), content_id, **annotations)
         except BadRecording as problem:
             yield Refusal(source, problem.reason, problem.detail)

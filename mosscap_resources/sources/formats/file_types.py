@@ -18,7 +18,8 @@ _SUFFIXES = {
     FileType.AUDIO: """wav wave bwf rf64 w64 flac mp3 mp2 mpga mpa ogg oga opus spx m4a m4b m4r aac adts alac
         aif aiff aifc caf au snd sph nist wma ac3 eac3 dts thd mka weba amr awb gsm g722 ape wv tta tak shn
         mpc ra dsf dff voc dss qcp oma aa aax pcm raw wem fsb adx hca xwma xma vag brstm bfstm bcstm at3 at9
-        binka mp4 m4v mov mkv webm avi wmv asf flv f4v mpg mpeg m2ts vob 3gp 3g2 ogv mxf rm rmvb dv bik smk""",
+        binka mp4 m4v mov mkv webm avi wmv asf flv f4v mpg mpeg m2ts vob 3gp 3g2 ogv mxf rm rmvb dv
+        bik smk""",
     FileType.SHARD: "tar tgz",
     FileType.OTHER_ARCHIVE: "zip 7z rar tbz2 txz",
     FileType.TABLE: "csv tsv psv jsonl ndjson json",

@@ -5,21 +5,16 @@ from typing import IO
 
 from mosscap_resources.audio import limits
 from mosscap_resources.errors import BadRecording
-from mosscap_resources.files import shown
-
-_NOT_TEXT = "it is not UTF-8 text. Save it as UTF-8."
+from mosscap_resources.files import is_valid_text, opens_like_text, shown
 
 
-def read_note(data: IO[bytes], size: int) -> str:
-    """Raises ValueError with the cause."""
+def read_note(name: str, data: IO[bytes], size: int) -> str:
+    """Raises ValueError with a sentence about `name`."""
     if size > limits.MAX_TEXT_BYTES:
-        raise ValueError(f"it is larger than the limit of {limits.MAX_TEXT_BYTES >> 20} MB")
-    try:
-        text = data.read(size).decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise ValueError(_NOT_TEXT) from error
-    if "\0" in text:  # Valid UTF-8, but not text.
-        raise ValueError(_NOT_TEXT)
+        raise ValueError(f"{name} is larger than the limit of {limits.MAX_TEXT_BYTES >> 20} MB.")
+    text = data.read(size).decode("utf-8-sig", errors="surrogateescape")
+    if not (is_valid_text(text) and opens_like_text(text)):
+        raise ValueError(f"{name} is not UTF-8 text. Save it as UTF-8.")
     return text
 
 
@@ -30,7 +25,6 @@ def read_sidecar(path: str) -> str:
         if not file.is_file():
             return ""
         with file.open("rb") as data:
-            return read_note(data, size)
+            return read_note(path, data, size)
     except (ValueError, OSError) as error:
-        cause = getattr(error, "strerror", error)
-        raise BadRecording("bad_sidecar", f"{shown(path)} cannot be read: {cause}") from error
+        raise BadRecording("bad_sidecar", shown(str(error))) from error

@@ -130,7 +130,7 @@ def _audio(info: tarfile.TarInfo, data: IO[bytes] | None) -> Member | None:
 def _fields(info: tarfile.TarInfo, data: IO[bytes] | None) -> dict[str, Any]:
     if data is None:
         return {}
-    text = read_note(data, info.size)
+    text = read_note("it", data, info.size)
     record = {"text": text} if info.name.lower().endswith(".txt") else json.loads(text, strict=False)
     if not isinstance(record, dict):
         raise ValueError("expected a JSON object")

@@ -10,15 +10,13 @@ from typing import TextIO
 
 from mosscap_resources.audio import limits
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.files import shown
+from mosscap_resources.files import opens_like_text, shown
 
 Line = str | None
 """None stands for a line past the limit, which is skipped without being held."""
 
 DELIMITERS = ",;\t|"
 _HEAD_LINES = 30
-# A transcript may hold a stray NUL, but a title, a column's name or a path may not.
-_NUL_IN_FIRST_VALUE = re.compile(rf"[{DELIMITERS}]?[^{DELIMITERS}\n]*\0")
 _AUDIO_NAME = re.compile(r"\.(wav|flac|mp3|ogg|opus|m4a)\b", re.IGNORECASE)
 
 
@@ -72,7 +70,7 @@ def open_text(path: str) -> Iterator[TextFile]:
     # Bytes that are not UTF-8 are kept, so that they cost their own row and no other.
     with Path(path).open(encoding="utf-8-sig", errors="surrogateescape", newline="") as stream:
         file = TextFile(path, _lines(stream))
-        if _NUL_IN_FIRST_VALUE.match(file.opening):
+        if not opens_like_text(file.opening):
             cause = "this is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, CSV UTF-8)."
             raise ManifestError(path, 1, cause)
         yield file

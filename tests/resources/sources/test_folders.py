@@ -134,7 +134,7 @@ def test_language_comes_from_manifest_then_argument_then_folder(corpus, put, run
 
 
 def test_sidecars(corpus, put, run):
-    put("my a.wav"), put("my a.TXT", "\ufeffOne (see above),\r\ntwo.\r\n")
+    put("my a.wav"), put("my a.TXT", "\ufeffOne (see\0 above),\r\ntwo.\r\n")
     lines = [
         ";; a comment",
         "SPEAKER my a 1 2,5 1 <NA> <NA> Bo Li <NA> <NA>",
@@ -155,6 +155,7 @@ def test_sidecars(corpus, put, run):
     [
         ("a.txt", "Grüße".encode("cp1252"), "not UTF-8"),
         ("a.txt", "Hello".encode("utf-16-le"), "not UTF-8"),
+        ("a.txt", "Привет, мир".encode("utf-16-le"), "not UTF-8"),
         ("a.rttm", "\nSPEAKER a 1 soon 2 <NA> <NA> al <NA> <NA>", "line 2"),
     ],
 )

@@ -190,6 +190,8 @@ def test_word_times_count_from_the_file_or_the_span(put, run, start, times, expe
         (b"Datei,text\na.wav,x\n", "line 1: no column is named audio"),
         (b"a.wav|anna|Good morning to you.\nb.wav|anna|Sleep well.\n", "line 1: it is unclear"),
         ("audio,text\na.wav,x\n".encode("utf-16"), "line 1: this is not UTF-8"),
+        ("audio,text\na.wav,x\n".encode("utf-16-be"), "line 1: this is not UTF-8"),
+        ("a|Hello there.\n".encode("utf-16-le"), "line 1: this is not UTF-8"),
         (b"audio\n/unmounted/a.wav\n", "names no audio that exists"),
     ],
 )

@@ -102,3 +102,10 @@ def test_limits_and_bad_notes_cost_one_member_each(corpus, run, monkeypatch):
     result = run(corpus)
     assert [entry.text for entry in result.entries] == ["Dee."]
     assert [refusal.reason for refusal in result.refused] == ["too_large", "bad_sidecar", "bad_sidecar"]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+def test_a_members_text_that_is_not_utf8_is_refused(corpus, run, encoding):
+    write_tar(corpus / "s.tar", {"a.mp3": b"a", "a.txt": "Don’t.".encode(encoding), "b.mp3": b"b"})
+    (refusal,) = run(corpus).refused
+    assert refusal.source.endswith("#a.mp3") and "not UTF-8" in refusal.detail
