@@ -1,4 +1,8 @@
-"""Whether a file ends before its container says it should. FFmpeg decodes such files without complaint."""
+"""Whether a file ends before its container says it should. FFmpeg decodes such files without complaint.
+
+Its durations and corrupt-packet flags are used where they can tell. They miss a cut Ogg or bare MP3, and
+blame a WAV written to a pipe, a padded MP3, and a Matroska video whose picture outlasts its sound.
+"""
 
 from dataclasses import dataclass
 

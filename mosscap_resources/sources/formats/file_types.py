@@ -32,6 +32,7 @@ _SUFFIXES = {
 _TYPE_BY_SUFFIX = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 
 HEAD_BYTES = 400
+# FFmpeg's own probe reads megabytes of a file that it does not know, and takes pictures for video.
 _MEDIA_START = re.compile(
     rb"""(RIFF|RIFX|RF64|BW64)....(WAVE|AVI\ |XWMA) | riff\x2e\x91 | FORM....(AIF[FC]|8SVX) | fLaC | OggS\0
     | ID3[\2-\4] | ....(ftyp(?!hei|avif|mif1)|moov|mdat) | \x1a\x45\xdf\xa3 | caff\0 | \.snd\0

@@ -38,3 +38,12 @@ def test_rows_are_ordered_and_hold_the_whole_transcript(studio, parts, edits, un
     if supplied and any(character.isalnum() for character in recording.text):
         remaining = iter("".join(row.text for row in rows))
         assert all(character in remaining for character in "".join(recording.text.split()))
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=20)
+@given(PARTS, st.booleans())
+def test_speech_that_was_heard_right_is_never_refused(studio, parts, supplied):
+    text = " ".join(["Listen", *(part for part in parts if isinstance(part, str))])
+    assert isinstance(
+        studio.align(studio.record(0.3, "Listen", *parts, text=text if supplied else None)), list
+    )

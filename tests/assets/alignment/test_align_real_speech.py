@@ -15,6 +15,8 @@ from mosscap_resources.records import AudioRef, Recording, Span
 from mosscap_resources.section import ComputeSettings
 from mosscap_resources.voices.settings import SpeakerSettings
 
+pytestmark = pytest.mark.models
+
 RATE = 16_000
 TIME = np.arange(3 * RATE) / RATE
 LIMITS = QualitySettings()
@@ -70,7 +72,6 @@ def test_clipping_shows_at_any_level_and_full_scale_peaks_are_not_clipping(clip)
     assert measure(measures.clipped_share, 0.2 * np.clip(8 * wave, -1, 1)) > LIMITS.max_clipped_share
 
 
-@pytest.mark.models
 def test_silence_hiss_a_tone_and_music_have_no_speech(tmp_path):
     pitch = np.repeat([262, 330, 392, 523, 440, 349, 294, 392, 330, 262], len(TIME) // 10)
     tune = sum(np.sin(2 * np.pi * pitch * harmonic * TIME) / harmonic for harmonic in (1, 2, 3))
@@ -84,7 +85,6 @@ def test_silence_hiss_a_tone_and_music_have_no_speech(tmp_path):
     assert [result.reason for result in results] == ["no_speech"] * 4
 
 
-@pytest.mark.models
 def test_a_quiet_whisper_is_kept(shared_data, tmp_path):
     wave = 0.03 * load_audio(shared_data / "speech/thorsten/whisper.flac")
     ((row,),) = run(recording(tmp_path / "whisper.wav", wave, "de"))
@@ -93,7 +93,6 @@ def test_a_quiet_whisper_is_kept(shared_data, tmp_path):
     assert row.snr_db > LIMITS.min_snr_db
 
 
-@pytest.mark.models
 def test_a_known_pause_and_a_supplied_transcript(clip, tmp_path):
     wave = np.r_[clip(2)[: round(1.82 * RATE)], np.zeros(round(1.4 * RATE)), clip(8)]
     plain = recording(tmp_path / "two.wav", wave + 0.002 * noise(len(wave)))
@@ -105,13 +104,11 @@ def test_a_known_pause_and_a_supplied_transcript(clip, tmp_path):
     assert mismatch.reason == "transcript_mismatch"
 
 
-@pytest.mark.models
 def test_speech_that_stops_dead_gains_no_word(shared_data):
     ((row,),) = run(recording(shared_data / "speech/ljspeech/LJ001-0011.flac"))
     assert row.text.strip(".,;").endswith("fine in form")
 
 
-@pytest.mark.models
 def test_japanese_labelled_as_english_is_not_exported_as_nonsense(shared_data):
     (rows,) = run(recording(shared_data / "speech/commonvoice/common_voice_ja_24511055.mp3"))
     assert rows

@@ -74,7 +74,7 @@ def test_window_seams_leave_no_trace(studio, gap_s):
 
 def test_long_silences_are_not_sent_to_the_model(studio):
     studio.align(studio.record(20.0, "Hello there.", 40.0, "Good night.", 20.0))
-    assert sum(map(sum, studio.calls)) < 3
+    assert 1 < sum(map(sum, studio.calls)) < 3
 
 
 def test_silence_needs_no_model(studio):
@@ -97,6 +97,7 @@ def test_recordings_share_a_batch_without_changing_each_other(studio):
     together = studio.align_all(recordings)
     assert [len(call) for call in studio.calls] == [2]
     assert sum(studio.progress) == pytest.approx(sum(recording.info.duration_s for recording in recordings))
+    assert [len(rows) for rows in together[::2]] == [2, 1]
     assert together[::2] == [studio.align(recording) for recording in recordings[::2]]
 
 
@@ -202,7 +203,7 @@ def test_a_long_recording_is_streamed(studio, monkeypatch):
     short, long = studio.record(*passage * 10), studio.record(*passage * 50)
     held = studio.align(short)
     monkeypatch.setattr(steps, "HELD_IN_MEMORY_S", 0)
-    assert studio.align(short) == held
+    assert len(held) == 20 and studio.align(short) == held
 
     tracemalloc.start()
     rows = studio.align(long)

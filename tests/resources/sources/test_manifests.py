@@ -6,6 +6,8 @@ import pytest
 from mosscap_resources.audio import limits
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.records import AudioRef, Entry, Word
+from mosscap_resources.sources import manifest
+from mosscap_resources.sources.formats.table import Row, Table
 
 
 @pytest.fixture(autouse=True)
@@ -196,11 +198,23 @@ def test_word_times_count_from_the_file_or_the_span(put, run, start, times, expe
     ],
 )
 def test_an_unusable_manifest_stops_the_run_if_named_and_is_noted_if_found(corpus, put, run, content, cause):
-    manifest = put("m.csv", content)
+    path = put("m.csv", content)
     with pytest.raises(MosscapError, match=rf"m\.csv.*{cause}"):
-        run(manifest)
+        run(path)
     result = run(corpus)
     assert (len(result.entries), [refusal.reason for refusal in result.refused]) == (2, ["bad_manifest"])
+
+
+def test_a_format_is_one_reader(put, run, monkeypatch):
+    def read_arrows(file):
+        if " -> " not in file.opening:
+            return None
+        pairs = (line.split(" -> ") for line in file.lines())
+        return Table([Row(at, {"audio": name, "text": text}) for at, (name, text) in enumerate(pairs, 1)])
+
+    monkeypatch.setattr(manifest, "_READERS", (read_arrows, *manifest._READERS))
+    result = run(put("m.csv", "a.wav -> One\n"), put("n.csv", "audio,text\nb.wav,Two\n"))
+    assert [entry.text for entry in result.entries] == ["One", "Two"]
 
 
 def test_a_found_manifest_whose_drive_goes_away_stops_the_run(corpus, put, run):
