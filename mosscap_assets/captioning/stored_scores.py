@@ -1,11 +1,12 @@
-"""Score vectors from a JSONL file, as sentences that are each a recording of their own."""
+"""The one reader of score files: JSON lines, each a clip with its scores and what else is known of it."""
 
 import json
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -21,6 +22,9 @@ TEXT_FIELDS = ("language", "domain", "speaker", "gender", "age", "scene", "perso
 LARGEST_SCORE = 20
 """Far beyond any scale: LAION's heads are unclamped, so values a little outside their range are normal."""
 
+Row = dict[str, Any]
+Parsed = TypeVar("Parsed")
+
 
 class ScoreBatch(NamedTuple):
     ids: list[Any]
@@ -28,7 +32,8 @@ class ScoreBatch(NamedTuple):
 
 
 def read_scores(path: Path) -> Iterator[ScoreBatch]:
-    rows = _rows(path)
+    """The rows as sentences that are each a recording of their own."""
+    rows = read_rows(path, _sentence)
     while batch := list(islice(rows, BATCH_ROWS)):
         ids, fields, values = zip(*batch, strict=True)
         frame = pl.DataFrame(fields, schema=dict.fromkeys(TEXT_FIELDS, pl.String), orient="row")
@@ -48,39 +53,64 @@ def read_scores(path: Path) -> Iterator[ScoreBatch]:
         yield ScoreBatch(list(ids), sentences)
 
 
-def _rows(path: Path) -> Iterator[tuple[Any, list[str | None], np.ndarray]]:
+def read_rows(path: Path, parse: Callable[[Row, int], Parsed]) -> Iterator[Parsed]:
+    """`parse` gets each row and its line number. Any MosscapError from it gains the file and the line."""
     empty = True
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            for number, line in enumerate(file, 1):
-                if not line.strip():
-                    continue
-                try:
-                    row = _object(line)
-                    row_id = number if row.get("id") is None else row["id"]
-                    empty = False
-                    yield row_id, _fields(row), _scores(row)
-                except MosscapError as error:
-                    raise MosscapError(f"{path}, line {number}: {error}") from None
-    except OSError as error:
-        raise MosscapError(f"{path}: cannot read the scores: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise MosscapError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    for number, line in enumerate(_lines(path), 1):
+        if line.strip():
+            empty = False
+            try:
+                yield parse(_object(line), number)
+            except MosscapError as error:
+                raise MosscapError(f"{path}, line {number}: {error}") from None
     if empty:
         raise MosscapError(f"{path} has no rows.")
 
 
-def _object(line: str) -> dict[str, Any]:
+def scores_in(row: Row, strict_keys: Collection[str] | None = None) -> dict[str, float]:
+    """Scores stand in the tables or beside the id. One that is missing is unknown, not zero.
+
+    Given `strict_keys`, any other key that only looks like a score or a table is passed over.
+    """
+    scores: dict[str, float] = {}
+    for key in sorted(row, key=_is_table):  # a table's value wins
+        try:
+            scores |= _scores_under(key, row[key])
+        except MosscapError:
+            if strict_keys is None or key in strict_keys:
+                raise
+    return {name: value for name, value in scores.items() if not math.isnan(value)}
+
+
+def _lines(path: Path) -> Iterator[str]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            yield from file
+    except OSError as error:
+        raise MosscapError(f"{path}: cannot read the scores: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise MosscapError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _object(line: str) -> Row:
     try:
         row = json.loads(line)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise MosscapError(f"not JSON ({error}); the file needs one JSON object a line") from None
     if not isinstance(row, dict):
         raise MosscapError("not a JSON object; the file needs one a line")
     return row
 
 
-def _fields(row: dict[str, Any]) -> list[str | None]:
+def _sentence(row: Row, line_number: int) -> tuple[Any, list[str | None], np.ndarray]:
+    if not (scores := scores_in(row)):
+        raise MosscapError('no scores; expected "voicenet" and "emotions" objects, or keys such as "AROU"')
+    values = np.full(len(SCORES), np.nan, dtype=np.float32)
+    values[[COLUMN[name] for name in scores]] = list(scores.values())
+    return line_number if row.get("id") is None else row["id"], _fields(row), values
+
+
+def _fields(row: Row) -> list[str | None]:
     fields = {name: None if row.get(name) is None else str(row[name]).strip() or None for name in TEXT_FIELDS}
     if fields["language"]:
         # It only names a baseline's group here, so one that no recogniser knows is as good as any.
@@ -89,23 +119,23 @@ def _fields(row: dict[str, Any]) -> list[str | None]:
     return list(fields.values())
 
 
-def _scores(row: dict[str, Any]) -> np.ndarray:
-    """Scores stand in the tables or beside the id. One that is missing is unknown, not zero."""
-    given = [(name, value) for name, value in row.items() if score_named(name)]
-    for key, table in row.items():
-        if key.strip().casefold() in SCORE_TABLES and table is not None:
-            if not isinstance(table, dict):
-                raise MosscapError(f"{key} must be an object of scores by name")
-            given += table.items()
-    values = np.full(len(SCORES), np.nan, dtype=np.float32)
-    for name, value in given:
+def _is_table(key: str) -> bool:
+    return key.strip().casefold() in SCORE_TABLES
+
+
+def _scores_under(key: str, value: Any) -> dict[str, float]:
+    if value is None or not (_is_table(key) or score_named(key)):
+        return {}
+    given = value if _is_table(key) else {key: value}
+    if not isinstance(given, dict):
+        raise MosscapError(f"{key} must be an object of scores by name")
+    scores = {}
+    for name, number in given.items():
         if (score := score_named(name)) is None:
             raise MosscapError(f"{name!r} is not the name of a score")
-        if value is not None:
-            values[COLUMN[score]] = _number(name, value)
-    if np.isnan(values).all():
-        raise MosscapError('no scores; expected "voicenet" and "emotions" objects, or keys such as "AROU"')
-    return values
+        if number is not None:
+            scores[score] = _number(name, number)
+    return scores
 
 
 def _number(name: str, value: Any) -> float:

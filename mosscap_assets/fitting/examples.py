@@ -1,17 +1,18 @@
 """Audio with what is known about it, read from score files and manifests."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from mosscap_assets.captioning.stored_scores import Row, read_rows, scores_in
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.keys import file_digest
 from mosscap_resources.records import AudioRef
-from mosscap_resources.scorers.catalog import COLUMN, EMOTIONS, RANGES
+from mosscap_resources.scorers.catalog import EMOTIONS, RANGES, score_named
 
 VOTED_EMOTIONS = {
     "anger": "Anger",
@@ -30,6 +31,8 @@ _OTHER_NAMES = {
     "sad": "sadness",
 }
 _IS_MALE = {"male": True, "m": True, "female": False, "f": False}
+# A manifest may use other keys for its own ends, such as "scores" for sound quality.
+_LAION_KEYS = ("voicenet", "emotions", "genuineness", "blend")
 _OVERSHOOT = 2.0  # LAION's heads are unclamped
 _AUDIO_SUFFIXES = (".mp3", ".flac", ".wav", ".ogg", ".opus", ".m4a")
 
@@ -68,25 +71,26 @@ class Example:
         )
 
 
-class _Row(BaseModel):
+_Text = Annotated[str | None, BeforeValidator(lambda value: None if value is None else str(value))]
+
+
+class _Labels(BaseModel):
+    """What a row says beside its scores."""
+
     model_config = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
 
-    id: str | None = None
+    id: _Text = None
+    speaker: _Text = None
+    gender: _Text = None
     audio: str | None = None
     set: str | None = None
-    speaker: str | None = None
-    gender: str | None = None
     emotion: str | None = None
     votes: dict[str, Annotated[float, Field(ge=0)]] | None = None
-    voicenet: dict[str, float | None] = {}
-    emotions: dict[str, float | None] | None = None
-    genuineness: float | None = None
-    blend: float | None = None
 
 
 def read_targets(file: Path) -> tuple[list[Example], int]:
     """The file's examples, and how many of its rows have scores but no audio."""
-    rows = [_example(row, file, where) for where, row in _rows(file)]
+    rows = list(read_rows(file, lambda row, _: _example(row, file)))
     examples = [example for example in rows if example]
     if not examples:
         raise MosscapError(
@@ -105,67 +109,59 @@ def without(examples: Sequence[Example], names: Collection[str]) -> list[Example
     return [e for e in examples if e.collection not in names and e.speaker not in names]
 
 
-def _rows(file: Path) -> Iterator[tuple[str, _Row]]:
+def _example(row: Row, file: Path) -> Example | None:
     try:
-        lines = file.read_text(encoding="utf-8-sig").split("\n")
-    except (OSError, UnicodeDecodeError) as error:
-        raise MosscapError(f"Cannot read {file} as UTF-8 JSON lines: {error}") from error
-    for number, line in enumerate(lines, 1):
-        if line.strip():
-            where = f"{file}, line {number}"
-            try:
-                yield where, _Row.model_validate_json(line)
-            except ValidationError as error:
-                first = error.errors()[0]
-                raise MosscapError(": ".join([where, *map(str, first["loc"]), first["msg"]])) from error
-
-
-def _example(row: _Row, file: Path, where: str) -> Example | None:
-    path = _audio_path(row, file, where)
+        labels = _Labels.model_validate(row)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise MosscapError(": ".join([*map(str, first["loc"]), first["msg"]])) from None
+    path = _audio_path(labels, file.parent)
     if path is None:
         return None
-    emotions = _known(row.emotions or {}, where)
-    is_complete = emotions.keys() >= set(EMOTIONS)
-    scores = _known({**row.voicenet, "genuineness": row.genuineness, "blend": row.blend}, where)
+    scores, top_emotions = _scores_and_top_emotions(row)
     # Emilia's clip names are the speaker's name and a running number.
-    in_id = re.fullmatch(r"(.+)_W\d{6}", row.id or "")
-    speaker = row.speaker or (in_id and in_id[1])
+    in_id = re.fullmatch(r"(.+)_W\d{6}", labels.id or "")
+    speaker = labels.speaker or (in_id and in_id[1])
     content_id = file_digest(path)
     return Example(
         audio=AudioRef(str(path)),
         content_id=content_id,
         speaker=speaker or content_id,
         speaker_is_named=bool(speaker),
-        collection=row.set or f"{file.resolve().parent.name}/{file.stem}",
-        scores=scores | emotions if is_complete else scores,
-        top_emotions=None if is_complete or row.emotions is None else emotions,
-        votes=_shares(row.votes) if row.votes else None,
-        emotion=_emotion_name(row.emotion) if row.emotion else None,
-        is_male=_IS_MALE.get((row.gender or "").lower()),
+        collection=labels.set or f"{file.resolve().parent.name}/{file.stem}",
+        scores=scores,
+        top_emotions=top_emotions,
+        votes=_shares(labels.votes) if labels.votes else None,
+        emotion=_emotion_name(labels.emotion) if labels.emotion else None,
+        is_male=_IS_MALE.get((labels.gender or "").strip().lower()),
     )
 
 
-def _audio_path(row: _Row, file: Path, where: str) -> Path | None:
-    if row.audio:
-        path = (file.parent / row.audio).resolve()
+def _audio_path(labels: _Labels, folder: Path) -> Path | None:
+    if labels.audio:
+        path = (folder / labels.audio).resolve()
         if not path.is_file():
-            raise MosscapError(f"{where}: {path} does not exist.")
+            raise MosscapError(f"{path} does not exist.")
         return path
-    if not row.id:
-        raise MosscapError(f"{where}: a row needs `audio` or `id`.")
-    beside = (file.parent / "audio" / f"{row.id}{suffix}" for suffix in _AUDIO_SUFFIXES)
+    if not labels.id:
+        raise MosscapError("a row needs `audio` or `id`.")
+    beside = (folder / "audio" / f"{labels.id}{suffix}" for suffix in _AUDIO_SUFFIXES)
     return next((path.resolve() for path in beside if path.is_file()), None)
 
 
-def _known(scores: dict[str, float | None], where: str) -> dict[str, float]:
-    if unknown := sorted(scores.keys() - COLUMN.keys()):
-        raise MosscapError(f"{where}: not among the 99 scores: {', '.join(unknown)}.")
-    known = {name: value for name, value in scores.items() if value is not None}
-    for name, value in known.items():
+def _scores_and_top_emotions(row: Row) -> tuple[dict[str, float], dict[str, float] | None]:
+    scores = scores_in(row, _LAION_KEYS)
+    for name, value in scores.items():
+        # Tighter than for a caption: one wild target bends a head for every sentence.
         low, high = RANGES[name]
         if not low - _OVERSHOOT <= value <= high + _OVERSHOOT:
-            raise MosscapError(f"{where}: {name} is {value:g}, far outside its scale of {low:g} to {high:g}.")
-    return known
+            raise MosscapError(f"{name} is {value:g}, far outside its scale of {low:g} to {high:g}.")
+    if scores.keys() >= set(EMOTIONS):
+        return scores, None
+    # Fewer than all 40 are the most salient ones, unless `voicenet` lists them as scores like any other.
+    measured = {score_named(name) for name in row.get("voicenet") or ()}
+    top = {name: scores.pop(name) for name in EMOTIONS if name in scores and name not in measured}
+    return scores, top if top or row.get("emotions") is not None else None
 
 
 def _emotion_name(word: str) -> str:

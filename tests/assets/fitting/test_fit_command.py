@@ -12,13 +12,14 @@ import typer
 from typer.testing import CliRunner
 
 from mosscap_assets.captioning.baseline import BaselineSettings, read_baseline
+from mosscap_assets.captioning.stored_scores import read_scores
 from mosscap_assets.cli.fit import fit
 from mosscap_assets.fitting import command, extract
 from mosscap_assets.fitting.examples import read_targets
 from mosscap_assets.fitting.project_scores import project_examples
 from mosscap_assets.settings.load import load_settings
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.scorers.catalog import COLUMN, SCORES
+from mosscap_resources.scorers.catalog import COLUMN, EMOTIONS, SCORES
 from mosscap_resources.scorers.probe import scorer
 from mosscap_resources.scorers.probe.heads import Heads
 
@@ -178,6 +179,8 @@ def test_another_file_is_never_overwritten(tmp_path):
         ({"audio": "a.wav", "voicenet": {"LOUD": 1}}, "LOUD"),
         ({"audio": "a.wav", "voicenet": {"AROU": "high"}}, "AROU"),
         ({"audio": "a.wav", "voicenet": {"AROU": 80}}, "AROU"),
+        ({"audio": "a.wav", "voicenet": {"AROU": 9}}, "AROU is 9, far outside"),
+        ({"audio": "a.wav", "votes": {"sad": -1}}, "votes: sad"),
         ([1], "object"),
     ],
 )
@@ -192,3 +195,40 @@ def test_labels_are_read_in_their_usual_spellings(tmp_path):
     row = {"audio": "a.wav", "gender": "F", "emotion": "Happy", "votes": {"happy": 3, "neutral": 1}}
     [example], _ = read_targets(write_rows(tmp_path / "t.jsonl", [row]))
     assert (example.is_male, example.emotion, example.votes["Elation"]) == (False, "Elation", 0.75)
+
+
+@pytest.mark.parametrize(
+    "scores",
+    [
+        {"voicenet": {"TEMP": 5, "AROU": None}, "emotions": {"Hope/Optimism": 2}, "genuineness": 3},
+        {"temp": "5.0", "AROU": "nan", "Hope_Enthusiasm_Optimism": 2, "genuineness": 3, "voicenet": None},
+        {"Scores": {"Temp": 5, "hope optimism": 2, "Genuineness": 3}, "TEMP": 1},
+    ],
+    ids=["nested", "flat", "one table"],
+)
+def test_a_row_gives_the_same_scores_to_fit_and_to_caption(tmp_path, scores):
+    (tmp_path / "a.wav").touch()
+    file = write_rows(tmp_path / "t.jsonl", [{"audio": "a.wav"} | scores])
+    [example], _ = read_targets(file)
+    assert (example.scores, example.top_emotions) == ({"TEMP": 5, "genuineness": 3}, {"Hope/Optimism": 2})
+    [batch] = read_scores(file)
+    [captioned] = batch.sentences.select(SCORES).to_dicts()
+    assert {
+        name: v for name, v in captioned.items() if v is not None
+    } == example.scores | example.top_emotions
+
+
+@pytest.mark.parametrize(
+    ("row", "scores", "top_emotions"),
+    [
+        ({"scores": {"mos": 3.5}, "interest": "cycling"}, {}, None),
+        ({"emotions": {}}, {}, {}),
+        ({"voicenet": {"Anger": 1}}, {"Anger": 1}, None),
+        ({"emotions": dict.fromkeys(EMOTIONS, 1)}, dict.fromkeys(EMOTIONS, 1), None),
+    ],
+    ids=["a manifest's own keys", "none salient", "one measured", "all measured"],
+)
+def test_what_a_row_leaves_unknown(tmp_path, row, scores, top_emotions):
+    (tmp_path / "a.wav").touch()
+    [example], _ = read_targets(write_rows(tmp_path / "t.jsonl", [{"audio": "a.wav"} | row]))
+    assert (example.scores, example.top_emotions) == (scores, top_emotions)
