@@ -30,12 +30,11 @@ from mosscap_resources.errors import MosscapError
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 from mosscap_resources.scorers.laion.model import LaionScorer
 from mosscap_resources.scorers.laion.repositories import fetch_all
-from mosscap_resources.scorers.laion.settings import LaionSettings
 from mosscap_resources.scorers.probe.features import sentence_features
 from mosscap_resources.scorers.probe.heads import Heads
 from mosscap_resources.scorers.probe.scorer import SHIPPED_HEADS, ProbeScorer
 from mosscap_resources.section import ComputeSettings
-from tests.resources.laion.checkpoints import ALLOW_GENERATED, hum, write_checkpoints
+from tests.resources.laion.checkpoints import hum, write_checkpoints
 
 CPU = ComputeSettings(device="cpu", precision="float32")
 LONGEST_SAMPLES = 30 * MODEL_SAMPLE_RATE
@@ -158,9 +157,7 @@ def check_laion(waves: list[Wave], options: argparse.Namespace, scratch: Path) -
     if folder == "generated":
         folder = str(scratch / "laion")
         write_checkpoints(folder, real_size=True)
-    # Nothing here writes a caption.
-    os.environ[ALLOW_GENERATED] = "1"
-    folders = fetch_all(LaionSettings(folder=folder))
+    folders = fetch_all(folder, bursts=True)
     limits = {"float32": 0.02, "fast": 0.1}
     check = Check("laion", lambda model, waves: model.score(waves).values, score_difference, limits)
     return run_checks(

@@ -7,7 +7,6 @@ is the summed resident size of the run's processes, mapped files included.
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
@@ -19,13 +18,13 @@ import psutil
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from mosscap_resources.store.views import connect
-from tests.resources.laion.checkpoints import ALLOW_GENERATED, write_checkpoints
+from tests.resources.laion.checkpoints import write_checkpoints
 
 LIMIT_BYTES = 6e9
 
 
 def peak_memory(command: list[str]) -> int:
-    run = psutil.Popen(command, env=os.environ | {ALLOW_GENERATED: "1"})
+    run = psutil.Popen(command)
     peak = 0
     while run.poll() is None:
         with suppress(psutil.NoSuchProcess):
@@ -38,6 +37,7 @@ def peak_memory(command: list[str]) -> int:
 
 def measure(clips: list[Path], weights: Path, project: Path) -> bool:
     settings = ["scoring.scorer=laion", f"laion.folder={weights}", "compute.device=cpu"]
+    settings.append(f"laion.baseline_file={weights / 'baseline_stats.json'}")
     command = [str(Path(sys.executable).with_name("mosscap")), "run", *map(str, clips), "-p", str(project)]
     command += ["--language", "en", *(f"--set={setting}" for setting in settings)]
     started = time.perf_counter()

@@ -10,7 +10,7 @@ from mosscap_assets.raw_audio.settings import InputSettings
 from mosscap_assets.training_prompts.export.settings import ExportSettings
 from mosscap_assets.training_prompts.settings import AugmentSettings
 from mosscap_resources.asr.settings import AsrSettings
-from mosscap_resources.scorers.laion.settings import LaionSettings
+from mosscap_resources.scorers.laion.scorer import LaionSettings
 from mosscap_resources.scorers.probe.scorer import ProbeSettings
 from mosscap_resources.scorers.registry import ScoringSettings
 from mosscap_resources.section import ComputeSettings, Section

@@ -9,8 +9,6 @@ from platformdirs import user_cache_path
 
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.files import replacing
-from mosscap_resources.scorers.laion.repositories import allows_generated
-from mosscap_resources.scorers.laion.settings import LaionSettings
 
 FILE_NAME = "baseline_stats.json"
 COMMIT = "042cab6a0b84590083566e6162016735225fd0c8"
@@ -20,15 +18,10 @@ TIMEOUT_S = 30
 _WAY_OUT = "Set laion.baseline_file to a copy of it, or choose another baseline.source."
 
 
-def reference_baseline(settings: LaionSettings) -> Path:
-    """The file that the settings name, else the one in the model folder, else the pinned download."""
-    if settings.baseline_file:
-        path = Path(settings.baseline_file)
-        if not path.is_file():
-            raise MosscapError(f"laion.baseline_file: {path} is not a file.")
-        return path
-    if settings.folder and (beside_models := Path(settings.folder) / FILE_NAME).is_file():
-        if not (_is_published(beside_models.read_bytes()) or allows_generated()):
+def published_baseline(model_folder: str) -> Path:
+    """The copy in the model folder, else the pinned download."""
+    if model_folder and (beside_models := Path(model_folder) / FILE_NAME).is_file():
+        if not _is_published(beside_models.read_bytes()):
             raise MosscapError(
                 f"{beside_models} is not LAION's published baseline. To use it, set laion.baseline_file."
             )

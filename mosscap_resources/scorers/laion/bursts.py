@@ -24,7 +24,7 @@ NO_BURST = "no_burst"
 
 
 @dataclass(frozen=True, slots=True)
-class Span:
+class LocatedSound:
     """Where the locator heard something, in seconds from the start of the wave."""
 
     start_s: float
@@ -38,18 +38,18 @@ class Span:
 
 @dataclass(frozen=True, slots=True)
 class Burst:
-    span: Span
+    span: LocatedSound
     name: str
     clarity: float
     """The locator's probability times the classifier's."""
 
 
-def spans_in(probabilities: NDArray[np.float32]) -> list[Span]:
+def spans_in(probabilities: NDArray[np.float32]) -> list[LocatedSound]:
     active = np.flatnonzero(probabilities > THRESHOLD)
     runs = np.split(active, np.flatnonzero(np.diff(active) > LONGEST_GAP_FRAMES + 1) + 1)
     edges = [(int(run[0]), int(run[-1]) + 1) for run in runs if len(run)]
     return [
-        Span(start / FRAMES_PER_S, end / FRAMES_PER_S, float(probabilities[start:end].mean()))
+        LocatedSound(start / FRAMES_PER_S, end / FRAMES_PER_S, float(probabilities[start:end].mean()))
         for start, end in edges
         if end - start >= SHORTEST_SPAN_FRAMES
     ]
@@ -109,7 +109,7 @@ class Classifier:
     def probabilities(self, embeddings: torch.Tensor) -> torch.Tensor:
         return torch.stack([member(embeddings) for member in self._members]).mean(0).softmax(-1)
 
-    def name(self, span: Span, embedding: torch.Tensor) -> Burst | None:
+    def name(self, span: LocatedSound, embedding: torch.Tensor) -> Burst | None:
         """None unless some burst is likelier than no burst, which is stricter than LAION's cut at 0.5."""
         probability, index = self.probabilities(embedding[None])[0].max(0)
         name = self.classes[int(index)]

@@ -15,7 +15,6 @@ from mosscap_resources.scorers.catalog import COLUMN, DIMENSIONS, EMOTIONS, SCOR
 from mosscap_resources.scorers.laion import repositories as repos
 from mosscap_resources.scorers.laion.bursts import Burst, Classifier, Locator, spans_in
 from mosscap_resources.scorers.laion.checkpoint import read_checkpoint
-from mosscap_resources.scorers.laion.emotion_heads import EmotionHeads
 from mosscap_resources.scorers.laion.encoders import (
     FRAME_SAMPLES,
     WINDOW_S,
@@ -23,7 +22,7 @@ from mosscap_resources.scorers.laion.encoders import (
     VoiceClap,
     WhisperFrames,
 )
-from mosscap_resources.scorers.laion.voice_heads import VoiceHeads
+from mosscap_resources.scorers.laion.heads import EmotionHeads, VoiceHeads
 from mosscap_resources.section import ComputeSettings
 
 Result = TypeVar("Result")

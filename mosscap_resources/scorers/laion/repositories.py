@@ -1,17 +1,12 @@
 """Which of LAION's files are needed, at which revisions, and where they lie on this machine."""
 
-import os
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from mosscap_resources import hub
-from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS
-from mosscap_resources.scorers.laion.settings import LaionSettings
 
-GENERATED_MARK = "GENERATED"
-ALLOW_GENERATED = "MOSSCAP_ALLOW_GENERATED_WEIGHTS"
 _LONGER_STEMS = {
     "Hope/Optimism": "Hope Enthusiasm Optimism",
     "Intoxication/Altered States": "Intoxication Altered States of Consciousness",
@@ -82,40 +77,30 @@ CLASSIFIER = Repository(
 Folders = dict[Repository, Path]
 
 
-def needed(settings: LaionSettings) -> list[Repository]:
+def needed(bursts: bool) -> list[Repository]:
     """Smallest first, so that a refusal comes before the long download."""
     scoring = [VOICENET, GENUINENESS, BLEND, VOICECLAP, BUD_E, EMPATHIC_INSIGHT]
-    bursts = [LOCATOR, CLASSIFIER] if settings.bursts else []
-    return sorted(scoring + bursts, key=lambda repository: repository.megabytes)
+    locating = [LOCATOR, CLASSIFIER] if bursts else []
+    return sorted(scoring + locating, key=lambda repository: repository.megabytes)
 
 
 def paths(folders: Folders, repository: Repository) -> list[Path]:
     return [folders[repository] / name for name in repository.files]
 
 
-def fetch_all(settings: LaionSettings) -> Folders:
-    repositories = needed(settings)
-    if settings.folder:
-        return {each: _local(Path(settings.folder).absolute() / each.name, each) for each in repositories}
+def fetch_all(folder: str, bursts: bool) -> Folders:
+    """From the subfolders of `folder`, or from the Hub if it is empty."""
+    repositories = needed(bursts)
+    if folder:
+        return {
+            each: hub.fetch(str(Path(folder).absolute() / each.name), each.files) for each in repositories
+        }
     if missing := [each for each in repositories if not _is_cached(each)]:
         total = sum(each.megabytes for each in missing)
         print(f"The laion scorer needs up to {total:,} MB that are not in the cache yet:", file=sys.stderr)
         for each in missing:
             print(f"{each.megabytes:>9,} MB  {each.hub_id}", file=sys.stderr)
     return {each: hub.fetch(each.hub_id, each.files, each.revision) for each in repositories}
-
-
-def allows_generated() -> bool:
-    return os.environ.get(ALLOW_GENERATED) == "1"
-
-
-def _local(folder: Path, repository: Repository) -> Path:
-    if (folder / GENERATED_MARK).exists() and not allows_generated():
-        raise MosscapError(
-            f"{folder} holds random weights made for tests, whose scores mean nothing. "
-            f"Point laion.folder at LAION's own files. (Tests set {ALLOW_GENERATED}=1.)"
-        )
-    return hub.fetch(str(folder), repository.files)
 
 
 def _is_cached(repository: Repository) -> bool:

@@ -4,24 +4,40 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pydantic import Field
+
 from mosscap_resources import hub
+from mosscap_resources.errors import MosscapError
 from mosscap_resources.keys import digest, file_digest
 from mosscap_resources.scorers.base import Verification
-from mosscap_resources.scorers.laion.baseline import reference_baseline
+from mosscap_resources.scorers.laion.baseline import published_baseline
 from mosscap_resources.scorers.laion.repositories import fetch_all, needed
-from mosscap_resources.scorers.laion.settings import LaionSettings
-from mosscap_resources.section import ComputeSettings
+from mosscap_resources.section import ComputeSettings, FilePathSetting, Section
 
 if TYPE_CHECKING:
     from mosscap_resources.scorers.laion.model import LaionScorer
 
-__all__ = ["reference_baseline"]
+LAION_VERSION = 1
+
+
+class LaionSettings(Section):
+    """LAION's own models, used when scoring.scorer is "laion"."""
+
+    folder: FilePathSetting = Field(
+        "",
+        description="A folder with one subfolder per model repository; empty downloads the pinned revisions.",
+    )
+    bursts: bool = Field(
+        True, description="Locate and name laughs, sighs and gasps. Costs a third encode, and one per burst."
+    )
+    baseline_file: FilePathSetting = Field(
+        "", description="A copy of LAION's baseline_stats.json; empty downloads the pinned one."
+    )
+
 
 SETTINGS = LaionSettings
 # It should repeat the known scores but for their rounding and the audio's compression.
 VERIFICATION = Verification(lowest_r=0.8, largest_error=0.06, settings={"bursts": False})
-
-LAION_VERSION = 1
 
 
 def identity(settings: LaionSettings, compute: ComputeSettings) -> str:
@@ -29,14 +45,14 @@ def identity(settings: LaionSettings, compute: ComputeSettings) -> str:
         [hub.model_identity(str(Path(settings.folder).absolute() / each.name / name)) for name in each.files]
         if settings.folder
         else each.revision
-        for each in needed(settings)
+        for each in needed(settings.bursts)
     ]
     return digest("laion", LAION_VERSION, models, compute.precision)
 
 
 def prepare(settings: LaionSettings) -> None:
     """Fetch the files and check every key and shape, so that a wrong file stops a run before any work."""
-    folders = fetch_all(settings)
+    folders = fetch_all(settings.folder, settings.bursts)
     import torch
 
     from mosscap_resources.scorers.laion.model import LaionScorer
@@ -49,6 +65,15 @@ def scale(settings: LaionSettings) -> str:
     return "laion"
 
 
+def reference_baseline(settings: LaionSettings) -> Path:
+    if not settings.baseline_file:
+        return published_baseline(settings.folder)
+    path = Path(settings.baseline_file)
+    if not path.is_file():
+        raise MosscapError(f"laion.baseline_file: {path} is not a file.")
+    return path
+
+
 def baseline_identity(settings: LaionSettings) -> str:
     # The download is pinned, so it need not be fetched to be told apart.
     return file_digest(Path(settings.baseline_file)) if settings.baseline_file else "published"
@@ -56,7 +81,7 @@ def baseline_identity(settings: LaionSettings) -> str:
 
 @cache
 def load(settings: LaionSettings, compute: ComputeSettings) -> "LaionScorer":
-    folders = fetch_all(settings)
+    folders = fetch_all(settings.folder, settings.bursts)
     from mosscap_resources.scorers.laion.model import LaionScorer
 
     return LaionScorer(folders, compute)

@@ -11,7 +11,7 @@ from mosscap_assets.fitting.examples import Example
 from mosscap_assets.verification.agreement import BARS, compare
 from mosscap_resources.records import AudioRef
 from mosscap_resources.scorers.catalog import COLUMN, DIMENSIONS, EMOTIONS, SCORES
-from tests.resources.laion.checkpoints import ALLOW_GENERATED, hum, write_checkpoints
+from tests.resources.laion.checkpoints import hum, write_checkpoints
 from tests.resources.laion.reference import Reference
 
 TRUTH = np.linspace(1, 5, 12)
@@ -41,8 +41,7 @@ def test_an_emotion_known_only_at_its_peaks_is_judged_by_error_alone():
     assert judge("probe", "Anger", 0.0, peaks, "top_emotions") is None
 
 
-def test_the_command_passes_right_scores_and_names_a_wrong_one(tmp_path, monkeypatch):
-    monkeypatch.setenv(ALLOW_GENERATED, "1")
+def test_the_command_passes_right_scores_and_names_a_wrong_one(tmp_path):
     write_checkpoints(tmp_path / "models")
     reference = Reference(tmp_path / "models")
     (tmp_path / "audio").mkdir()

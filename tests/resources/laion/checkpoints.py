@@ -1,8 +1,7 @@
 """Seeded random weights with the file names, keys and layouts of LAION's.
 
-Their scores mean nothing, so every subfolder is marked, and the scorer refuses them unless the environment
-has MOSSCAP_ALLOW_GENERATED_WEIGHTS=1 (`ALLOW_GENERATED`). Names are spelled out here, not imported from the
-loader, so that a slip in either shows.
+Their scores mean nothing. Names are spelled out here, not imported from the loader, so that a slip in either
+shows.
 """
 
 import json
@@ -20,7 +19,6 @@ from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS, RANGES, SCOR
 from tests.resources.laion.voiceclap.configuration_voiceclap import VoiceCLAPConfig
 from tests.resources.laion.voiceclap.modeling_voiceclap import VoiceCLAP
 
-ALLOW_GENERATED = "MOSSCAP_ALLOW_GENERATED_WEIGHTS"
 SMALL = {"d_model": 6, "encoder_layers": 1, "encoder_attention_heads": 1, "encoder_ffn_dim": 16}
 REAL = {"d_model": 768, "encoder_layers": 12, "encoder_attention_heads": 12, "encoder_ffn_dim": 3072}
 BURST_CLASSES = [
@@ -52,7 +50,10 @@ CLASSIFIER_FILES = [f"vocal-burst-detector-commercial/vocal_burst_mlp_prod_s{see
 
 
 def write_checkpoints(folder, *, real_size=False) -> None:
-    """A complete folder for `laion.folder`, baseline included: about 95 MB, or 13 GB at real size."""
+    """A complete folder for `laion.folder`: about 95 MB, or 13 GB at real size.
+
+    Its baseline_stats.json is made up too, so it is used only if `laion.baseline_file` names it.
+    """
     folder = Path(folder)
     whisper = REAL if real_size else SMALL
     with torch.random.fork_rng(devices=[]), torch.no_grad():
@@ -63,8 +64,6 @@ def write_checkpoints(folder, *, real_size=False) -> None:
         _write_emotion_heads(folder, 1500 * whisper["d_model"])
         _write_bursts(folder, whisper, embeddings.shape[1])
     _write_baseline(folder / "baseline_stats.json")
-    for repository in filter(Path.is_dir, folder.iterdir()):
-        (repository / "GENERATED").write_text("Random weights for tests. Their scores mean nothing.\n")
 
 
 def hum(seconds, seed):

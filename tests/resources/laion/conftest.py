@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from tests.resources.laion.checkpoints import ALLOW_GENERATED, write_checkpoints
+from tests.resources.laion.checkpoints import write_checkpoints
 
 
 @pytest.fixture(scope="session")
@@ -17,8 +17,3 @@ def generated(tmp_path_factory):
 def folder(generated, tmp_path):
     """The generated models as links, as in the Hub's cache. Unlink a file before writing to it."""
     return shutil.copytree(generated, tmp_path / "models", copy_function=os.symlink)
-
-
-@pytest.fixture(autouse=True)
-def allow_generated(monkeypatch):
-    monkeypatch.setenv(ALLOW_GENERATED, "1")

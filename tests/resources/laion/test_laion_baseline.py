@@ -7,7 +7,7 @@ import pytest
 
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.laion import baseline
-from mosscap_resources.scorers.laion.settings import LaionSettings
+from mosscap_resources.scorers.laion.scorer import LaionSettings, reference_baseline
 
 CONTENT = b'{"_meta": {}}'
 
@@ -29,39 +29,36 @@ def published(tmp_path, monkeypatch):
 
 
 def test_it_is_fetched_once_and_again_only_if_damaged(published):
-    cached = baseline.reference_baseline(LaionSettings())
+    cached = reference_baseline(LaionSettings())
     cached.write_bytes(b"{")
-    assert baseline.reference_baseline(LaionSettings()).read_bytes() == CONTENT
+    assert reference_baseline(LaionSettings()).read_bytes() == CONTENT
     published.unlink()
-    assert baseline.reference_baseline(LaionSettings()).read_bytes() == CONTENT
+    assert reference_baseline(LaionSettings()).read_bytes() == CONTENT
 
 
 def test_other_bytes_are_refused_and_not_kept(published, tmp_path):
     published.write_bytes(b"<html>Sign in to this network</html>")
     with pytest.raises(MosscapError, match="SHA-256 differs"):
-        baseline.reference_baseline(LaionSettings())
+        reference_baseline(LaionSettings())
     assert not (tmp_path / "cache").exists()
 
 
 def test_a_failed_fetch_names_the_address_and_the_setting(published):
     published.unlink()
     with pytest.raises(MosscapError, match=r"127\.0\.0\.1.*404.*laion\.baseline_file"):
-        baseline.reference_baseline(LaionSettings())
+        reference_baseline(LaionSettings())
 
 
 def test_a_local_copy_needs_no_download(published, tmp_path):
-    assert baseline.reference_baseline(LaionSettings(baseline_file=str(published))) == published
+    assert reference_baseline(LaionSettings(baseline_file=str(published))) == published
     with pytest.raises(MosscapError, match=r"gone\.json is not a file"):
-        baseline.reference_baseline(LaionSettings(baseline_file=str(tmp_path / "gone.json")))
+        reference_baseline(LaionSettings(baseline_file=str(tmp_path / "gone.json")))
 
 
-def test_another_baseline_in_the_model_folder_is_not_taken_for_the_published_one(
-    published, generated, monkeypatch
-):
-    monkeypatch.delenv("MOSSCAP_ALLOW_GENERATED_WEIGHTS")
-    assert baseline.reference_baseline(LaionSettings(folder=str(published.parent))) == published
+def test_another_baseline_in_the_model_folder_is_not_taken_for_the_published_one(published, generated):
+    assert reference_baseline(LaionSettings(folder=str(published.parent))) == published
     with pytest.raises(MosscapError, match="is not LAION's published baseline"):
-        baseline.reference_baseline(LaionSettings(folder=str(generated)))
+        reference_baseline(LaionSettings(folder=str(generated)))
 
 
 def test_the_pinned_hash_is_that_of_the_published_file(shared_data):

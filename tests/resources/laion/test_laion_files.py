@@ -12,15 +12,9 @@ from safetensors.torch import load_file, save_file
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.laion import repositories, scorer
 from mosscap_resources.scorers.laion.checkpoint import read_checkpoint
-from mosscap_resources.scorers.laion.settings import LaionSettings
+from mosscap_resources.scorers.laion.scorer import LaionSettings
 from mosscap_resources.section import ComputeSettings
-from tests.resources.laion.checkpoints import (
-    ALLOW_GENERATED,
-    CLASSIFIER_FILES,
-    HEAD_FILES,
-    LOCATOR_FILE,
-    rewrite,
-)
+from tests.resources.laion.checkpoints import CLASSIFIER_FILES, HEAD_FILES, LOCATOR_FILE, rewrite
 
 FAULTS = [
     (HEAD_FILES["WARM"], lambda content: content.pop("sd"), "has no 'sd'"),
@@ -101,14 +95,6 @@ def test_a_head_saved_under_numpy_1_loads(tmp_path):
     assert content["mu"].tolist() == [0, 1, 2] and content["r"] == 0.5
 
 
-def test_generated_weights_are_refused_outside_tests(folder, monkeypatch):
-    monkeypatch.delenv(ALLOW_GENERATED)
-    with pytest.raises(MosscapError, match="random weights"):
-        prepare(folder)
-    with pytest.raises(MosscapError, match="random weights"):
-        scorer.load(LaionSettings(folder=str(folder)), ComputeSettings())
-
-
 def test_burst_models_are_needed_only_for_bursts(folder):
     shutil.rmtree(folder / "vocalburst-locator")
     prepare(folder, bursts=False)
@@ -125,7 +111,7 @@ def test_the_size_is_stated_first_and_only_pinned_needed_files_are_fetched(monke
         return tmp_path
 
     monkeypatch.setattr(repositories.hub, "fetch", fetch)
-    repositories.fetch_all(LaionSettings(bursts=False))
+    repositories.fetch_all("", bursts=False)
     said, counts, revisions = zip(*fetched, strict=True)
     assert "13,232 MB" in said[0]
     assert sum(counts) == 99 + 7 and counts[-1] == 40

@@ -7,9 +7,9 @@ from transformers.models.whisper.modeling_whisper import WhisperEncoder
 
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.catalog import COLUMN
-from mosscap_resources.scorers.laion import emotion_heads, model, scorer
+from mosscap_resources.scorers.laion import heads, model, scorer
 from mosscap_resources.scorers.laion.bursts import spans_in
-from mosscap_resources.scorers.laion.settings import LaionSettings
+from mosscap_resources.scorers.laion.scorer import LaionSettings
 from mosscap_resources.section import ComputeSettings
 from tests.resources.laion.checkpoints import BURST_CLASSES, CLASSIFIER_FILES, HEAD_FILES, hum, rewrite
 from tests.resources.laion.reference import Reference
@@ -32,13 +32,13 @@ def expected(reference):
     return np.array([reference.scores(wave) for wave in WAVES])
 
 
-@pytest.mark.parametrize("heads", ["streamed", "kept loaded"])
-def test_fused_batches_equal_the_plain_reference(folder, expected, heads, monkeypatch):
+@pytest.mark.parametrize("emotion_heads", ["streamed", "kept loaded"])
+def test_fused_batches_equal_the_plain_reference(folder, expected, emotion_heads, monkeypatch):
     monkeypatch.setattr(model, "SENTENCES_PER_PASS", 3)
     laion = load(folder)
-    if heads == "kept loaded":
+    if emotion_heads == "kept loaded":
         laion.emotion_heads.keep_loaded()
-        monkeypatch.setattr(emotion_heads, "read_checkpoint", lambda path: pytest.fail(f"read {path} again"))
+        monkeypatch.setattr(heads, "read_checkpoint", lambda path: pytest.fail(f"read {path} again"))
     scored = laion.score(WAVES)
 
     assert np.ptp(expected, axis=0).min() > 1e-3, "every score must depend on the audio for this to mean much"
