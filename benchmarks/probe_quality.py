@@ -15,7 +15,7 @@ from typing import Any
 
 from sklearn.metrics import roc_auc_score
 
-from mosscap_assets.fitting import checks
+from mosscap_assets.fitting import selection
 from mosscap_assets.fitting.examples import VOTED_EMOTIONS
 from mosscap_resources.scorers.catalog import DIMENSIONS
 from mosscap_resources.scorers.probe.heads import Heads
@@ -51,9 +51,9 @@ def cross_validated() -> list[Line]:
     figure = {head.name: head.figure for head in description.heads + description.left_out}
     dimensions = [head.figure for head in description.heads if head.name in DIMENSIONS]
     bars = {
-        checks.GENDER_STATED: ">= 70%",
-        checks.GENDER_RIGHT: ">= 97%",
-        checks.PLAIN_WITH_EMOTION: "<= 10%",
+        selection.GENDER_STATED: ">= 70%",
+        selection.GENDER_RIGHT: ">= 97%",
+        selection.PLAIN_WITH_EMOTION: "<= 10%",
     }
     lines = [
         ("VoiceNet dimensions shipped", str(len(dimensions)), ">= 45"),

@@ -36,7 +36,7 @@ def fit(
     overrides: SetOption = None,
 ) -> None:
     """Fit heads for the probe scorer to target files, or with -p to a project's own laion scores."""
-    from mosscap_assets.fitting.command import Request, run_fit
+    from mosscap_assets.fitting.fit import Request, run_fit
     from mosscap_assets.settings.load import load_settings
 
     out = out or (project or Path()) / "heads.safetensors"

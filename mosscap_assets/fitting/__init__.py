@@ -1,1 +1,1 @@
-"""Fitting the probe scorer's heads: the logic behind `mosscap fit`."""
+"""Making the probe scorer's heads, and verifying any scorer: `mosscap fit` and `mosscap verify`."""

@@ -5,8 +5,8 @@ from enum import IntFlag
 
 import numpy as np
 
-from mosscap_assets.fitting.disturb import disturbed, whispered
 from mosscap_assets.fitting.examples import Example
+from mosscap_assets.fitting.rerecord import disturbed, whispered
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 
 CUTS_VERSION = 1
@@ -14,7 +14,7 @@ MARGIN_S = 0.1
 SENTENCE_S = (0.7, 8.0)
 LONGEST_WHOLE_S = 30.0
 
-Span = tuple[float, float]
+_Seconds = tuple[float, float]
 
 
 class Cut(IntFlag):
@@ -27,11 +27,11 @@ class Cut(IntFlag):
 
 
 def cuts_of(
-    example: Example, wave: Wave, speech: Sequence[Span], passes: int, rng: np.random.Generator
+    example: Example, wave: Wave, speech: Sequence[_Seconds], passes: int, rng: np.random.Generator
 ) -> Iterator[tuple[Cut, Wave]]:
     """The clip as recorded, then `passes` more times in other set-ups, and now and then as a whisper."""
 
-    def piece(span: Span) -> Wave:
+    def piece(span: _Seconds) -> Wave:
         start, end = (round(s * MODEL_SAMPLE_RATE) for s in (max(0, span[0] - MARGIN_S), span[1] + MARGIN_S))
         return wave[start:end]
 
@@ -55,7 +55,7 @@ def cuts_of(
         yield Cut.SENTENCE | Cut.DISTURBED | Cut.WHISPERED, disturbed(whispered(piece(span), rng), rng)
 
 
-def sentence_spans(speech: Sequence[Span], rng: np.random.Generator) -> Iterator[Span]:
+def sentence_spans(speech: Sequence[_Seconds], rng: np.random.Generator) -> Iterator[_Seconds]:
     """Cover the speech with spans of random sentence lengths, ending at a pause where one is near."""
     ends = np.array([end for _, end in speech])
     start = speech[0][0]
@@ -69,7 +69,7 @@ def sentence_spans(speech: Sequence[Span], rng: np.random.Generator) -> Iterator
         start = next((max(begin, end) for begin, stop in speech if stop > end), ends[-1])
 
 
-def _most_of(span: Span, rng: np.random.Generator) -> Span:
+def _most_of(span: _Seconds, rng: np.random.Generator) -> _Seconds:
     spare = (span[1] - span[0]) * max(0.0, rng.uniform(-0.4, 0.4))
     lead = rng.uniform(0, spare)
     return span[0] + lead, span[1] - (spare - lead)

@@ -1,18 +1,19 @@
-"""Audio with what is known about it, read from score files and manifests."""
+"""Audio with what is known about it, from score files, manifests or a project's own laion scores."""
 
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
+import duckdb
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from mosscap_assets.captioning.stored_scores import Row, read_rows, scores_in
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.keys import file_digest
 from mosscap_resources.records import AudioRef
-from mosscap_resources.scorers.catalog import EMOTIONS, RANGES, score_named
+from mosscap_resources.scorers.catalog import EMOTIONS, RANGES, SCORES, score_named
 
 VOTED_EMOTIONS = {
     "anger": "Anger",
@@ -35,6 +36,18 @@ _IS_MALE = {"male": True, "m": True, "female": False, "f": False}
 _LAION_KEYS = ("voicenet", "emotions", "genuineness", "blend")
 _OVERSHOOT = 2.0  # LAION's heads are unclamped
 _AUDIO_SUFFIXES = (".mp3", ".flac", ".wav", ".ogg", ".opus", ".m4a")
+_SCORE_COLUMNS = ", ".join(f's."{name}"' for name in SCORES)
+# Ordered by a hash, so that a limit takes the same fair sample every time.
+_SCORED_SENTENCES = f"""
+SELECT s.recording_id, a.speaker, a.cut_start_s, a.cut_end_s, r.mix,
+       r.path, r.member_offset, r.member_size, r.span_start_s, r.span_end_s, {_SCORE_COLUMNS}
+FROM sentence_scores s
+JOIN alignments a ON a.sentence_id = s.sentence_id
+JOIN raw_audio r ON r.recording_id = s.recording_id
+WHERE s.scorer = 'laion'
+ORDER BY md5(s.sentence_id)
+LIMIT ?
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +78,11 @@ class Example:
         return not (self.emotion or self.votes)
 
     @property
+    def is_unlabelled(self) -> bool:
+        """Ordinary, and not scored either, so it is taken as plain speech."""
+        return self.is_ordinary and not self.scores
+
+    @property
     def is_acted_neutral(self) -> bool:
         return (
             self.emotion == "neutral" if self.emotion else bool(self.votes and sum(self.votes.values()) < 0.5)
@@ -90,13 +108,23 @@ class _Labels(BaseModel):
 
 def read_targets(file: Path) -> tuple[list[Example], int]:
     """The file's examples, and how many of its rows have scores but no audio."""
-    rows = list(read_rows(file, lambda row, _: _example(row, file)))
+    rows = list(read_rows(file, lambda row, _: _file_example(row, file)))
     examples = [example for example in rows if example]
     if not examples:
         raise MosscapError(
             f"{file} has no row with audio. Give each row an `audio` path, or put audio/<id>.mp3 beside it."
         )
     return examples, len(rows) - len(examples)
+
+
+def project_examples(connection: duckdb.DuckDBPyConnection, project: Path, limit: int) -> list[Example]:
+    rows = connection.execute(_SCORED_SENTENCES, [limit]).fetchall()
+    if not rows:
+        raise MosscapError(
+            f"{project} has no sentence scored by laion, so there is nothing to fit to. "
+            f"Score a sample first: mosscap run -p {project} --set scoring.scorer=laion"
+        )
+    return [_project_example(*row) for row in rows]
 
 
 def without(examples: Sequence[Example], names: Collection[str]) -> list[Example]:
@@ -109,7 +137,7 @@ def without(examples: Sequence[Example], names: Collection[str]) -> list[Example
     return [e for e in examples if e.collection not in names and e.speaker not in names]
 
 
-def _example(row: Row, file: Path) -> Example | None:
+def _file_example(row: Row, file: Path) -> Example | None:
     try:
         labels = _Labels.model_validate(row)
     except ValidationError as error:
@@ -178,3 +206,20 @@ def _shares(votes: dict[str, float]) -> dict[str, float] | None:
         name: sum(count for word, count in votes.items() if _emotion_name(word) == name) / total
         for name in VOTED_EMOTIONS.values()
     }
+
+
+def _project_example(
+    recording_id: str, speaker: str | None, start_s: float, end_s: float, mix: list[float], *rest: Any
+) -> Example:
+    audio, scores = rest[: -len(SCORES)], rest[-len(SCORES) :]
+    is_named = speaker is not None and not re.fullmatch(r"voice-\d+", speaker)
+    return Example(
+        audio=AudioRef(*audio),
+        content_id=recording_id,
+        speaker=speaker if speaker and is_named else f"{recording_id}/{speaker}",
+        speaker_is_named=is_named,
+        collection="project",
+        scores={name: value for name, value in zip(SCORES, scores, strict=True) if value is not None},
+        sentence=(start_s, end_s),
+        mix=tuple(mix),
+    )

@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 from scipy import linalg
 
 from mosscap_resources.keys import digest
+from mosscap_resources.scorers.probe.heads import Floats
 
 FOLDS = 10
 NO_FOLD = FOLDS
 """For rows that are never left out."""
-
-Floats = NDArray[np.floating]
 
 
 @dataclass(frozen=True)

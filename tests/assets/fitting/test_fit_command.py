@@ -1,4 +1,4 @@
-"""`mosscap fit` on generated tones. The encoder is replaced by one that hears only pitch."""
+"""`mosscap fit` on generated tones. The encoder hears only pitch, and no voice detector runs."""
 
 import json
 import shlex
@@ -14,9 +14,9 @@ from typer.testing import CliRunner
 from mosscap_assets.captioning.baseline import BaselineSettings, read_baseline
 from mosscap_assets.captioning.stored_scores import read_scores
 from mosscap_assets.cli.fit import fit
-from mosscap_assets.fitting import command, extract
-from mosscap_assets.fitting.examples import read_targets
-from mosscap_assets.fitting.project_scores import project_examples
+from mosscap_assets.fitting import feature_table
+from mosscap_assets.fitting import fit as steps
+from mosscap_assets.fitting.examples import project_examples, read_targets
 from mosscap_assets.settings.load import load_settings
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.catalog import COLUMN, EMOTIONS, SCORES
@@ -51,7 +51,8 @@ class PitchEncoder:
 @pytest.fixture(autouse=True)
 def encoder(monkeypatch):
     encoder = PitchEncoder()
-    monkeypatch.setattr(command, "load_encoder", lambda _: encoder)
+    monkeypatch.setattr(steps, "load_encoder", lambda _: encoder)
+    monkeypatch.setattr(feature_table, "speech_regions", lambda _: [])
     return encoder
 
 
@@ -97,7 +98,7 @@ def project_views(folder, scored_by="laion"):
 
 
 def test_an_interrupted_fit_resumes_and_gives_the_same_file(tmp_path, encoder, monkeypatch):
-    monkeypatch.setattr(extract, "_BATCH_SAMPLES", 5 * RATE)
+    monkeypatch.setattr(feature_table, "_BATCH_SAMPLES", 5 * RATE)
     targets, out = write_targets(tmp_path), tmp_path / "out/heads.safetensors"
     encoder.stop_after = 50
     with pytest.raises(RuntimeError):
@@ -112,7 +113,7 @@ def test_an_interrupted_fit_resumes_and_gives_the_same_file(tmp_path, encoder, m
 
 
 def test_a_projects_laion_scores_become_heads_that_the_printed_setting_uses(tmp_path, encoder, monkeypatch):
-    monkeypatch.setattr(command, "connect", lambda _: project_views(tmp_path))
+    monkeypatch.setattr(steps, "connect", lambda _: project_views(tmp_path))
     project = tmp_path / "my project"
     output = run("-p", project)
     assert "2 of the 99 scores hold up" in output

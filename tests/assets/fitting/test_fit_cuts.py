@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mosscap_assets.fitting.cuts import SENTENCE_S, Cut, cuts_of, sentence_spans
-from mosscap_assets.fitting.disturb import disturbed, whispered
 from mosscap_assets.fitting.examples import Example
+from mosscap_assets.fitting.rerecord import disturbed, whispered
 from mosscap_resources.records import AudioRef
 from mosscap_resources.scorers.probe.measures import measure
 

@@ -6,11 +6,11 @@ from sklearn.linear_model import Ridge
 
 from mosscap_assets.fitting.cuts import Cut
 from mosscap_assets.fitting.examples import Example
-from mosscap_assets.fitting.extract import Table
-from mosscap_assets.fitting.fit import fit_heads
-from mosscap_assets.fitting.reference import reference_of
+from mosscap_assets.fitting.feature_table import Table
+from mosscap_assets.fitting.labels import emotion_present, score_targets
+from mosscap_assets.fitting.reference_baseline import reference_of
 from mosscap_assets.fitting.ridge import NO_FOLD, ridge, speaker_folds
-from mosscap_assets.fitting.targets import emotion_present, score_targets
+from mosscap_assets.fitting.selection import fit_heads
 from mosscap_resources.records import AudioRef
 from mosscap_resources.scorers.catalog import COLUMN
 from mosscap_resources.scorers.probe.features import FEATURE_COUNT

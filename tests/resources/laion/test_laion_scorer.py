@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from transformers.models.whisper.modeling_whisper import WhisperEncoder
@@ -113,12 +110,3 @@ def test_a_score_that_is_no_number_stops_the_run(folder):
     rewrite(folder / HEAD_FILES["Affection"], lambda content: content["proj.weight"].fill_(float("nan")))
     with pytest.raises(MosscapError, match="no number for Affection"):
         load(folder).score(WAVES[:1])
-
-
-def test_importing_and_keying_load_no_torch():
-    script = (
-        "import sys; from mosscap_resources.scorers.laion import scorer as s;"
-        "import mosscap_resources.asr.nemo, mosscap_resources.asr.vibevoice;"
-        "s.identity(s.LaionSettings(), s.ComputeSettings()); sys.exit('torch' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -1,7 +1,5 @@
 import json
 import shutil
-import subprocess
-import sys
 from dataclasses import replace
 from statistics import median
 
@@ -109,13 +107,6 @@ def test_identity_follows_content_and_precision_only(tmp_path, shipped):
     assert scorer.identity(mine, ComputeSettings(precision="float32")) != default
     replace(shipped, weights=shipped.weights * 2).save(path)
     assert scorer.identity(mine, ComputeSettings()) != default
-
-
-def test_importing_the_scorer_loads_nothing_slow():
-    code = (
-        f"import sys, {scorer.__name__}; print({{'torch', 'scipy', 'sklearn', 'librosa'}} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
 @pytest.mark.models

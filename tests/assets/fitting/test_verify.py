@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,9 +9,12 @@ from typer.testing import CliRunner
 
 from mosscap_assets.cli.verify import verify
 from mosscap_assets.fitting.examples import Example
-from mosscap_assets.verification.agreement import BARS, compare
+from mosscap_assets.fitting.verify import compare, run_verify
 from mosscap_resources.records import AudioRef
+from mosscap_resources.scorers.base import Scored, Verification
 from mosscap_resources.scorers.catalog import COLUMN, DIMENSIONS, EMOTIONS, SCORES
+from mosscap_resources.scorers.registry import SCORERS
+from mosscap_resources.section import ComputeSettings, Section
 from tests.resources.laion.checkpoints import hum, write_checkpoints
 from tests.resources.laion.reference import Reference
 
@@ -21,7 +25,7 @@ def judge(scorer, name, ours, known=TRUTH, field="scores"):
     examples = [Example(AudioRef("a"), "id", "someone", "set", **{field: {name: value}}) for value in known]
     values = np.full((len(known), len(SCORES)), np.nan, np.float32)
     values[:, COLUMN[name]] = ours
-    (result,) = compare(examples, values, BARS[scorer])
+    (result,) = compare(examples, values, SCORERS[scorer].VERIFICATION)
     return result.agrees
 
 
@@ -39,6 +43,33 @@ def test_an_emotion_known_only_at_its_peaks_is_judged_by_error_alone():
     assert judge("laion", "Anger", peaks[::-1], peaks, "top_emotions") is True
     assert judge("laion", "Anger", 0.0, peaks, "top_emotions") is False
     assert judge("probe", "Anger", 0.0, peaks, "top_emotions") is None
+
+
+def test_a_scorer_brings_its_own_bar_settings_and_caveat(tmp_path, monkeypatch):
+    class ToySettings(Section):
+        slow: bool = True
+        offset: float = 0
+
+    def load(settings, compute):
+        assert not settings.slow
+
+        def score(waves):
+            values = np.full((len(waves), len(SCORES)), np.nan, np.float32)
+            values[:, COLUMN["TEMP"]] = [len(wave) / 1600 + settings.offset for wave in waves]
+            return Scored(values, [None] * len(waves), [None] * len(waves))
+
+        return SimpleNamespace(score=score)
+
+    bar = Verification(lowest_r=0.9, largest_error=0.25, settings={"slow": False}, caveat="Only a toy.")
+    monkeypatch.setitem(SCORERS, "toy", SimpleNamespace(load=load, VERIFICATION=bar))
+    for tempo in (1, 2, 3):
+        soundfile.write(tmp_path / f"{tempo}.wav", hum(tempo / 10, 0), 16_000)
+    file = tmp_path / "known.jsonl"
+    file.write_text("\n".join(json.dumps({"audio": f"{tempo}.wav", "TEMP": tempo}) for tempo in (1, 2, 3)))
+    said = []
+    assert run_verify(file, None, "toy", ToySettings(offset=1), ComputeSettings(), said.append)
+    assert said[-2] == "Only a toy." and "r of at least 0.9, mean error within 25%" in said[-1]
+    assert not run_verify(file, None, "toy", ToySettings(offset=2), ComputeSettings(), said.append)
 
 
 def test_the_command_passes_right_scores_and_names_a_wrong_one(tmp_path):

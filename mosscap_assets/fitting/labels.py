@@ -1,15 +1,24 @@
-"""What each cut should score. NaN means that a cut teaches nothing about that head."""
+"""What the examples teach: each cut's target and weight, and which heads there is enough for.
 
-from collections.abc import Callable, Sequence
+NaN or None means that a cut teaches nothing about that head.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
 from mosscap_assets.fitting.cuts import Cut
 from mosscap_assets.fitting.examples import VOTED_EMOTIONS, Example
-from mosscap_assets.fitting.extract import Table
-from mosscap_assets.fitting.ridge import Floats
+from mosscap_assets.fitting.feature_table import Table
+from mosscap_assets.fitting.ridge import speaker_folds
+from mosscap_resources.errors import MosscapError
+from mosscap_resources.scorers.catalog import SCORES
+from mosscap_resources.scorers.probe.heads import Floats
 
-EMOTION_HEADS = tuple(VOTED_EMOTIONS.values())
+MIN_CLIPS = 40
+MIN_SPEAKERS = 5
+# A head can follow LAION's AGEV and still bear no relation to the speaker's true age.
+NEVER_FITTED = ("AGEV",)
 
 _ABOUT_THE_SET_UP = ("RCQL", "BKGN")
 _ABOUT_CHANGE = ("ARSH", "DARC", "VALS", "VFLX")
@@ -81,3 +90,51 @@ def is_male(example: Example) -> bool | None:
         return example.is_male
     perceived = example.scores.get("GEND", 3.0)
     return None if 1.2 < perceived < 4.3 else perceived > 3
+
+
+def fittable_scores(examples: Sequence[Example]) -> list[str]:
+    return [
+        name
+        for name in SCORES
+        if name not in NEVER_FITTED and _enough([example for example in examples if name in example.scores])
+    ]
+
+
+def fittable_emotions(examples: Sequence[Example]) -> list[str]:
+    labelled = [example for example in examples if example.emotion or example.votes]
+    return [
+        name
+        for name in VOTED_EMOTIONS.values()
+        if _both_sides(examples, ((e, bool(emotion_present(e, name))) for e in labelled))
+    ]
+
+
+def gender_is_fittable(examples: Sequence[Example]) -> bool:
+    return _both_sides(examples, ((e, e.is_male) for e in examples if e.is_male is not None))
+
+
+def check_sufficient(examples: Sequence[Example]) -> None:
+    """Needs no audio, so it can refuse before any work."""
+    if fittable_scores(examples) or fittable_emotions(examples) or gender_is_fittable(examples):
+        return
+    labelled = [e for e in examples if e.scores or e.emotion or e.votes or e.is_male is not None]
+    speakers = len({example.speaker for example in labelled})
+    raise MosscapError(
+        f"Too little to fit on: {len(labelled)} clips with targets, from {speakers} "
+        f"speaker(s). Heads are tested on unseen speakers, so a score needs {MIN_CLIPS} clips from "
+        f"{MIN_SPEAKERS} speakers, and an emotion or gender needs that many on each side of its label."
+    )
+
+
+def _enough(examples: Sequence[Example]) -> bool:
+    return len(examples) >= MIN_CLIPS and len({example.speaker for example in examples}) >= MIN_SPEAKERS
+
+
+def _both_sides(examples: Sequence[Example], labels: Iterable[tuple[Example, bool]]) -> bool:
+    """Each side must also outlast the removal of any one fold."""
+    speakers = [example.speaker for example in examples]
+    fold_of = dict(zip(speakers, speaker_folds(speakers), strict=True))
+    sides: tuple[list[Example], list[Example]] = ([], [])
+    for example, label in labels:
+        sides[label].append(example)
+    return all(_enough(side) and len({fold_of[example.speaker] for example in side}) > 1 for side in sides)

@@ -38,6 +38,15 @@ class Table:
     def having(self, flags: Cut) -> NDArray[np.bool_]:
         return (self.cut & flags) != 0
 
+    @property
+    def as_recorded(self) -> NDArray[np.bool_]:
+        return ~self.having(Cut.DISTURBED)
+
+    @property
+    def recorded_sentences(self) -> NDArray[np.bool_]:
+        """The rows that are most like what the pipeline scores."""
+        return self.having(Cut.SENTENCE) & self.as_recorded
+
     def per_row(self, value: Callable[[Example], object], dtype: type = float) -> NDArray:
         """None becomes NaN."""
         return np.array([value(example) for example in self.examples], dtype=dtype)[self.owner]
@@ -52,7 +61,7 @@ class Extractor:
         self.set_aside: dict[str, str] = {}
         """Unreadable audio: the path and the cause."""
 
-    def table(self, examples: Sequence[Example], advance: Callable[[int], None] = lambda _: None) -> Table:
+    def table(self, examples: Sequence[Example], advance: Callable[[int], None]) -> Table:
         sizes = Counter(example.collection for example in examples)
         # A small set is re-recorded more often: it has fewer set-ups of its own.
         passes = {name: 1 if size >= _LARGE_COLLECTION else 2 for name, size in sizes.items()}
@@ -82,7 +91,7 @@ class Extractor:
             first = group[0][1]
             try:
                 if first.sentence is None:
-                    yield from ((file, clip_cuts(clip, passes[clip.collection])) for file, clip in group)
+                    yield from ((file, _clip_cuts(clip, passes[clip.collection])) for file, clip in group)
                     continue
                 spans = sorted((example.sentence, file) for file, example in group if example.sentence)
                 waves = read_spans(first.audio, first.mix, [span for span, _ in spans])
@@ -101,7 +110,7 @@ class Extractor:
         return len(batch)
 
 
-def clip_cuts(example: Example, passes: int) -> Cuts:
+def _clip_cuts(example: Example, passes: int) -> Cuts:
     wave = load_audio(Path(example.audio.path))
     if len(wave) < 0.3 * MODEL_SAMPLE_RATE:
         raise BadRecording("too_short", "it is shorter than 0.3 s")

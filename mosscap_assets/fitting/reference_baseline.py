@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 
 from mosscap_assets.captioning.baseline import Baseline, BaselineSettings
 from mosscap_assets.captioning.corpus_baseline import compute_baselines
-from mosscap_assets.fitting.cuts import Cut
-from mosscap_assets.fitting.extract import Table
-from mosscap_assets.fitting.fit import Fit
+from mosscap_assets.fitting.feature_table import Table
+from mosscap_assets.fitting.selection import Fit
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.catalog import COLUMN, SCORES
 from mosscap_resources.scorers.probe.heads import EMOTION_SPREAD, Head
@@ -22,7 +21,7 @@ _ENOUGH_SENTENCES = 100
 
 def reference_of(table: Table, fit: Fit) -> Baseline:
     """Its scorer is left blank: that is named after the heads file, once written."""
-    rows = ordinary_rows(table)
+    rows = _ordinary_rows(table)
     settings = BaselineSettings()
     if len(rows) < settings.min_group_size:
         raise MosscapError(
@@ -47,9 +46,9 @@ def reference_of(table: Table, fit: Fit) -> Baseline:
     return Baseline("", scores)
 
 
-def ordinary_rows(table: Table) -> NDArray[np.intp]:
+def _ordinary_rows(table: Table) -> NDArray[np.intp]:
     """Sentences as recorded. Actors' neutral takes share a room and a few lines: a last resort."""
-    sentences = table.having(Cut.SENTENCE) & ~table.having(Cut.DISTURBED)
+    sentences = table.recorded_sentences
     ordinary = table.per_row(lambda example: example.is_ordinary, bool)
     if (sentences & ordinary).sum() < _ENOUGH_SENTENCES:
         ordinary |= table.per_row(lambda example: example.is_acted_neutral, bool)

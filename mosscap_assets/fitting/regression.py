@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_predict
 
-from mosscap_assets.fitting.cuts import Cut
-from mosscap_assets.fitting.extract import Table
-from mosscap_assets.fitting.ridge import NO_FOLD, Floats, Linear, ridge, speaker_folds
+from mosscap_assets.fitting.feature_table import Table
+from mosscap_assets.fitting.ridge import NO_FOLD, Linear, ridge, speaker_folds
 from mosscap_resources.scorers.probe.features import FEATURE_COUNT, MEASURE_COUNT
-from mosscap_resources.scorers.probe.heads import Head, read_out, standardised
+from mosscap_resources.scorers.probe.heads import Floats, Head, read_out, standardised
 
 BARS = {"r": 0.6, "AUC": 0.9}
 
@@ -23,6 +22,8 @@ _PENALTY = np.concatenate([np.full(count, count / share) for count, share in _BL
 
 @dataclass(frozen=True)
 class Candidate:
+    """A fitted head, which is kept if its figure reaches the bar."""
+
     head: Head
     fit: Linear
 
@@ -35,7 +36,9 @@ class Candidate:
         return Candidate(self.head.model_copy(update=rounded), self.fit)
 
 
-class Problem:
+class Regression:
+    """Fits heads on one table. Every fit also says what each row scores with its speaker left out."""
+
     def __init__(self, table: Table) -> None:
         self.table = table
         # Scored clips set the scale where there are any: they are the most varied, and the fewest.
@@ -44,7 +47,6 @@ class Problem:
         self.centre, self.scale = typical.mean(axis=0), np.maximum(typical.std(axis=0), 1e-4)
         self.design = standardised(table.features, self.centre, self.scale)
         self.folds = speaker_folds([example.speaker for example in table.examples])[table.owner]
-        self.as_recorded = ~table.having(Cut.DISTURBED)
 
     def ridge(self, targets: Floats, row_weights: Floats, strengths: Sequence[float]) -> list[Linear]:
         return ridge(self.design, targets, row_weights, self.folds, [_PENALTY * each for each in strengths])
@@ -68,22 +70,25 @@ class Problem:
 
     def calibrated(self, evidence: Linear, labels: Floats, row_weights: Floats) -> Linear:
         """Log-odds from other heads' outputs, folded back into one linear head."""
-
-        def coefficients(rows: NDArray[np.bool_]) -> tuple[Floats, float]:
-            model = LogisticRegression(C=100, solver="newton-cholesky")
-            model.fit(evidence.unseen[rows].astype(float), labels[rows], row_weights[rows])
-            return model.coef_.T, model.intercept_[0]
-
-        known = np.isfinite(labels)
-        unseen = np.zeros((len(labels), 1))
-        for fold in np.unique(self.folds):
-            inside = self.folds == fold
-            slopes, intercept = coefficients(known & ~inside)
-            unseen[inside] = evidence.unseen[inside] @ slopes + intercept
-        slopes, intercept = coefficients(known)
-        weights = evidence.weights @ slopes
-        weights[-1] += intercept
-        return Linear(weights, unseen)
+        model = LogisticRegression(C=100, solver="newton-cholesky")
+        inputs, known = evidence.unseen.astype(float), np.isfinite(labels)
+        # A row without a label is never fitted on, but it is scored like the rest of its fold.
+        splits = [
+            (np.flatnonzero(known & (self.folds != fold)), np.flatnonzero(self.folds == fold))
+            for fold in np.unique(self.folds)
+        ]
+        unseen = cross_val_predict(
+            model,
+            inputs,
+            labels == 1,
+            cv=splits,
+            method="decision_function",
+            params={"sample_weight": row_weights},
+        )
+        model.fit(inputs[known], labels[known], row_weights[known])
+        weights = evidence.weights @ model.coef_.T
+        weights[-1] += model.intercept_
+        return Linear(weights, unseen[:, None])
 
 
 def side_by_side(fits: Sequence[Linear]) -> Linear:
@@ -93,3 +98,10 @@ def side_by_side(fits: Sequence[Linear]) -> Linear:
 def reported(candidates: Sequence[Candidate]) -> Floats:
     """The 99 scores as the scorer would report them for unseen speakers. Figures are taken on these."""
     return read_out([c.head for c in candidates], side_by_side([c.fit for c in candidates]).unseen)[0]
+
+
+def correlation(guess: Floats, truth: Floats) -> float:
+    """Pearson's r, or 0 where it would say nothing."""
+    if len(truth) < 3 or not np.ptp(truth) or not np.ptp(guess):
+        return 0.0
+    return float(np.corrcoef(guess, truth)[0, 1])

@@ -1,1 +1,0 @@
-"""Checking a scorer against known scores."""

@@ -1,0 +1,53 @@
+"""What stored results are keyed by. A change here makes every project score its sentences again."""
+
+import subprocess
+import sys
+
+import pytest
+
+from mosscap_resources.scorers.registry import SCORERS
+from mosscap_resources.section import ComputeSettings
+
+KEYING = """
+import sys
+import mosscap_resources.asr.nemo, mosscap_resources.asr.vibevoice
+from mosscap_resources.scorers.registry import SCORERS
+from mosscap_resources.section import ComputeSettings
+for scorer in SCORERS.values():
+    scorer.identity(scorer.SETTINGS(), ComputeSettings())
+    scorer.baseline_identity(scorer.SETTINGS())
+print(*sys.modules)
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "dump", "identity", "scale", "baseline"),
+    [
+        (
+            "probe",
+            {"heads": ""},
+            "5540739206e1ebc93b43",
+            "probe:5da31acb898e44d07f0d",
+            "0b955666318966c125a0",
+        ),
+        (
+            "laion",
+            {"folder": "", "bursts": True, "baseline_file": ""},
+            "58c8cfbb8a491f5495ee",
+            "laion",
+            "published",
+        ),
+    ],
+    ids=["probe", "laion"],
+)
+def test_the_default_keys_stay_as_they_are(name, dump, identity, scale, baseline):
+    scorer = SCORERS[name]
+    settings = scorer.SETTINGS()
+    assert settings.model_dump() == dump
+    assert scorer.identity(settings, ComputeSettings()) == identity
+    assert (scorer.scale(settings), scorer.baseline_identity(settings)) == (scale, baseline)
+
+
+def test_importing_and_keying_load_nothing_slow():
+    loaded = set(subprocess.check_output([sys.executable, "-c", KEYING], text=True).split())
+    assert not loaded & {"torch", "onnxruntime", "scipy", "sklearn", "librosa", "dagster", "duckdb", "polars"}
