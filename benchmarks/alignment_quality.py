@@ -22,7 +22,7 @@ from mosscap_assets.alignment.align import align
 from mosscap_assets.alignment.sentence import Sentence
 from mosscap_assets.alignment.settings import AlignmentSettings
 from mosscap_assets.captioning.quality import QualitySettings, rejection_reason
-from mosscap_resources.asr.settings import AsrSettings
+from mosscap_resources.asr.registry import AsrSettings
 from mosscap_resources.audio.decode import inspect_audio, load_audio
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.records import MODEL_SAMPLE_RATE as RATE

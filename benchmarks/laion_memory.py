@@ -17,7 +17,7 @@ from pathlib import Path
 import psutil
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from mosscap_resources.store.views import connect
+from mosscap_assets.stages.graph import GRAPH
 from tests.resources.laion.checkpoints import write_checkpoints
 
 LIMIT_BYTES = 6e9
@@ -43,7 +43,7 @@ def measure(clips: list[Path], weights: Path, project: Path) -> bool:
     started = time.perf_counter()
     peak = peak_memory(command)
     seconds = time.perf_counter() - started
-    sentences = len(connect(project).sql("select sentence_id from sentence_scores").fetchall())
+    sentences = len(GRAPH.connect(project).sql("select sentence_id from sentence_scores").fetchall())
     print(f"{sentences} sentences in {seconds:.0f} s; peak memory {peak / 1e9:.2f} GB")
     return peak < LIMIT_BYTES
 

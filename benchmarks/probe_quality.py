@@ -17,10 +17,10 @@ from sklearn.metrics import roc_auc_score
 
 from mosscap_assets.fitting import selection
 from mosscap_assets.fitting.examples import VOTED_EMOTIONS
+from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.scorers.catalog import DIMENSIONS
 from mosscap_resources.scorers.probe.heads import Heads
 from mosscap_resources.scorers.probe.scorer import SHIPPED_HEADS
-from mosscap_resources.store.views import connect
 
 Line = tuple[str, str, str]
 Row = dict[str, Any]
@@ -121,7 +121,7 @@ def captioned(data: Path) -> list[Row]:
         manifest.write_text("\n".join(lines), "utf-8")
         command = [sys.executable, "-m", "mosscap_assets.cli", "run", str(manifest), "-p", str(project)]
         subprocess.run(command, check=True, stdout=sys.stderr)
-        with connect(project) as connection:
+        with GRAPH.connect(project) as connection:
             result = connection.sql(SENTENCES)
             return [labels[row[0]] | dict(zip(result.columns, row, strict=True)) for row in result.fetchall()]
 

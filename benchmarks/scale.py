@@ -16,21 +16,21 @@ from unittest.mock import patch
 import numpy as np
 import polars as pl
 from measure import MOSSCAP, measured
-
 from mosscap_assets.alignments import stage as alignments
 from mosscap_assets.baseline_stats import stage as baseline_stats
 from mosscap_assets.captions import stage as captions
 from mosscap_assets.gated_emotions import stage as gated_emotions
 from mosscap_assets.graph.lineage import Lineage
 from mosscap_assets.graph.schemas import PARTS
-from mosscap_assets.project import Project
 from mosscap_assets.raw_audio import stage as raw_audio
 from mosscap_assets.sentence_scores import stage as sentence_scores
 from mosscap_assets.settings.save import save_changes
+
+from mosscap_assets.project import Project
+from mosscap_assets.stages.graph import GRAPH
 from mosscap_assets.training_prompts import stage as training_prompts
 from mosscap_assets.training_prompts.export import write
 from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS, RANGES
-from mosscap_resources.store.views import connect
 from mosscap_resources.workers.pool import Workers
 
 SENTENCE_S = 5.0
@@ -142,7 +142,7 @@ def built(data: Path, scratch: Path, files: int, each: int) -> Path:
 
 def recaption(data: Path, scratch: Path) -> None:
     folder = built(data, scratch, 1000, 100)
-    with connect(folder) as connection:
+    with GRAPH.connect(folder) as connection:
         start = time.perf_counter()
         connection.view("sentence_scores").write_parquet(str(scratch / "rewritten.parquet"))
         bare = time.perf_counter() - start

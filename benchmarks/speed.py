@@ -60,7 +60,7 @@ def stock(manifest: Path) -> None:
 
 
 def stage_seconds(folder: Path) -> dict[str, float]:
-    from mosscap_assets.graph.instance import open_instance
+    from mosscap_assets.engine.wiring.instance import open_instance
     from mosscap_assets.project import Project
 
     seconds: dict[str, float] = {}

@@ -15,7 +15,7 @@ from mosscap_assets.captioning.settings import CaptionSettings
 from mosscap_assets.engine.automation import AutomationSettings
 from mosscap_assets.training_prompts.export.write import ExportSettings
 from mosscap_assets.training_prompts.render import AugmentSettings
-from mosscap_resources.asr.settings import AsrSettings
+from mosscap_resources.asr.registry import AsrSettings
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.languages import normalize_language
 from mosscap_resources.scorers.base import Scorer

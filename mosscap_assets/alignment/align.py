@@ -9,8 +9,7 @@ from mosscap_assets.alignment.sentence import Sentence
 from mosscap_assets.alignment.settings import AlignmentSettings
 from mosscap_assets.alignment.steps import HELD_IN_MEMORY_S, Aligner, Heard, Request, Steps
 from mosscap_assets.alignment.tokens import from_words
-from mosscap_resources.asr.registry import load_recognizer
-from mosscap_resources.asr.settings import AsrSettings
+from mosscap_resources.asr.registry import AsrSettings, load_recognizer
 from mosscap_resources.compute import batch_seconds
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.records import Recording, Span, Wave, Word

@@ -37,7 +37,7 @@ def fit(
 ) -> None:
     """Fit heads for the probe scorer to target files, or with -p to a project's own laion scores."""
     from mosscap_assets.fitting.fit import Request, run_fit
-    from mosscap_assets.settings.load import load_settings
+    from mosscap_assets.settings import load_settings
 
     out = out or (project or Path()) / "heads.safetensors"
     request = Request(

@@ -27,7 +27,7 @@ def verify(
 ) -> None:
     """Score audio with known scores and print the agreement per score. Exits with 1 unless all agree."""
     from mosscap_assets.fitting.verify import run_verify
-    from mosscap_assets.settings.load import load_settings
+    from mosscap_assets.settings import load_settings
 
     settings = load_settings(project, overrides or ())
     file = scores / SCORES_FILE if scores.is_dir() else scores

@@ -11,6 +11,7 @@ from mosscap_assets.fitting.feature_table import Extractor, Table
 from mosscap_assets.fitting.labels import check_sufficient
 from mosscap_assets.fitting.reference_baseline import reference_of
 from mosscap_assets.fitting.selection import figure_lines, fit_heads
+from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.asr.parakeet.encoder import load_encoder
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.progress import progress_bar
@@ -19,7 +20,6 @@ from mosscap_resources.scorers.probe.features import sentence_features
 from mosscap_resources.scorers.probe.heads import baseline_beside, is_heads_file
 from mosscap_resources.scorers.probe.scorer import scorer_name
 from mosscap_resources.section import ComputeSettings
-from mosscap_resources.store.views import connect
 
 Say = Callable[[str], None]
 
@@ -81,7 +81,7 @@ def _examples(request: Request, say: Say) -> list[Example]:
         say(f"{file}: {len(found):,} clips" + f"; {without_audio:,} more have no audio" * bool(without_audio))
         examples += found
     if request.project:
-        with connect(request.project) as connection:
+        with GRAPH.connect(request.project) as connection:
             found = project_examples(connection, request.project, request.max_sentences)
         say(f"{request.project}: {len(found):,} sentences scored by laion")
         examples += found

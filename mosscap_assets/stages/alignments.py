@@ -15,8 +15,7 @@ from mosscap_assets.engine.shards import Batch
 from mosscap_assets.engine.stage import Check, Resource
 from mosscap_assets.project import Project
 from mosscap_assets.stages.raw_audio import HEARD_WITH, RAW_AUDIO
-from mosscap_resources.asr.registry import asr_identity, prepare_asr
-from mosscap_resources.asr.settings import AsrSettings
+from mosscap_resources.asr.registry import AsrSettings, asr_identity, prepare_asr
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.section import ComputeSettings
 from mosscap_resources.store.recordings import Row, recording, text_columns

@@ -8,8 +8,7 @@ import polars as pl
 from mosscap_assets.engine.input_stage import Examination, InputStage
 from mosscap_assets.engine.shards import Batch
 from mosscap_assets.project import Project
-from mosscap_resources.asr.registry import detect_language, detector_identity, prepare_detector
-from mosscap_resources.asr.settings import AsrSettings
+from mosscap_resources.asr.registry import AsrSettings, detect_language, detector_identity, prepare_detector
 from mosscap_resources.compute import in_threads, resolve_device, thread_count
 from mosscap_resources.errors import BadRecording, MosscapError
 from mosscap_resources.progress import progress_bar

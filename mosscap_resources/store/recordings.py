@@ -27,7 +27,7 @@ ENTRY_COLUMNS = pl.Schema(
     }
 )
 INFO_COLUMNS = pl.Schema(
-    {"duration_s": float, "sample_rate": int, "mix": pl.List(pl.Float64), "truncated": bool}
+    dict[str, Any](duration_s=float, sample_rate=int, mix=pl.List(pl.Float64), truncated=bool)
 )
 
 

@@ -1,27 +1,51 @@
+import os
 import shutil
 from collections import defaultdict
 
 import pytest
 
+from mosscap_assets.project import Project
+from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.store.store import Store
 from tests.pipeline.workbench import REPOSITORY, Workbench
+from tests.toys import REGISTRIES
 
 
-@pytest.fixture(scope="session")
-def finished(tmp_path_factory):
-    """One real run, shared by tests that only read."""
-    bench = Workbench(tmp_path_factory.mktemp("finished"))
+@pytest.fixture(scope="package", autouse=True)
+def with_toys():
+    with pytest.MonkeyPatch.context() as patch:
+        for registry, toy in REGISTRIES:
+            patch.setitem(registry, "toy", toy)
+        patch.setenv("PYTHONPATH", str(REPOSITORY), prepend=os.pathsep)
+        patch.setenv("PYTHONPATH", str(REPOSITORY / "tests" / "toys" / "site"), prepend=os.pathsep)
+        yield
+
+
+def run_on_the_sample(bench):
     shutil.copytree(REPOSITORY / "samples", bench.audio / "en")
     bench.mosscap("run", bench.audio)
     return bench
 
 
+@pytest.fixture(scope="package")
+def finished(tmp_path_factory):
+    """One run on the toy models, shared by tests that only read."""
+    return run_on_the_sample(Workbench(tmp_path_factory.mktemp("finished")))
+
+
+@pytest.fixture(scope="package")
+def real(tmp_path_factory):
+    """The same on the default models."""
+    return run_on_the_sample(Workbench(tmp_path_factory.mktemp("real"), real_models=True))
+
+
 @pytest.fixture
 def bench(finished, tmp_path):
-    """A copy of that run to change, in a folder whose name is awkward for SQL and globs."""
-    copy = Workbench(tmp_path / "it's [1] 100%")
-    shutil.copytree(finished.project, copy.project)
-    copy.run()
+    """A copy of the toy run to change, in a folder whose name is awkward for SQL and globs."""
+    copy = finished.copy_to(tmp_path / "it's [1] 100%")
+    # What a run would do after the move, without the second that Dagster takes.
+    project = Project.open(copy.project)
+    GRAPH.inputs.publish(project, GRAPH.survey(project))
     return copy
 
 

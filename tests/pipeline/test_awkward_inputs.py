@@ -17,7 +17,7 @@ AWKWARD_NAME = 'it\'s "100%" *[1] é 语.WAV'
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    bench = Workbench(tmp_path_factory.mktemp("awkward"))
+    bench = Workbench(tmp_path_factory.mktemp("awkward"), real_models=True)
     bench.audio.mkdir(parents=True)
     wave, rate = sample("lighthouse", 0, 3)
     soundfile.write(bench.audio / "inverted.wav", np.column_stack([wave, -wave]), rate)
@@ -75,7 +75,7 @@ def test_a_transcript_is_kept_as_text_and_another_clips_is_rejected(run):
 
 
 def test_mandarin_goes_to_whisper_and_comes_out_in_its_own_script(shared_data, tmp_path):
-    bench = Workbench(tmp_path)
+    bench = Workbench(tmp_path, real_models=True)
     clip = shared_data / "speech" / "fleurs" / "zh_1883.flac"
     bench.mosscap("run", clip, "--set=asr.whisper_model=openai/whisper-base", "--set=augment.enabled=false")
     assert {row["language"] for row in bench.rows()} == {"Chinese"}

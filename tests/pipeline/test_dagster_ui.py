@@ -1,7 +1,6 @@
 """The real webserver and daemon, started by `mosscap ui`."""
 
 import json
-import shutil
 import socket
 import time
 import urllib.request
@@ -10,13 +9,13 @@ from contextlib import contextmanager, suppress
 import dagster as dg
 import pytest
 
-from mosscap_assets.automation.triggers import define_triggers
-from mosscap_assets.definitions import build_assets
-from mosscap_assets.graph.instance import open_instance
+from mosscap_assets.engine.wiring.assets import define_assets
+from mosscap_assets.engine.wiring.instance import open_instance
+from mosscap_assets.engine.wiring.resources import define_resources
+from mosscap_assets.engine.wiring.triggers import define_triggers
 from mosscap_assets.project import Project
-from tests.pipeline.workbench import Workbench, write_speech
-
-pytestmark = pytest.mark.models
+from mosscap_assets.stages.graph import GRAPH
+from tests.pipeline.workbench import write_speech
 
 STALENESS = "{ assetNodes { assetKey { path } staleStatus } }"
 PATIENCE_S = 360
@@ -55,17 +54,71 @@ def ui(bench):
             process.terminate()
 
 
+def sensor(bench, name):
+    project = Project.open(bench.project)
+    sensors = define_triggers(GRAPH, project, project.settings.automation).sensors
+    return next(each for each in sensors if each.name == name)
+
+
 def test_the_graph_is_the_seven_assets_in_order(finished):
-    specs = [asset.get_asset_spec() for asset in build_assets(Project.open(finished.project))]
+    specs = [asset.get_asset_spec() for asset in define_assets(GRAPH, Project.open(finished.project))]
     assert {spec.key.path[0]: sorted(dep.asset_key.path[0] for dep in spec.deps) for spec in specs} == {
         "raw_audio": [],
         "alignments": ["raw_audio"],
-        "sentence_scores": ["alignments"],
-        "baseline_stats": ["sentence_scores"],
+        "sentence_scores": ["alignments", "raw_audio"],
+        "baseline_stats": ["raw_audio", "sentence_scores"],
         "gated_emotions": ["baseline_stats", "sentence_scores"],
-        "captions": ["gated_emotions"],
-        "training_prompts": ["captions"],
+        "captions": ["alignments", "baseline_stats", "gated_emotions", "raw_audio", "sentence_scores"],
+        "training_prompts": ["captions", "raw_audio"],
     }
+
+
+def test_a_run_works_with_its_resources_as_configured_and_saves_nothing(bench):
+    project = Project.open(bench.project)
+    resources = define_resources(GRAPH, project)
+    assert set(resources) == {"store", "asr", "scorer", "workers"}
+    assert all(isinstance(resource, dg.ConfigurableResource) for resource in resources.values())
+    with open_instance(project) as instance:
+        dg.materialize(
+            define_assets(GRAPH, project),
+            selection=["sentence_scores"],
+            partition_key="en",
+            instance=instance,
+            resources=resources,
+            run_config={"resources": {"scorer": {"config": {"toy": {"warmth": 5.0}}}}},
+        )
+    assert bench.column("SELECT DISTINCT WARM FROM sentence_scores") == [5.0]
+    assert "the scorer's weights changed" in bench.mosscap("plan")
+
+
+def test_a_refresh_is_followed_by_waves_of_runs_until_one_fails(bench):
+    write_speech(bench.audio / "de" / "new.wav")
+    project, follow = Project.open(bench.project), sensor(bench, "runs_after_refresh")
+    assets, resources = define_assets(GRAPH, project), define_resources(GRAPH, project)
+    triggers = define_triggers(GRAPH, project, project.settings.automation)
+    definitions = dg.Definitions.merge(dg.Definitions(assets, resources=resources), triggers)
+
+    def launched(cursor):
+        context = dg.build_sensor_context(
+            instance_ref=instance.get_ref(), cursor=cursor, definitions=definitions
+        )
+        tick = follow.evaluate_tick(context)
+        runs = [
+            (run.partition_key, [key.path[0] for key in run.asset_selection]) for run in tick.run_requests
+        ]
+        return runs, tick
+
+    with open_instance(project) as instance:
+        assert launched(None)[0] == []
+        definitions.resolve_job_def("refresh").execute_in_process(instance=instance)
+        models, first = launched(None)
+        assert models == [("de", ["alignments", "sentence_scores"])]
+        tables, second = launched(first.cursor)
+        assert tables == [(None, ["baseline_stats", "gated_emotions", "captions", "training_prompts"])]
+        assert launched(second.cursor)[0] == []
+        failed = dg.DagsterRun("job", status=dg.DagsterRunStatus.FAILURE, tags=first.run_requests[0].tags)
+        instance.add_run(failed)
+        assert launched(first.cursor)[0] == []
 
 
 def test_telemetry_is_off_whatever_the_folder_is_called(bench, finished):
@@ -75,12 +128,12 @@ def test_telemetry_is_off_whatever_the_folder_is_called(bench, finished):
 
 
 def test_the_watcher_waits_for_a_file_that_is_being_copied(bench):
-    project = Project.open(bench.project)
-    watch = next(sensor for sensor in define_triggers(project).sensors if sensor.name == "watch_inputs")
+    project, watch = Project.open(bench.project), sensor(bench, "watch_inputs")
     write_speech(bench.audio / "en" / "new.wav")
     with open_instance(project) as instance:
         assert "copied" in watch(dg.build_sensor_context(instance)).skip_message
         bench.edit("mosscap.toml", "settle_s = 60.0", "settle_s = 0")
+        watch = sensor(bench, "watch_inputs")
         first = watch(dg.build_sensor_context(instance))
         assert len(first.run_requests) == 1
         assert "Nothing" in watch(dg.build_sensor_context(instance, cursor=first.cursor)).skip_message
@@ -89,9 +142,8 @@ def test_the_watcher_waits_for_a_file_that_is_being_copied(bench):
 
 
 @pytest.mark.browser
-def test_an_edit_goes_stale_in_the_ui_and_new_audio_is_backfilled(bench, page):
-    by_command = Workbench(bench.root / "by_command")
-    shutil.copytree(bench.project, by_command.project)
+def test_an_edit_goes_stale_in_the_ui_and_new_audio_is_picked_up(bench, page):
+    by_command = bench.copy_to(bench.root / "by_command")
     with ui(bench) as address:
         for each in (bench, by_command):
             each.reword_lexicon()

@@ -5,13 +5,12 @@ import polars as pl
 import pytest
 import soundfile
 
-from mosscap_assets.training_prompts import stage
+from mosscap_assets.stages import training_prompts as stage
 from mosscap_assets.training_prompts.export.split import validation_recordings
 from mosscap_resources.errors import MosscapError
 from tests.pipeline.workbench import Workbench
 
 
-@pytest.mark.models
 def test_stale_clips_go_and_the_users_files_stay(bench):
     clip = max(bench.export.rglob("*.flac"), key=lambda path: soundfile.info(path).duration)
     own = [bench.export / "train_with_codes.jsonl", clip.with_name("mine.flac")]
@@ -25,7 +24,6 @@ def test_stale_clips_go_and_the_users_files_stay(bench):
     assert not clip.exists() and [path.read_text() for path in own] == ["mine", "mine"]
 
 
-@pytest.mark.models
 def test_a_file_that_mosscap_did_not_write_is_not_replaced(bench):
     (bench.export / "validation.jsonl").write_text("mine")
     with pytest.raises(MosscapError, match=r"validation\.jsonl was not written by mosscap"):
@@ -33,7 +31,6 @@ def test_a_file_that_mosscap_did_not_write_is_not_replaced(bench):
     assert (bench.export / "validation.jsonl").read_text() == "mine"
 
 
-@pytest.mark.models
 def test_a_deleted_clip_or_export_comes_back(bench):
     before = bench.exported_bytes()
     next(bench.export.rglob("*.flac")).unlink()
@@ -44,7 +41,6 @@ def test_a_deleted_clip_or_export_comes_back(bench):
     assert bench.exported_bytes() == before
 
 
-@pytest.mark.models
 def test_a_row_that_breaks_the_contract_blocks_the_export(bench, monkeypatch):
     before, render = bench.exported_bytes(), stage.prompt_rows
     monkeypatch.setattr(
@@ -55,7 +51,6 @@ def test_a_row_that_breaks_the_contract_blocks_the_export(bench, monkeypatch):
     assert bench.exported_bytes() == before
 
 
-@pytest.mark.models
 def test_another_process_hash_seed_and_file_order_give_the_same_bytes(finished, tmp_path, monkeypatch):
     other = Workbench(tmp_path)
     other.audio.mkdir(parents=True)
@@ -66,7 +61,6 @@ def test_another_process_hash_seed_and_file_order_give_the_same_bytes(finished, 
     assert other.exported_bytes() == finished.exported_bytes(), output
 
 
-@pytest.mark.models
 def test_datasets_loads_both_splits_with_their_audio(bench, tmp_path):
     import datasets
 

@@ -4,13 +4,11 @@ import os
 
 import pytest
 
-from mosscap_assets.graph.instance import open_instance
+from mosscap_assets.engine.wiring.instance import open_instance
 from mosscap_assets.project import Project
 from mosscap_resources.errors import MosscapError
 from tests.pipeline.workbench import write_speech
-from tests.resources.laion.checkpoints import ALLOW_GENERATED, write_checkpoints
-
-pytestmark = pytest.mark.models
+from tests.resources.laion.checkpoints import write_checkpoints
 
 CAPTIONS_ON = {"captions", "training_prompts"}
 GATE_ON = {"gated_emotions", *CAPTIONS_ON}
@@ -31,7 +29,7 @@ def run_count(bench):
 
 
 def add_german(bench):
-    # Parakeet hears any of its languages whatever it is told, so the folder's name is enough.
+    # The ASR hears the same whatever it is told, so the folder's name is enough.
     write_speech(bench.audio / "de" / "a.wav", seconds=8.5)
 
 
@@ -116,10 +114,7 @@ def test_a_renamed_file_changes_its_path_only(bench, ran):
     assert "a.ogg" in bench.column("SELECT parse_filename(source) FROM raw_audio")
 
 
-def test_another_scorer_redoes_scores_onward_and_going_back_needs_no_model_until_clean(
-    bench, ran, monkeypatch
-):
-    monkeypatch.setenv(ALLOW_GENERATED, "1")
+def test_another_scorer_redoes_scores_onward_and_going_back_needs_no_model_until_clean(bench, ran):
     before, sentences = bench.exported_bytes(), bench.column("SELECT count(*) FROM sentence_scores")
     write_checkpoints(bench.root / "models")
     laion = (
@@ -136,7 +131,7 @@ def test_another_scorer_redoes_scores_onward_and_going_back_needs_no_model_until
     ]
 
     ran.clear()
-    bench.run("scoring.scorer=probe", "baseline.source=reference")
+    bench.run("scoring.scorer=toy", "baseline.source=reference")
     assert set(ran) == BASELINE_ON and bench.exported_bytes() == before
 
     bench.mosscap("clean")
@@ -145,12 +140,23 @@ def test_another_scorer_redoes_scores_onward_and_going_back_needs_no_model_until
     assert len(ran["sentence_scores"]) == 2
 
 
+def test_a_scorer_brings_its_own_settings_scores_and_baseline(bench, ran):
+    assert "[toy]\n# What every sentence scores on WARM." in (bench.project / "mosscap.toml").read_text()
+    assert planned(bench, "probe.heads=elsewhere.safetensors") == set()
+    bench.run("toy.warmth=6", "augment.enabled=false")
+    assert set(ran) == {"sentence_scores", *BASELINE_ON}
+    assert bench.sql("SELECT DISTINCT scorer, WARM, blend FROM sentence_scores") == [("toy", 6, None)]
+    assert bench.sql("SELECT scorer, median FROM baseline_stats WHERE score = 'WARM'") == [("toy", 3)]
+    warm = Project.open(bench.project).lexicon.words.dimensions["WARM"].high
+    assert {any(word in row["instruction"] for word in warm) for row in bench.rows()} == {True}
+
+
 def test_going_back_to_an_earlier_asr_model_needs_no_model(bench, ran):
     before = bench.exported_bytes()
-    bench.run("asr.backend=whisper", "asr.model=openai/whisper-tiny")
-    assert len(ran["alignments"]) == 2
+    bench.run("asr.model=toy/shouting")
+    assert len(ran["alignments"]) == 2 and "FERRY" in (bench.export / "train.jsonl").read_text()
     ran.clear()
-    bench.run("asr.backend=parakeet", "asr.model=")
+    bench.run("asr.model=")
     assert set(ran) == GATE_ON and bench.exported_bytes() == before
 
 

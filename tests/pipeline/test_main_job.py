@@ -2,6 +2,7 @@ import json
 import math
 import subprocess
 import sys
+from collections import Counter
 
 import duckdb
 import pytest
@@ -10,10 +11,8 @@ import soundfile
 from mosscap_assets.training_prompts.contract import check_file
 from mosscap_assets.training_prompts.stored_clips import StoredClips
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.store.views import named_queries
+from mosscap_resources.store.database import named_queries
 from tests.pipeline.workbench import Workbench, write_speech
-
-pytestmark = pytest.mark.models
 
 VIEWS = {
     "raw_audio": "recording_id source language duration_s",
@@ -27,14 +26,15 @@ VIEWS = {
 }
 
 
-def test_the_sample_becomes_rows_that_the_trainer_accepts(finished):
-    rows = finished.rows()
+@pytest.mark.models
+def test_the_sample_becomes_rows_that_the_trainer_accepts(real):
+    rows = real.rows()
     assert "repair an old wooden chair" in " ".join(row["text"] for row in rows)
-    assert "whisper" in finished.column("SELECT caption FROM captions WHERE text = 'Nobody came.'")[0]
+    assert "whisper" in real.column("SELECT caption FROM captions WHERE text = 'Nobody came.'")[0]
     assert {row["language"] for row in rows} == {"English"}
-    report = check_file(finished.export / "train.jsonl")
+    report = check_file(real.export / "train.jsonl")
     assert (report.rows, report.problems) == (len(rows), [])
-    assert StoredClips(finished.project).row(0, variant=0)["text"] == rows[0]["text"]
+    assert StoredClips(real.project).row(0, variant=0)["text"] == rows[0]["text"]
 
 
 def test_clips_keep_the_source_rate_and_are_whole_frames(finished):
@@ -52,7 +52,7 @@ def test_the_database_has_the_fixed_names_from_any_folder_and_after_a_move(bench
         for view, columns in VIEWS.items():
             assert set(columns.split()) <= set(client.view(view).columns)
         assert client.execute("SELECT count(*) FROM raw_audio").fetchone() == (2,)
-        assert client.execute("SELECT count(*) FROM z_scores").fetchone()[0] > 100
+        assert client.execute("SELECT count(*) FROM z_scores").fetchone() == (12 * 7,)
 
 
 def test_a_users_own_table_in_the_database_survives_a_move(bench):
@@ -64,9 +64,30 @@ def test_a_users_own_table_in_the_database_survives_a_move(bench):
         assert client.sql("FROM notes").fetchall() == [(42,)]
 
 
-@pytest.mark.parametrize("name", sorted(set(named_queries()) - {"z_scores"}))
-def test_named_queries_print_json(finished, name):
-    assert isinstance(json.loads(finished.mosscap("sql", name, "--json")), list)
+def test_each_named_query_gives_its_figures(bench):
+    bench.run("quality.max_syllables_per_s=4.5", "captions.min_z=1")
+    found = {
+        name: json.loads(bench.mosscap("sql", name, "--json"))
+        for name in named_queries()
+        if name != "z_scores"
+    }
+    [rejected] = found.pop("rejected")
+    kept = bench.column("SELECT count(*) FROM captions")[0]
+    assert (rejected["reason"], rejected["sentences"]) == ("speaking_rate", 12 - kept)
+    dropped = {(row["text"], row["emotion"], row["reason"]) for row in found.pop("gate_dropped")}
+    assert dropped == {
+        (text, "Sadness", "far_below_median") for text in ("Good morning,", "They were all safe.")
+    }
+    by_emotion = {row["emotion"]: row["sentences"] for row in found.pop("quality_by_emotion")}
+    assert by_emotion == {"Sadness": 2, "Anger": 2, "(none)": 8}
+    captions = dict(bench.sql("SELECT sentence_id, phrases FROM captions WHERE caption IS NOT NULL"))
+    phrases = Counter(phrase for each in captions.values() for phrase in each)
+    assert phrases and {row["phrase"]: row["sentences"] for row in found.pop("phrases")} == phrases
+    expressive = found.pop("most_expressive")
+    assert {row["sentence_id"] for row in expressive} == set(captions)
+    assert expressive[0]["top_z"] > expressive[-1]["top_z"]
+    assert sum(row["clips"] for row in found.pop("hours")) == len(bench.rows())
+    assert not found
 
 
 def test_sql_and_explain_agree_on_a_sentences_z(bench):
@@ -85,8 +106,9 @@ def test_hours_add_up_to_the_export(finished):
     assert sum(row["hours"] for row in hours) * 3600 == pytest.approx(seconds, abs=0.5)
 
 
+@pytest.mark.models
 def test_bad_files_are_named_and_set_aside_and_copies_are_not_exported_twice(tmp_path):
-    bench = Workbench(tmp_path)
+    bench = Workbench(tmp_path, real_models=True)
     good = write_speech(bench.audio / "x" / "take.wav")
     write_speech(bench.audio / "y" / "take.wav", "lighthouse")
     (bench.audio / "y" / "copy.WAV").write_bytes(good.read_bytes())
@@ -105,7 +127,7 @@ def test_bad_files_are_named_and_set_aside_and_copies_are_not_exported_twice(tmp
     assert {path: path.read_bytes() for path in bench.audio.rglob("*.*")} == before
 
 
-@pytest.mark.parametrize("language", [[], ["--language", "en"]])
+@pytest.mark.parametrize("language", [pytest.param([], marks=pytest.mark.models), ["--language", "en"]])
 def test_a_run_that_exports_nothing_fails(tmp_path, language):
     soundfile.write(tmp_path / "silence.wav", [0.0] * 48000, 16000)
     with pytest.raises(MosscapError, match="nothing could be exported"):
@@ -132,7 +154,7 @@ def test_a_model_that_cannot_be_had_stops_the_run_before_any_work(bench, ran):
 
 def test_new_inputs_do_not_inherit_the_old_ones_language(bench):
     bench.mosscap("run", "--language", "English")
-    bench.mosscap("run", write_speech(bench.root / "other" / "a.wav").parent)
+    bench.mosscap("run", write_speech(bench.root / "other" / "de" / "a.wav").parents[1])
     assert 'language = ""' in (bench.project / "mosscap.toml").read_text()
 
 

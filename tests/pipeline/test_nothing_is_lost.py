@@ -7,15 +7,13 @@ import time
 import polars as pl
 import pytest
 
-from mosscap_assets.alignments.stage import Transcriber
-from mosscap_assets.graph.instance import open_instance
+from mosscap_assets.engine.wiring.instance import open_instance
 from mosscap_assets.project import Project
+from mosscap_assets.stages.alignments import Transcribe
 from mosscap_resources import files
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.store.store import Store
 from tests.pipeline.workbench import Workbench, write_speech
-
-pytestmark = pytest.mark.models
 
 
 def test_a_killed_run_keeps_finished_parts_and_ends_with_the_same_export(finished, tmp_path):
@@ -39,8 +37,7 @@ def test_a_killed_run_keeps_finished_parts_and_ends_with_the_same_export(finishe
 
 def test_a_disk_that_fills_at_any_write_loses_nothing(bench, monkeypatch):
     old = (bench.export / "train.jsonl").read_bytes()
-    unbroken = Workbench(bench.root / "unbroken")
-    shutil.copytree(bench.project, unbroken.project)
+    unbroken = bench.copy_to(bench.root / "unbroken")
     unbroken.run("captions.max_clip_s=9")
     new = unbroken.exported_bytes()
     writes_left, failures = 0, 0
@@ -89,14 +86,14 @@ def test_an_unmounted_input_stops_the_run_and_keeps_the_export(bench, mount_poin
 
 def test_a_file_rewritten_during_a_run_is_not_stored_under_its_old_content(bench, monkeypatch):
     path = write_speech(bench.audio / "en" / "new.wav")
-    transcribe = Transcriber.__call__
+    transcribe = Transcribe.__call__
 
     def rewrite_first(*arguments):
         write_speech(path, "lighthouse")
         return transcribe(*arguments)
 
     with monkeypatch.context() as patch, pytest.raises(MosscapError, match=r"new\.wav changed"):
-        patch.setattr(Transcriber, "__call__", rewrite_first)
+        patch.setattr(Transcribe, "__call__", rewrite_first)
         bench.run()
     write_speech(path)
     bench.run()

@@ -8,18 +8,16 @@ from pathlib import Path
 
 import pytest
 
-from mosscap_assets.alignments.stage import Transcriber
+from mosscap_assets.stages.alignments import Transcribe
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.workers.local_ray import LOOPBACK_ONLY, without_cloud_probe
-from tests.pipeline.workbench import REPOSITORY, Workbench, write_speech
-
-pytestmark = pytest.mark.models
+from tests.pipeline.workbench import Workbench, write_speech
 
 
 @pytest.fixture(scope="module")
 def ray_cluster():
     with pytest.MonkeyPatch.context() as patch:
-        for name, value in {**LOOPBACK_ONLY, "PYTHONPATH": str(REPOSITORY)}.items():
+        for name, value in LOOPBACK_ONLY.items():
             patch.setenv(name, value)
         import ray
         from ray.cluster_utils import Cluster
@@ -42,17 +40,17 @@ def ray_cluster():
 
 
 @dataclass(frozen=True)
-class Unlucky(Transcriber):
+class Unlucky(Transcribe):
     """Its worker is killed on `poison.wav` every time, and once on the workshop recording."""
 
-    def __call__(self, store, shard, advance):
-        names = {Path(source).stem for source in shard["source"]}
-        killed_once = store.folder.parent / "killed-once"
+    def __call__(self, batch, advance):
+        names = {Path(source).stem for source in batch.recordings["source"]}
+        killed_once = batch.store.folder.parent / "killed-once"
         if "poison" in names:
-            with (store.folder.parent / "attempts").open("a") as attempts:
+            with (batch.store.folder.parent / "attempts").open("a") as attempts:
                 attempts.write("x")
             os.kill(os.getpid(), signal.SIGKILL)
-        rows = super().__call__(store, shard, advance)
+        rows = super().__call__(batch, advance)
         if "synthetic_workshop" in names and not killed_once.exists():
             killed_once.touch()
             os.kill(os.getpid(), signal.SIGKILL)
@@ -63,7 +61,7 @@ def test_a_cluster_that_loses_workers_gives_the_local_result(finished, ray_clust
     bench = Workbench(tmp_path)
     shutil.copytree(finished.audio, bench.audio)
     write_speech(bench.audio / "en" / "poison.wav")
-    monkeypatch.setattr("mosscap_assets.definitions.Transcriber", Unlucky)
+    monkeypatch.setattr("mosscap_assets.stages.alignments.Transcribe", Unlucky)
 
     output = bench.mosscap(
         "run", bench.audio, f"--set=workers.ray={ray_cluster.address}", "--set=workers.shard_minutes=0.1"

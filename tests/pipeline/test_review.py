@@ -10,8 +10,6 @@ from mosscap_assets.review.app import create_app
 from mosscap_resources.keys import digest
 from tests.pipeline.workbench import write_speech
 
-pytestmark = pytest.mark.models
-
 FERRY = "SELECT sentence_id, heard FROM sentences WHERE heard LIKE '%ferry%'"
 
 

@@ -4,12 +4,9 @@ import subprocess
 import sys
 import zipfile
 
-import pytest
-
 from tests.pipeline.workbench import MOSSCAP, REPOSITORY
 
 
-@pytest.mark.models
 def test_the_wheel_has_every_file_and_runs_from_another_folder(bench, tmp_path):
     source = tmp_path / "source"
     shutil.copytree(
@@ -30,7 +27,10 @@ def test_the_wheel_has_every_file_and_runs_from_another_folder(bench, tmp_path):
     names = {str(path.relative_to(source)) for path in files}
     assert {f"mosscap_{name}" if name.startswith("sql/") else name for name in names} <= shipped
 
-    environment = {**os.environ, "PYTHONPATH": str(tmp_path / "site")}
+    environment = {
+        **os.environ,
+        "PYTHONPATH": os.pathsep.join([str(tmp_path / "site"), os.environ["PYTHONPATH"]]),
+    }
     line = [*MOSSCAP, "plan", "-p", bench.project]
     done = subprocess.run(line, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert "Nothing to do" in done.stdout, done.stderr

@@ -1,6 +1,7 @@
 """A project with its own copy of the synthetic sample, driven through the command line."""
 
 import json
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -11,7 +12,9 @@ import soundfile
 from typer.testing import CliRunner
 
 from mosscap_assets.cli.main import app
-from mosscap_resources.store.views import connect
+from mosscap_assets.settings import settings_file
+from mosscap_assets.stages.graph import GRAPH
+from tests import toys
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 FIRST_SENTENCE_S = {"workshop": 3.9, "lighthouse": 3.0}
@@ -34,6 +37,16 @@ def write_speech(path, name="workshop", seconds=None, gain=1.0):
 @dataclass
 class Workbench:
     root: Path
+    real_models: bool = False
+
+    def __post_init__(self):
+        self.project.mkdir(parents=True, exist_ok=True)
+        if not (self.real_models or (self.project / "mosscap.toml").exists()):
+            settings_file().save(self.project, toys.SETTINGS)
+
+    def copy_to(self, root):
+        shutil.copytree(self.project, root / "project")
+        return Workbench(root, self.real_models)
 
     @property
     def project(self):
@@ -64,7 +77,7 @@ class Workbench:
         )
 
     def sql(self, query, *values):
-        with connect(self.project) as connection:
+        with GRAPH.connect(self.project) as connection:
             return connection.execute(query, values).fetchall()
 
     def column(self, query, *values):

@@ -10,7 +10,7 @@ from mosscap_assets.alignment import align as align_module
 from mosscap_assets.alignment import profile, steps
 from mosscap_assets.alignment.settings import AlignmentSettings
 from mosscap_resources.asr.base import MAX_WINDOW_S
-from mosscap_resources.asr.settings import AsrSettings
+from mosscap_resources.asr.registry import AsrSettings
 from mosscap_resources.audio.decode import inspect_audio
 from mosscap_resources.records import AudioRef, Recording, Word
 from mosscap_resources.section import ComputeSettings

@@ -9,7 +9,7 @@ from mosscap_assets.alignment.align import align
 from mosscap_assets.alignment.profile import Profiler
 from mosscap_assets.alignment.settings import AlignmentSettings
 from mosscap_assets.captioning.quality import QualitySettings
-from mosscap_resources.asr.settings import AsrSettings
+from mosscap_resources.asr.registry import AsrSettings
 from mosscap_resources.audio.decode import inspect_audio, load_audio
 from mosscap_resources.records import AudioRef, Recording, Span
 from mosscap_resources.section import ComputeSettings

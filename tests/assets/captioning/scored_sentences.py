@@ -6,9 +6,8 @@ import numpy as np
 import polars as pl
 
 from mosscap_assets.captioning.baseline import Baseline, BaselineSettings, Measured, settle
-from mosscap_assets.captioning.build import caption_sentences
-from mosscap_assets.captioning.explain import explain_recording
-from mosscap_assets.captioning.gate import GateSettings, gate_emotions
+from mosscap_assets.captioning.captioner import Captioner
+from mosscap_assets.captioning.gate import GateSettings
 from mosscap_assets.captioning.lexicon import load_lexicon
 from mosscap_assets.captioning.settings import CaptionSettings
 from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS, SCORES
@@ -105,13 +104,14 @@ def random_corpus(count, seed=0, per_recording=5, wildness=1.0):
 
 
 def captioned(sentences, gate="median", baseline=BASELINE, lexicon=LEXICON, **settings):
-    gated = gate_emotions(sentences, baseline, GateSettings(mode=gate))
-    return caption_sentences(sentences, gated, baseline, lexicon, CaptionSettings(**settings))
+    return Captioner(baseline, lexicon, GateSettings(mode=gate), CaptionSettings(**settings)).caption(
+        sentences
+    )
 
 
 def explained(sentences, gate="median", **settings):
-    gated = gate_emotions(sentences, BASELINE, GateSettings(mode=gate))
-    return explain_recording(sentences, gated, BASELINE, LEXICON, CaptionSettings(**settings))
+    captioner = Captioner(BASELINE, LEXICON, GateSettings(mode=gate), CaptionSettings(**settings))
+    return captioner.explain(sentences, captioner.gate(sentences))
 
 
 def said(captions):

@@ -5,10 +5,10 @@ import sys
 from collections import Counter
 
 import pytest
+from typer.testing import CliRunner
 
 from mosscap_assets.captioning.baseline import write_baseline
-from mosscap_assets.captioning.score_file import caption_score_file
-from mosscap_assets.settings import load_settings
+from mosscap_assets.cli.main import app
 from mosscap_resources.errors import MosscapError
 from tests.assets.captioning.scored_sentences import BASELINE, LEXICON
 
@@ -20,26 +20,26 @@ assert not {"torch", "dagster"} & set(sys.modules)
 """
 
 
+def captioned(*arguments):
+    result = CliRunner().invoke(app, ["caption", *map(str, arguments)], catch_exceptions=False)
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
 @pytest.fixture
 def caption(tmp_path):
     write_baseline(tmp_path / "baseline.json", BASELINE)
 
-    def run(*rows, overrides=(), **options):
+    def run(*rows, options=("--baseline", tmp_path / "baseline.json")):
         lines = (row if isinstance(row, str) else json.dumps(row) for row in rows)
         (tmp_path / "scores.jsonl").write_text("\n".join(lines), encoding="utf-8-sig", newline="\r\n")
-        settings = load_settings(None, overrides or [f"baseline.source={tmp_path / 'baseline.json'}"])
-        return list(caption_score_file(tmp_path / "scores.jsonl", settings, **options))
+        return captioned(tmp_path / "scores.jsonl", *options)
 
     return run
 
 
 def test_no_dimension_dominates_the_real_vectors(shared_data):
     folder = shared_data / "scores"
-    rows = list(
-        caption_score_file(
-            folder / "clip_scores.jsonl", load_settings(None), folder / "published_baseline.json"
-        )
-    )
+    rows = captioned(folder / "clip_scores.jsonl", "--baseline", folder / "published_baseline.json")
     captions = [row["phrases"] for row in rows if row["caption"]]
     scores = Counter(LEXICON.phrases[phrase].rstrip("+-") for phrases in captions for phrase in phrases)
     assert len(rows) == 103
@@ -89,17 +89,17 @@ def test_scores_may_be_nested_flat_or_named_as_laions_files_are(caption):
 
 def test_a_baseline_per_language_comes_from_the_files_own_rows(caption):
     rows = [{"language": "de", "TEMP": 1.0}, {"language": "English", "TEMP": 4.0}] * 20
-    results = caption(*rows, {"language": "de-DE", "TEMP": 4.0}, overrides=["baseline.source=language"])
+    results = caption(*rows, {"language": "de-DE", "TEMP": 4.0}, options=["--set=baseline.source=language"])
     assert [bool(result["caption"]) for result in results] == [False] * 40 + [True]
 
 
 def test_a_saved_baseline_gives_the_same_captions_and_overwrites_nothing(caption, tmp_path):
     rows, saved = [{"TEMP": (number / 12) ** 2} for number in range(30)], tmp_path / "saved.json"
-    computed = caption(*rows, overrides=["baseline.source=corpus"], save_baseline=saved)
+    computed = caption(*rows, options=["--set=baseline.source=corpus", "--save-baseline", saved])
     assert any(result["caption"] for result in computed)
-    assert caption(*rows, baseline_file=saved) == computed
+    assert caption(*rows, options=["--baseline", saved]) == computed
     with pytest.raises(MosscapError, match="already exists"):
-        caption(*rows, save_baseline=saved)
+        caption(*rows, options=["--baseline", saved, "--save-baseline", saved])
 
 
 @pytest.mark.parametrize(

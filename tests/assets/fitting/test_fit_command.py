@@ -17,7 +17,7 @@ from mosscap_assets.cli.fit import fit
 from mosscap_assets.fitting import feature_table
 from mosscap_assets.fitting import fit as steps
 from mosscap_assets.fitting.examples import project_examples, read_targets
-from mosscap_assets.settings.load import load_settings
+from mosscap_assets.settings import load_settings
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.catalog import COLUMN, EMOTIONS, SCORES
 from mosscap_resources.scorers.probe import scorer

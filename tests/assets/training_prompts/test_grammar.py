@@ -4,15 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mosscap_assets.captioning.markup import has_words, neutralise, neutralise_instruction
 from mosscap_assets.captioning.wording import caption_of
 from mosscap_assets.training_prompts.contract import row_problems
 from mosscap_assets.training_prompts.grammar import (
     GrammarError,
     Script,
     Unit,
-    has_words,
-    neutralise,
-    neutralise_instruction,
     parse,
     strip_markup,
     write,

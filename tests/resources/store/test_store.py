@@ -2,6 +2,7 @@ import polars as pl
 import pytest
 
 from mosscap_resources.store.keying import with_keys
+from mosscap_resources.store.migration import Table, create
 from mosscap_resources.store.store import Store
 
 SCHEMA = pl.Schema({"recording_id": pl.String, "value": pl.Int64})
@@ -10,7 +11,7 @@ SCHEMA = pl.Schema({"recording_id": pl.String, "value": pl.Int64})
 @pytest.fixture
 def store(tmp_path):
     store = Store(tmp_path)
-    store.create({"stage": SCHEMA}, {})
+    create(store, [Table("stage", SCHEMA)])
     return store
 
 

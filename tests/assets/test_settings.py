@@ -1,25 +1,25 @@
 import pytest
 
-from mosscap_assets.settings.load import load_settings, parse_overrides
-from mosscap_assets.settings.model import Settings
-from mosscap_assets.settings.save import default_document, save_changes
+from mosscap_assets.settings import load_settings, settings_file
 from mosscap_resources.errors import MosscapError
+
+FILE = settings_file()
 
 
 def test_the_written_file_gives_the_defaults_and_comments_every_key(tmp_path):
-    save_changes(tmp_path, {})
-    assert load_settings(tmp_path) == Settings()
-    lines = default_document().splitlines()
+    FILE.save(tmp_path, {})
+    assert load_settings(tmp_path) == FILE.model()
+    lines = (tmp_path / "mosscap.toml").read_text().splitlines()
     assert all(lines[at - 1].startswith("#") for at, line in enumerate(lines) if line[:1].isalpha())
 
 
 def test_a_file_saved_by_a_windows_editor_is_read_and_keeps_its_comments(tmp_path):
     (tmp_path / "mosscap.toml").write_bytes(b'\xef\xbb\xbf[Gate]\r\n# mine\r\nMODE = "hard"\r\n\r\n')
-    save_changes(
+    FILE.save(
         tmp_path,
-        parse_overrides(["captions.top_k=2", "captions.scene=1984", "captions.personas={a='A man'}"]),
+        FILE.parse(["captions.top_k=2", "captions.scene=1984", "captions.personas={a='A man'}"]),
     )
-    save_changes(tmp_path, parse_overrides(["gate.mode=soft"]))
+    FILE.save(tmp_path, FILE.parse(["gate.mode=soft"]))
     settings = load_settings(tmp_path)
     assert (settings.gate.mode, settings.captions.top_k, settings.captions.scene) == ("soft", 2, "1984")
     assert settings.captions.personas == {"a": "A man"}
@@ -57,10 +57,14 @@ def test_a_wrong_override_is_blamed_on_the_option(override):
 def test_typed_paths_start_at_the_shell_and_stored_ones_at_the_project(tmp_path, monkeypatch):
     project = tmp_path / "project"
     monkeypatch.chdir(tmp_path)
-    save_changes(
-        project, parse_overrides(["probe.heads=project/heads.safetensors", "baseline.source=b.json"])
+    FILE.save(
+        project,
+        FILE.parse(
+            ["probe.heads=project/heads.safetensors", "baseline.source=b.json", 'inputs.paths=["clips"]']
+        ),
     )
     moved = project.rename(tmp_path / "moved")
     settings = load_settings(moved)
     assert settings.probe.heads == str(moved / "heads.safetensors")
     assert settings.baseline.file == str(tmp_path / "b.json")
+    assert settings.inputs.paths == [str(tmp_path / "clips")]

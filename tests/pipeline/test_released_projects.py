@@ -1,0 +1,69 @@
+"""A project of each released format keeps opening, whole.
+
+Each archive holds a project that its release made of the sample, less the audio, the clips and Dagster's
+history. It has edited settings, lexicon and corrections, and `views.json` with what its views showed.
+"""
+
+import json
+import shutil
+import tarfile
+from pathlib import Path
+
+import duckdb
+import polars as pl
+import pytest
+
+from mosscap_assets.engine.plan import plan
+from mosscap_assets.project import Project
+from mosscap_assets.stages.graph import GRAPH
+from mosscap_resources.store.store import BOOKKEEPING, EMPTY
+from tests.pipeline.workbench import REPOSITORY, Workbench
+
+ARCHIVES = sorted(Path(__file__).with_name("released").glob("format-*.tar.xz"))
+
+
+@pytest.fixture(params=ARCHIVES, ids=lambda archive: archive.name)
+def released(request, tmp_path):
+    bench = Workbench(tmp_path, real_models=True)
+    with tarfile.open(request.param) as archive:
+        archive.extractall(bench.project, filter="data")
+    shutil.copytree(REPOSITORY / "samples", bench.audio / "en")
+    return bench
+
+
+def test_its_views_show_every_row_and_column_that_they_did(released):
+    shown = json.loads((released.project / "views.json").read_text("utf-8"))
+    assert len(shown["alignments"]) == 12
+    with GRAPH.connect(released.project) as connection:
+        for view, rows in shown.items():
+            columns = ", ".join(f'"{name}"' for name in rows[0]) if rows else "*"
+            now = connection.sql(f"SELECT {columns} FROM {view} ORDER BY ALL").pl()
+            assert json.loads(now.write_json()) == rows, view
+
+
+def test_its_tables_get_the_declared_columns(released):
+    """Fails when a column changes without a migration."""
+    store = GRAPH.lineage(Project.open(released.project)).store
+    for table in GRAPH.tables:
+        path = (store.part_file if table.in_parts else store.current_file)(table.name, EMPTY)
+        stored = pl.read_parquet(path).drop(BOOKKEEPING.names() if table.in_parts else [])
+        assert stored.schema == table.columns, table.name
+
+
+def test_it_runs_no_model_again_and_keeps_the_users_work(released):
+    project = Project.open(released.project)
+    models = {stage.name for stage in GRAPH.stages if stage.on_workers}
+    steps = plan(GRAPH, project, GRAPH.survey(project))
+    assert [step for step in steps if step.asset in models and step.recordings] == []
+    own = {path: path.read_bytes() for path in released.project.glob("*.toml")}
+    exported = released.rows()
+    released.run()
+    assert len(own) == 3 and {path: path.read_bytes() for path in own} == own
+    assert released.rows() == exported
+    text = " ".join(row["text"] for row in released.rows())
+    assert "(very slow) Watch your fingers, that blade" in text and "(under the breath" in text
+    with duckdb.connect(released.project / "mosscap.duckdb") as client:
+        assert client.sql("FROM notes").fetchall() == [("mine",)]
+        assert client.sql("SELECT count(*) FROM captions").fetchall() == [(12,)]
+    released.run(f"baseline.source={released.project / 'saved_baseline.json'}")
+    assert released.rows() == exported
