@@ -1,7 +1,7 @@
 """Transcription errors, speed and language detection on the recordings in the data folder.
 
-python benchmarks/asr_quality.py ../shared/data words [--precision float32] [--whisper MODEL]
-python benchmarks/asr_quality.py ../shared/data languages
+python benchmarks/asr_quality.py DATA words [--precision float32] [--whisper MODEL]
+python benchmarks/asr_quality.py DATA languages
 """
 
 import argparse

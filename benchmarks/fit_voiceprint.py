@@ -1,4 +1,4 @@
-"""Fits the voiceprint's centre and whitening: python benchmarks/fit_voiceprint.py ../shared/data"""
+"""Fits the voiceprint's centre and whitening: python benchmarks/fit_voiceprint.py DATA"""
 
 import sys
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""What finding and decoding inputs costs: python benchmarks/inputs.py ../shared/data"""
+"""What finding and decoding inputs costs: python benchmarks/inputs.py DATA"""
 
 import json
 import subprocess

@@ -1,6 +1,6 @@
 """Peak memory of a whole `mosscap run` with the laion scorer on a CPU, through real-size generated weights.
 
-    python benchmarks/laion_memory.py ../shared/data
+    python benchmarks/laion_memory.py DATA
 
 Writes 13 GB of random weights to a temporary folder and removes them, and the project, afterwards. Memory
 is the summed resident size of the run's processes, mapped files included.

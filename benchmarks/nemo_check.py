@@ -1,6 +1,6 @@
 """Run the NeMo back end on the real library and compare its words with the default back end's.
 
-    python benchmarks/nemo_check.py ../shared/data [--archive parakeet.nemo]
+    python benchmarks/nemo_check.py DATA [--archive parakeet.nemo]
 
 Needs the nemo extra. Unless the archive exists, it is built from the default Parakeet's weights, so both
 back ends run the same model in float32 and must agree.

@@ -16,22 +16,15 @@ from unittest.mock import patch
 import numpy as np
 import polars as pl
 from measure import MOSSCAP, measured
-from mosscap_assets.alignments import stage as alignments
-from mosscap_assets.baseline_stats import stage as baseline_stats
-from mosscap_assets.captions import stage as captions
-from mosscap_assets.gated_emotions import stage as gated_emotions
-from mosscap_assets.graph.lineage import Lineage
-from mosscap_assets.graph.schemas import PARTS
-from mosscap_assets.raw_audio import stage as raw_audio
-from mosscap_assets.sentence_scores import stage as sentence_scores
-from mosscap_assets.settings.save import save_changes
 
 from mosscap_assets.project import Project
+from mosscap_assets.settings import settings_file
+from mosscap_assets.stages.alignments import Transcribe
 from mosscap_assets.stages.graph import GRAPH
-from mosscap_assets.training_prompts import stage as training_prompts
+from mosscap_assets.stages.raw_audio import Inspect
+from mosscap_assets.stages.sentence_scores import Score
 from mosscap_assets.training_prompts.export import write
 from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS, RANGES
-from mosscap_resources.workers.pool import Workers
 
 SENTENCE_S = 5.0
 TEXT = "This is a sentence of about the usual length for a reader."
@@ -45,18 +38,9 @@ print(len(reads))
 """
 
 
-class Invented:
-    """Stands in for a model stage while a store is built."""
-
-    def __init__(self, stage, rows):
-        self.stage, self.rows = stage, rows
-
-    def prepare(self, languages):
-        pass
-
-    def __call__(self, store, shard, advance):
-        empty = pl.DataFrame(schema=PARTS[self.stage])
-        return pl.concat([empty, self.rows(shard)], how="diagonal_relaxed").cast(empty.schema)
+def invented(task, rows):
+    """Stands in for a task that reads audio while a store is built."""
+    return patch.multiple(task, prepare=lambda *_: None, __call__=lambda _, batch, __: rows(batch.recordings))
 
 
 def build(data: Path, folder: Path, files: int, each: int) -> Path:
@@ -69,9 +53,9 @@ def build(data: Path, folder: Path, files: int, each: int) -> Path:
         "baseline": {"source": "corpus"},
         "workers": {"shard_minutes": 60},
     }
-    save_changes(folder, settings)
+    settings_file().save(folder, settings)
     project = Project.open(folder)
-    project.set_up()
+    GRAPH.set_up(project)
     real = [json.loads(line) for line in (data / "scores" / "clip_scores.jsonl").read_text().splitlines()]
     vectors = np.array(
         [[row["voicenet"][code] for code in DIMENSIONS] + [row["genuineness"]] for row in real]
@@ -119,15 +103,11 @@ def build(data: Path, folder: Path, files: int, each: int) -> Path:
             (export / name).parent.mkdir(parents=True, exist_ok=True)
             (export / name).touch()
 
-    workers = Workers(project.settings.workers, project.settings.compute)
-    with patch.object(raw_audio, "Inspect", lambda _: Invented("inspections", lengths)):
-        raw_audio.materialize(project, workers)
-    alignments.materialize(project, workers, Invented("alignments", spans), "en")
-    sentence_scores.materialize(project, workers, Invented("sentence_scores", scores), "en")
-    for stage in (baseline_stats, gated_emotions, captions, training_prompts):
-        stage.materialize(project, [])
+    with invented(Inspect, lengths), invented(Transcribe, spans), invented(Score, scores):
+        for stage in GRAPH.stages:
+            stage.materialize(GRAPH.lineage(project), ["en"])
     with patch.object(write, "cut_clips", touch):
-        write.write_export(Lineage(project))
+        GRAPH.stages[-1].output.write(GRAPH.lineage(project))
     return folder
 
 

@@ -7,14 +7,12 @@ import numpy as np
 
 from mosscap_assets.fitting.examples import Example
 from mosscap_assets.fitting.rerecord import disturbed, whispered
-from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
+from mosscap_resources.records import MODEL_SAMPLE_RATE, Span, Wave
 
 CUTS_VERSION = 1
 MARGIN_S = 0.1
 SENTENCE_S = (0.7, 8.0)
 LONGEST_WHOLE_S = 30.0
-
-_Seconds = tuple[float, float]
 
 
 class Cut(IntFlag):
@@ -27,19 +25,19 @@ class Cut(IntFlag):
 
 
 def cuts_of(
-    example: Example, wave: Wave, speech: Sequence[_Seconds], passes: int, rng: np.random.Generator
+    example: Example, wave: Wave, speech: Sequence[Span], passes: int, rng: np.random.Generator
 ) -> Iterator[tuple[Cut, Wave]]:
     """The clip as recorded, then `passes` more times in other set-ups, and now and then as a whisper."""
 
-    def piece(span: _Seconds) -> Wave:
+    def piece(span: Span) -> Wave:
         start, end = (round(s * MODEL_SAMPLE_RATE) for s in (max(0, span[0] - MARGIN_S), span[1] + MARGIN_S))
         return wave[start:end]
 
     # Voice detection can miss a whisper or a scream, yet every labelled clip holds speech.
     duration_s = len(wave) / MODEL_SAMPLE_RATE
     if sum(end - start for start, end in speech) < 0.2 * min(duration_s, LONGEST_WHOLE_S):
-        speech = [(0.0, duration_s)]
-    whole = (speech[0][0], speech[-1][1])
+        speech = [Span(0.0, duration_s)]
+    whole = Span(speech[0][0], speech[-1][1])
     length_s = whole[1] - whole[0]
     is_short = length_s <= 4
 
@@ -55,7 +53,7 @@ def cuts_of(
         yield Cut.SENTENCE | Cut.DISTURBED | Cut.WHISPERED, disturbed(whispered(piece(span), rng), rng)
 
 
-def sentence_spans(speech: Sequence[_Seconds], rng: np.random.Generator) -> Iterator[_Seconds]:
+def sentence_spans(speech: Sequence[Span], rng: np.random.Generator) -> Iterator[Span]:
     """Cover the speech with spans of random sentence lengths, ending at a pause where one is near."""
     ends = np.array([end for _, end in speech])
     start = speech[0][0]
@@ -65,11 +63,11 @@ def sentence_spans(speech: Sequence[_Seconds], rng: np.random.Generator) -> Iter
         limit = nearest if 0.6 * length < nearest - start < 1.5 * length else start + length
         end = max(min(stop, limit) for begin, stop in speech if begin < limit)
         if end - start > 0.25:
-            yield start, float(end)
+            yield Span(start, float(end))
         start = next((max(begin, end) for begin, stop in speech if stop > end), ends[-1])
 
 
-def _most_of(span: _Seconds, rng: np.random.Generator) -> _Seconds:
+def _most_of(span: Span, rng: np.random.Generator) -> Span:
     spare = (span[1] - span[0]) * max(0.0, rng.uniform(-0.4, 0.4))
     lead = rng.uniform(0, spare)
-    return span[0] + lead, span[1] - (spare - lead)
+    return Span(span[0] + lead, span[1] - (spare - lead))
