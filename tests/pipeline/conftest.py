@@ -1,6 +1,7 @@
 import os
 import shutil
 from collections import defaultdict
+from contextlib import contextmanager
 
 import pytest
 
@@ -11,13 +12,19 @@ from tests.pipeline.workbench import REPOSITORY, Workbench
 from tests.toys import REGISTRIES
 
 
-@pytest.fixture(scope="package", autouse=True)
-def with_toys():
+@contextmanager
+def toys():
     with pytest.MonkeyPatch.context() as patch:
         for registry, toy in REGISTRIES:
             patch.setitem(registry, "toy", toy)
         patch.setenv("PYTHONPATH", str(REPOSITORY), prepend=os.pathsep)
         patch.setenv("PYTHONPATH", str(REPOSITORY / "tests" / "toys" / "site"), prepend=os.pathsep)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def with_toys():
+    with toys():
         yield
 
 
@@ -27,13 +34,14 @@ def run_on_the_sample(bench):
     return bench
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def finished(tmp_path_factory):
     """One run on the toy models, shared by tests that only read."""
-    return run_on_the_sample(Workbench(tmp_path_factory.mktemp("finished")))
+    with toys():
+        return run_on_the_sample(Workbench(tmp_path_factory.mktemp("finished")))
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def real(tmp_path_factory):
     """The same on the default models."""
     return run_on_the_sample(Workbench(tmp_path_factory.mktemp("real"), real_models=True))

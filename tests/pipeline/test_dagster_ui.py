@@ -18,7 +18,7 @@ from mosscap_assets.stages.graph import GRAPH
 from tests.pipeline.workbench import write_speech
 
 STALENESS = "{ assetNodes { assetKey { path } staleStatus } }"
-PATIENCE_S = 360
+PATIENCE_S = 240
 
 
 def until(condition):
@@ -141,8 +141,11 @@ def test_the_watcher_waits_for_a_file_that_is_being_copied(bench):
         assert watch(dg.build_sensor_context(instance, cursor=first.cursor)).run_requests
 
 
+@pytest.mark.models
 @pytest.mark.browser
-def test_an_edit_goes_stale_in_the_ui_and_new_audio_is_picked_up(bench, page):
+def test_an_edit_goes_stale_in_the_ui_and_new_audio_is_picked_up(real, tmp_path, page):
+    bench = real.copy_to(tmp_path / "it's [1] 100%")
+    bench.run()
     by_command = bench.copy_to(bench.root / "by_command")
     with ui(bench) as address:
         for each in (bench, by_command):

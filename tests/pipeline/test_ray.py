@@ -11,13 +11,13 @@ import pytest
 from mosscap_assets.stages.alignments import Transcribe
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.workers.local_ray import LOOPBACK_ONLY, without_cloud_probe
-from tests.pipeline.workbench import Workbench, write_speech
+from tests.pipeline.workbench import REPOSITORY, Workbench, write_speech
 
 
 @pytest.fixture(scope="module")
 def ray_cluster():
     with pytest.MonkeyPatch.context() as patch:
-        for name, value in LOOPBACK_ONLY.items():
+        for name, value in {**LOOPBACK_ONLY, "PYTHONPATH": str(REPOSITORY)}.items():
             patch.setenv(name, value)
         import ray
         from ray.cluster_utils import Cluster
@@ -57,9 +57,10 @@ class Unlucky(Transcribe):
         return rows
 
 
-def test_a_cluster_that_loses_workers_gives_the_local_result(finished, ray_cluster, tmp_path, monkeypatch):
-    bench = Workbench(tmp_path)
-    shutil.copytree(finished.audio, bench.audio)
+@pytest.mark.models
+def test_a_cluster_that_loses_workers_gives_the_local_result(real, ray_cluster, tmp_path, monkeypatch):
+    bench = Workbench(tmp_path, real_models=True)
+    shutil.copytree(real.audio, bench.audio)
     write_speech(bench.audio / "en" / "poison.wav")
     monkeypatch.setattr("mosscap_assets.stages.alignments.Transcribe", Unlucky)
 
@@ -70,16 +71,16 @@ def test_a_cluster_that_loses_workers_gives_the_local_result(finished, ray_clust
     assert (bench.project / "killed-once").exists()
     assert (bench.project / "attempts").read_text() == "xxx"
     assert "poison.wav (crashed_worker" in output
-    assert bench.exported_bytes() == finished.exported_bytes()
+    assert bench.exported_bytes() == real.exported_bytes()
     query = "SELECT sentence_id, text, caption FROM sentences ORDER BY 1"
-    assert bench.sql(query) == finished.sql(query)
+    assert bench.sql(query) == real.sql(query)
     assert "Nothing to do" in bench.run()
 
     monkeypatch.undo()
     bench.mosscap("clean")
     bench.run()
     assert bench.column("SELECT count(*) FROM rejections WHERE reason = 'crashed_worker'") == [0]
-    assert len(bench.rows()) == len(finished.rows()) + 1
+    assert len(bench.rows()) == len(real.rows()) + 1
 
 
 def test_a_missing_extra_is_reported_before_any_work(bench, ran, monkeypatch):

@@ -2,8 +2,8 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from mosscap_assets.captioning.build import CAPTIONS_SCHEMA
 
+from mosscap_assets.captioning.captioner import CAPTIONS_SCHEMA
 from tests.assets.captioning.scored_sentences import captioned, line, recording, stored
 
 

@@ -113,7 +113,7 @@ def test_an_interrupted_fit_resumes_and_gives_the_same_file(tmp_path, encoder, m
 
 
 def test_a_projects_laion_scores_become_heads_that_the_printed_setting_uses(tmp_path, encoder, monkeypatch):
-    monkeypatch.setattr(steps, "connect", lambda _: project_views(tmp_path))
+    monkeypatch.setattr(steps.GRAPH, "connect", lambda _: project_views(tmp_path))
     project = tmp_path / "my project"
     output = run("-p", project)
     assert "2 of the 99 scores hold up" in output
