@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import duckdb
 import numpy as np
@@ -15,16 +15,26 @@ from mosscap_assets.engine.stage import Charts, Check, Resource
 from mosscap_assets.project import Project
 from mosscap_assets.stages.alignments import ALIGNMENTS
 from mosscap_assets.stages.raw_audio import RAW_AUDIO
+from mosscap_resources.prosody import MEASURES, measure_prosody
 from mosscap_resources.records import Wave
 from mosscap_resources.scorers.base import Scorer
-from mosscap_resources.scorers.catalog import RANGES, SCORES
+from mosscap_resources.scorers.catalog import RANGES, SCORES, VOICE
 from mosscap_resources.section import ComputeSettings, Section
+from mosscap_resources.store.migration import Migration
 from mosscap_resources.store.recordings import audio_ref, text_columns
 from mosscap_resources.workers.base import Advance
 
 SENTENCES_AT_ONCE = 128
 CHARTED = ("AROU", "VALN", "genuineness", "Anger", "Sadness", "RCQL")
 BINS = 12
+
+
+class _Cut(NamedTuple):
+    recording_id: str
+    sentence_id: str
+    text: str
+    language: str
+    wave: Wave
 
 
 @dataclass(frozen=True)
@@ -50,21 +60,22 @@ class Score:
         advance(0 if sentences.height else batch_s)
         return pl.concat(scored)
 
-    def _score(self, cuts: list[tuple[str, str, Wave]]) -> pl.DataFrame:
-        recording_ids, sentence_ids, waves = zip(*cuts, strict=True)
-        scored = self.scorer.load(self.settings, self.compute).score(waves)
+    def _score(self, cuts: list[_Cut]) -> pl.DataFrame:
+        scored = self.scorer.load(self.settings, self.compute).score([cut.wave for cut in cuts])
+        measured = [measure_prosody(cut.wave, cut.text, cut.language) for cut in cuts]
         columns = {
-            "recording_id": recording_ids,
-            "sentence_id": sentence_ids,
+            "recording_id": [cut.recording_id for cut in cuts],
+            "sentence_id": [cut.sentence_id for cut in cuts],
             "scorer": [self.name] * len(cuts),
             **dict(zip(SCORES, scored.values.T, strict=True)),
-            "p_male": scored.p_male,
-            "located_burst": scored.burst,
+            **{name: scored.voice.get(name, [None] * len(cuts)) for name in VOICE},
+            "located_burst": scored.burst or [None] * len(cuts),
+            **dict(zip(MEASURES, zip(*measured, strict=True), strict=True)),
         }
         return pl.DataFrame(columns, schema=SENTENCE_SCORES.columns, nan_to_null=True)
 
 
-def _cuts(recordings: pl.DataFrame, sentences: pl.DataFrame) -> Iterator[tuple[str, str, Wave]]:
+def _cuts(recordings: pl.DataFrame, sentences: pl.DataFrame) -> Iterator[_Cut]:
     from mosscap_resources.audio.decode import read_spans
 
     by_recording = sentences.partition_by("recording_id", as_dict=True)
@@ -72,8 +83,8 @@ def _cuts(recordings: pl.DataFrame, sentences: pl.DataFrame) -> Iterator[tuple[s
         if (own := by_recording.get((row["recording_id"],))) is None:
             continue
         waves = read_spans(audio_ref(row), tuple(row["mix"]), own.select("cut_start_s", "cut_end_s").rows())
-        for sentence_id, wave in zip(own["sentence_id"], waves, strict=True):
-            yield row["recording_id"], sentence_id, wave
+        for sentence_id, text, wave in zip(own["sentence_id"], own["text"], waves, strict=True):
+            yield _Cut(row["recording_id"], sentence_id, text, row["language"], wave)
 
 
 def _task(project: Project) -> Score:
@@ -101,7 +112,7 @@ _FILLED = " + ".join(f'("{name}" IS NOT NULL)::INT' for name in RANGES)
 SENTENCE_SCORES = ModelStage[Project](
     name="sentence_scores",
     description="One row is a sentence, with a column per score. A score that the scorer lacks is null.",
-    version=1,
+    version=2,
     reads=(ALIGNMENTS, RAW_AUDIO),
     settings=("scoring",),
     files=_weights,
@@ -115,10 +126,11 @@ SENTENCE_SCORES = ModelStage[Project](
     columns=pl.Schema(
         {
             **text_columns("recording_id", "sentence_id", "scorer"),
-            **dict.fromkeys((*SCORES, "p_male"), pl.Float32),
+            **dict.fromkeys((*SCORES, *VOICE, *MEASURES), pl.Float32),
             **text_columns("located_burst"),
         }
     ),
+    migrations=(Migration(2),),
     label="Scoring",
     task=_task,
     checks=(

@@ -18,10 +18,10 @@ OwnSettings = TypeVar("OwnSettings", bound=Section)
 class Scored:
     values: NDArray[np.float32]
     """One row a wave, one column per name in SCORES; NaN for a score this scorer does not produce."""
-    p_male: list[float | None]
-    """The calibrated chance that the voice is a man's, where the scorer has one."""
-    burst: list[str | None]
-    """The class of the clearest vocal burst located in each wave."""
+    voice: Mapping[str, NDArray[np.floating]] = field(default_factory=dict)
+    """Those of VOICE that the scorer has, with a value for each wave."""
+    burst: Sequence[str | None] = ()
+    """The class of the clearest vocal burst located in each wave, if the scorer locates any."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,9 @@ class Scorer(Protocol[OwnSettings]):
 
     def scale(self, settings: OwnSettings) -> str:
         """The name under which baselines of its scores are saved. One under another name is refused."""
+
+    def errors(self, settings: OwnSettings) -> Mapping[str, float]:
+        """How far its scores are off, where known. A baseline of the user's own sentences allows for that."""
 
     def reference_baseline(self, settings: OwnSettings) -> Path:
         """Its scores on ordinary speech."""

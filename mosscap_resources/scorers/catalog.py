@@ -23,6 +23,8 @@ EMOTIONS = (
 )  # fmt: skip
 
 SCORES = (*DIMENSIONS, *EMOTIONS, "genuineness", "blend")
+VOICE = ("p_male", "p_child", "age_years")
+"""Who a scorer hears: the calibrated chances of a man's and of a child's voice, and an adult's age."""
 COLUMN = {name: index for index, name in enumerate(SCORES)}
 
 # Emotion heads are unclamped: about 0-4, with dips below zero. Their range only catches a broken model.

@@ -13,7 +13,6 @@ import duckdb
 import polars as pl
 import pytest
 
-from mosscap_assets.engine.plan import plan
 from mosscap_assets.project import Project
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.store.store import BOOKKEEPING, EMPTY
@@ -50,11 +49,8 @@ def test_its_tables_get_the_declared_columns(released):
         assert stored.schema == table.columns, table.name
 
 
-def test_it_runs_no_model_again_and_keeps_the_users_work(released):
-    project = Project.open(released.project)
-    models = {stage.name for stage in GRAPH.stages if stage.on_workers}
-    steps = plan(GRAPH, project, GRAPH.survey(project))
-    assert [step for step in steps if step.asset in models and step.recordings] == []
+@pytest.mark.models
+def test_a_run_keeps_the_users_work(released):
     own = {path: path.read_bytes() for path in released.project.glob("*.toml")}
     exported = released.rows()
     released.run()

@@ -41,6 +41,10 @@ def scale(settings):
     return "toy"
 
 
+def errors(settings):
+    return {"AROU": 0.5}
+
+
 def reference_baseline(settings):
     return Path(__file__).with_name("baseline.json")
 
@@ -63,4 +67,4 @@ def _score(waves, settings):
             "genuineness": 0.8 * seconds,
         }
         row[[COLUMN[name] for name in scores]] = list(scores.values())
-    return Scored(values, [0.05] * len(waves), [None] * len(waves))
+    return Scored(values, {"p_male": np.full(len(waves), 0.05)})

@@ -75,7 +75,7 @@ class LaionScorer:
     def score(self, waves: Sequence[Wave]) -> Scored:
         """A wave over 30 s gets the mean of its equal parts, where LAION's own code would drop its end."""
         if not waves:
-            return Scored(np.empty((0, len(SCORES)), np.float32), [], [])
+            return Scored(np.empty((0, len(SCORES)), np.float32))
         parts = [_parts(wave) for wave in waves]
         windows = [window for each in parts for window in each]
         values = torch.empty(len(windows), len(SCORES))
@@ -89,9 +89,7 @@ class LaionScorer:
         _refuse_broken(values)
         means = torch.stack([rows.mean(0) for rows in values.split([len(each) for each in parts])])
         clearest = [max(found, key=lambda burst: burst.clarity, default=None) for found in self.bursts(waves)]
-        return Scored(
-            means.numpy(), [None] * len(waves), [burst.name if burst else None for burst in clearest]
-        )
+        return Scored(means.numpy(), burst=[burst.name if burst else None for burst in clearest])
 
     @torch.inference_mode()
     def bursts(self, waves: Sequence[Wave]) -> list[list[Burst]]:

@@ -74,6 +74,11 @@ def reference_baseline(settings: LaionSettings) -> Path:
     return path
 
 
+def errors(settings: LaionSettings) -> dict[str, float]:
+    """Its scores are what the scales mean."""
+    return {}
+
+
 def baseline_identity(settings: LaionSettings) -> str:
     # The download is pinned, so it need not be fetched to be told apart.
     return file_digest(Path(settings.baseline_file)) if settings.baseline_file else "published"

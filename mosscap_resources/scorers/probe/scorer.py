@@ -14,7 +14,7 @@ from mosscap_resources.keys import digest, file_digest
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 from mosscap_resources.scorers.base import Scored, ScoringModel, Verification
 from mosscap_resources.scorers.probe.features import FEATURES_ID, Encoder, sentence_features
-from mosscap_resources.scorers.probe.heads import Heads, baseline_beside
+from mosscap_resources.scorers.probe.heads import EMOTION_SPREAD, Heads, baseline_beside
 from mosscap_resources.section import ComputeSettings, FilePathSetting, Section
 
 SHIPPED_HEADS = Path(__file__).with_name("heads.safetensors")
@@ -44,7 +44,7 @@ class ProbeScorer:
     def score(self, waves: Sequence[Wave]) -> Scored:
         seconds = np.array([len(wave) / MODEL_SAMPLE_RATE for wave in waves])
         values, p_male = self._heads.predict(sentence_features(waves, self._encoder), seconds)
-        return Scored(values, [None if np.isnan(p) else float(p) for p in p_male], [None] * len(waves))
+        return Scored(values, {"p_male": p_male})
 
 
 def heads_path(settings: ProbeSettings) -> Path:
@@ -74,6 +74,11 @@ def load(settings: ProbeSettings, compute: ComputeSettings) -> ScoringModel:
 
 def scale(settings: ProbeSettings) -> str:
     return scorer_name(heads_path(settings))
+
+
+def errors(settings: ProbeSettings) -> dict[str, float]:
+    heads = Heads.read(heads_path(settings)).description.heads
+    return {head.name: EMOTION_SPREAD if head.kind == "emotion" else head.error or 0.0 for head in heads}
 
 
 def baseline_identity(settings: ProbeSettings) -> str:
