@@ -1,21 +1,24 @@
 """corrections.toml: what the user decided about single sentences after listening."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 import tomlkit
 from pydantic import Field, ValidationError
 
+from mosscap_assets.captioning.carry_over import Heard, Share, find_passage
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.files import read_text, read_toml, write_text
+from mosscap_resources.keys import digest
 from mosscap_resources.section import Section
 
 CORRECTIONS_FILE = "corrections.toml"
 HEADER = """\
 # Corrections, one [[correction]] a sentence. `mosscap review` writes them, and you may edit them.
-# Each applies only while a sentence has this id and was transcribed as `was`.
+# Each applies while the words of `was` are heard in the span that its id names.
 """
 # These judged the old words, so they say nothing about a corrected transcript.
 TRANSCRIPT_MEASURES = ("confidence", "recheck_wer", "transcript_wer", "syllables_per_s")
@@ -76,31 +79,78 @@ def save_correction(path: Path, correction: Correction) -> None:
     write_text(path, tomlkit.dumps(document))
 
 
-def corrections_frame(corrections: Sequence[Correction]) -> pl.DataFrame:
-    """Keyed by `sentence_id` and `text`, as the sentences that they correct are."""
-    return pl.DataFrame(
-        [(c.sentence_id, c.was, c.drop, c.text, c.caption) for c in corrections],
-        schema={
-            "sentence_id": pl.String,
-            "text": pl.String,
-            "dropped": pl.Boolean,
-            "corrected_text": pl.String,
-            "caption_override": pl.List(pl.String),
-        },
-        orient="row",
-    )
+class Outcome(NamedTuple):
+    """What the corrections make of one sentence."""
+
+    sentence_id: str
+    dropped: bool
+    corrected_text: str | None
+    all_checked: bool
+    """Whether the corrected transcripts cover every word."""
+    caption_override: list[str] | None
+
+
+OUTCOME_SCHEMA = pl.Schema(
+    zip(Outcome._fields, (pl.String, pl.Boolean, pl.String, pl.Boolean, pl.List(pl.String)), strict=True)
+)
+
+
+def resolve(
+    sentences: pl.DataFrame, corrections: Sequence[Correction]
+) -> tuple[list[Outcome], list[Correction]]:
+    """The corrected sentences, and the corrections that could not be applied, or only in part."""
+    corrected = sentences.filter(pl.col("recording_id").is_in([c.recording_id for c in corrections]))
+    now = defaultdict(list)
+    for recording_id, *row in (
+        corrected.sort("start_s", "end_s").select("recording_id", *Heard._fields).rows()
+    ):
+        now[recording_id].append(Heard(*row))
+    exact = {(row.sentence_id, row.text): row for rows in now.values() for row in rows}
+
+    claims: dict[Heard, list[tuple[Correction, Share]]] = defaultdict(list)
+    lost = []
+    # A sentence's own correction goes first, then the longest of those made when it was cut otherwise.
+    for c in sorted(corrections, key=lambda c: ((c.sentence_id, c.was) not in exact, -len(c.was), digest(c))):
+        if own := exact.get((c.sentence_id, c.was)):
+            shares = [Share(own, 0, len(own.text), c.text)]
+        elif not (shares := find_passage(c.sentence_id, c.was, c.text, now[c.recording_id])):
+            lost.append(c)
+        for share in shares:
+            claims[share.sentence].append((c, share))
+    outcomes = [_outcome(row, claimed, lost) for row, claimed in claims.items()]
+    return outcomes, [c for c in corrections if c in lost]
+
+
+def _outcome(row: Heard, claims: list[tuple[Correction, Share]], lost: list[Correction]) -> Outcome:
+    """Adds to `lost` the corrections that an earlier one overrules."""
+    caption = next((c.caption for c, _ in claims if c.caption is not None), None)
+    lost += [c for c, _ in claims if c.caption not in (None, caption)]
+    edits: list[Share] = []
+    for c, share in claims:
+        if share.reworded is None:
+            continue
+        if any(share.start < other.stop and other.start < share.stop for other in edits):
+            lost.append(c)
+        else:
+            edits.append(share)
+    text = unchecked = row.text
+    for _, start, stop, reworded in sorted(edits, reverse=True):
+        text, unchecked = f"{text[:start]}{reworded}{text[stop:]}", unchecked[:start] + unchecked[stop:]
+    dropped = any(c.drop for c, _ in claims)
+    return Outcome(row.sentence_id, dropped, text if edits else None, not unchecked.strip(), caption)
 
 
 def apply_corrections(sentences: pl.DataFrame, corrections: Sequence[Correction]) -> pl.DataFrame:
-    reworded = pl.col("corrected_text").is_not_null()
+    """`heard` keeps the words that the offsets in `pauses` count in."""
+    outcomes = pl.DataFrame(resolve(sentences, corrections)[0], OUTCOME_SCHEMA, orient="row")
+    unchecked = ~pl.col("all_checked").fill_null(False)
     return (
-        sentences.join(
-            corrections_frame(corrections), on=["sentence_id", "text"], how="left", maintain_order="left"
-        )
+        sentences.join(outcomes, on="sentence_id", how="left", maintain_order="left")
         .with_columns(
-            *(pl.when(~reworded).then(pl.col(name)).alias(name) for name in TRANSCRIPT_MEASURES),
+            *(pl.when(unchecked).then(pl.col(name)).alias(name) for name in TRANSCRIPT_MEASURES),
+            heard="text",
             text=pl.coalesce("corrected_text", "text"),
             rejected=pl.coalesce("rejected", pl.when("dropped").then(pl.lit("dropped_in_review"))),
         )
-        .drop("dropped", "corrected_text")
+        .drop("dropped", "corrected_text", "all_checked")
     )
