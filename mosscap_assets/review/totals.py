@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import duckdb
 
-from mosscap_assets.captioning.corrections import Correction, corrections_frame
+from mosscap_assets.captioning.corrections import Correction, resolve
 
 TOTALS = """
 SELECT (SELECT count(*) FROM stored_raw_audio),
@@ -30,13 +30,12 @@ def totals(connection: duckdb.DuckDBPyConnection) -> Totals:
 
 
 def unmatched(connection: duckdb.DuckDBPyConnection, corrections: list[Correction]) -> list[Correction]:
-    """The corrections whose sentence is gone, or is now transcribed differently."""
+    """The corrections whose words are no longer heard in their span, or that another overrules."""
     if not corrections:
         return []
-    connection.register("corrected", corrections_frame(corrections))
-    query = "SELECT sentence_id, text FROM corrected ANTI JOIN stored_alignments USING (sentence_id, text)"
-    lost = set(connection.sql(query).fetchall())
-    return [correction for correction in corrections if (correction.sentence_id, correction.was) in lost]
+    query = "FROM stored_alignments WHERE sentence_id IS NOT NULL AND recording_id IN (SELECT unnest(?))"
+    sentences = connection.sql(query, params=[[c.recording_id for c in corrections]]).pl()
+    return resolve(sentences, corrections)[1]
 
 
 def hours(seconds: float) -> str:
