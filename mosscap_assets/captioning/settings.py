@@ -40,5 +40,6 @@ class CaptionSettings(Section):
         description="evidence needs a located burst or a transcript tag. blend also guesses from that score.",
     )
     max_clip_s: float = Field(30, ge=1, le=300, description="The longest clip, in seconds.")
+    min_clip_s: float = Field(1.0, ge=0, description="The shortest clip, unless it is all that a file says.")
     min_pause_s: float = Field(0.2, ge=0.1, description="A shorter silence is not written as a pause.")
-    max_pause_s: float = Field(3.0, gt=0, description="A longer silence ends the clip.")
+    max_pause_s: float = Field(3.0, gt=0, description="A longer silence between sentences ends the clip.")

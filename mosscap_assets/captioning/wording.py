@@ -24,6 +24,8 @@ class StoredSentence(TypedDict):
     note: NotRequired[str]
     burst: NotRequired[str]
     pause: NotRequired[float]
+    pauses: NotRequired[list[tuple[int, float]]]
+    """The silences inside it: how many characters of `text` come before each, and its seconds."""
 
 
 class StoredClip(TypedDict):
