@@ -1,63 +1,78 @@
-"""Fits the voiceprint's centre and whitening: python benchmarks/fit_voiceprint.py DATA"""
+"""Fits the voiceprint's projection of Parakeet's layer: python benchmarks/fit_voiceprint.py DATA"""
 
 import sys
-from collections import defaultdict
+import zlib
 from pathlib import Path
 
 import numpy as np
+import scipy.linalg
+import speaker_cases as cases
 from safetensors.numpy import save_file
-from speaker_cases import Take, actors, band_limited, read_takes, wave_of
+from speaker_cases import Take
 
-from mosscap_resources.voices.spectrum import measure_frames
-from mosscap_resources.voices.voiceprint import PROJECTION_FILE, Doubles, describe, sum_moments
+from mosscap_resources.audio.decode import load_audio
+from mosscap_resources.records import Wave
+from mosscap_resources.section import ComputeSettings
+from mosscap_resources.voices.phrases import PAUSE_FRAMES, QUIET_DB
+from mosscap_resources.voices.spectrum import FRAME_S, Floats, measure_frames
+from mosscap_resources.voices.voiceprint import PROJECTION_FILE, layer_means
 
-STRETCH_FRAMES = 100
-BETWEEN_SPEAKER_SHARE = 0.1
-RIDGE = 0.01
-CREDIT = "Fitted on CREMA-D (ODbL 1.0; Cao and others, 2014) and FLEURS (CC BY 4.0; Conneau and others)."
-
-Hertz = tuple[float, float]
-# The range of the upper cut-off: none, a low sample rate or bit rate, a telephone line.
-BANDWIDTHS: tuple[Hertz | None, ...] = (None, (4500, 6200), (3200, 3900))
-
-
-def stretches(take: Take, cut_off: Hertz | None, rng: np.random.Generator) -> list[Doubles]:
-    wave = wave_of(take.path)
-    if cut_off:
-        low_hz = rng.choice([0, rng.uniform(80, 350)])
-        wave = band_limited(wave, low_hz, rng.uniform(*cut_off), rng.uniform(0.03, 0.2))
-    spectra = measure_frames(wave)
-    floor, top = np.percentile(spectra["db"], [5, 97])
-    speech = spectra[spectra["db"] > max(top - 28, floor + 6)]
-    parts = np.array_split(speech, max(1, len(speech) // STRETCH_FRAMES))
-    return [describe(sum_moments(part)) for part in parts if len(part) > 30]
+SIZE = 96
+RIDGE = 0.6
+MOST_WEIGHT = 8
+"""No speaker counts for more than this many pieces among the speakers' means."""
+CREDIT = (
+    "Fitted on CREMA-D (ODbL 1.0; Cao and others, 2014), Common Voice (CC0 1.0; Mozilla and its "
+    "contributors), speechocean762 (CC BY 4.0; Zhang and others, 2021) and LibriSpeech (CC BY 4.0; "
+    "Panayotov and others, 2015), through NVIDIA's parakeet-tdt-0.6b-v3 (CC BY 4.0)."
+)
 
 
-def scatter(takes: list[Take], cut_off: Hertz | None) -> tuple[Doubles, Doubles, Doubles]:
-    """The mean, the covariance within one speaker in one mood, and the whole covariance."""
-    rng = np.random.default_rng(0)
-    groups = defaultdict(list)
-    for take in takes:
-        groups[take.speaker, take.emotion] += stretches(take, cut_off, rng)
-    rows = [np.array(group) for group in groups.values() if group]
-    residuals = np.concatenate([group - group.mean(axis=0) for group in rows])
-    everything = np.concatenate(rows)
-    within = residuals.T @ residuals / (len(residuals) - len(rows))
-    return everything.mean(axis=0), within, np.cov(everything.T)
+def fitted_takes(takes: list[Take]) -> list[Take]:
+    corpora = ("commonvoice", "speechocean", "librispeech")
+    return cases.actors(takes, "fit") + [
+        take for name in corpora for take in cases.readers(takes, name, "fit")
+    ]
 
 
-def fit(takes: list[Take], cut_off: Hertz | None) -> tuple[Doubles, Doubles]:
-    """The centre and the whitening."""
-    acted_mean, within, acted_total = scatter(actors(takes, "fit"), cut_off)
-    read_mean, _, read_total = scatter([take for take in takes if take.corpus == "fleurs"], cut_off)
-    # Some of the whole covariance, so that a shared room or microphone does not make two voices one.
-    variances, axes = np.linalg.eigh(within + BETWEEN_SPEAKER_SHARE * (acted_total + read_total))
-    return (acted_mean + read_mean) / 2, axes / np.sqrt(variances + RIDGE * variances.mean()) @ axes.T
+def pieces_of(take: Take) -> list[Wave]:
+    """One to three seconds each, less the pauses."""
+    rng = np.random.default_rng(zlib.crc32(take.path.name.encode()))
+    spectra = measure_frames(cases.trimmed(load_audio(take.path)))
+    loud = spectra["db"] > np.quantile(spectra["db"], 0.95) - QUIET_DB
+    frames = spectra["samples"][np.convolve(loud, np.ones(PAUSE_FRAMES), "same") > 0]
+    count = max(1, round(len(frames) * FRAME_S / rng.uniform(1.2, 2.4)))
+    parts = [part.ravel() for part in np.array_split(frames, count) if len(part) * FRAME_S > 0.4]
+    return [through_a_channel(part, rng) for part in parts]
+
+
+def through_a_channel(wave: Wave, rng: np.random.Generator) -> Wave:
+    """Drawn for each piece, so that two people on one line or in one room do not seem alike."""
+    channel = rng.random()
+    if channel < 0.15:
+        return cases.band_limited(wave, rng.uniform(60, 300), rng.choice([3500, 3800, 5000]))
+    if channel < 0.35:
+        wave = cases.in_a_room(wave, rng.uniform(0.2, 0.6), rng)[: len(wave)]
+        return wave + np.float32(wave.std() / 30) * rng.standard_normal(len(wave), np.float32)
+    return wave
+
+
+def fit(features: Floats, speakers: list[str]) -> dict[str, Floats]:
+    """Linear discriminants, scaled so that a speaker's pieces vary by 1 along each."""
+    _, speaker_of, counts = np.unique(speakers, return_inverse=True, return_counts=True)
+    centre = features.mean(axis=0, dtype=float)
+    means = np.stack([features[speaker_of == each].mean(axis=0) for each in range(len(counts))]) - centre
+    within = np.cov((features - centre - means[speaker_of]).T, ddof=len(counts))
+    between = np.cov(means.T, aweights=np.minimum(counts, MOST_WEIGHT))
+    _, axes = scipy.linalg.eigh(between, within + RIDGE * np.diag(np.diag(within)))
+    axes = axes[:, ::-1][:, :SIZE]
+    axes /= np.sqrt(np.diag(axes.T @ within @ axes))
+    fitted = {"centre": centre, "axes": axes, "between": np.diag(axes.T @ between @ axes)}
+    return {name: np.ascontiguousarray(values, np.float32) for name, values in fitted.items()}
 
 
 if __name__ == "__main__":
-    every_take = read_takes(Path(sys.argv[1]))
-    centres, whitenings = zip(*(fit(every_take, cut_off) for cut_off in BANDWIDTHS), strict=True)
-    tensors = {"centres": np.array(centres, np.float32), "whitenings": np.array(whitenings, np.float32)}
-    save_file(tensors, PROJECTION_FILE, metadata={"credit": CREDIT})
-    print(f"Wrote {PROJECTION_FILE}")
+    takes = fitted_takes(cases.read_takes(Path(sys.argv[1])))
+    names, waves = zip(*((take.speaker, wave) for take in takes for wave in pieces_of(take)), strict=True)
+    save_file(fit(layer_means(waves, ComputeSettings()), list(names)), PROJECTION_FILE, {"credit": CREDIT})
+    print(f"{len(waves):,} pieces by {len(set(names))} speakers: {PROJECTION_FILE}")

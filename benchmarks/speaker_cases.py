@@ -1,6 +1,7 @@
 """Recordings with known speakers, spliced from the data folder, for speaker_quality.py."""
 
 import json
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,9 +11,12 @@ from pathlib import Path
 
 import numpy as np
 import soxr
+from scipy.signal import fftconvolve
 
 from mosscap_resources.audio.decode import load_audio
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Turn, Wave
+
+TUNED_MEETINGS = ("trn00", "trn01", "trn02", "trn03")
 
 
 @dataclass(frozen=True)
@@ -40,11 +44,11 @@ wave_of = cache(load_audio)
 def read_takes(data: Path) -> list[Take]:
     """A file with no speaker in its manifest is a speaker of its own."""
     takes = []
-    for folder in (data / "emotion", data / "speech"):
+    for folder in (data / "emotion", data / "speech", data / "voices"):
         for line in (folder / "manifest.jsonl").read_text(encoding="utf-8").splitlines():
             row = json.loads(line)
-            speaker = row.get("speaker", row["audio"])
-            details = row.get("gender"), row.get("emotion"), row["language"]
+            speaker = row.get("speaker") or row["audio"]
+            details = row.get("gender"), row.get("emotion"), row.get("language")
             takes.append(Take(folder / row["audio"], row["set"], speaker, *details))
     for path in sorted((data / "scores" / "audio").glob("*.mp3")):
         language = path.stem.removeprefix("worker_0_").removeprefix("worker_1_")[:2].lower()
@@ -57,6 +61,19 @@ def actors(takes: Sequence[Take], part: str) -> list[Take]:
     parts = {3: "test", 7: "tune"}
     acted = [take for take in takes if take.corpus == "cremad"]
     return [take for take in acted if parts.get(int(take.speaker[-4:]) % 8, "fit") == part]
+
+
+def readers(takes: Sequence[Take], name: str, part: str) -> list[Take]:
+    """A corpus's speakers in the same three parts. LibriSpeech's few with many takes are not fitted on."""
+    chosen = []
+    for own in by_speaker([take for take in takes if take.corpus == name]):
+        number = zlib.crc32(own[0].speaker.encode())
+        if name == "librispeech":
+            own_part = ("test", "tune")[number % 2] if len(own) > 1 else "fit"
+        else:
+            own_part = {0: "test", 1: "tune"}.get(number % 8, "fit")
+        chosen += own if own_part == part else []
+    return chosen
 
 
 def by_speaker(takes: Sequence[Take]) -> list[list[Take]]:
@@ -94,8 +111,15 @@ def splice(takes: Sequence[Take], rng: np.random.Generator, *, trim: bool) -> Ca
     return Case(np.concatenate(parts), truth, takes[0].language)
 
 
-def dialogues(takes: Sequence[Take], count: int, seed: int, *, same_gender: bool = True) -> Iterator[Case]:
-    """Two speakers take up to four turns each, of one to three sentences. Every other one is trimmed."""
+def dialogues(
+    takes: Sequence[Take],
+    count: int,
+    seed: int,
+    *,
+    same_gender: bool = True,
+    sentences: Sequence[int] = (1, 1, 2, 3),
+) -> Iterator[Case]:
+    """Two speakers take up to four turns each, of so many `sentences`. Every other one is trimmed."""
     rng = np.random.default_rng(seed)
     pairs = [
         pair
@@ -109,7 +133,7 @@ def dialogues(takes: Sequence[Take], count: int, seed: int, *, same_gender: bool
             own = left[turn % 2]
             if not own:
                 break
-            script += [own.pop() for _ in range(min(len(own), rng.choice([1, 1, 2, 3])))]
+            script += [own.pop() for _ in range(min(len(own), rng.choice(sentences)))]
         yield splice(script, rng, trim=number % 2 == 1)
 
 
@@ -151,15 +175,16 @@ def interruptions(takes: Sequence[Take], count: int, seed: int, early_s: int = 1
 def alone(take: Take, *, reverb_s: float = 0) -> Case:
     """One take, optionally in a room whose echo, as strong as the voice, dies away in `reverb_s`."""
     wave = wave_of(take.path)
-    if reverb_s:
-        from scipy.signal import fftconvolve
-
-        length = int(reverb_s * MODEL_SAMPLE_RATE)
-        echo = np.random.default_rng(0).normal(size=length) * np.logspace(0, -3, length)
-        echo /= np.linalg.norm(echo)
-        echo[0] = 1
-        wave = (fftconvolve(wave, echo) / 2).astype(np.float32)
+    wave = in_a_room(wave, reverb_s, np.random.default_rng(0)) if reverb_s else wave
     return Case(wave, [Turn(0, len(wave) / MODEL_SAMPLE_RATE, take.speaker)], take.language)
+
+
+def in_a_room(wave: Wave, reverb_s: float, rng: np.random.Generator) -> Wave:
+    length = int(reverb_s * MODEL_SAMPLE_RATE)
+    echo = rng.normal(size=length) * np.logspace(0, -3, length)
+    echo /= np.linalg.norm(echo)
+    echo[0] = 1
+    return (fftconvolve(wave, echo) / 2).astype(np.float32)
 
 
 def at_8_khz(case: Case) -> Case:

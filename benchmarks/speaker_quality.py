@@ -4,7 +4,6 @@ Usage: python benchmarks/speaker_quality.py DATA_FOLDER [PART...]
 """
 
 import sys
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -13,19 +12,15 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
-import soundfile
 import speaker_cases as cases
+from scipy.optimize import linear_sum_assignment
 from speaker_cases import Case, Take
 
-from mosscap_assets.alignment.align import align
-from mosscap_assets.alignment.settings import AlignmentSettings
-from mosscap_resources.asr.registry import AsrSettings
-from mosscap_resources.audio.decode import inspect_audio
-from mosscap_resources.errors import BadRecording
-from mosscap_resources.records import MODEL_SAMPLE_RATE, AudioRef, Recording, Turn
+from mosscap_resources.records import MODEL_SAMPLE_RATE, Turn
 from mosscap_resources.section import ComputeSettings
+from mosscap_resources.voices.matching import match_voices
 from mosscap_resources.voices.settings import SpeakerSettings
-from mosscap_resources.voices.speakers import find_turns
+from mosscap_resources.voices.speakers import Voices, find_voices
 
 Line = tuple[str, str, str]
 Clip = list[Turn]
@@ -137,44 +132,70 @@ def speed(takes: list[Take]) -> list[Line]:
     return lines
 
 
-def aligned(takes: list[Take]) -> list[Line]:
-    """The same through align(), with the ASR's own sentences."""
-    actors, seed = cases.actors(takes, "test"), SEED + 1
-    spliced = [
-        *cases.dialogues(actors, 4, seed),
-        *cases.dialogues(neutral(actors), 4, seed),
-        *cases.dialogues(corpus(takes, "emodb"), 4, seed),
-        *cases.panels(corpus(takes, "ljspeech", "fleurs", "thorsten"), 2, seed),
-    ]
-    meetings = [cases.meeting(take) for take in corpus(takes, "ami")]
+def meetings(takes: list[Take]) -> list[Line]:
+    errors = {}
+    for take in corpus(takes, "ami"):
+        case = cases.meeting(take)
+        errors[take.path.stem] = diarisation_errors(turns_in(case), case.truth)
+    unseen = [each for name, each in errors.items() if name not in cases.TUNED_MEETINGS]
     lines = []
-    for name, group, bar in (("spliced conversations", spliced, ">= 95%"), ("AMI", meetings, "")):
-        pure = [is_pure(clip, case) for case in group for clip in clips_of(aligned_sentences(case))]
-        lines.append((f"Clips with one speaker, through alignment: {name}", share(pure), bar))
-    reader = cases.splice(corpus(takes, "ljspeech")[:8], np.random.default_rng(seed), trim=False)
-    readings = [reader, cases.alone(corpus(takes, "librivox")[0])]
-    sizes = [len(clip) for case in readings for clip in clips_of(aligned_sentences(case))]
-    return [*lines, ("Sentences per clip, one reader, through alignment", f"{np.mean(sizes):.1f}", "> 1")]
+    for name, group in (("unseen", unseen), ("all", list(errors.values()))):
+        missed, false, confused, spoken = np.sum(group, axis=0)
+        parts = f"missed {missed / spoken:.1%}, false {false / spoken:.1%}, confused {confused / spoken:.1%}"
+        rate = (missed + false + confused) / spoken
+        lines.append((f"Diarisation error rate: {len(group)} meetings, {name}", f"{rate:.1%}: {parts}", ""))
+    return lines
 
 
-PARTS = (conversations, one_speaker, overlap, speed, aligned)
+def diarisation_errors(turns: Sequence[Turn], truth: Sequence[Turn]) -> tuple[int, int, int, int]:
+    """Missed, false, confused and true speech in 10 ms frames, with no collar and with the overlaps."""
+    times = np.arange(0.005, max(turn.end_s for turn in [*turns, *truth]), 0.01)
+
+    def activity(spoken: Sequence[Turn]) -> np.ndarray:
+        names = sorted({turn.speaker for turn in spoken})
+        active = np.zeros((len(names), len(times)), int)
+        for turn in spoken:
+            active[names.index(turn.speaker), (turn.start_s <= times) & (times < turn.end_s)] = 1
+        return active
+
+    found, true = activity(turns), activity(truth)
+    shared = found @ true.T
+    right = shared[linear_sum_assignment(-shared)].sum()
+    both = np.minimum(found.sum(axis=0), true.sum(axis=0)).sum()
+    return true.sum() - both, found.sum() - both, both - right, true.sum()
+
+
+def across_recordings(takes: list[Take]) -> list[Line]:
+    """Each speaker's takes make two recordings, and all of a corpus's are matched together."""
+    lines = []
+    for name, own in (
+        ("LibriSpeech", cases.readers(takes, "librispeech", "test")),
+        ("speechocean", cases.readers(takes, "speechocean", "test")),
+        ("actors, changing emotion", cases.actors(takes, "test") + corpus(takes, "emodb")),
+    ):
+        rng, prints = np.random.default_rng(SEED), []
+        for said in cases.by_speaker(own):
+            said = sorted(said[:: max(1, len(said) // 12)], key=lambda take: take.path)
+            for half in (said[: len(said) // 2], said[len(said) // 2 :]):
+                voices = voices_of(cases.splice(half, rng, trim=False))
+                seconds = speech_by_label(voices.turns)
+                prints.append(voices.prints[max(seconds, key=seconds.__getitem__)])
+        people = match_voices(np.array(prints))
+        found = [one == other for one, other in zip(people[::2], people[1::2], strict=True)]
+        measured = f"{share(found)}; {len(set(people))} people found"
+        lines.append((f"Speakers matched across two recordings: {name}", measured, ""))
+    return lines
+
+
+PARTS = (conversations, one_speaker, overlap, meetings, across_recordings, speed)
+
+
+def voices_of(case: Case) -> Voices:
+    return find_voices([case.wave], SpeakerSettings(), ComputeSettings())
 
 
 def turns_in(case: Case) -> list[Turn]:
-    return find_turns([case.wave], SpeakerSettings(), ComputeSettings())
-
-
-def aligned_sentences(case: Case) -> list[Turn | None]:
-    """None stands for a rejected sentence."""
-    with tempfile.TemporaryDirectory() as folder:
-        audio = AudioRef(f"{folder}/case.wav")
-        soundfile.write(audio.path, case.wave, MODEL_SAMPLE_RATE, subtype="FLOAT")
-        recording = Recording("case", audio, inspect_audio(audio), case.language)
-        settings = AlignmentSettings(), AsrSettings(), SpeakerSettings(), ComputeSettings()
-        [(_, rows)] = align([recording], *settings, lambda seconds: None)
-    if isinstance(rows, BadRecording):
-        raise rows
-    return [None if row.rejected else Turn(row.start_s, row.end_s, row.speaker) for row in rows]
+    return voices_of(case).turns
 
 
 def labelled(sentences: Sequence[Turn], turns: Sequence[Turn]) -> list[Turn]:

@@ -87,6 +87,7 @@ class Entry:
     domain: str | None = None
     scene: str | None = None
     persona: str | None = None
+    speaker_count: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,3 +102,4 @@ class Recording:
     words: tuple[Word, ...] | None = None
     turns: tuple[Turn, ...] | None = None
     speaker: str | None = None
+    speaker_count: int | None = None

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from mosscap_assets.alignment import measures
 from mosscap_assets.alignment.profile import Profile
 from mosscap_assets.alignment.speakers import ONLY_VOICE
+from mosscap_assets.alignment.splitting import is_pause
 from mosscap_assets.alignment.tokens import Token, join, mean_confidence, tokenize
 from mosscap_resources.records import Recording, Span
 
@@ -13,6 +15,18 @@ _MAX_CLIP_S = 30.0
 _LEAD_S = 0.15
 _TAIL_S = 0.25
 _SURELY_FINISHED_S = 0.6
+_HALT_S = 0.5
+"""A pause this long does not count against the speaking rate."""
+
+
+@dataclass(frozen=True, slots=True)
+class Pause:
+    """A silence inside a sentence."""
+
+    offset: int
+    """How many characters of the text come before it."""
+    start_s: float
+    duration_s: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +58,13 @@ class Sentence:
     syllables_per_s: float | None = None
     rejected: str | None = None
     """A short reason such as `overlap`, `untranscribed` or `truncated`."""
+    pauses: tuple[Pause, ...] = ()
+    ends_sentence: bool = True
+    """False when a noise, a voice, a silence or the length ends the row before its full stop."""
+    voice_in_doubt_after: bool = False
+    """The next row has the same label but may be someone else, so no clip holds both."""
+    voiceprint: tuple[float, ...] | None = None
+    """On a detected speaker's first row: their voice over the whole recording."""
 
 
 def build_sentences(
@@ -74,7 +95,10 @@ def build_sentences(
         cut = Span(span.start_s - min(_LEAD_S, lead_s), span.end_s + min(_TAIL_S, tail_s))
         silent_after = not (is_last or disturbances[index + 1] or unspoken[index + 1])
 
-        text = join(tokens)
+        text, pauses = join(tokens), _pauses(tokens)
+        speaking_s = span.duration_s - sum(
+            pause.duration_s for pause in pauses if pause.duration_s >= _HALT_S
+        )
         row = Sentence(
             start_s=_time(span.start_s, duration_s),
             end_s=_time(span.end_s, duration_s),
@@ -89,13 +113,23 @@ def build_sentences(
             transcript_wer=_transcript_wer(tokens),
             snr_db=measures.snr_db(profile, span),
             clipped_share=measures.clipped_share(profile, span),
-            syllables_per_s=measures.syllables(text) / span.duration_s if text else None,
+            syllables_per_s=measures.syllables(text) / speaking_s if text else None,
             rejected="truncated" if index >= first_broken else _fault(tokens, cut, recording.language),
+            pauses=pauses,
+            ends_sentence=tokens[-1].ends_sentence,
         )
         rows.append(row)
         if unspoken[index + 1]:
             rows.append(_unspoken_row(unspoken[index + 1], row.cut_end_s, clean_cut=row.clean_cut_after))
     return rows
+
+
+def _pauses(tokens: Sequence[Token]) -> tuple[Pause, ...]:
+    return tuple(
+        Pause(len(join(tokens[:count])), round(left.end_s, 3), round(right.start_s - left.end_s, 3))
+        for count, (left, right) in enumerate(pairwise(tokens), 1)
+        if left.text and right.text and is_pause(left, right)
+    )
 
 
 def _first_broken(spoken: Sequence[Sequence[Token]], gaps: Sequence[Span]) -> int:

@@ -14,7 +14,7 @@ class AlignmentSettings(Section):
     """How speech is divided into sentences."""
 
     split_silence_s: float = Field(
-        0.5, ge=0.25, le=2.0, description="A silence this long ends a sentence, whatever the punctuation."
+        2.0, ge=0.25, le=2.0, description="A silence this long ends a sentence, whatever the punctuation."
     )
     max_sentence_s: float = Field(
         20.0, ge=3.0, le=LONGEST_SPEECH_S, description="A longer sentence is split at its best pause."

@@ -12,6 +12,7 @@ ONLY_VOICE = "voice-1"
 _TURN_SLACK_S = 0.35
 _FARTHEST_TURN_S = 1.0
 _SHORTEST_OVERLAP_S = 0.1
+_STRONG_EVIDENCE_S = 0.8
 
 
 def assign_turns(tokens: Sequence[Token], turns: Sequence[Turn], *, given: bool) -> None:
@@ -35,6 +36,25 @@ def assign_turns(tokens: Sequence[Token], turns: Sequence[Turn], *, given: bool)
             token.rejected = token.rejected or "unknown_speaker"
         token.speaker = speaker
     _move_changes_to_pauses(tokens)
+
+
+def keep_sentences_whole(tokens: Sequence[Token]) -> None:
+    """Within a sentence, a detected voice that is heard only briefly is taken for a mistake."""
+    for sentence in split_where(tokens, lambda left, right: left.ends_sentence or _far_apart(left, right)):
+        runs = split_where(sentence, lambda left, right: left.speaker != right.speaker)
+        main = max(runs, key=_spoken_s)
+        for run in runs:
+            if _spoken_s(run) < _STRONG_EVIDENCE_S and all(token.text for token in run):
+                for token in run:
+                    token.speaker = main[0].speaker
+
+
+def _far_apart(left: Token, right: Token) -> bool:
+    return right.start_s - left.end_s >= _FARTHEST_TURN_S
+
+
+def _spoken_s(tokens: Sequence[Token]) -> float:
+    return sum(token.end_s - token.start_s for token in tokens)
 
 
 def number_voices(tokens: Sequence[Token]) -> None:
@@ -78,6 +98,6 @@ def _move_changes_to_pauses(tokens: Sequence[Token]) -> None:
 def _adopt_edge(phrase: Sequence[Token], neighbour: str | None) -> None:
     count = next((index for index, token in enumerate(phrase) if token.speaker != neighbour), 0)
     edge = phrase[:count]
-    if sum(token.end_s - token.start_s for token in edge) <= _TURN_SLACK_S:
+    if _spoken_s(edge) <= _TURN_SLACK_S:
         for token in edge:
             token.speaker = phrase[count].speaker

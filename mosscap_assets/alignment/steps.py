@@ -18,17 +18,23 @@ from mosscap_assets.alignment.placement import (
 from mosscap_assets.alignment.profile import Profile, Profiler
 from mosscap_assets.alignment.sentence import Sentence, build_sentences
 from mosscap_assets.alignment.settings import AlignmentSettings
-from mosscap_assets.alignment.speakers import assign_turns, carry_speakers, number_voices
+from mosscap_assets.alignment.speakers import (
+    assign_turns,
+    carry_speakers,
+    keep_sentences_whole,
+    number_voices,
+)
 from mosscap_assets.alignment.splitting import mark_sentence_ends, split_sentences
 from mosscap_assets.alignment.tokens import Token, join, mean_confidence, spoken_form
 from mosscap_assets.alignment.transcript import apply_transcript
+from mosscap_assets.alignment.voice_notes import note_voices
 from mosscap_assets.alignment.windows import Window, plan_windows, stitch
 from mosscap_resources.audio.decode import read_spans, stream_audio
 from mosscap_resources.errors import BadRecording
-from mosscap_resources.records import MODEL_SAMPLE_RATE, Recording, Span, Turn, Wave
+from mosscap_resources.records import MODEL_SAMPLE_RATE, Recording, Span, Wave
 from mosscap_resources.section import ComputeSettings
 from mosscap_resources.voices.settings import SpeakerSettings
-from mosscap_resources.voices.speakers import find_turns
+from mosscap_resources.voices.speakers import Voices, find_voices
 
 HELD_IN_MEMORY_S = 600.0
 _SHORTEST_PHRASE_S = 0.8
@@ -69,7 +75,7 @@ class Aligner:
 
     def steps(self) -> Steps:
         recording = self._recording
-        profile, detected_turns = self._listen()
+        profile, voices = self._listen()
         spans = profile.speech_spans() + profile.speechlike_spans()
         windows = plan_windows(profile, spans, self._settings.split_silence_s)
         words = drop_invented(stitch(windows, (yield from self._hear(windows, profile))), profile)
@@ -83,11 +89,11 @@ class Aligner:
         _reject_nonsense(words, recording)
         mark_sentence_ends(tokens, recording.language)
         tokens = apply_transcript(tokens, recording, profile)
-        self._name_speakers(tokens, detected_turns)
+        voices = self._name_speakers(tokens, voices)
         rows = build_sentences(split_sentences(tokens, profile, self._settings), profile, recording)
-        return (yield from self._recheck(rows, profile))
+        return (yield from self._recheck(note_voices(rows, voices), profile))
 
-    def _listen(self) -> tuple[Profile, list[Turn]]:
+    def _listen(self) -> tuple[Profile, Voices]:
         """One decode feeds the profile and the speaker model. A short recording is never decoded again."""
         recording = self._recording
         blocks: Iterable[Wave] = stream_audio(recording.audio, recording.info.mix)
@@ -97,9 +103,13 @@ class Aligner:
         profiler = Profiler()
         watched = profiler.watch(blocks)
         named = recording.turns or recording.speaker or any(word.speaker for word in recording.words or ())
-        turns = [] if named else find_turns(watched, self._speakers, self._compute)
+        voices = (
+            Voices()
+            if named
+            else find_voices(watched, self._speakers, self._compute, recording.speaker_count)
+        )
         deque(watched, maxlen=0)
-        return profiler.profile(), turns
+        return profiler.profile(), voices
 
     def _hear(self, windows: Sequence[Window], profile: Profile) -> Generator[Request, Heard, Heard]:
         spans = [Span(window.start_s, window.end_s) for window in windows]
@@ -139,7 +149,8 @@ class Aligner:
                 merged += drop_invented(found, profile)
         return [*merged, *waiting]
 
-    def _name_speakers(self, tokens: list[Token], detected_turns: Sequence[Turn]) -> None:
+    def _name_speakers(self, tokens: list[Token], voices: Voices) -> Voices:
+        """Returns the detected voices, if they were the ones used."""
         recording = self._recording
         if recording.turns:
             assign_turns(tokens, recording.turns, given=True)
@@ -149,7 +160,10 @@ class Aligner:
         elif any(token.speaker for token in tokens):
             carry_speakers(tokens)
         else:
-            assign_turns(tokens, detected_turns, given=False)
+            assign_turns(tokens, voices.turns, given=False)
+            keep_sentences_whole(tokens)
+            return voices
+        return Voices()
 
     def _recheck(self, rows: list[Sentence], profile: Profile) -> Steps:
         chosen = [index for index, row in enumerate(rows) if self._wants_recheck(row)]

@@ -13,6 +13,7 @@ from mosscap_resources.voices.vad import runs
 
 _SKIPPED_SILENCE_S = 2.0
 _PAD_S = 0.3
+_SENTENCE_BREAK_S = 1.0
 _CONTEXT_S = 1.5
 _SAME_WORD_S = 0.25
 _LONGEST_OWNED_S = MAX_WINDOW_S - 2 * _CONTEXT_S - 0.1
@@ -31,8 +32,8 @@ def plan_windows(
 ) -> list[Window]:
     """Windows over `spans`, cut at the longest silences.
 
-    An ASR ends its window with a full stop. So where the silence is too short to end a sentence
-    anyway, each window hears on past the cut and `stitch` drops the extra words.
+    An ASR ends its window with a full stop. So where the silence is short enough to lie inside a
+    sentence, each window hears on past the cut and `stitch` drops the extra words.
     """
     windows = []
     for first_s, last_s in _stretches(spans):
@@ -42,7 +43,7 @@ def plan_windows(
             latest_s = min(owned_s + longest_s, last_s - longest_s / 5)
             quiet_s, resumes_s = _best_silence(profile, owned_s + longest_s / 3, latest_s)
             cut_s = (quiet_s + resumes_s) / 2
-            if resumes_s - quiet_s >= sentence_break_s:
+            if resumes_s - quiet_s >= min(sentence_break_s, _SENTENCE_BREAK_S):
                 windows.append(Window(start_s, min(cut_s, quiet_s + _PAD_S), seam_s))
                 start_s = owned_s = max(cut_s, resumes_s - _PAD_S)
                 seam_s = None
@@ -110,7 +111,7 @@ def _best_silence(profile: Profile, earliest_s: float, latest_s: float) -> Span:
     if len(silences) and speech.any():
         lengths = silences[:, 1] - silences[:, 0]
         # Of two that are much alike, the later one leaves fewer windows.
-        begin, end = silences[np.argmax(np.minimum(lengths, 70) * (1 + 0.3 * silences[:, 0] / len(speech)))]
+        begin, end = silences[np.argmax(np.minimum(lengths, 120) * (1 + 0.3 * silences[:, 0] / len(speech)))]
     else:
         begin = end = 5 + np.argmin(
             np.convolve(profile.level_db[first:stop].astype(float), np.ones(10), "valid")

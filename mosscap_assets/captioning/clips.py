@@ -3,14 +3,16 @@
 import hashlib
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import NamedTuple
 
 import polars as pl
 
 from mosscap_assets.captioning.markup import FRAMES_PER_SECOND, has_words, neutralise
+from mosscap_assets.captioning.passages import moved_offsets
 from mosscap_assets.captioning.settings import CaptionSettings
 from mosscap_resources.keys import KEY_LENGTH
 
@@ -35,6 +37,8 @@ class Layout:
     texts: list[str]
     rejected: list[str | None]
     clips: list[Clip]
+    pauses: dict[int, list[tuple[int, float]]] = field(default_factory=dict)
+    """For sentences with pauses to write inside them: each one's offset in the text, and its seconds."""
 
 
 class _Row(NamedTuple):
@@ -46,10 +50,19 @@ class _Row(NamedTuple):
     cut_end_s: float
     pause_after_s: float | None
     clean_cut_after: bool
+    ends_sentence: bool
+    voice_in_doubt_after: bool
+
+
+# Rows of an older store, and scores that came without audio, lack these.
+_UNLESS_KNOWN = {"ends_sentence": True, "voice_in_doubt_after": False}
 
 
 def lay_out(sentences: pl.DataFrame, settings: CaptionSettings) -> Layout:
-    rows = list(map(_Row._make, sentences.select(_Row._fields).iter_rows()))
+    filled = sentences.with_columns(
+        pl.coalesce(pl.col(f"^{name}$"), usual).alias(name) for name, usual in _UNLESS_KNOWN.items()
+    )
+    rows = list(map(_Row._make, filled.select(_Row._fields).iter_rows()))
     texts = [neutralise(text) for text in sentences["text"].fill_null("")]
     rejected = [
         reason or (None if has_words(text) else "no_words")
@@ -61,17 +74,37 @@ def lay_out(sentences: pl.DataFrame, settings: CaptionSettings) -> Layout:
         if reason := _unusable(block, rows, rejected, longest_s):
             for index in block:
                 rejected[index] = rejected[index] or reason
-        elif runs and runs[-1][-1].stop == block.start and _follows(rows, block.start, settings.max_pause_s):
+        elif runs and runs[-1][-1].stop == block.start and _may_join(rows, block.start, settings.max_pause_s):
             runs[-1].append(block)
         else:
             runs.append([block])
     clips = []
+    worded = Counter(row.recording_id for row, text in zip(rows, texts, strict=True) if text)
     for span in (span for run in runs for span in _balanced(run, rows, longest_s)):
+        clip, is_whole_file = _cut(span, rows), len(span) == worded[rows[span.start].recording_id]
         if all(ONLY_FILLERS.fullmatch(texts[index]) for index in span):
             rejected[span.start : span.stop] = ["only_fillers"] * len(span)
+        elif clip.tokens / FRAMES_PER_SECOND < settings.min_clip_s and not is_whole_file:
+            rejected[span.start : span.stop] = ["too_short"] * len(span)
         else:
-            clips.append(_cut(span, rows))
-    return Layout(texts, rejected, clips)
+            clips.append(clip)
+    return Layout(texts, rejected, clips, dict(_inner_pauses(sentences, texts, settings.min_pause_s)))
+
+
+def _inner_pauses(
+    sentences: pl.DataFrame, texts: list[str], min_pause_s: float
+) -> Iterator[tuple[int, list[tuple[int, float]]]]:
+    """A pause is left out where a correction changed the words on either side beyond matching."""
+    if "pauses" not in sentences:
+        return
+    heard = pl.coalesce(pl.col("^heard$"), "text")
+    paused = sentences.with_row_index().filter(pl.col("pauses").list.len() > 0)
+    for index, was, pauses in paused.select("index", heard, "pauses").iter_rows():
+        long = [pause for pause in pauses if pause["duration_s"] >= min_pause_s - 1e-6]
+        offsets = moved_offsets(was, texts[index], [pause["offset"] for pause in long])
+        seconds = (round(pause["duration_s"], 1) for pause in long)
+        if placed := [(at, pause_s) for at, pause_s in zip(offsets, seconds, strict=True) if at]:
+            yield index, placed
 
 
 def _uncuttable_blocks(rows: list[_Row]) -> Iterator[range]:
@@ -94,6 +127,10 @@ def _unusable(block: range, rows: list[_Row], rejected: list[str | None], longes
     return "too_short" if last.cut_end_s - first.cut_start_s < 1 / FRAMES_PER_SECOND else None
 
 
+def _may_join(rows: list[_Row], index: int, max_pause_s: float) -> bool:
+    return _follows(rows, index, max_pause_s) and not rows[index - 1].voice_in_doubt_after
+
+
 def _follows(rows: list[_Row], index: int, max_pause_s: float) -> bool:
     """Whether only a short silence lies between this sentence and one before it by the same speaker."""
     before, row = rows[index - 1], rows[index]
@@ -102,7 +139,7 @@ def _follows(rows: list[_Row], index: int, max_pause_s: float) -> bool:
 
 
 def _balanced(run: list[range], rows: list[_Row], longest_s: float) -> list[range]:
-    """The fewest clips that fit, and of those the most even in length, so that no scrap is left over."""
+    """The fewest cuts inside a sentence, then the fewest clips, then the most even, to leave no scrap."""
     if rows[run[-1].stop - 1].cut_end_s - rows[run[0].start].cut_start_s <= longest_s:
         return [range(run[0].start, run[-1].stop)]
     starts = [rows[block.start].cut_start_s for block in run]
@@ -115,7 +152,7 @@ def _balanced(run: list[range], rows: list[_Row], longest_s: float) -> list[rang
             if (cost := costs[first] + length * length) < best:
                 best, best_first = cost, first
             first -= 1
-        costs.append(best + per_clip)
+        costs.append(best + per_clip * (1 if rows[block.stop - 1].ends_sentence else len(run)))
         previous.append(best_first)
     edges = [len(run)]
     while edges[-1]:

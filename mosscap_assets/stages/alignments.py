@@ -18,6 +18,7 @@ from mosscap_assets.stages.raw_audio import HEARD_WITH, RAW_AUDIO
 from mosscap_resources.asr.registry import AsrSettings, asr_identity, prepare_asr
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.section import ComputeSettings
+from mosscap_resources.store.migration import Migration
 from mosscap_resources.store.recordings import Row, recording, text_columns
 from mosscap_resources.voices.settings import SpeakerSettings
 from mosscap_resources.voices.speakers import prepare_speakers, speakers_identity
@@ -66,19 +67,21 @@ def _task(project: Project) -> Transcribe:
 def _models(project: Project, language: str = "en") -> dict[str, object]:
     settings = project.settings
     return {
-        "the speaker model": speakers_identity(settings.speakers),
+        "the speaker model": speakers_identity(settings.speakers, settings.compute),
         "the ASR model": asr_identity(settings.asr, settings.compute, language),
     }
 
 
 _SENTENCE_COLUMNS = {
-    name: (typing.get_args(hint) or (hint,))[0] for name, hint in typing.get_type_hints(Sentence).items()
+    **{name: (typing.get_args(hint) or (hint,))[0] for name, hint in typing.get_type_hints(Sentence).items()},
+    "pauses": pl.List(pl.Struct({"offset": pl.Int32, "start_s": pl.Float64, "duration_s": pl.Float64})),
+    "voiceprint": pl.List(pl.Float32),
 }
 
 ALIGNMENTS = ModelStage[Project](
     name="alignments",
-    description="One row is a sentence: its words, times, speaker and the measured silence after it.",
-    version=1,
+    description="One row is a sentence: its words, times, speaker and the measured silences in and after it.",
+    version=2,
     reads=(RAW_AUDIO,),
     facts=HEARD_WITH,
     settings=("asr", "alignment", "speakers", "compute.precision"),
@@ -89,6 +92,7 @@ ALIGNMENTS = ModelStage[Project](
     columns=pl.Schema(
         {**text_columns("recording_id", "sentence_id"), **_SENTENCE_COLUMNS, **text_columns("detail")}
     ),
+    migrations=(Migration(2),),
     label="Transcribing",
     task=_task,
     checks=(
@@ -106,7 +110,7 @@ ALIGNMENTS = ModelStage[Project](
             """,
         ),
     ),
-    shown="* EXCLUDE (rejected, detail)",
+    shown="* EXCLUDE (rejected, detail, voiceprint)",
     kept="rejected IS NULL",
     rejections="""
         SELECT source, sentence_id, a.rejected, coalesce(a.detail, a.text), recording_id,

@@ -14,7 +14,7 @@ from mosscap_resources.errors import BadRecording, MosscapError
 from mosscap_resources.progress import progress_bar
 from mosscap_resources.section import ComputeSettings
 from mosscap_resources.sources.scan import listing, scan
-from mosscap_resources.store.migration import Table
+from mosscap_resources.store.migration import Migration, Table
 from mosscap_resources.store.recordings import (
     ENTRY_COLUMNS,
     INFO_COLUMNS,
@@ -26,7 +26,7 @@ from mosscap_resources.store.recordings import (
 )
 from mosscap_resources.workers.base import Advance
 
-HEARD_WITH = ("language", "text", "words", "turns", "speaker")
+HEARD_WITH = ("language", "text", "words", "turns", "speaker", "speaker_count")
 CAPTIONED_WITH = ("gender", "age", "scene", "persona")
 FACTS = (*HEARD_WITH, *CAPTIONED_WITH, "domain")
 INSPECTIONS = Table(
@@ -131,6 +131,7 @@ RAW_AUDIO = InputStage[Project](
     settings=("inputs",),
     files=lambda project: {"the language detector": detector_identity(project.settings.asr)},
     columns=pl.Schema({**ENTRY_COLUMNS, **INFO_COLUMNS}),
+    migrations=(Migration(2),),
     facts=FACTS,
     find=_find,
     fingerprint=lambda project: listing(project.settings.inputs.paths, project.own_folders),

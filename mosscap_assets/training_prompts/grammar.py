@@ -20,7 +20,7 @@ class GrammarError(ValueError):
 
 
 class Unit(NamedTuple):
-    """One sentence. Unquoted sentences with no markup between them parse as one unit."""
+    """A sentence, or its words up to a pause. Unquoted sentences with no markup between parse as one unit."""
 
     words: str
     caption: str | None = None

@@ -3,12 +3,13 @@
 import hashlib
 import json
 import struct
+from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
 from mosscap_assets.captioning.lexicon import Lexicon
-from mosscap_assets.captioning.wording import StoredClip, Wording, caption_of
+from mosscap_assets.captioning.wording import StoredClip, StoredSentence, Wording, caption_of
 from mosscap_assets.training_prompts.grammar import Unit, write
 from mosscap_resources.section import Section
 
@@ -118,8 +119,9 @@ def render_variant(
             if "burst" in sentence:
                 burst = wording.phrase(sentence["burst"], position)
         frames = sentence["tokens"] if placement == "sentence" else None
-        pause = sentence.get("pause") if pauses else None
-        units.append(Unit(sentence["text"], caption, burst, frames, pause, settings.quotes))
+        for words, pause in _between_pauses(sentence) if pauses else [(sentence["text"], None)]:
+            units.append(Unit(words, caption, burst, frames, pause, settings.quotes))
+            caption = burst = frames = None
     row: dict[str, Any] = {
         "id": f"{stored['id']}-{variant}",
         "instruction": _instruction(stored, kind, bare, wording),
@@ -130,6 +132,15 @@ def render_variant(
     if stored["language"]:
         row["language"] = stored["language"]
     return row
+
+
+def _between_pauses(sentence: StoredSentence) -> Iterator[tuple[str, float | None]]:
+    """The sentence's stretches of words, each with the pause after it."""
+    start = 0
+    for stop, seconds in sentence.get("pauses", ()):
+        yield sentence["text"][start:stop].strip(), seconds
+        start = stop
+    yield sentence["text"][start:].strip(), sentence.get("pause")
 
 
 def _instruction(clip: StoredClip, kind: InstructionKind, bare: bool, wording: Wording) -> str:

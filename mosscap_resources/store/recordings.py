@@ -24,6 +24,7 @@ ENTRY_COLUMNS = pl.Schema(
         **dict.fromkeys(("span_start_s", "span_end_s"), pl.Float64),
         **text_columns("language", "text", "words", "turns", "speaker"),
         **text_columns("gender", "age", "domain", "scene", "persona", "rejected", "detail"),
+        "speaker_count": pl.Int64,
     }
 )
 INFO_COLUMNS = pl.Schema(
@@ -61,6 +62,7 @@ def entry_row(entry: Entry) -> Row:
         "span_end_s": audio.end_s,
         "words": json.dumps([astuple(word) for word in entry.words]) if entry.words else None,
         "turns": json.dumps([astuple(turn) for turn in entry.turns]) if entry.turns else None,
+        "speaker_count": entry.speaker_count,
         **{
             fact: getattr(entry, fact)
             for fact in ("language", "text", "speaker", "gender", "age", "domain", "scene", "persona")
@@ -88,4 +90,5 @@ def recording(row: Row) -> Recording:
         words=tuple(Word(*word) for word in json.loads(row["words"])) if row["words"] else None,
         turns=tuple(Turn(*turn) for turn in json.loads(row["turns"])) if row["turns"] else None,
         speaker=row["speaker"],
+        speaker_count=row["speaker_count"],
     )

@@ -44,7 +44,7 @@ class Phrase:
     start: int
     end: int
     spectra: Spectra
-    """Of the frames where one voice is heard alone."""
+    """Of its frames outside the overlaps."""
     heard_as: dict[int, Floats]
     """For each window that heard it, the frames given to each of that window's three voices."""
     overlaps: list[FrameRange]
@@ -112,7 +112,7 @@ def _phrase(frames: Frames, first: int) -> Phrase:
         for start, end in runs(frames["overlap"] > OVERLAP_EDGE).tolist()
         if end - start >= OVERLAP_FRAMES and frames["overlap"][start:end].max() > OVERLAP_PEAK
     ]
-    alone = frames["speech"].copy()
+    alone = np.ones(len(frames), bool)
     for start, end in overlaps:
         alone[start:end] = False
     windows, voices = frames["window"][alone], frames["voices"][alone]

@@ -18,6 +18,17 @@ class SpeakerSettings(Section):
         min_length=1,
         description="pyannote segmentation 3.0 as onnx/model.onnx: a Hub name or a folder's absolute path.",
     )
+    network: str = Field(
+        "",
+        description="A trained ONNX speaker network: a Hub name or a folder's absolute path. "
+        "Empty uses a projection of Parakeet's first layers.",
+    )
+    network_file: str = Field(
+        "onnx/model.onnx", min_length=1, description="That network's file in its repository or folder."
+    )
+    count: int = Field(
+        0, ge=0, description="How many people speak in each recording; 0 finds out. A manifest's count wins."
+    )
     caution: float = Field(
         0,
         ge=-3,

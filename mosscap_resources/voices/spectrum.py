@@ -1,4 +1,4 @@
-"""Loudness and timbre of each frame, on the segmentation network's frame grid."""
+"""The loudness and samples of each frame, on the segmentation network's frame grid."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -16,7 +16,7 @@ FFT_SAMPLES = 1024
 
 Floats = NDArray[np.float32]
 Spectra = NDArray[np.void]
-SPECTRA = np.dtype([("db", "f4"), ("timbre", "f4", BANDS)])
+SPECTRA = np.dtype([("db", "f4"), ("samples", "f4", FRAME_STEP)])
 
 TAPER = np.hanning(ANALYSIS_SAMPLES).astype(np.float32)
 
@@ -27,7 +27,6 @@ def frame_time(frame: int) -> float:
 
 
 def measure_frames(wave: Wave) -> Spectra:
-    """`timbre` is the log mel spectrum less its mean, so it does not depend on the level."""
     margin = (FRAME_SPAN - ANALYSIS_SAMPLES) // 2
     frames = sliding_window_view(wave, FRAME_SPAN)[::FRAME_STEP, margin : margin + ANALYSIS_SAMPLES]
     spectrum = np.fft.rfft((frames - frames.mean(axis=1, keepdims=True)) * TAPER, FFT_SAMPLES)
@@ -35,11 +34,10 @@ def measure_frames(wave: Wave) -> Spectra:
     # Not a matrix product: that would wake the BLAS threads, which then spin beside the models.
     bands = np.stack([(power[:, bins] * weights).sum(axis=1) for bins, weights in MEL_BANDS], axis=1)
     level = bands[:, 2:].mean(axis=1) + 1e-12
-    timbre = np.log(bands / level[:, None] + 1e-6)
 
     spectra = np.empty(len(frames), SPECTRA)
     spectra["db"] = 10 * np.log10(level)
-    spectra["timbre"] = timbre - timbre.mean(axis=1, keepdims=True)
+    spectra["samples"] = frames[:, (ANALYSIS_SAMPLES - FRAME_STEP) // 2 :][:, :FRAME_STEP]
     return spectra
 
 

@@ -1,6 +1,7 @@
-"""A voiceprint: the mean and spread of the timbre, scaled so that a change of words counts for little."""
+"""Voiceprints: vectors in which one voice lies close to itself, from Parakeet or a speaker network."""
 
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,50 +9,91 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
-from mosscap_resources.voices.spectrum import BANDS, Spectra
+from mosscap_resources import hub
+from mosscap_resources.asr.parakeet import model as parakeet
+from mosscap_resources.asr.parakeet.encoder import load_encoder
+from mosscap_resources.compute import thread_count
+from mosscap_resources.keys import digest, file_digest
+from mosscap_resources.records import Wave
+from mosscap_resources.section import ComputeSettings
+from mosscap_resources.voices.network import SpeakerNetwork
+from mosscap_resources.voices.settings import SpeakerSettings
+from mosscap_resources.voices.spectrum import Floats
 
 PROJECTION_FILE = Path(__file__).with_name("voiceprint.safetensors")
-SPREAD_TERMS = 30
-SPREAD_WEIGHT = 2
+LAYER = 2
+"""From 0. The layers before it confuse up to three times as many voices, and the next gains little."""
+NETWORK_BETWEEN = 2.0
 
 Doubles = NDArray[np.float64]
-COSINES = np.cos(np.pi * np.outer(np.arange(BANDS) + 0.5, np.arange(1, BANDS)) / BANDS) * np.sqrt(2 / BANDS)
 
 
-class Voiceprint(NamedTuple):
-    """One row for each fitted bandwidth."""
+class Voiceprinter(NamedTuple):
+    """In its vectors, a usual piece lies about 1 from its speaker's mean in each dimension."""
 
-    directions: Doubles
-    misfits: Doubles
-    """The distance from that bandwidth's average voice."""
-
-
-def sum_moments(spectra: Spectra) -> Doubles:
-    """The frame count, then sums of the cepstrum and of its square. Those of two stretches add up."""
-    cepstra = np.einsum("fb,bc->fc", spectra["timbre"], COSINES)
-    return np.concatenate([[len(cepstra)], cepstra.sum(axis=0), (cepstra[:, :SPREAD_TERMS] ** 2).sum(axis=0)])
+    embed: Callable[[Sequence[Wave]], Doubles]
+    between: Doubles
+    """The variance of the speakers' means in each dimension."""
 
 
-def describe(moments: Doubles) -> Doubles:
-    averages = moments / max(moments[0], 1)
-    mean, square = averages[1:BANDS], averages[BANDS:]
-    spread = np.sqrt(np.maximum(square - mean[:SPREAD_TERMS] ** 2, 0.01))
-    return np.concatenate([mean, SPREAD_WEIGHT * np.log(spread)])
+def voiceprint_identity(settings: SpeakerSettings, compute: ComputeSettings) -> str:
+    if not settings.network:
+        return digest(file_digest(PROJECTION_FILE), parakeet.DEFAULT_REVISION, compute.precision)
+    name = f"{settings.network}/{settings.network_file}"
+    return hub.model_identity(name) if hub.is_local(settings.network) else digest(name)
 
 
-def voiceprint(moments: Doubles) -> Voiceprint:
+def prepare_voiceprint(settings: SpeakerSettings) -> None:
+    if settings.network:
+        _network(settings)
+    else:
+        parakeet.fetch()
+
+
+def load_voiceprinter(settings: SpeakerSettings, compute: ComputeSettings) -> Voiceprinter:
+    if not settings.network:
+        return Voiceprinter(partial(_project, compute=compute), _projection()["between"].astype(float))
+    network = _network(settings)
+
+    def embed(waves: Sequence[Wave]) -> Doubles:
+        return _on_sphere(network.embed([*map(_levelled, waves)], thread_count(compute)), between)
+
+    between = np.full(network.size, NETWORK_BETWEEN)
+    return Voiceprinter(embed, between)
+
+
+def layer_means(waves: Sequence[Wave], compute: ComputeSettings) -> Floats:
+    states = load_encoder(compute).layer_states([*map(_levelled, waves)], [LAYER])
+    return np.stack([frames.mean(axis=0) for [frames] in states])
+
+
+def _project(waves: Sequence[Wave], compute: ComputeSettings) -> Doubles:
     fitted = _projection()
-    vectors = np.einsum("bi,bij->bj", describe(moments) - fitted["centres"], fitted["whitenings"])
-    lengths = np.linalg.norm(vectors, axis=1)
-    return Voiceprint(vectors / lengths[:, None], lengths)
+    # Not a matrix product, whose rounding depends on the batch and the threads.
+    vectors = np.einsum("pi,ij->pj", layer_means(waves, compute) - fitted["centre"], fitted["axes"])
+    return _on_sphere(vectors, fitted["between"])
 
 
-def likeness(one: Voiceprint, other: Voiceprint) -> float:
-    """A cosine, at the bandwidth that suits both best: at a wider one all telephone voices look alike."""
-    bandwidth = (one.misfits + other.misfits).argmin()
-    return float(one.directions[bandwidth] @ other.directions[bandwidth])
+def _on_sphere(vectors: Floats, between: Floats | Doubles) -> Doubles:
+    """All at the usual distance from the average voice, so that a shout is no outlier."""
+    lengths = np.sqrt((vectors.astype(float) ** 2 / (between + 1)).mean(axis=1, keepdims=True))
+    return np.asarray(vectors / np.maximum(lengths, 1e-12))
+
+
+def _levelled(wave: Wave) -> Wave:
+    return (wave * (0.05 / (wave.std() + 1e-7))).astype(np.float32)
+
+
+def _network(settings: SpeakerSettings) -> SpeakerNetwork:
+    path = hub.fetch(settings.network, [settings.network_file]) / settings.network_file
+    return _open_network(path, hub.model_identity(str(path)))
 
 
 @cache
-def _projection() -> dict[str, NDArray[np.float32]]:
+def _open_network(path: Path, _content: str) -> SpeakerNetwork:
+    return SpeakerNetwork(path)
+
+
+@cache
+def _projection() -> dict[str, Floats]:
     return load_file(PROJECTION_FILE)

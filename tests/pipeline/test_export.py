@@ -1,12 +1,13 @@
 import io
 import shutil
 
+import numpy as np
 import polars as pl
 import pytest
 import soundfile
 
 from mosscap_assets.stages import training_prompts as stage
-from mosscap_assets.training_prompts.export.split import validation_recordings
+from mosscap_assets.training_prompts.export.split import validation_recordings, with_people
 from mosscap_resources.errors import MosscapError
 from tests.pipeline.workbench import Workbench
 
@@ -90,6 +91,28 @@ def test_validation_shares_no_speaker_and_no_file_even_through_a_third():
     for column in ("content_id", "speaker"):
         assert not set(held[column].drop_nulls()) & set(rest[column])
     assert set(validation_recordings(clips.reverse(), 0.1)) == set(chosen)
+
+
+def episodes(*hosts):
+    """Each has its host, who speaks first or second, and a guest of its own."""
+    axes = np.eye(len(hosts) + 4).tolist()
+    rows = [
+        (f"r{n}", f"r{n}", f"voice-{1 + (n + seat) % 2}", axes[person])
+        for n, host in enumerate(hosts)
+        for seat, person in enumerate((host, 4 + n))
+    ]
+    voices = pl.DataFrame(rows, schema=["recording_id", "content_id", "speaker", "voiceprint"], orient="row")
+    return with_people(voices.drop("voiceprint"), voices)
+
+
+def test_a_detected_host_stays_on_one_side():
+    chosen = validation_recordings(episodes(*[0, 1, 2, 3] * 5), 0.2)
+    assert len(chosen) == 5 and len({int(name[1:]) % 4 for name in chosen}) == 1
+
+
+def test_one_host_throughout_is_split_by_recording_with_a_warning(caplog):
+    assert len(validation_recordings(episodes(*[0] * 10), 0.2)) == 2
+    assert "on both sides" in caplog.text
 
 
 def test_one_speaker_cannot_be_split():

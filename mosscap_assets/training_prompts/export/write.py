@@ -18,7 +18,7 @@ from mosscap_assets.training_prompts.export.formats import (
     write_jsonl,
     write_shards,
 )
-from mosscap_assets.training_prompts.export.split import validation_recordings
+from mosscap_assets.training_prompts.export.split import validation_recordings, with_people
 from mosscap_resources.section import Section
 
 ROWS = """
@@ -30,7 +30,7 @@ CLIPS = """
 SELECT recording_id, audio, clip_start_s, clip_end_s, frames, speaker
 FROM stored_training_prompts WHERE variant = 0
 """
-DETECTED_SPEAKER = r"^voice-\d+$"
+VOICEPRINTS = "SELECT recording_id, speaker, voiceprint FROM stored_alignments WHERE voiceprint IS NOT NULL"
 
 
 class ExportSettings(Section):
@@ -41,7 +41,7 @@ class ExportSettings(Section):
         0,
         ge=0,
         le=0.5,
-        description="The share of rows for validation.jsonl, which shares no named speaker and no "
+        description="The share of rows for validation.jsonl, which shares no speaker and no "
         "recording with training. 0 writes none.",
     )
     parquet: bool = Field(
@@ -62,7 +62,7 @@ def write_export(
     """
     clips = connection.sql(CLIPS).pl()
     clips = clips.join(recordings.drop("speaker", "text", "words", "turns"), on="recording_id")
-    connection.register("held_out", _held_out(clips, settings.validation_share))
+    connection.register("held_out", _held_out(connection, clips, settings.validation_share))
     connection.execute(ROWS)
     counts = connection.sql("SELECT split, language_code, count(*) AS n FROM exported GROUP BY ALL").pl()
     groups = counts.select("split", "language_code").rows()
@@ -93,10 +93,8 @@ def _rows(connection: duckdb.DuckDBPyConnection, split: str | None = None) -> It
         yield from pl.DataFrame(batch).iter_rows(named=True)
 
 
-def _held_out(clips: pl.DataFrame, share: float) -> pl.DataFrame:
-    # Detected labels only tell voices apart within one recording.
-    named = clips.with_columns(
-        speaker=pl.when(~pl.col("speaker").str.contains(DETECTED_SPEAKER)).then("speaker")
-    )
-    chosen = validation_recordings(named, share) if share and clips.height else []
+def _held_out(connection: duckdb.DuckDBPyConnection, clips: pl.DataFrame, share: float) -> pl.DataFrame:
+    chosen = []
+    if share and clips.height:
+        chosen = validation_recordings(with_people(clips, connection.sql(VOICEPRINTS).pl()), share)
     return pl.DataFrame({"recording_id": chosen}, schema={"recording_id": pl.String})

@@ -34,6 +34,7 @@ _NAMES = {
     "text": "text transcript raw_transcription transcription sentence normalized_text",
     "language": "language lang language_code locale source_lang",
     "speaker": "speaker speaker_id speaker_name spk spk_id client_id character",
+    "speaker_count": "speaker_count num_speakers n_speakers number_of_speakers speakers",
     "gender": "gender sex",
     "age": "age",
     "domain": "domain",
@@ -123,6 +124,9 @@ def read_annotations(fields: Mapping[str, object]) -> Annotations:
         del annotations["age"]
         if 0 < int(years[1]) <= 120:
             annotations["age"] = str(int(years[1]))
+    # A column called `speakers` may as well list their names.
+    if count := re.fullmatch(r"([1-9]\d{0,3})(\.0+)?", str(fields.get("speaker_count", "")).strip()):
+        annotations["speaker_count"] = int(count[1])
     return annotations
 
 

@@ -24,7 +24,7 @@ from mosscap_resources.sources.formats.file_types import (
 from mosscap_resources.sources.formats.notes import read_note
 
 _CHUNK = 1 << 20
-_FIELDS = {"text", "words", *LABEL_FIELDS}
+_FIELDS = {"text", "words", "speaker_count", *LABEL_FIELDS}
 
 
 class Member(TypedDict):

@@ -15,6 +15,7 @@ from mosscap_resources.audio.decode import inspect_audio
 from mosscap_resources.records import AudioRef, Recording, Word
 from mosscap_resources.section import ComputeSettings
 from mosscap_resources.voices.settings import SpeakerSettings
+from mosscap_resources.voices.speakers import Voices
 from mosscap_resources.voices.vad import runs
 
 RATE = 16_000
@@ -49,12 +50,12 @@ class Studio:
         self.vocabulary = []
         self.calls = []
         self.progress = []
-        self.turns = []
+        self.turns, self.doubts, self.prints = [], [], {}
         self.confidence = 0.98
         self.mishear = lambda words, seconds: words
         monkeypatch.setattr(profile, "SpeechDetector", ToneDetector)
         monkeypatch.setattr(align_module, "load_recognizer", lambda *_: self)
-        monkeypatch.setattr(steps, "find_turns", lambda *_: self.turns)
+        monkeypatch.setattr(steps, "find_voices", lambda *_: Voices(self.turns, self.doubts, self.prints))
 
     def detect_only(self, *regions):
         self.monkeypatch.setattr(ToneDetector, "regions", lambda _: regions)

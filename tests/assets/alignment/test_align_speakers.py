@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from mosscap_resources.records import Turn, Word
+from mosscap_resources.records import Span, Turn, Word
 
 TALK = ("are you coming with us", 0.3, "not this time thanks")
 
@@ -68,3 +68,19 @@ def test_the_asrs_speaker_labels_hold_only_within_a_window(studio):
     monologue = ["The long grey road ran down to the sea.", 0.3] * 12
     rows = studio.align(studio.record(*monologue, 3.0, "Who said that?"))
     assert [row.speaker for row in rows] == ["voice-1"] * 12 + ["voice-2"]
+
+
+def test_a_brief_change_of_detected_voice_inside_a_sentence_is_not_believed(studio):
+    recording = studio.record("are you coming", 0.3, "with us", 0.3, "to the sea?", 0.3, "Not now.")
+    edges = (0.0, 1.1, 2.05, 3.3, 4.2)
+    studio.turns = [Turn(*edges[n : n + 2], f"voice-{n % 2 + 1}") for n in range(4)]
+    assert [row.speaker for row in studio.align(recording)] == ["voice-1", "voice-2"]
+    assert len(studio.align(replace(recording, turns=tuple(studio.turns)))) == 4
+
+
+def test_a_doubt_about_the_voice_is_noted_between_sentences_and_the_voiceprint_once(studio):
+    studio.turns, studio.prints = [Turn(0.0, 5.0, "voice-1")], {"voice-1": [0.6, 0.8]}
+    studio.doubts = [Span(2.3, 2.6)]
+    rows = studio.align(studio.record("It was late.", 0.4, "We went home.", 0.4, "So did I."))
+    assert [row.voice_in_doubt_after for row in rows] == [False, True, False]
+    assert [row.voiceprint for row in rows] == [(0.6, 0.8), None, None]

@@ -39,9 +39,21 @@ def test_a_pause_is_measured_on_the_waveform(studio, pause_s, room_tone):
     assert_cuts_are_sound(rows, recording)
 
 
-def test_only_a_long_silence_splits_a_sentence(studio):
-    rows = studio.align(studio.record("we went", 0.3, "down to", 1.2, "the sea"))
-    assert [row.text for row in rows] == ["we went down to", "the sea"]
+def test_a_silence_inside_a_sentence_is_stored_and_only_a_long_one_splits_it(studio):
+    recording = studio.record("we went", 0.3, "down to", 1.2, "the sea", 2.5, "at last.")
+    first, second = studio.align(recording)
+    assert (first.text, first.ends_sentence, second.ends_sentence) == ("we went down to the sea", False, True)
+    assert [first.text[: pause.offset] for pause in first.pauses] == ["we went", "we went down to"]
+    assert [pause.duration_s for pause in first.pauses] == pytest.approx([0.3, 1.2], abs=0.04)
+    assert first.pauses[1].start_s == pytest.approx(1.58, abs=0.04)
+    assert first.syllables_per_s == pytest.approx(6 / (6 * 0.32 + 0.3), rel=0.05)
+    assert len(studio.align(recording, split_silence_s=0.5)) == 3
+
+
+def test_a_loud_sound_inside_a_sentence_still_ends_the_row(studio):
+    wave = studio.wave(1.0, "It was late", 0.12, hiss(0.3, 0.2), 0.3, "when we came.")
+    first, _ = studio.align(studio.record(wave + hiss(len(wave) / 16_000, 0.0003)))
+    assert (first.pause_after_s, first.pauses, first.ends_sentence) == (None, (), False)
 
 
 def test_sentences_with_no_gap_cannot_be_cut_apart(studio):

@@ -154,4 +154,5 @@ def test_a_transcript_does_not_excuse_speech_that_was_not_heard(studio):
 def test_short_words_that_the_asr_missed_stay_in_their_phrase(studio):
     studio.mishear = lambda words, _: [word for word in words if word.text not in ("so", "up")]
     recording = studio.record("it was late", 0.8, "we gave in up", text="it was late so we gave in up")
-    assert summary(studio.align(recording)) == [("it was late", None), ("so we gave in up", None)]
+    [row] = studio.align(recording)
+    assert (row.text[row.pauses[0].offset :], row.rejected) == (" so we gave in up", None)

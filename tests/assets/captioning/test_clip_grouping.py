@@ -106,3 +106,20 @@ def test_clips_are_whole_frames_that_keep_all_their_speech(shapes, margin, longe
 def test_a_clip_of_nothing_but_fillers_is_rejected(texts, rejected):
     captions = captioned(recording(*(line(text=text) for text in texts)))
     assert captions["rejected"].to_list() == [rejected] * len(texts)
+
+
+def test_a_long_run_is_cut_where_a_sentence_ends():
+    ends = [index in (1, 8) for index in range(9)]
+    assert sizes(captioned(recording(*[line()] * 9).with_columns(ends_sentence=pl.Series(ends)))) == [2, 7]
+
+
+def test_a_doubt_about_the_voice_ends_a_clip():
+    doubts = pl.Series([False, True, None])
+    assert sizes(captioned(recording(*[line()] * 3).with_columns(voice_in_doubt_after=doubts))) == [2, 1]
+
+
+def test_a_scrap_is_rejected_unless_it_is_all_that_the_file_says():
+    talk = recording(line(), line(seconds=0.4, speaker="guest"), line())
+    assert captioned(talk)["rejected"].to_list() == [None, "too_short", None]
+    assert sizes(captioned(talk, min_clip_s=0.5)) == [1, 1, 1]
+    assert sizes(captioned(recording(line(seconds=0.4), line(text="", rejected="untranscribed")))) == [1]

@@ -37,6 +37,20 @@ def test_every_field(corpus, put, run):
 
 
 @pytest.mark.parametrize(
+    ("field", "count"),
+    [
+        ({"num_speakers": 2}, 2),
+        ({"speakers": "3"}, 3),
+        ({"speakers": ["a", "b"]}, None),
+        ({"speaker_count": 0}, None),
+    ],
+)
+def test_the_number_of_speakers(put, run, field, count):
+    (entry,) = run(put("m.jsonl", jsonl({"audio": "a.wav"} | field))).entries
+    assert (entry.speaker_count, entry.speaker) == (count, None)
+
+
+@pytest.mark.parametrize(
     ("name", "content"),
     [
         ("m.csv", 'audio,start,end,text\na.wav,1.5,62.125,"Say ""ä"", now"\n'),

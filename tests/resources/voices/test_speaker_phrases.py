@@ -78,8 +78,8 @@ def test_windows_cover_the_stream_unpadded_however_it_arrives(seconds, blocks):
     assert np.array_equal(last, wave[len(full) * segmentation.HOP_SAMPLES :])
 
 
-def test_timbre_does_not_depend_on_the_level():
+def test_frames_hold_their_level_and_every_sample_once():
     wave = np.random.default_rng(0).normal(size=8000).astype(np.float32)
     loud, quiet = measure_frames(wave / 10), measure_frames(wave / 1000)
-    assert np.allclose(loud["timbre"], quiet["timbre"], atol=1e-3)
+    assert np.array_equal(loud["samples"].ravel(), wave[360:][: loud["samples"].size] / 10)
     assert np.allclose(loud["db"] - quiet["db"], 40, atol=1e-3)

@@ -1,4 +1,4 @@
-"""find_turns with the real network."""
+"""find_voices with the real networks."""
 
 import subprocess
 import sys
@@ -12,15 +12,13 @@ from mosscap_resources.audio.decode import load_audio
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.section import ComputeSettings
 from mosscap_resources.voices.settings import SpeakerSettings
-from mosscap_resources.voices.speakers import find_turns, prepare_speakers, speakers_identity
-from mosscap_resources.voices.spectrum import measure_frames
-from mosscap_resources.voices.voiceprint import likeness, sum_moments, voiceprint
+from mosscap_resources.voices.speakers import find_voices, prepare_speakers, speakers_identity
 
 RATE = 16_000
 
 
 def turns_in(*blocks, threads=1, **settings):
-    return find_turns(blocks, SpeakerSettings(**settings), ComputeSettings(threads=threads))
+    return find_voices(blocks, SpeakerSettings(**settings), ComputeSettings(threads=threads)).turns
 
 
 @pytest.fixture
@@ -38,13 +36,11 @@ def test_a_voice_that_returns_gets_its_label_back(two_readers):
     assert heard == ["voice-1", "voice-2", "voice-1"]
 
 
+@pytest.mark.models
 def test_a_telephone_line_does_not_make_two_voices_alike(two_readers):
-    def heard(wave):
-        spectra = measure_frames(soxr.resample(soxr.resample(wave, RATE, 8000), 8000, RATE))
-        return voiceprint(sum_moments(spectra[spectra["db"] > spectra["db"].max() - 30]))
-
-    first, second = two_readers
-    assert likeness(heard(first), heard(second)) < 0.5 < likeness(*map(heard, np.array_split(first, 2)))
+    wave = soxr.resample(soxr.resample(np.concatenate(two_readers), RATE, 8000), 8000, RATE)
+    assert {turn.speaker for turn in turns_in(wave)} == {"voice-1", "voice-2"}
+    assert {turn.speaker for turn in turns_in(wave, count=1)} == {"voice-1"}
 
 
 @pytest.mark.models
@@ -93,20 +89,25 @@ def test_a_missing_or_broken_model_is_named(tmp_path):
 
 
 def test_identity_follows_every_setting_and_a_local_models_file(tmp_path):
-    changes = {}, {"detect": False}, {"caution": 1}, {"model": "other/model"}
-    assert len({speakers_identity(SpeakerSettings(**change)) for change in changes}) == len(changes)
+    changes = (
+        {},
+        {"detect": False},
+        {"caution": 1},
+        {"model": "other/model"},
+        {"count": 2},
+        {"network": "a/b"},
+    )
+    assert len(
+        {speakers_identity(SpeakerSettings(**change), ComputeSettings()) for change in changes}
+    ) == len(changes)
     (tmp_path / "onnx").mkdir()
     keys = set()
     for content in ("one", "another"):
         (tmp_path / "onnx/model.onnx").write_text(content)
-        keys.add(speakers_identity(SpeakerSettings(model=str(tmp_path))))
+        keys.add(speakers_identity(SpeakerSettings(model=str(tmp_path)), ComputeSettings()))
     assert len(keys) == 2
 
 
 def test_importing_loads_no_model_runtime():
     code = "import sys, mosscap_resources.voices.speakers; print({'torch', 'onnxruntime'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
-
-
-def test_existing_projects_keep_their_speakers():
-    assert speakers_identity(SpeakerSettings()) == "9fc322e68c52df9536f1"

@@ -1,0 +1,156 @@
+"""Decides which pieces of a recording are one voice.
+
+The weights were tuned together; benchmarks/speaker_quality.py measures a change.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mosscap_resources.voices.voiceprint import Doubles
+
+MOST_SEED_PIECES = 1500
+"""Only so many are compared pair by pair. All else takes time in proportion to the recording."""
+SHORTEST_SEED_S = 0.7
+USUAL_PIECE_S = 1.7
+MOOD = 0.18
+"""The variance that a change of manner adds to a whole stretch, and that no pooling removes."""
+BETWEEN_SHARE = 0.6
+EVIDENCE = 30.0
+"""How many independent dimensions a voiceprint is worth."""
+SAME_VOICE_ODDS = -2.0
+LOPSIDED = 1.5
+"""A few odd pieces beside a much-heard voice are more often its laugh or shout than a new person."""
+STAY_ODDS, STAY_PER_AGREEMENT, STAY_PER_PAUSE = -1.5, 0.5, -0.8
+ALIKE_PER_AGREEMENT, UNLIKE_ODDS, NEARBY_GAPS = 2.0, 3.0, 10
+SURE_ODDS, RESTLESS_ODDS, TOLD_APART_ODDS = 1.7, 11.0, 5.0
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A row for each piece, in order of time."""
+
+    vectors: Doubles
+    between: Doubles
+    seconds: Doubles
+    """Of the speech behind each vector; 0 for a piece that has none."""
+    pauses_s: Doubles
+    agreements: Doubles
+    """With `pauses_s`, of the gap before the piece: the segmentation network's log odds on one voice."""
+
+    @cached_property
+    def weights(self) -> Doubles:
+        return np.maximum(self.seconds / USUAL_PIECE_S, 1e-4)
+
+    def odds(self, known: Doubles, known_variance: Doubles, new: Doubles, new_variance: Doubles) -> Doubles:
+        """The log odds that two noisy means are one speaker's, not two strangers'."""
+        between, new_variance = BETWEEN_SHARE * self.between, new_variance[..., None]
+        trust = between / (between + known_variance[..., None])
+        same, other = between * (1 - trust) + new_variance, between + new_variance
+        each = np.log(other / same) - (new - trust * known) ** 2 / same + new**2 / other
+        return np.asarray(EVIDENCE / 2 * each.mean(axis=-1))
+
+    def pooled(self, shares: Doubles) -> tuple[Doubles, Doubles]:
+        """Each voice's weighted sum of vectors, and its weight."""
+        weighted = shares * self.weights[:, None]
+        return np.einsum("pv,pd->vd", weighted, self.vectors), weighted.sum(axis=0)
+
+
+def cluster(evidence: Evidence, caution: float = 0, count: int = 0) -> Doubles:
+    """[pieces, voices]: the chance that each piece is each voice's."""
+    shares = _seeds(evidence, count)
+    for _ in range(2):
+        shares = _reassigned(evidence, _reassigned(evidence, shares, count), count)
+        shares = _merged(evidence, shares, caution, count)
+    return _reassigned(evidence, shares, count)
+
+
+def doubtful_gaps(evidence: Evidence, shares: Doubles, caution: float = 0) -> NDArray[np.bool_]:
+    """For the gap before each piece but the first: whether the voice may change there, whatever the label.
+
+    Two like voices can share a label. That shows as many unlike neighbours, where a narrator has few.
+    """
+    vectors, weights, voices = evidence.vectors, evidence.weights, shares.argmax(axis=1)
+    alike = evidence.odds(vectors[:-1], 1 / weights[:-1] + MOOD, vectors[1:], 1 / weights[1:])
+    alike += ALIKE_PER_AGREEMENT * evidence.agreements[1:]
+    telling = np.minimum(1, 2 * np.minimum(weights[:-1], weights[1:]))
+    telling *= (voices[:-1] == voices[1:]) & (evidence.pauses_s[1:] > 0.1)
+    unlike = (1 - np.tanh((alike - UNLIKE_ODDS) / 4)) / 2
+
+    def nearby(values: Doubles) -> Doubles:
+        return np.convolve(np.pad(values, NEARBY_GAPS), np.ones(2 * NEARBY_GAPS + 1), "valid") - values
+
+    restless = (nearby(telling * unlike) + 0.1) / (nearby(telling) + 1) if len(alike) else alike
+    needed = SURE_ODDS + RESTLESS_ODDS * restless - TOLD_APART_ODDS * (shares.shape[1] > 1)
+    return np.asarray(alike < needed + caution)
+
+
+def _seeds(evidence: Evidence, count: int) -> Doubles:
+    """More groups than there are likely to be voices."""
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    chosen = np.flatnonzero(evidence.seconds > SHORTEST_SEED_S)
+    if len(chosen) < count:
+        chosen = np.flatnonzero(evidence.seconds)
+    if len(chosen) < 2 or count == 1:
+        return np.ones((len(evidence.seconds), 1))
+    chosen = chosen[:: -(-len(chosen) // MOST_SEED_PIECES)]
+    groups = max(2, 2 * count, min(len(chosen) // 2, 12 + len(chosen) // 20))
+    telling = evidence.vectors[chosen] * np.sqrt(evidence.between / (evidence.between + 1))
+    labels = fcluster(linkage(telling, "ward"), groups, "maxclust") - 1
+    shares = np.zeros((len(evidence.seconds), labels.max() + 1))
+    shares[chosen, labels] = 1
+    return shares
+
+
+def _reassigned(evidence: Evidence, shares: Doubles, count: int) -> Doubles:
+    """Judges each piece against all the other speech of each voice. A voice that wins no piece goes."""
+    if shares.shape[1] == 1:
+        return np.ones_like(shares)
+    sums, totals = evidence.pooled(shares)
+    odds = np.empty_like(shares)
+    for voice, own in enumerate(shares.T * evidence.weights):
+        rest = np.maximum(totals[voice] - own, 1e-6)
+        means = (sums[voice] - own[:, None] * evidence.vectors) / rest[:, None]
+        odds[:, voice] = evidence.odds(means, 1 / rest + MOOD, evidence.vectors, 1 / evidence.weights)
+    chances = _smoothed(evidence, odds, np.sqrt(totals) / np.sqrt(totals).sum())
+    winners = np.unique(chances.argmax(axis=1))
+    if len(winners) < min(count, shares.shape[1]):
+        return np.where(shares.any(axis=1, keepdims=True), shares, chances)
+    return np.asarray(chances[:, winners] / chances[:, winners].sum(axis=1, keepdims=True))
+
+
+def _smoothed(evidence: Evidence, odds: Doubles, prior: Doubles) -> Doubles:
+    """Forward-backward over the pieces. A voice tends to go on, most of all across a short pause."""
+    pauses = np.log(np.minimum(evidence.pauses_s, 1) + 0.1)
+    stay = 1 / (1 + np.exp(-STAY_ODDS - STAY_PER_AGREEMENT * evidence.agreements - STAY_PER_PAUSE * pauses))
+    heard = np.exp(odds - odds.max(axis=1, keepdims=True)) + 1e-30
+    forward, backward, before = np.empty_like(heard), np.ones_like(heard), prior
+    for index in range(len(heard)):
+        chances = heard[index] * (stay[index] * before + (1 - stay[index]) * prior)
+        before = forward[index] = chances / chances.sum()
+    for index in range(len(heard) - 1, 0, -1):
+        chances = heard[index] * backward[index]
+        chances = stay[index] * chances + (1 - stay[index]) * (prior * chances).sum()
+        backward[index - 1] = chances / chances.sum()
+    both = forward * backward
+    return np.asarray(both / both.sum(axis=1, keepdims=True))
+
+
+def _merged(evidence: Evidence, shares: Doubles, caution: float, count: int) -> Doubles:
+    """Joins the most alike voices, while they seem one person or there are more than `count`."""
+    sums, totals = evidence.pooled(shares)
+    while len(totals) > max(count, 1):
+        means, variances = sums / totals[:, None], 1 / totals + MOOD
+        odds = evidence.odds(means[:, None], variances[:, None], means, variances)
+        odds += LOPSIDED * np.abs(np.log(totals[:, None] / totals))
+        np.fill_diagonal(odds, -np.inf)
+        if not count and odds.max() + SAME_VOICE_ODDS < caution:
+            break
+        kept, gone = sorted(divmod(int(odds.argmax()), len(totals)))
+        sums[kept], totals[kept] = sums[kept] + sums[gone], totals[kept] + totals[gone]
+        shares[:, kept] += shares[:, gone]
+        sums, totals, shares = np.delete(sums, gone, 0), np.delete(totals, gone), np.delete(shares, gone, 1)
+    return shares

@@ -1,0 +1,127 @@
+"""Phrases to turns, with made-up voices."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+from scipy.cluster import hierarchy
+
+from mosscap_resources.voices import clustering, matching
+from mosscap_resources.voices.phrases import Phrase
+from mosscap_resources.voices.pieces import find_pieces
+from mosscap_resources.voices.speakers import voices_of
+from mosscap_resources.voices.spectrum import FRAME_S, SPECTRA
+from mosscap_resources.voices.voiceprint import Voiceprinter
+
+SIZE, BETWEEN = 96, 3.0
+SHOUT = 0.5
+"""Added to a voice's number, this moves a phrase well away from that voice."""
+
+
+def embed(waves):
+    """A phrase's samples spell out its voice and its own number."""
+    vectors = []
+    for voice, number in (wave[:2] for wave in waves):
+        own = np.random.default_rng(int(voice)).normal(size=SIZE) * BETWEEN**0.5
+        noise = np.random.default_rng(10_000 + int(number)).normal(size=SIZE)
+        vectors.append(own + noise * (1.5 if voice % 1 else 0.8))
+    return np.array(vectors)
+
+
+def phrase(start, frames, voice=7, number=0, heard_as=0, overlaps=()):
+    spectra = np.zeros(frames - sum(stop - first for first, stop in overlaps), SPECTRA)
+    spectra["samples"][:, :2] = voice, number
+    heard = {number // 4: frames * np.eye(3, dtype=np.float32)[heard_as]}
+    return Phrase(start, start + frames, spectra, heard, list(overlaps))
+
+
+def found(voices, overlaps=None, **settings):
+    """Two seconds each, half a second apart. The segmentation network takes them all for one voice."""
+    phrases = (
+        phrase(n * 150, 120, voice, n, overlaps=[(n * 150 + 90, n * 150 + 120)] * (n == overlaps))
+        for n, voice in enumerate(voices)
+    )
+    return voices_of(phrases, Voiceprinter(embed, np.full(SIZE, BETWEEN)), **settings)
+
+
+def labels(voices):
+    return [int(turn.speaker.removeprefix("voice-")) for turn in voices.turns]
+
+
+def test_voices_the_network_confused_are_told_apart_and_keep_their_labels():
+    assert labels(found([7, 7, 8, 7, 9, 9, 8, 8])) == [1, 2, 1, 3, 2]
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 64, 65, 400])
+def test_one_reader_is_one_turn(count):
+    voices = found([7] * count)
+    [turn] = voices.turns
+    assert turn.end_s == pytest.approx((count * 150 - 30) * FRAME_S, abs=0.03)
+    assert not voices.doubts
+
+
+def test_a_voice_that_returns_after_many_others_keeps_its_label():
+    order = [voice for voice in (*range(15), 0) for _ in range(20)]
+    assert labels(found(order)) == [*range(1, 16), 1]
+
+
+def test_a_shout_is_no_new_person():
+    assert labels(found([7] * 10 + [7 + SHOUT] + [7] * 10 + [8] * 5)) == [1, 2]
+
+
+def test_a_given_count_is_kept_to():
+    talk = [7, 7, 8, 8, 9, 9] * 3
+    assert [len(set(labels(found(talk, count=count)))) for count in (1, 2, 3, 4)] == [1, 2, 3, 4]
+    assert labels(found([7], count=2)) == [1]
+
+
+def test_two_people_under_one_label_have_a_doubt_between_them():
+    voices = found([7, 7, 7, 8, 8, 8, 9, 9, 9], count=2)
+    gaps = {turn.start_s for turn in voices.turns} | {round(doubt.end_s, 3) for doubt in voices.doubts}
+    assert sorted(gaps) == pytest.approx([0, 450 * FRAME_S, 900 * FRAME_S], abs=0.03)
+
+
+def test_no_more_than_a_sample_is_compared_pair_by_pair(monkeypatch):
+    monkeypatch.setattr(clustering, "MOST_SEED_PIECES", 50)
+    sizes, linkage = [], hierarchy.linkage
+    monkeypatch.setattr(
+        hierarchy, "linkage", lambda rows, *how: sizes.append(len(rows)) or linkage(rows, *how)
+    )
+    assert labels(found([7, 7, 7, 8, 8] * 80)) == [1, 2] * 80
+    assert max(sizes) <= 50
+
+
+@pytest.mark.parametrize("voices", [[7], [7, 7], [7, 8]])
+def test_overlap_becomes_two_voices_at_once(voices):
+    turns = found(voices, overlaps=0).turns
+    [(one, other)] = [pair for pair in combinations(turns, 2) if pair[0].end_s > pair[1].start_s]
+    assert (one.speaker, other.speaker) == ("voice-1", "voice-2")
+    assert other.start_s == pytest.approx(90 * FRAME_S, abs=0.03)
+
+
+def test_a_phrase_that_is_all_overlap_has_two_voices():
+    voices = voices_of([phrase(0, 100, overlaps=[(0, 100)])], Voiceprinter(embed, np.ones(SIZE)))
+    assert labels(voices) == [1, 2] and not voices.prints
+
+
+def test_no_speech_gives_no_turns():
+    assert found([]).turns == []
+
+
+def test_pieces_end_at_a_long_pause_at_another_voice_and_before_they_grow_long():
+    phrases = [phrase(0, 40), phrase(46, 40), phrase(130, 40), phrase(176, 40, heard_as=1)]
+    phrases += [phrase(300, 70), phrase(376, 70), phrase(456, 70), phrase(600, 300, overlaps=[(740, 760)])]
+    pieces = list(find_pieces(phrases))
+    assert [(piece.start, piece.end, len(piece.spectra)) for piece in pieces] == [
+        (0, 86, 80), (130, 170, 40), (176, 216, 40), (300, 446, 140), (456, 526, 70),
+        (600, 750, 140), (750, 900, 140),
+    ]  # fmt: skip
+    assert [piece.overlaps for piece in pieces[-2:]] == [[(740, 750)], [(750, 760)]]
+
+
+@pytest.mark.parametrize("most", [4000, 12])
+def test_a_host_is_matched_across_recordings_and_the_guests_are_not(monkeypatch, most):
+    monkeypatch.setattr(matching, "MOST_AT_ONCE", most)
+    prints = [each for guest in range(8) for each in found([50] * 4 + [guest] * 4).prints.values()]
+    people = matching.match_voices(np.array(prints))
+    assert set(people[::2]) == {0} and people[1::2] == list(range(1, 16, 2))
