@@ -90,6 +90,8 @@ def _caption_rows(
         for position, (row, sentence) in enumerate(zip(clip.rows, parts["sentences"], strict=True)):
             columns["clip_id"][row] = clip.clip_id
             columns["instruction"][row] = instruction
+            if row in layout.pauses:
+                sentence["pauses"] = layout.pauses[row]
             if phrases := wording.phrases(sentence, position):
                 columns["caption"][row] = caption_of(phrases, settings.style)
                 columns["phrases"][row] = "\n".join(phrases)
