@@ -8,10 +8,13 @@ from typing import Self
 from mosscap_assets.captioning.baseline import Baseline
 from mosscap_assets.captioning.captioner import Captioner
 from mosscap_assets.captioning.corrections import CORRECTIONS_FILE, Correction, read_corrections
-from mosscap_assets.captioning.lexicon import DEFAULT_LEXICON, LEXICON_FILE, Lexicon, project_lexicon
+from mosscap_assets.captioning.lexicon import (
+    Lexicon,
+    project_lexicon,
+    write_lexicon,
+)
 from mosscap_assets.settings import Settings, settings_file
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.files import read_text, write_text
 from mosscap_resources.settings_file import SETTINGS_FILE, Changes
 from mosscap_resources.store.store import Store
 from mosscap_resources.workers.pool import Workers
@@ -45,8 +48,7 @@ class Project:
 
     def remember(self, changes: Changes) -> None:
         settings_file().save(self.folder, changes)
-        if not (self.folder / LEXICON_FILE).exists():
-            write_text(self.folder / LEXICON_FILE, read_text(DEFAULT_LEXICON))
+        write_lexicon(self.folder)
 
     @property
     def store(self) -> Store:

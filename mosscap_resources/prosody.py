@@ -2,16 +2,37 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from mosscap_resources.records import Wave
+from mosscap_resources.scorers.probe.frames import FRAMES_PER_SECOND, FREQUENCIES, Frames, analyse
+from mosscap_resources.syllables import guessed_syllables, syllables
+
+PITCH_ORIGIN_HZ = 100
+FEWEST_SYLLABLES = 4.5
+MOST_GUESSED_SHARE = 0.25
+DRAWN_OUT_END_S = 0.15
+"""A sentence's last syllable is lengthened, which would make every short sentence slow."""
+# In frames of 10 ms.
+LONGEST_GAP = 8
+"""A stop consonant is silent for about this long. The rest of a silence is a pause."""
+FEWEST_FOR_PITCH, FEWEST_FOR_RANGE, FEWEST_FOR_LOUDNESS = 12, 50, 25
+LEAST_VOICED_SHARE = 0.2
+FARTHEST_SEMITONES = 10
+"""From the sentence's median. Beyond it lie creak and the tracker's slips of an octave."""
 
 
 class Prosody(NamedTuple):
     """None where the sentence is too short or too unvoiced to tell."""
 
     pace: float | None
+    """Syllables a second, pauses left out."""
     pitch: float | None
+    """The median, in semitones above PITCH_ORIGIN_HZ."""
     range: float | None
+    """Semitones from the 10th to the 90th percentile of the pitch."""
     loudness: float | None
+    """The level of the speech, in dB below full scale."""
 
 
 MEASURES = Prosody._fields
@@ -19,4 +40,43 @@ MEASURES = Prosody._fields
 
 def measure_prosody(wave: Wave, text: str, language: str) -> Prosody:
     """`wave` is the sentence's cut, at the recording's own level."""
-    return Prosody(None, None, None, None)
+    if not len(wave) or not (level := float(wave.std())):
+        return Prosody(None, None, None, None)
+    frames = analyse(wave)
+    stretches = _speech(frames)
+    speech = np.concatenate(stretches)
+    gaps = LONGEST_GAP * (len(stretches) - 1)
+    speaking_s = (sum(each[-1] - each[0] + 1 for each in stretches) + gaps) / FRAMES_PER_SECOND
+    count = syllables(text, language)
+    countable = count >= FEWEST_SYLLABLES and guessed_syllables(text) <= MOST_GUESSED_SHARE * count
+    pace = count / (speaking_s - DRAWN_OUT_END_S) if countable and speaking_s > 3 * DRAWN_OUT_END_S else None
+    # The analysis divides the wave's level out, so the frames only say how it is shared among them.
+    power = 10 ** (frames.level_db[speech].astype(float) / 10)
+    loudness = 10 * np.log10(level**2 * power.mean() / frames.power.sum(axis=1).mean())
+    return Prosody(
+        pace, *_pitch(frames, len(speech)), float(loudness) if len(speech) >= FEWEST_FOR_LOUDNESS else None
+    )
+
+
+def in_units(measure: str, value: float) -> str:
+    if measure == "pitch":
+        return f"{PITCH_ORIGIN_HZ * 2 ** (value / 12):.0f} Hz"
+    return f"{value:.1f} " + {"pace": "syllables a second", "range": "semitones", "loudness": "dB"}[measure]
+
+
+def _speech(frames: Frames) -> list[np.ndarray]:
+    """The frames of each stretch of speech. Hum, breaths and clicks make none."""
+    level_db = 10 * np.log10(frames.power[:, FREQUENCIES > 200].sum(axis=1))
+    floor, top = np.percentile(level_db, [5, 95])
+    active = np.flatnonzero(level_db >= max(top - 25, min(floor + 0.35 * (top - floor), top - 10)))
+    stretches = np.split(active, np.flatnonzero(np.diff(active) > LONGEST_GAP) + 1)
+    return [each for each in stretches if len(each) > 4 and level_db[each].max() > top - 14] or [active]
+
+
+def _pitch(frames: Frames, spoken: int) -> tuple[float | None, float | None]:
+    semitones = 12 * np.log2(frames.pitch_hz[frames.voiced] / PITCH_ORIGIN_HZ)
+    if len(semitones) < max(FEWEST_FOR_PITCH, LEAST_VOICED_SHARE * spoken):
+        return None, None
+    median = float(np.median(semitones))
+    near = semitones[np.abs(semitones - median) <= FARTHEST_SEMITONES]
+    return median, float(np.ptp(np.percentile(near, [10, 90]))) if len(near) >= FEWEST_FOR_RANGE else None

@@ -1,7 +1,7 @@
 """What can be said of speech, and which concepts repeat or contradict each other.
 
-A concept is one end of a dimension (`WARM+`, `WARM-`), the whisper, or an emotion. Selection works on
-matrices with a column per concept.
+A concept is one end of a dimension or a measure (`WARM+`, `pace-`), the whisper, or an emotion. Selection
+works on matrices with a column per concept.
 """
 
 from collections.abc import Iterable
@@ -10,13 +10,19 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from mosscap_resources.prosody import MEASURES
 from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS
 
 WHISPER = "whisper"
-CONCEPTS = (*(f"{code}+" for code in DIMENSIONS), *(f"{code}-" for code in DIMENSIONS), WHISPER, *EMOTIONS)
+CONCEPTS = (
+    *(code + sign for codes in (DIMENSIONS, MEASURES) for sign in "+-" for code in codes),
+    WHISPER,
+    *EMOTIONS,
+)
 INDEX = {concept: index for index, concept in enumerate(CONCEPTS)}
 DIMENSION = {code: index for index, code in enumerate(DIMENSIONS)}
 TRAIT_COLUMNS = slice(0, 2 * len(DIMENSIONS))
+MEASURE_COLUMNS = slice(TRAIT_COLUMNS.stop, INDEX[WHISPER])
 EMOTION_COLUMNS = slice(INDEX[WHISPER] + 1, None)
 
 Mask = NDArray[np.bool_]
@@ -44,6 +50,9 @@ class Rule(IntEnum):
     PERSONA = 16
     REPEATS_STEADY = 17
     TOO_BRIEF = 18
+    MEASURED = 19
+    USUAL_FOR_SPEAKER = 20
+    INLINE = 21
 
 
 def mask(names: str | Iterable[str]) -> Mask:
@@ -61,6 +70,10 @@ RANGE = mask("RANG")
 REGISTER = mask("REGS")
 PERSON = mask("AGEV GEND")
 IDENTITY = TIMBRE | RESONANCE | RANGE | REGISTER | PERSON
+MEASURE = mask(MEASURES)
+ESTIMATES = {"pace": "TEMP", "pitch": "REGS", "range": "RANG"}
+"""The dimension that estimates what each measure measures."""
+ESTIMATED = mask(ESTIMATES.values())
 RECORDING = mask("RCQL BKGN EXPL")
 MOOD = mask("VALN AROU")
 SHIFTS = mask("VFLX DARC ARSH VALS")
@@ -68,7 +81,7 @@ DELIVERY = ~(IDENTITY | RECORDING | EMOTION)
 ABSENCES = mask("R_NASL- R_HEAD-")
 NOT_MEASURED = mask(
     "AROU+ ATCK+ EMPH+ TENS+ RESP+ VOLT+ RANG+ TEMP+ VFLX+ ARSH+ DARC+ SMTH- CHNK- DFLU+ VULN+ VALN+ "
-    "S_RANT+ S_DRAM+ S_CART+ S_PLAY+"
+    "S_RANT+ S_DRAM+ S_CART+ S_PLAY+ pace+ pitch+ range+ loudness+"
 )
 """Traits of a read that nobody would call flat or measured."""
 
@@ -87,16 +100,34 @@ _GLAD = mask(["Elation", "Contentment", "Pleasure/Ecstasy", "Hope/Optimism", "Tr
 _SAD = mask("Sadness Distress Helplessness Disappointment Pain Fear Shame")
 _HOSTILE = mask(["Anger", "Disgust", "Bitterness", "Sourness", "Impatience and Irritability"])
 _LISTLESS = mask(["Fatigue/Exhaustion", "Emotional Numbness", "Contentment"])
-_ROUSED = mask(["Anger", "Fear", "Distress", "Elation", "Triumph", "Astonishment/Surprise"])
+ROUSED = mask(["Anger", "Fear", "Distress", "Elation", "Triumph", "Astonishment/Surprise"])
 _FORCEFUL = mask("AROU+ ATCK+ EMPH+ S_RANT+")
 
-# The dimensions are surer than the emotions: loud speech reads as anger, even when it is plainly happy.
-VETOES = {
-    "VALN+": _SAD | _HOSTILE,
-    "VALN-": _GLAD,
-    "AROU+": _LISTLESS,
-    "TENS+": mask("Affection Contentment"),
-}
+_UNMOVED = mask("AROU- TENS- VOLT- EMPH- S_DRAM- RANG- S_ASMR+")
+_MERRY = mask("S_PLAY+ VALN+ VALS+")
+
+VETO_Z = 1.0
+# Each concept, once it is this strong, vetoes others. The surer sign goes first: measures, then dimensions,
+# since loud speech reads as anger even when it is plainly happy. An emotion too faint to be named still
+# keeps its opposites from being claimed.
+VETOES = [
+    ("pace+", 1.0, mask("TEMP- CHNK- AROU- Fatigue/Exhaustion")),
+    ("pace-", 1.0, mask("TEMP+")),
+    ("pitch+", 1.0, mask("REGS- R_HEAD- R_CHST+ AROU- TENS- Fatigue/Exhaustion")),
+    ("pitch-", 1.0, mask("REGS+ R_HEAD+ AROU+")),
+    ("range+", 1.0, mask(["RANG-", "EMPH-", "S_DRAM-", "Emotional Numbness"])),
+    ("range-", 1.0, mask("RANG+")),
+    ("loudness+", 1.0, _UNMOVED | _LISTLESS | mask("ATCK- STNC- S_WHIS+")),
+    ("loudness-", 1.0, _FORCEFUL | mask("S_AUTH+ STNC+ R_MASK+")),
+    ("VALN+", VETO_Z, _SAD | _HOSTILE | mask("S_RANT+")),
+    ("VALN-", VETO_Z, _GLAD),
+    ("VALN-", 0.25, _MERRY),
+    ("AROU+", VETO_Z, _LISTLESS | _UNMOVED),
+    ("TENS+", VETO_Z, mask("Affection Contentment")),
+    *((name, 0.5, _UNMOVED) for name in ("Anger", "Fear", "Elation", "Distress", "Astonishment/Surprise")),
+    *((name, 0.5, _MERRY) for name in ("Anger", "Disgust", "Fear", "Sadness")),
+    ("Elation", 0.5, mask("S_RANT+ VALN- VALS-")),
+]
 
 _SAME = [
     *map(mask, (
@@ -107,12 +138,15 @@ _SAME = [
         "REGS+ R_HEAD+", "REGS- R_HEAD-", "VALN+ Elation", "VALN- Sadness", "S_RANT+ Anger",
         "S_PLAY+ Teasing", "FOCS+ Concentration", "Bitterness Sourness", "Elation Pleasure/Ecstasy",
         "Pride Triumph", "Shame Embarrassment", "Affection Infatuation", "AROU- Fatigue/Exhaustion",
+        "loudness- S_WHIS+", "pitch+ R_HEAD+", "pitch- R_HEAD-", "range- EMPH-",
     )),
     mask(["Anger", "Impatience and Irritability"]),
     SHIFTS,  # one remark on how a sentence ends is enough
 ]  # fmt: skip
 # A whisper has no pitch and little voice, so these only restate it.
-_PART_OF_A_WHISPER = mask("S_WHIS+ S_ASMR+ HARM- ROUG+ RESP+ ATCK- EMPH- FULL- RANG- REGS R_CHST- R_HEAD")
+_PART_OF_A_WHISPER = mask(
+    "S_WHIS+ S_ASMR+ HARM- ROUG+ RESP+ ATCK- EMPH- FULL- RANG- REGS R_CHST- R_HEAD pitch range loudness-"
+)
 _OPPOSITE = [
     (_FORCEFUL, mask("AROU- ATCK- EMPH- TENS- S_ASMR+ S_WHIS+ S_DRAM-")),
     (mask(WHISPER), mask("ATCK+ S_RANT+ HARM+ ROUG- FULL+ R_MASK+ R_CHST+ DARC+")),
@@ -128,8 +162,8 @@ _OPPOSITE = [
     (mask("REGS+ R_HEAD+"), mask("REGS- R_HEAD-")),
     (_GLAD | mask("VALN+ S_PLAY+"), _SAD | mask("VALN-")),
     (_GLAD | mask("VALN+ Affection Thankfulness/Gratitude"), _HOSTILE),
-    (_ROUSED | mask("S_RANT+"), mask("AROU- TENS- Contentment")),
-    (_ROUSED | _FORCEFUL, _LISTLESS),
+    (ROUSED | mask("S_RANT+"), mask("AROU- TENS- Contentment")),
+    (ROUSED | _FORCEFUL, _LISTLESS),
     (mask("Pride Triumph"), mask("Shame Embarrassment Helplessness STNC-")),
     (mask("Relief"), mask("Fear Distress")),
     (mask("Affection Infatuation Awe"), mask("Contempt Malevolence/Malice")),

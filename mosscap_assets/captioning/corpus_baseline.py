@@ -2,7 +2,8 @@
 
 import math
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from types import MappingProxyType
 
 import duckdb
 
@@ -22,12 +23,21 @@ SCORES_PER_QUERY = 11
 WINSOR_TAIL = 0.01
 # Sums of integers are exact, so they depend on neither row order nor threads.
 UNITS = 1_000_000
+NO_ERRORS: Mapping[str, float] = MappingProxyType({})
 
 
 def compute_baselines(
-    connection: duckdb.DuckDBPyConnection, relation_sql: str, scorer: str, settings: BaselineSettings
+    connection: duckdb.DuckDBPyConnection,
+    relation_sql: str,
+    scorer: str,
+    settings: BaselineSettings,
+    errors: Mapping[str, float] = NO_ERRORS,
 ) -> dict[str, Baseline]:
-    """One baseline per value of the query's `baseline` column. The query also has every score's column."""
+    """One baseline per value of the query's `baseline` column. The query also has every score's column.
+
+    Each spread takes in the scorer's error on that score. A corpus of one calm voice would otherwise make
+    the scorer's noise read as delivery.
+    """
     table = f"scores_{uuid.uuid4().hex}"
     finite = ", ".join(f'CASE WHEN isfinite("{s}"::FLOAT) THEN "{s}"::FLOAT END AS "{s}"' for s in SCORES)
     connection.execute(
@@ -42,10 +52,15 @@ def compute_baselines(
                 connection, table, usable[start : start + SCORES_PER_QUERY]
             ):
                 if counts[group][score] >= settings.min_group_size:
-                    stats[group][score] = settle(score, measured, settings)
+                    stats[group][score] = settle(score, _widened(measured, errors.get(score, 0)), settings)
     finally:
         connection.execute(f"DROP TABLE {table}")
     return {group: Baseline(scorer, scores) for group, scores in stats.items()}
+
+
+def _widened(measured: Measured, error: float) -> Measured:
+    widths = {name: math.hypot(getattr(measured, name), error) for name in ("spread", "std")}
+    return measured.model_copy(update=widths)
 
 
 def _counts(

@@ -7,11 +7,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from mosscap_assets.captioning.baseline import Baseline, score_matrix
-from mosscap_assets.captioning.concepts import DIMENSION, HIGH_NEEDS, LOW_NEEDS, Mask
+from mosscap_assets.captioning.concepts import CONCEPTS, DIMENSION, HIGH_NEEDS, INDEX, LOW_NEEDS, VETOES, Mask
 from mosscap_assets.captioning.gate import GENUINENESS
 from mosscap_assets.captioning.groups import Floats, Groups
 from mosscap_assets.captioning.intensity import rounded
+from mosscap_assets.captioning.measures import FEWEST_SENTENCES, Departures, measure_departures
 from mosscap_assets.captioning.settings import CaptionSettings
+from mosscap_assets.captioning.speaker import Speakers, speakers_of
 from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS
 
 STEADY_SCATTER = 0.65
@@ -54,6 +56,17 @@ class Evidence:
     whispered: Mask
     context_whispered: Mask
     gated: Gated
+    speakers: Speakers
+    speaker_traits: Floats
+    """Of the dimensions that are part of the voice, over all the speaker's sentences."""
+    speaker_whispers: Mask
+    beyond_speaker: Floats
+    """How far each trait lies beyond the speaker's median in the recording; infinite with few sentences."""
+    departures: Departures
+    measures: Floats
+    """A column per end of a measure, holding the departure towards it; 0 where there is none."""
+    contradicted: Mask
+    """Per concept: something surer says otherwise."""
     usual_emotions: Mask
     """Passed the gate in half of the context's sentences, and in more than one unless there is no other."""
 
@@ -79,20 +92,41 @@ def gather(
     flags = np.column_stack([whispered, emotions.level > 0])
     shares = in_context(clips.mean(flags), voices.mean(flags))
     context_size = in_context(clips.sizes[:, None], voices.sizes[:, None])
+    speakers = speakers_of(kept)
+    speaker_z = _z(speakers.scores, baseline)
+    departures = measure_departures(kept, speakers)
+    measures = both_ends(np.nan_to_num(departures.of_sentence))
+    emotion_z = np.nan_to_num(baseline.z_scores(score_matrix(kept, EMOTIONS), EMOTIONS)).astype(np.float32)
+    known_voice = (voices.sizes >= FEWEST_SENTENCES)[voices.of_row, None]
     return Evidence(
         clips=clips,
         values=values,
-        traits=_both_ends(z),
+        traits=both_ends(z),
         clip_values=clip_values,
-        clip_traits=_both_ends(clip_z),
+        clip_traits=both_ends(clip_z),
         has_context=context_size[:, 0] > 1,
-        context_traits=_both_ends(in_context(clip_z, voice_z)),
+        context_traits=both_ends(in_context(clip_z, voice_z)),
         low_variance=np.hstack([steady, steady]),
         whispered=whispered,
         context_whispered=shares[:, 0] == 1,
         gated=emotions,
+        speakers=speakers,
+        speaker_traits=both_ends(speaker_z),
+        speaker_whispers=_whispered(speakers.scores, speaker_z),
+        beyond_speaker=np.where(known_voice, both_ends(z - voice_z[voices.of_row]), np.float32("inf")),
+        departures=departures,
+        measures=measures,
+        contradicted=vetoed(np.column_stack([both_ends(z), measures, whispered, emotion_z])),
         usual_emotions=persistent(shares[:, 1:], context_size),
     )
+
+
+def vetoed(strength: Floats) -> Mask:
+    """Which concepts are contradicted, given each one's z or departure."""
+    contradicted = np.zeros((len(strength), len(CONCEPTS)), dtype=bool)
+    for concept, least, vetoes in VETOES:
+        contradicted[np.ix_(strength[:, INDEX[concept]] >= least, vetoes)] = True
+    return contradicted
 
 
 def persistent(share: Floats, size: NDArray[np.number]) -> Mask:
@@ -117,7 +151,7 @@ def _z(values: Floats, baseline: Baseline) -> Floats:
     return z
 
 
-def _both_ends(z: Floats) -> Floats:
+def both_ends(z: Floats) -> Floats:
     return np.hstack([z, -z])
 
 

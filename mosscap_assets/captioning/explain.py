@@ -18,10 +18,12 @@ from mosscap_assets.captioning.lexicon import Lexicon
 from mosscap_assets.captioning.plan import Plan, plan_captions
 from mosscap_assets.captioning.selection import Selection
 from mosscap_assets.captioning.settings import CaptionSettings
+from mosscap_assets.captioning.speaker import PREFIX
 from mosscap_assets.captioning.wording import LITERAL, StoredClip, Wording
+from mosscap_resources.prosody import MEASURES, in_units
 from mosscap_resources.scorers.catalog import EMOTIONS
 
-Place = Literal["inline", "instruction", "not written"]
+Place = Literal["inline", "instruction", "measured", "not written"]
 
 NOT_WRITTEN = {
     Rule.OVERRIDDEN: "the caption was replaced by a correction",
@@ -34,9 +36,11 @@ NOT_WRITTEN = {
     Rule.REPEATS_STEADY: "it says the same as a trait that holds steady over the neighbouring sentences",
     Rule.USUAL_FOR_CLIP: "a narration only captions what stands out from the clip",
     Rule.GATE: "the gate dropped it",
-    Rule.CONTRADICTED: "the sentence's valence, arousal or tension says otherwise",
+    Rule.CONTRADICTED: "the sentence's measures, valence, arousal or emotion say otherwise",
     Rule.MERGED: "it says the same as {rival}",
     Rule.OPPOSED: "it contradicts {rival}",
+    Rule.MEASURED: "it only estimates what is measured on the waveform",
+    Rule.USUAL_FOR_SPEAKER: "it is usual for this speaker",
     Rule.NO_ROOM: "stronger scores filled the caption",
 }
 NOTES = {
@@ -86,7 +90,12 @@ def explain_recording(
             for position in range(len(clip["sentences"])):
                 row = int(plan.evidence.clips.first[index]) + position
                 inline, left_out = reader.inline(row, clip, position), reader.left_out(row)
-                reasons[plan.kept["sentence_id"][row]] = [*inline, *instruction, *left_out]
+                reasons[plan.kept["sentence_id"][row]] = [
+                    *inline,
+                    *instruction,
+                    *reader.measured(row),
+                    *left_out,
+                ]
     return reasons
 
 
@@ -103,9 +112,11 @@ class _Reader:
             if slot.startswith(LITERAL):
                 yield Reason("inline", phrase, "chosen in a correction")
             else:
-                rule = (
-                    WHISPER_RULE if _concept(slot) == WHISPER else f"salient; delivery phrase {rank} by |z|"
-                )
+                rule = f"salient; delivery phrase {rank} by |z|"
+                if _concept(slot) == WHISPER:
+                    rule = WHISPER_RULE
+                elif _score(_concept(slot)) in MEASURES:
+                    rule = self._compared(row, _score(_concept(slot)))
                 yield self._of_sentence(Reason("inline", phrase, rule), row, _concept(slot))
         for rank, slot in enumerate(sentence.get("emotions", []), 1):
             rule = f"salient; emotion {rank} by z"
@@ -118,6 +129,23 @@ class _Reader:
             yield self._of_sentence(Reason("inline", wording.phrase(note, position), rule), row, GENUINENESS)
         if burst := sentence.get("burst"):
             yield self._burst(Reason("inline", wording.phrase(burst, position), ""), row)
+
+    def measured(self, row: int) -> Iterator[Reason]:
+        if self.plan.evidence.departures.known[row].any():
+            for name in MEASURES:
+                yield self._of_sentence(Reason("measured", None, self._compared(row, name)), row, name)
+
+    def _compared(self, row: int, name: str) -> str:
+        evidence, column = self.plan.evidence, MEASURES.index(name)
+        value, own = (self.plan.kept[prefix + name][row] for prefix in ("", PREFIX))
+        if value is None:
+            return "the sentence is too short or too unvoiced to tell"
+        if evidence.departures.by_own_median[row, column]:
+            return f"{in_units(name, value)}; the speaker's median is {in_units(name, own)}"
+        others = (
+            "there is nothing to compare" if name == "loudness" else "it is compared with ordinary speech"
+        )
+        return f"{in_units(name, value)}; the speaker has few sentences, so {others}"
 
     def left_out(self, row: int) -> Iterator[Reason]:
         selection = self.plan.inline.selection
@@ -134,9 +162,8 @@ class _Reader:
         if "persona" in clip:
             yield Reason("instruction", clip["persona"], "your persona")
         else:
-            yield from self._speaker(index, clip["who"], rows.start)
+            yield from self._speaker(clip, rows.start)
         parts = {
-            "the voice, from the clip's median": clip.get("voice", []),
             "holds steady over the sentences": clip.get("manner", []),
             "the mood, from the clip's median": clip.get("mood", []),
             "the recording": clip.get("recording", []),
@@ -164,22 +191,25 @@ class _Reader:
         if "scene" in clip:
             yield Reason("instruction", clip["scene"], "your scene")
 
-    def _speaker(self, index: int, who: str, row: int) -> Iterator[Reason]:
-        kept, p_male = self.plan.kept, float(self.plan.p_male[index])
-        gender = Reason("instruction", who, "gender, stated only when the value is clear")
-        if kept["gender"][row]:
-            yield replace(gender, rule="gender, from the manifest")
-        elif math.isnan(p_male):
-            yield self._of_clip(gender, index, "GEND")
-        else:
-            yield replace(gender, score="p_male", value=p_male)
-        age = self._of_clip(
-            Reason("instruction", who, "age, stated only when the value is clear"), index, "AGEV"
-        )
-        if kept["age"][row]:
-            yield Reason("instruction", who, "age, from the manifest")
-        elif age.value is not None:
-            yield age
+    def _speaker(self, clip: StoredClip, row: int) -> Iterator[Reason]:
+        own, wording = self.plan.kept.row(row, named=True), Wording(self.lexicon, clip["id"])
+        over = f"over the speaker's {own[PREFIX + 'sentences']} sentence(s)"
+        for fact, scores in ("gender", ("p_male", "GEND")), ("age", ("p_child", "age_years", "AGEV")):
+            if own[fact] or own[PREFIX + fact]:
+                yield Reason("instruction", clip["who"], f"{fact}, from the manifest")
+                continue
+            known = [score for score in scores if own[PREFIX + score] is not None]
+            for score in known[:-1] if len(known) > 1 and known[-1] in DIMENSION else known:
+                reason = Reason("instruction", clip["who"], f"{fact}, {over}; stated only when clear")
+                yield self._scored(reason, score, own[PREFIX + score])
+        for slot in filter(None, [*clip.get("voice", []), clip.get("pace")]):
+            score = _score(_concept(slot)).removeprefix("voice.")
+            value, rule = own[PREFIX + score], f"the voice, {over}"
+            if score in MEASURES:
+                rule = f"{in_units(score, value)} {over}, against ordinary speakers like them"
+            elif score == "REGS":
+                rule += "; judged by its value, not by z"
+            yield self._scored(Reason("instruction", wording.phrase(slot), rule), score, value)
 
     def _burst(self, reason: Reason, row: int) -> Reason:
         for column, origin in (("burst", "the transcript's tag"), ("located_burst", "the located burst")):
@@ -192,6 +222,13 @@ class _Reader:
     def _of_sentence(self, reason: Reason, row: int, concept: str) -> Reason:
         score = _score(concept)
         gate = self.gates.get((self.plan.kept["sentence_id"][row], score))
+        if score in MEASURES:
+            return replace(
+                reason,
+                score=score,
+                value=self.plan.kept[score][row],
+                median=self.plan.kept[PREFIX + score][row],
+            )
         return self._scored(replace(reason, gate=gate), score, self.plan.kept[score][row])
 
     def _of_clip(self, reason: Reason, index: int, concept: str) -> Reason:

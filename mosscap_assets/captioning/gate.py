@@ -91,7 +91,7 @@ def _decide(salient: pl.DataFrame, median: float | None, gate: GateSettings) -> 
     g, z = pl.col("g"), pl.col("z")
     m = pl.lit(median, dtype=pl.Float32)
     far_below = g < pl.lit(None if median is None else median * DROP_SHARE_OF_MEDIAN, dtype=pl.Float32)
-    full = _level(z)
+    full = _level(z, gate.min_z)
     # Two rungs down, so that a capped emotion is never "very" but a stronger one still reads stronger.
     capped = (full - 2).clip(SOMEWHAT, NOTABLY)
     scaled = z * (g / m).clip(0, 1).fill_nan(0)
@@ -113,7 +113,7 @@ def _decide(salient: pl.DataFrame, median: float | None, gate: GateSettings) -> 
         "soft": [
             (g >= m, "full", "genuine", full),
             (scaled.round(3) <= gate.min_z, "dropped", "no_longer_salient", dropped),
-            (g < m, "capped", "below_median", _level(scaled)),
+            (g < m, "capped", "below_median", _level(scaled, gate.min_z)),
             unknown,
         ],
         "dimension": [(always, "full", "not_gated", full)],
@@ -140,13 +140,13 @@ def _own_trait(genuineness: pl.DataFrame) -> pl.DataFrame:
         emotion=pl.lit(GENUINENESS),
         decision=pl.lit("full"),
         reason=pl.lit("own_trait"),
-        level=_level(z),
+        level=_level(z, WELL_AWAY_Z),
         note=pl.lit(None, dtype=pl.String),
     ).select("row", *GATED_SCHEMA.names()[2:])
 
 
-def _level(z: pl.Expr) -> pl.Expr:
-    return z.map_batches(lambda values: pl.Series(ladder(values.to_numpy())), pl.Int8)
+def _level(z: pl.Expr, cut: float) -> pl.Expr:
+    return z.map_batches(lambda values: pl.Series(ladder(values.to_numpy(), cut)), pl.Int8)
 
 
 def _float32(threshold: float) -> pl.Expr:

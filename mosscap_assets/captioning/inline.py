@@ -5,20 +5,32 @@ from dataclasses import dataclass
 import numpy as np
 
 from mosscap_assets.captioning import concepts
-from mosscap_assets.captioning.concepts import EMOTION_COLUMNS, INDEX, TRAIT_COLUMNS, WHISPER, Mask, Rule
-from mosscap_assets.captioning.evidence import CLEAR_Z, Evidence, instruction_cut, off_scale
+from mosscap_assets.captioning.concepts import (
+    EMOTION_COLUMNS,
+    INDEX,
+    MEASURE_COLUMNS,
+    TRAIT_COLUMNS,
+    VETO_Z,
+    WHISPER,
+    Mask,
+    Rule,
+)
+from mosscap_assets.captioning.evidence import Evidence, instruction_cut, off_scale
+from mosscap_assets.captioning.groups import Floats
 from mosscap_assets.captioning.intensity import BARE, ladder
 from mosscap_assets.captioning.lexicon import Lexicon
 from mosscap_assets.captioning.markup import MAX_PHRASES
-from mosscap_assets.captioning.selection import GENUINE_FORM, NONE, Picks, Selection, at, slot_lists
+from mosscap_assets.captioning.measures import rung
+from mosscap_assets.captioning.selection import FIRST, GENUINE_FORM, NONE, Picks, Selection, at, slot_lists
 from mosscap_assets.captioning.settings import CaptionSettings
 
 STANDS_OUT_Z = 1.5
 """How far beyond its context's median a steady trait must go to be written inline after all."""
 IDENTITY_DEPARTURE_Z = 2.0
-WHISPER_STRENGTH = 1000.0
-"""A whisper outranks everything: it is the first thing a listener would say."""
-ENERGETIC_Z = 1.0
+BEYOND_SPEAKER_Z = 0.6
+"""A trait that a speaker nearly always has is no direction for one sentence."""
+PERSISTENT_SHARE = 2 / 3
+FLAT_SEMITONES = 5.0
 _SAME_TRAIT = (concepts.CLASH[TRAIT_COLUMNS, TRAIT_COLUMNS] == Rule.MERGED).astype(np.float32)
 
 
@@ -47,13 +59,17 @@ class Given:
     bursts: list[str | None]
     """The slot of a located or tagged burst."""
     high_blend: Mask
+    range: Floats
+    """The measured range of pitch; NaN where there is none."""
 
 
 def choose_inline(evidence: Evidence, given: Given, lexicon: Lexicon, settings: CaptionSettings) -> Inline:
     gated = evidence.gated
+    traits, measures, whispered = evidence.traits, evidence.measures, evidence.whispered
+    # A whisper is the first thing a listener would say, and a measure is surer than any score.
     selection = Selection(
-        np.column_stack([evidence.traits, evidence.whispered * np.float32(WHISPER_STRENGTH), gated.z]),
-        np.column_stack([evidence.traits > np.float32(settings.min_z), evidence.whispered, gated.salient]),
+        np.column_stack([traits, measures + FIRST, whispered * 2 * FIRST, gated.z]),
+        np.column_stack([traits > np.float32(settings.min_z), measures >= 1, whispered, gated.salient]),
     )
     selection.rule_out(Rule.OVERRIDDEN, given.overridden[:, None])
     selection.rule_out(Rule.GATE, gated.level == 0, EMOTION_COLUMNS)
@@ -61,12 +77,15 @@ def choose_inline(evidence: Evidence, given: Given, lexicon: Lexicon, settings: 
     selection.rule_out(Rule.TOO_BRIEF, given.brief[:, None], TRAIT_COLUMNS)
     selection.rule_out_unworded(lexicon)
     selection.rule_out(Rule.OFF_SCALE, off_scale(evidence.values), TRAIT_COLUMNS)
-    for trait, emotions in concepts.VETOES.items():
-        selection.rule_out(Rule.CONTRADICTED, (evidence.traits[:, [INDEX[trait]]] > CLEAR_Z) & emotions)
+    selection.rule_out(
+        Rule.MEASURED, evidence.departures.known.any(axis=1, keepdims=True) & concepts.ESTIMATED
+    )
+    selection.rule_out(Rule.CONTRADICTED, evidence.contradicted)
     selection.rule_out_clashes(np.flatnonzero(evidence.whispered), INDEX[WHISPER])
     credible = selection.open(concepts.EMOTION)
-    anything_salient = selection.open(concepts.DELIVERY | concepts.EMOTION).any(axis=1)
+    anything_salient = np.asarray(selection.open(concepts.DELIVERY | concepts.EMOTION).any(axis=1))
     steady = _leave_to_instruction(selection, evidence, given, settings)
+    _leave_the_clips_emotion(selection, evidence, given, settings)
 
     emotion_picks = selection.pick(concepts.EMOTION, settings.max_emotions)
     bursts = _bursts(given, emotion_picks, lexicon, settings)
@@ -75,9 +94,15 @@ def choose_inline(evidence: Evidence, given: Given, lexicon: Lexicon, settings: 
     delivery_picks = selection.pick(~concepts.EMOTION, np.minimum(room, settings.top_k))
     written = (delivery_picks != NONE).sum(axis=1)
 
-    notes = _notes(evidence, anything_salient | (written > 0), lexicon, settings)
+    has_phrases = (written > 0) | (emotion_picks != NONE).any(axis=1)
+    notes = _notes(evidence, given, anything_salient, has_phrases, lexicon, settings)
     notes[given.overridden | ((inline_burst | (written == room)) & (notes != "flat:0"))] = None
-    levels = np.where(delivery_picks == INDEX[WHISPER], BARE, ladder(at(selection.strength, delivery_picks)))
+    strength = at(selection.strength, delivery_picks)
+    levels = np.select(
+        [delivery_picks == INDEX[WHISPER], concepts.MEASURE[delivery_picks]],
+        [BARE, rung(strength - FIRST)],
+        ladder(strength, settings.min_z),
+    )
     forms = at(gated.level, emotion_picks, EMOTION_COLUMNS.start)
     # One note a caption: only the leading emotion is called genuine.
     forms[:, :1] += GENUINE_FORM * (gated.genuine & ~inline_burst)[:, None].astype(np.int8)
@@ -106,13 +131,38 @@ def _leave_to_instruction(
         judged & (evidence.context_traits > instruction_cut(settings)) & (narration | evidence.low_variance)
     )
     steady &= usual | (evidence.clips.sizes > 1)[evidence.clips.of_row, None]
+    # Where the gate took the emotion away, the delivery is all that says what happened.
+    usual &= ~_has_dropped(evidence)[:, None] | narration
     selection.rule_out(Rule.STEADY, steady & usual, TRAIT_COLUMNS)
     selection.rule_out(Rule.REPEATS_STEADY, (steady @ _SAME_TRAIT > 0) & usual, TRAIT_COLUMNS)
     selection.rule_out(Rule.STEADY, judged & evidence.context_whispered[:, None] & concepts.mask(WHISPER))
+    ordinary = (evidence.beyond_speaker < BEYOND_SPEAKER_Z) & usual & ~given.has_persona[:, None]
+    selection.rule_out(Rule.USUAL_FOR_SPEAKER, ordinary, TRAIT_COLUMNS)
     if narration:
         selection.rule_out(Rule.USUAL_FOR_CLIP, usual, TRAIT_COLUMNS)
         selection.rule_out(Rule.USUAL_FOR_CLIP, evidence.usual_emotions, EMOTION_COLUMNS)
     return steady
+
+
+def _leave_the_clips_emotion(
+    selection: Selection, evidence: Evidence, given: Given, settings: CaptionSettings
+) -> None:
+    """An emotion that runs through a clip of several sentences is named once, in the instruction."""
+    clips, credible = evidence.clips, selection.open(concepts.EMOTION)
+    share = clips.mean(credible)
+    leading = persistence(share, clips.mean(evidence.gated.z * credible)).argmax(axis=1)
+    runs_through = (share > PERSISTENT_SHARE) & (np.arange(share.shape[1]) == leading[:, None])
+    left = (runs_through & (clips.sizes > 1)[:, None])[clips.of_row] & ~given.has_persona[:, None]
+    selection.rule_out(Rule.STEADY, left & settings.split, EMOTION_COLUMNS)
+
+
+def persistence(share: Floats, mean_z: Floats) -> Floats:
+    """The emotion of most sentences leads; its mean z only breaks ties."""
+    return share * FIRST + mean_z
+
+
+def _has_dropped(evidence: Evidence) -> Mask:
+    return (evidence.gated.salient & (evidence.gated.level == 0)).any(axis=1)
 
 
 def _bursts(given: Given, emotions: Picks, lexicon: Lexicon, settings: CaptionSettings) -> list[str | None]:
@@ -126,21 +176,30 @@ def _bursts(given: Given, emotions: Picks, lexicon: Lexicon, settings: CaptionSe
 
 
 def _notes(
-    evidence: Evidence, anything_salient: Mask, lexicon: Lexicon, settings: CaptionSettings
+    evidence: Evidence,
+    given: Given,
+    anything_salient: Mask,
+    has_phrases: Mask,
+    lexicon: Lexicon,
+    settings: CaptionSettings,
 ) -> np.ndarray:
-    gated = evidence.gated
+    gated, traits = evidence.gated, evidence.traits
     notes = np.full(len(anything_salient), None, dtype=object)
     if settings.template == "narration":
         return notes
-    energetic = (evidence.traits[:, INDEX["AROU+"]] > ENERGETIC_Z) | (
-        evidence.traits[:, concepts.NOT_MEASURED[TRAIT_COLUMNS]] > CLEAR_Z
-    ).any(axis=1)
-    notes[gated.performed] = "measured:0"
-    notes[gated.performed & energetic] = "performed:0"
+    lively = np.hstack([traits > VETO_Z, evidence.measures >= 1])[
+        :, concepts.NOT_MEASURED[: MEASURE_COLUMNS.stop]
+    ]
+    energetic = lively.any(axis=1) | gated.salient[:, concepts.ROUSED[EMOTION_COLUMNS]].any(axis=1)
+    measured = evidence.departures.known.any(axis=1)
+    narrow = np.where(measured, given.range <= FLAT_SEMITONES, traits[:, INDEX["RANG+"]] <= 0)
+    calm = (traits[:, INDEX["AROU+"]] <= 0) & ~evidence.contradicted[:, INDEX["AROU-"]]
+    flat = narrow & calm & ~energetic
+    # A note on how the emotion was meant says nothing by itself.
+    notes[gated.performed & has_phrases & flat] = "measured:0"
+    notes[gated.performed & has_phrases & energetic] = "performed:0"
     for level in np.unique(gated.genuineness_level[gated.genuineness_level != 0]):
         if lexicon.has(concept := "genuineness+" if level > 0 else "genuineness-"):
             notes[gated.genuineness_level == level] = f"{concept}:{abs(level)}"
-    # A line whose shouting went to the instruction has no phrase left either, but it is not flat.
-    dropped = (gated.salient & (gated.level == 0)).any(axis=1)
-    notes[dropped & ~anything_salient & ~energetic] = "flat:0"
+    notes[_has_dropped(evidence) & ~anything_salient & ~has_phrases & flat] = "flat:0"
     return notes

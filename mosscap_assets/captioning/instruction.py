@@ -1,4 +1,4 @@
-"""Choosing what each clip's instruction says, from the median of its sentences."""
+"""Choosing what each clip's instruction says, about its delivery, from the median of its sentences."""
 
 from dataclasses import dataclass
 
@@ -17,15 +17,15 @@ from mosscap_assets.captioning.concepts import (
 )
 from mosscap_assets.captioning.evidence import Evidence, instruction_cut, off_scale, persistent
 from mosscap_assets.captioning.groups import Floats
-from mosscap_assets.captioning.inline import WHISPER_STRENGTH, Inline
+from mosscap_assets.captioning.inline import Inline, persistence
 from mosscap_assets.captioning.intensity import BARE, SOMEWHAT, VERY, ladder
 from mosscap_assets.captioning.lexicon import Lexicon
 from mosscap_assets.captioning.lexicon_file import DRIFTING
-from mosscap_assets.captioning.selection import NONE, Picks, Selection, at, slot_lists
+from mosscap_assets.captioning.selection import FIRST, NONE, Picks, Selection, at, slot_lists
 from mosscap_assets.captioning.settings import CaptionSettings
 
 BANDS = {
-    "REGS+": 3.5, "REGS-": 0.5, "RCQL+": 4.0, "RCQL-": 1.5, "BKGN+": 3.3, "BKGN-": 1.8, "EXPL+": 1.5,
+    "RCQL+": 4.0, "RCQL-": 1.5, "BKGN+": 3.3, "BKGN-": 1.8, "EXPL+": 1.5,
 }  # fmt: skip
 """Scales read by their value, not by z: at or beyond these, towards that end."""
 RECORDING_CLASHES = (
@@ -33,10 +33,11 @@ RECORDING_CLASHES = (
     ("BKGN-", "RCQL+", Rule.OPPOSED),
     ("RCQL+", "BKGN+", Rule.MERGED),
 )
+CONTRADICTED_SHARE = 0.3
+"""What is not true of this share of a clip's sentences is not true of it "throughout" or "overall"."""
 DRIFT_MIN_SENTENCES = 3
 DRIFT_CORRELATION = 0.9
 DRIFT_Z = 1.5
-TIMBRE_PHRASES = 2
 
 
 @dataclass(frozen=True)
@@ -57,17 +58,24 @@ def choose_instructions(
     clips, gated = evidence.clips, evidence.gated
     whispered = clips.mean(evidence.whispered[:, None])[:, 0] == 1
     share = clips.mean(inline.credible_emotions)
-    # The most persistent emotion leads; its mean z only breaks ties.
-    persistence = share * WHISPER_STRENGTH + clips.mean(gated.z * inline.credible_emotions)
+    feelings_strength = persistence(share, clips.mean(gated.z * inline.credible_emotions))
+    # Measures differ from sentence to sentence, so they are always written inline.
+    none = np.zeros((len(share), evidence.measures.shape[1]), dtype=bool)
     selection = Selection(
-        np.column_stack([evidence.clip_traits, whispered * np.float32(WHISPER_STRENGTH), persistence]),
+        np.column_stack([evidence.clip_traits, none, whispered * FIRST, feelings_strength]),
         np.column_stack(
-            [_salient(evidence, settings), whispered, persistent(share, clips.sizes[:, None])],
+            [_salient(evidence, settings), none, whispered, persistent(share, clips.sizes[:, None])]
         ),
     )
     selection.rule_out(Rule.PERSONA, has_persona[:, None])
     selection.rule_out_unworded(lexicon)
     selection.rule_out(Rule.OFF_SCALE, off_scale(evidence.clip_values), TRAIT_COLUMNS)
+    measured = clips.mean(evidence.departures.known).any(axis=1, keepdims=True)
+    selection.rule_out(Rule.MEASURED, measured & concepts.ESTIMATED)
+    selection.rule_out(
+        Rule.CONTRADICTED, (clips.mean(evidence.contradicted) > CONTRADICTED_SHARE) & ~concepts.EMOTION
+    )
+    selection.rule_out(Rule.INLINE, _said_inline(evidence, inline))
     manner = concepts.DELIVERY & ~concepts.MOOD
     selection.rule_out(Rule.MOVES, manner[TRAIT_COLUMNS] & ~inline.steady[clips.first], TRAIT_COLUMNS)
     drifts, drift_z = _drifts(evidence, has_persona, lexicon)
@@ -81,34 +89,33 @@ def choose_instructions(
         "mood": selection.pick(concepts.MOOD, 2),
         # How sentences end is not something that holds "throughout".
         "manner": selection.pick(manner & ~concepts.SHIFTS, max(settings.top_k, 1)),
-        "voice": np.hstack(
-            [
-                selection.pick(concepts.TIMBRE, TIMBRE_PHRASES),
-                *(
-                    selection.pick(part, 1)
-                    for part in (concepts.RESONANCE, concepts.REGISTER, concepts.RANGE)
-                ),
-            ]
-        ),
         "recording": np.hstack([selection.pick(concepts.mask(code), 1) for code in ("RCQL", "BKGN", "EXPL")]),
     }
-    parts = {name: slot_lists(chosen, _levels(selection, chosen)) for name, chosen in picks.items()}
+    parts = {name: slot_lists(chosen, levels_in_prose(selection, chosen)) for name, chosen in picks.items()}
     # The overall mood takes the everyday word, unless the gate held every sentence below it.
     strongest = at(clips.reduce(gated.level, lambda stack: stack.max(axis=1)), feeling, EMOTION_COLUMNS.start)
     feelings = slot_lists(feeling, np.where(strongest == SOMEWHAT, SOMEWHAT, BARE))
     return Instructions(selection, parts, feelings, drifts, drift_z)
 
 
+def _said_inline(evidence: Evidence, inline: Inline) -> Mask:
+    """An emotion is named in one field, and a clip of one sentence says nothing twice."""
+    written = evidence.clips.mean(inline.selection.rules == np.int8(Rule.WRITTEN))
+    covered = (written > 0) | (written @ (concepts.CLASH > 0).astype(np.float32) > 0)
+    alone = (evidence.clips.sizes == 1)[:, None]
+    return covered & (concepts.EMOTION | (alone & concepts.MOOD))
+
+
 def _salient(evidence: Evidence, settings: CaptionSettings) -> Mask:
     salient = evidence.clip_traits > instruction_cut(settings)
-    salient[:, (concepts.PERSON | concepts.RECORDING | concepts.ABSENCES)[TRAIT_COLUMNS]] = False
+    salient[:, (concepts.IDENTITY | concepts.RECORDING)[TRAIT_COLUMNS]] = False
     for concept, edge in BANDS.items():
         value = evidence.clip_values[:, DIMENSION[concept[:-1]]]
         salient[:, INDEX[concept]] = value >= edge if concept.endswith("+") else value <= edge
     return salient
 
 
-def _levels(selection: Selection, picks: Picks) -> NDArray[np.integer]:
+def levels_in_prose(selection: Selection, picks: Picks) -> NDArray[np.integer]:
     """An instruction is prose, so only a part's leading trait takes an adverb, and only a strong one."""
     levels = ladder(at(selection.strength, picks))
     leading = np.cumsum(picks != NONE, axis=1) == 1

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 BARE, SOMEWHAT, NOTABLY, VERY, EXTREMELY = range(5)
 STEPS = (1.0, 1.5, 2.0)
+STEPS_ABOVE_CUT = (0.2, 0.55, 0.9)
 
 
 def rounded(z: NDArray[np.floating]) -> NDArray[np.floating]:
@@ -12,6 +13,10 @@ def rounded(z: NDArray[np.floating]) -> NDArray[np.floating]:
     return np.round(z, 3)
 
 
-def ladder(z: NDArray[np.floating]) -> NDArray[np.int8]:
-    """Above 2 extremely, above 1.5 very, above 1 notably, else somewhat."""
-    return (SOMEWHAT + np.searchsorted(STEPS, rounded(np.abs(z)), side="left")).astype(np.int8)
+def ladder(z: NDArray[np.floating], cut: float = 0) -> NDArray[np.int8]:
+    """Above 2 extremely, above 1.5 very, above 1 notably, else somewhat.
+
+    A `cut` above 0.8 pushes the steps ahead of it, or the mild rungs could never be written.
+    """
+    steps = rounded(np.maximum(STEPS, np.add(cut, STEPS_ABOVE_CUT))).astype(z.dtype)
+    return (SOMEWHAT + np.searchsorted(steps, rounded(np.abs(z)), side="left")).astype(np.int8)

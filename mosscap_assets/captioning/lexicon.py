@@ -11,9 +11,11 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from mosscap_assets.captioning.lexicon_file import Directions, Grades, LexiconFile, read_lexicon_file
+from mosscap_assets.captioning.lexicon_file import Directions, Grades, LexiconFile, validated
+from mosscap_assets.captioning.lexicon_upgrade import missing_tables, with_missing_tables
 from mosscap_assets.captioning.markup import MAX_PHRASES, split_phrases
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.files import read_text, read_toml, write_text
 from mosscap_resources.keys import digest
 
 LEXICON_FILE = "lexicon.toml"
@@ -27,8 +29,16 @@ class Lexicon:
         self.key = digest(words)
         self.slots: dict[str, tuple[int, tuple[str, ...]]] = {}
         """Each slot's wordings, after a number that keeps concepts from rotating in step."""
-        for name, directions in (*words.dimensions.items(), ("genuineness", words.genuineness)):
+        for name, directions in (
+            *words.dimensions.items(),
+            *words.measures.items(),
+            ("genuineness", words.genuineness),
+        ):
             self._add_trait(name, directions)
+        for name, bands in words.voice.items():
+            self._add_trait(f"voice.{name}", bands)
+            if bands.middle:
+                self._add(f"voice.{name}", "0", bands.middle)
         for name, grades in words.emotions.items():
             self._add_emotion(name, grades)
         for name, directions in words.drift.items():
@@ -48,8 +58,8 @@ class Lexicon:
         """Every phrase that may stand in a caption, with its concept: the choices for a correction."""
         return {
             phrase: slot.rpartition(":")[0]
-            for slot, (_, wordings) in sorted(self.slots.items())
-            if not slot.startswith(("drift.", "burst.", *INSTRUCTION_ONLY))
+            for slot, (_, wordings) in sorted(self.slots.items(), reverse=True)
+            if not slot.startswith(("drift.", "burst.", "voice.", *INSTRUCTION_ONLY))
             for phrase in wordings
         }
 
@@ -117,12 +127,22 @@ class Lexicon:
 
 
 def load_lexicon(path: Path = DEFAULT_LEXICON) -> Lexicon:
-    return Lexicon(read_lexicon_file(path))
+    return Lexicon(validated(with_missing_tables(path, DEFAULT_LEXICON), path))
 
 
 def project_lexicon(project: Path | None) -> Lexicon:
     """The default one until the project has its own."""
     return load_lexicon(path if project and (path := project / LEXICON_FILE).exists() else DEFAULT_LEXICON)
+
+
+def write_lexicon(project: Path) -> None:
+    """Give the project the default lexicon, or give its own the tables that it lacks."""
+    path = project / LEXICON_FILE
+    if not path.exists():
+        write_text(path, read_text(DEFAULT_LEXICON))
+    elif added := missing_tables(read_toml(path), path, DEFAULT_LEXICON):
+        text = path.read_bytes().decode("utf-8")  # with its byte-order mark and line ends
+        write_text(path, text + added.replace("\n", "\r\n" if "\r\n" in text else "\n"))
 
 
 def _after(adverb: str, phrases: Sequence[str]) -> list[str]:

@@ -4,12 +4,13 @@ import difflib
 import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
+from mosscap_assets.captioning.concepts import ESTIMATES
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.files import read_toml
+from mosscap_resources.prosody import MEASURES
 from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS
 
 DRIFTING = ("AROU", "TEMP", "VALN", "TENS")
@@ -72,6 +73,10 @@ class Directions(_Table):
         return ((sign, phrases) for sign, phrases in (("-", self.low), ("+", self.high)) if phrases)
 
 
+class Bands(Directions):
+    middle: Cluster | None = None
+
+
 class Grades(_Table):
     mild: Cluster
     plain: Cluster
@@ -105,14 +110,16 @@ class LexiconFile(_Table):
     genuineness: Directions
     speaker: Speaker
     drift: dict[str, Directions] = {}
+    measures: dict[str, Directions]
+    voice: dict[str, Bands]
     dimensions: dict[str, Directions] = {}
     emotions: dict[str, Grades] = {}
     bursts: dict[str, Burst] = {}
 
 
-def read_lexicon_file(path: Path) -> LexiconFile:
+def validated(tables: dict[str, Any], path: Path) -> LexiconFile:
     try:
-        words = LexiconFile.model_validate(read_toml(path))
+        words = LexiconFile.model_validate(tables)
     except ValidationError as error:
         problems = [
             f"{'.'.join(part for part in e['loc'] if isinstance(part, str))}: "
@@ -130,6 +137,8 @@ def _unknown_names(words: LexiconFile) -> Iterator[str]:
     tables: list[tuple[str, Collection[str], Collection[str]]] = [
         ("dimensions", words.dimensions, DIMENSIONS),
         ("emotions", words.emotions, EMOTIONS),
+        ("measures", words.measures, MEASURES),
+        ("voice", words.voice, ("pitch", "pace")),
         ("drift", words.drift, DRIFTING),
         *((f"bursts.{name}.emotions", burst.emotions, EMOTIONS) for name, burst in words.bursts.items()),
     ]
@@ -144,19 +153,30 @@ def _unknown_names(words: LexiconFile) -> Iterator[str]:
 def _misused_phrases(words: LexiconFile) -> Iterator[str]:
     adverbs = {adverb.casefold() for adverb in words.intensity.model_dump().values()}
     owners: dict[str, str] = {}
-    for place, phrases in _clusters(words):
+    for place, phrases in clusters(words):
         for phrase in phrases:
             owner = owners.setdefault(phrase.casefold(), place)
-            if owner != place:
+            if concept_at(owner) != concept_at(place):
                 yield f"{phrase!r} stands for two concepts: {owner} and {place}"
             # It would be doubled, and "very sad" as a mild word would get past the gate.
-            if place.startswith(("dimensions", "emotions")) and phrase.casefold().split()[0] in adverbs:
+            if (
+                place.startswith(("dimensions", "emotions", "measures", "voice.pitch"))
+                and phrase.casefold().split()[0] in adverbs
+            ):
                 yield f"{place}: {phrase!r} starts with an intensity adverb, which mosscap adds itself"
 
 
-def _clusters(words: LexiconFile) -> Iterator[tuple[str, list[str]]]:
+def concept_at(place: str) -> str:
+    """A measure, the speaker's band of it and the dimension that estimates it all mean the same."""
+    table, name, *rest = place.split(".")
+    if table in ("measures", "voice") and name in ESTIMATES:
+        return ".".join(["dimensions", ESTIMATES[name], *rest])
+    return place
+
+
+def clusters(words: LexiconFile) -> Iterator[tuple[str, list[str]]]:
     tables: dict[str, _Table] = {"notes": words.notes, "genuineness": words.genuineness}
-    for table in ("drift", "dimensions", "emotions"):
+    for table in ("drift", "measures", "voice", "dimensions", "emotions"):
         tables |= {f"{table}.{name}": entry for name, entry in getattr(words, table).items()}
     for place, entry in tables.items():
         yield from ((f"{place}.{key}", phrases) for key, phrases in entry if phrases)

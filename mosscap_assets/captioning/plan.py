@@ -7,12 +7,10 @@ from typing import Any, cast
 import numpy as np
 import polars as pl
 
-from mosscap_assets.captioning import speaker
+from mosscap_assets.captioning import person
 from mosscap_assets.captioning.baseline import Baseline, score_matrix
 from mosscap_assets.captioning.clips import Clip, Layout
-from mosscap_assets.captioning.concepts import DIMENSION
 from mosscap_assets.captioning.evidence import CLEAR_Z, Evidence, gather
-from mosscap_assets.captioning.groups import Floats
 from mosscap_assets.captioning.inline import Given, Inline, choose_inline
 from mosscap_assets.captioning.instruction import Instructions, choose_instructions
 from mosscap_assets.captioning.lexicon import Lexicon
@@ -25,6 +23,8 @@ from mosscap_assets.captioning.markup import (
     split_phrases,
 )
 from mosscap_assets.captioning.settings import CaptionSettings
+from mosscap_assets.captioning.speaker import PREFIX, with_speakers
+from mosscap_assets.captioning.voice import describe_voices
 from mosscap_assets.captioning.wording import LITERAL, StoredClip, StoredSentence
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.languages import language_name
@@ -35,13 +35,12 @@ SHORTEST_JUDGED_S = 0.7
 
 @dataclass(frozen=True)
 class Plan:
-    """Rows count the kept sentences only; `stored` and `p_male` have an entry per clip."""
+    """Rows count the kept sentences only; `stored` has an entry per clip."""
 
     kept: pl.DataFrame
     evidence: Evidence
     inline: Inline
     instructions: Instructions
-    p_male: Floats
     stored: list[StoredClip]
 
 
@@ -54,12 +53,14 @@ def plan_captions(
     settings: CaptionSettings,
 ) -> Plan:
     """`layout` has at least one clip."""
+    if PREFIX + "sentences" not in sentences.columns:
+        sentences = with_speakers(sentences)
     kept = sentences.with_columns(text=pl.Series(layout.texts)).filter(
         pl.Series(layout.rejected, dtype=pl.String).is_null()
     )
     clip_of_row = np.repeat(np.arange(len(layout.clips)), [len(clip.rows) for clip in layout.clips])
     evidence = gather(kept, clip_of_row, gated, baseline)
-    openings = kept.select("language", "speaker", "gender", "age", "scene", "persona")[evidence.clips.first]
+    openings = kept.select("language", "speaker", "scene", "persona")[evidence.clips.first]
     personas = _personas(openings, settings)
     has_persona = np.array([bool(persona) for persona in personas])
     given = Given(
@@ -72,21 +73,19 @@ def plan_captions(
             for tag, found in kept.select("burst", "located_burst").iter_rows()
         ],
         high_blend=baseline.z_scores(score_matrix(kept, ["blend"]), ["blend"])[:, 0] > CLEAR_Z,
+        range=score_matrix(kept, ["range"])[:, 0],
     )
     inline = choose_inline(evidence, given, lexicon, settings)
     instructions = choose_instructions(evidence, inline, has_persona, lexicon, settings)
-    p_male = evidence.clips.median(score_matrix(kept, ["p_male"]))[:, 0]
-    genders = speaker.heard_genders(p_male, evidence.clip_values[:, DIMENSION["GEND"]])
-    ages = speaker.heard_ages(evidence.clip_values[:, DIMENSION["AGEV"]])
-
+    voices = describe_voices(evidence, lexicon, settings)
     lines = _stored_sentences(kept, layout.clips, evidence, inline, settings)
     names = {code: language_name(code) if code else "" for code in openings["language"].unique()}
     scenes = {scene: _as_direction(scene or settings.scene) for scene in openings["scene"].unique()}
     describe = cache(
-        partial(speaker.describe, lexicon.words.speaker, narrator=settings.template == "narration")
+        partial(person.describe, lexicon.words.speaker, narrator=settings.template == "narration")
     )
     stored, row = [], 0
-    for index, (clip, (language, _, gender, age, scene, _)) in enumerate(
+    for index, (clip, (language, _, scene, _)) in enumerate(
         zip(layout.clips, openings.iter_rows(), strict=True)
     ):
         rows = slice(row, row := row + len(clip.rows))
@@ -100,7 +99,11 @@ def plan_captions(
         if personas[index]:
             parts["persona"] = personas[index]
         else:
-            parts["who"] = describe(gender or genders[index], age, ages[index])
+            parts["who"] = describe(evidence.speakers.persons[rows.start])
+            if voices.traits[index]:
+                parts["voice"] = voices.traits[index]
+            if voices.paces[index]:
+                parts["pace"] = voices.paces[index]
         for name, slots in instructions.parts.items():
             if slots[index]:
                 parts[name] = slots[index]
@@ -113,7 +116,7 @@ def plan_captions(
         if scenes[scene]:
             parts["scene"] = scenes[scene]
         stored.append(cast(StoredClip, parts))
-    return Plan(kept, evidence, inline, instructions, p_male, stored)
+    return Plan(kept, evidence, inline, instructions, stored)
 
 
 def _personas(openings: pl.DataFrame, settings: CaptionSettings) -> list[str]:

@@ -8,6 +8,8 @@ from mosscap_assets.captioning.groups import Floats
 from mosscap_assets.captioning.lexicon import Lexicon
 
 NONE = -1
+FIRST = np.float32(1000)
+"""Added to a strength, it puts a concept before all scores. A whisper has twice as much."""
 GENUINE_FORM = 5
 """Added to a level, it gives the form with a genuineness note."""
 _FORMS = ("0", "1", "2", "3", "4", "0", "1g", "2g", "3g", "4g")

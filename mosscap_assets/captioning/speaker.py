@@ -1,50 +1,153 @@
-"""Who speaks: "A young woman". A manifest's value wins, and what is unclear is left out."""
+"""What is settled once for each speaker, over all their sentences, and what ordinary speech is like."""
 
-import re
+import json
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 
+from mosscap_assets.captioning.age import CHILD, UNSURE, heard_ages
+from mosscap_assets.captioning.baseline import MAD_TO_STD, score_matrix
+from mosscap_assets.captioning.concepts import CONCEPTS, IDENTITY
 from mosscap_assets.captioning.groups import Floats
-from mosscap_assets.captioning.lexicon_file import Speaker
-from mosscap_assets.captioning.markup import neutralise
+from mosscap_assets.captioning.person import P_FEMALE, P_MALE, Person, heard_genders, identify
+from mosscap_resources.prosody import MEASURES
+from mosscap_resources.scorers.catalog import DIMENSIONS, VOICE
 
-P_FEMALE, P_MALE = 0.1, 0.9
-GEND_FEMALE, GEND_MALE = 2.0, 4.0
-AGE_BANDS = {"child": (0.0, 0.8), "young": (1.8, 3.0), "mature": (3.7, 4.5), "old": (4.9, 6.0)}
-"""AGEV has 0 for an infant, 2 for a teenager and 4 for a mature voice. Between bands no age is stated."""
-ADULT_YEARS = 18
+NORMS_FILE = Path(__file__).with_name("norms.json")
+PREFIX = "speaker."
+CARRIED = MEASURES[:3]
+"""The measures that carry from one recording to the next. Loudness depends on the microphone."""
+HEARD = (*VOICE, *sorted({CONCEPTS[each][:-1] for each in np.flatnonzero(IDENTITY)}), "S_WHIS")
+SUPPLIED = ("gender", "age")
+MIXED_SHARE = 0.25
+"""With this share of sentences clearly of each gender, one name was given to several people."""
+PROFILE_SCHEMA = pl.Schema(
+    {
+        "sentences": pl.UInt32(),
+        **dict.fromkeys(SUPPLIED, pl.String()),
+        **dict.fromkeys((*CARRIED, *(f"{name}_wobble" for name in CARRIED)), pl.Float32()),
+        **dict.fromkeys((f"{name}_n" for name in CARRIED), pl.UInt32()),
+        **dict.fromkeys(HEARD, pl.Float32()),
+    }
+)
 
 
-def heard_genders(p_male: Floats, gend: Floats) -> list[str | None]:
-    calibrated = ~np.isnan(p_male)
-    female = np.where(calibrated, p_male <= np.float32(P_FEMALE), gend <= GEND_FEMALE)
-    male = np.where(calibrated, p_male >= np.float32(P_MALE), gend >= GEND_MALE)
-    return np.array([None, "female", "male"], dtype=object)[female + 2 * male].tolist()
+def on_scale(measure: str, value: Any) -> Any:
+    """A measure on the scale on which equal steps sound alike: pace and range are heard as ratios."""
+    if measure in ("pace", "range"):
+        return np.log(value + (measure == "range"))
+    return value
 
 
-def heard_ages(agev: Floats) -> list[str | None]:
-    bands = np.full(len(agev), None, dtype=object)
-    for band, (low, high) in AGE_BANDS.items():
-        bands[(agev >= low) & (agev <= high)] = band
-    return bands.tolist()
+def spread_columns(measure: str) -> list[pl.Expr]:
+    """Aggregates: the measure's median, its wobble on the scale of `on_scale`, and how many have it."""
+    scaled = on_scale(measure, pl.col(measure))
+    return [
+        pl.col(measure).median(),
+        ((scaled - scaled.median()).abs().median() * MAD_TO_STD).alias(f"{measure}_wobble"),
+        pl.col(measure).count().alias(f"{measure}_n"),
+    ]
 
 
-def describe(words: Speaker, gender: str | None, age: str | None, band: str | None, narrator: bool) -> str:
-    """`gender` and `age` may be the user's own words. `band` is the heard age, for want of `age`."""
-    gender, age = neutralise(gender or ""), neutralise(age or "")
-    before, after, child = [], "", False
-    if years := re.fullmatch(r"([0-9]{1,3})(\.[0-9]*)?", age):
-        before, child = [f"{int(years[1])}-year-old"], int(years[1]) < ADULT_YEARS
-    elif age.casefold() == "child" or (not age and band == "child"):
-        child = True
-    elif " " in age or age.endswith("s"):
-        after = f", {age}"
-    elif age or band:
-        before = [age or getattr(words, str(band))]
-    nouns = words.narrator if narrator else words.child if child else words.adult
-    if gender and gender not in ("female", "male"):
-        before.append(gender)
-    noun = {"female": nouns.female, "male": nouns.male}.get(gender, nouns.unknown)
-    phrase = " ".join([*before, noun])
-    article = "An" if re.match(r"(?i)[aeio]|u(?!ni)|8|1[18]-", phrase) else "A"
-    return f"{article} {phrase}{after}".rstrip(".")
+def profiles(sentences: pl.DataFrame, *speaker: str) -> pl.DataFrame:
+    """A row for each value of the `speaker` columns. Rejected sentences count too, where they were scored."""
+    male = pl.col("p_male")
+    mixed = pl.min_horizontal((male >= P_MALE).mean(), (male <= P_FEMALE).mean()) >= MIXED_SHARE
+    return (
+        sentences.group_by(speaker)
+        .agg(
+            *(pl.col(name).drop_nulls().mode().sort().first() for name in SUPPLIED),
+            *(column for name in CARRIED for column in spread_columns(name)),
+            pl.col(HEARD).exclude("p_male").median(),
+            p_male=pl.when(mixed).then(0.5).otherwise(male.median()),
+            sentences=pl.any_horizontal(pl.col(*HEARD, *CARRIED).is_not_null()).sum(),
+        )
+        .select(*speaker, *PROFILE_SCHEMA)
+        .cast(PROFILE_SCHEMA)
+        # A last digit is no reason to caption a speaker's other recordings again.
+        .with_columns(pl.col(pl.Float32).round(2))
+    )
+
+
+def with_speakers(sentences: pl.DataFrame, named: pl.DataFrame | None = None) -> pl.DataFrame:
+    """Add each sentence's speaker as columns: their `named` profile, or else that in this recording."""
+    ids = ("recording_id", "speaker")
+    own = profiles(sentences, *ids)
+    if named is not None:
+        own = own.update(named.select(*ids, *PROFILE_SCHEMA), on=ids)
+    levels = sentences.group_by(ids).agg(spread_columns("loudness"))
+    columns = own.join(levels, on=ids).rename(lambda name: name if name in ids else PREFIX + name)
+    return sentences.join(columns, on=ids, how="left", maintain_order="left")
+
+
+@dataclass(frozen=True)
+class Speakers:
+    """Each sentence's speaker. Matrices have a column per measure, on the scale of `on_scale`."""
+
+    persons: list[Person]
+    sentences: NDArray[np.integer]
+    scores: Floats
+    """The median of each dimension that is part of the voice, and NaN for the others."""
+    median: Floats
+    wobble: Floats
+    count: Floats
+    usual_low: Floats
+    usual_high: Floats
+    """With `usual_low`: the median of ordinary speakers like them, or its bounds where that is unsure."""
+
+    def from_usual(self, values: Floats) -> Floats:
+        return values - np.clip(values, self.usual_low, self.usual_high)
+
+
+def speakers_of(sentences: pl.DataFrame) -> Speakers:
+    """`sentences` has been through `with_speakers`."""
+
+    def matrix(names: list[str]) -> Floats:
+        return score_matrix(sentences, [PREFIX + name for name in names])
+
+    p_male, p_child, age_years, gend, agev = matrix([*VOICE, "GEND", "AGEV"]).T
+    counts = sentences[PREFIX + "sentences"].to_numpy()
+    # What a recording's own row says wins over what was said of its speaker elsewhere.
+    supplied = sentences.select(pl.coalesce(name, PREFIX + name) for name in SUPPLIED)
+    heard = heard_genders(p_male, gend), heard_ages(p_child, age_years, agev, counts)
+    persons = list(map(cache(identify), *(column.to_list() for column in supplied), *heard))
+    usual = np.array(list(map(_usual, persons, sentences["language"].to_list())), np.float32)
+    scores = np.full((sentences.height, len(DIMENSIONS)), np.nan, np.float32)
+    known = [name for name in HEARD if name in DIMENSIONS]
+    scores[:, list(map(DIMENSIONS.index, known))] = matrix(known)
+    return Speakers(
+        persons,
+        counts,
+        scores,
+        scaled(matrix(list(MEASURES))),
+        matrix([f"{name}_wobble" for name in MEASURES]),
+        matrix([f"{name}_n" for name in MEASURES]),
+        scaled(usual[:, 0]),
+        scaled(usual[:, 1]),
+    )
+
+
+def scaled(values: Floats) -> Floats:
+    return np.column_stack([on_scale(name, column) for name, column in zip(MEASURES, values.T, strict=True)])
+
+
+@cache
+def _norms() -> dict[str, Any]:
+    return json.loads(NORMS_FILE.read_bytes())
+
+
+@cache
+def _usual(person: Person, language: str | None) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    norms = _norms()
+    adults = [person.gender] if person.gender in ("female", "male") else ["female", "male"]
+    groups = {CHILD: [CHILD], UNSURE: [CHILD, "female"], "teenage": [CHILD, *adults]}.get(person.band, adults)
+    pace = norms["pace_by_language"].get(language, norms["pace"])
+    paces = [pace * (norms["childs_share_of_pace"] if group == CHILD else 1) for group in groups]
+    pitches = [norms["pitch"][group] for group in groups]
+    low, high = ((bound(paces), bound(pitches), norms["range"], np.nan) for bound in (min, max))
+    return low, high

@@ -14,7 +14,8 @@ import polars as pl
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.keys import digest
 from mosscap_resources.languages import normalize_language
-from mosscap_resources.scorers.catalog import COLUMN, SCORES, score_named
+from mosscap_resources.prosody import MEASURES
+from mosscap_resources.scorers.catalog import COLUMN, SCORES, VOICE, score_named
 
 BATCH_ROWS = 20_000
 SCORE_TABLES = ("voicenet", "emotions", "scores")
@@ -45,7 +46,7 @@ def read_scores(path: Path) -> Iterator[ScoreBatch]:
             text=pl.lit("words"),
             **dict.fromkeys(("start_s", "cut_start_s"), pl.lit(0.0)),
             **dict.fromkeys(("end_s", "cut_end_s"), pl.lit(0.8)),
-            **dict.fromkeys(("pause_after_s", "p_male"), pl.lit(None, dtype=pl.Float64)),
+            **dict.fromkeys(("pause_after_s", *VOICE, *MEASURES), pl.lit(None, dtype=pl.Float64)),
             **dict.fromkeys(("rejected", "located_burst"), pl.lit(None, dtype=pl.String)),
             caption_override=pl.lit(None, dtype=pl.List(pl.String)),
             clean_cut_after=pl.lit(True),

@@ -9,6 +9,7 @@ from mosscap_resources.errors import MosscapError
 
 LITERAL = "="
 """Starts a slot that holds a user's own phrase, which is never rotated."""
+NEVER_ALONE = ("measured:", "performed:")
 PICKS = 61
 SENTENCE_STRIDE = 7
 INSTRUCTION = -1
@@ -27,7 +28,7 @@ class StoredSentence(TypedDict):
 
 
 class StoredClip(TypedDict):
-    """All that a variant is rendered from. Lists, `note`, `burst`, `feeling` and `drift` hold slots."""
+    """All that a variant is rendered from. Lists, `note`, `burst`, `pace`, `feeling`, `drift` hold slots."""
 
     id: str
     language: str
@@ -37,6 +38,7 @@ class StoredClip(TypedDict):
     who: NotRequired[str]
     persona: NotRequired[str]
     voice: NotRequired[list[str]]
+    pace: NotRequired[str]
     manner: NotRequired[list[str]]
     mood: NotRequired[list[str]]
     feeling: NotRequired[str]
@@ -71,29 +73,29 @@ class Wording:
         slots = sentence.get("delivery", [])
         if emotions and "emotions" in sentence:
             slots = slots + sentence["emotions"]
-        if "note" in sentence:
+        if "note" in sentence and (slots or not sentence["note"].startswith(NEVER_ALONE)):
             slots = [*slots, sentence["note"]]
         return [self.phrase(slot, position) for slot in slots]
 
     def rich_instruction(self, clip: StoredClip, *, bursts: bool = True, emotions: Sequence[str] = ()) -> str:
-        """`emotions` are slots moved here from the text; they replace the clip's most persistent one."""
+        """`emotions` are slots moved here from the text; they follow the clip's own."""
         phrase = self.phrase
         if "persona" in clip:
             parts = [clip["persona"]]
-        elif "voice" in clip:
-            parts = [f"{clip['who']}, {_listed([phrase(slot) for slot in clip['voice']])}."]
         else:
-            parts = [clip["who"] + "."]
+            voice = [_listed([phrase(slot) for slot in clip["voice"]])] if "voice" in clip else []
+            pace = [phrase(clip["pace"])] if "pace" in clip else []
+            parts = [", ".join([clip["who"], *voice, *pace]) + "."]
         if "manner" in clip:
             parts.append(_sentence(_listed([phrase(slot) for slot in clip["manner"]]) + " throughout"))
         if "mood" in clip:
             parts.append(_sentence(_listed([phrase(slot) for slot in clip["mood"]]) + " overall"))
         # Emotions get a sentence of their own, out of reach of an adverb that the gate did not allow them.
+        if "feeling" in clip:
+            parts.append(f"Sounds {phrase(clip['feeling'])}.")
         if emotions:
             lead = "Sounds" if len(clip["sentences"]) == 1 else "At times"
             parts.append(f"{lead} {_listed([phrase(slot) for slot in emotions])}.")
-        elif "feeling" in clip:
-            parts.append(f"Sounds {phrase(clip['feeling'])}.")
         if "drift" in clip:
             parts.append(_sentence(phrase(clip["drift"])))
         if bursts and "bursts" in clip:
@@ -106,7 +108,9 @@ class Wording:
 
     def short_instruction(self, clip: StoredClip) -> str:
         """A tag as a user would dash it off: "young woman, warm, subdued"."""
-        leading = [slots[0] for slots in (clip.get("voice"), clip.get("manner") or clip.get("mood")) if slots]
+        # Nobody dashes off "medium-pitched" when there is more to say.
+        voice = sorted(clip.get("voice", []), key=lambda slot: slot.startswith("voice.pitch:"))
+        leading = [slots[0] for slots in (voice, clip.get("manner") or clip.get("mood")) if slots]
         slots = [slot.rpartition(":")[0] + ":0" for slot in leading]
         if "feeling" in clip:
             slots.append(clip["feeling"])

@@ -33,9 +33,9 @@ def explain(
     if why.pending:
         print(f"\nSince the last run, {'; '.join(why.pending)}. Run again before relying on these reasons.")
     reasons = why.reasons.get(sentence_id, [])
-    if not sentence["rejected"] and all(reason.place == "instruction" for reason in reasons):
-        print("\nNo score is far enough from the baseline for a caption.")
-    for place in ("inline", "instruction", "not written"):
+    if not sentence["rejected"] and all(reason.place in ("instruction", "measured") for reason in reasons):
+        print("\nNothing is far enough from the baseline, or from the speaker's own, for a caption.")
+    for place in ("inline", "instruction", "measured", "not written"):
         if lines := [_line(reason) for reason in reasons if reason.place == place]:
             print(f"\n{place.capitalize()}:", *lines, sep="\n  ")
 

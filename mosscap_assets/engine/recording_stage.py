@@ -130,8 +130,11 @@ class TableStage(RecordingStage[P]):
         """It needs no model."""
 
     def batches(self, lineage: Lineage[P], recordings: pl.DataFrame) -> Iterator[Batch]:
-        """No batch spans two languages, or two groups of a summary stage that it reads."""
-        groups = ["language", *(read.name for read in self.reads if isinstance(read, SummaryStage))]
+        """No batch spans two languages, or two groups of a summary stage that divides batches."""
+        groups = [
+            "language",
+            *(read.name for read in self.reads if isinstance(read, SummaryStage) and read.divides_batches),
+        ]
         for (language,), own in recordings.group_by("language", maintain_order=True):
             numbered = self.with_reads(lineage, language, own).with_columns(
                 batch=pl.col("duration_s").cum_sum().over(groups) // BATCH_SECONDS

@@ -28,8 +28,10 @@ class SummaryStage(Stage[P]):
     """The rows of all groups, from the rows of these languages."""
     result_keys: Callable[[Store], dict[str, str]]
     """A key of each published group's content."""
-    needs: Callable[[P], object]
+    needs: Callable[[P], object] = lambda _: None
     """Fetches and checks the files that the work reads."""
+    divides_batches: bool = False
+    """Whether the stages that read it get one of its groups at a time."""
 
     def partition(self, project: P, language: str) -> str:
         return language if self.scope(project) == "one language" else EVERY_LANGUAGE

@@ -8,7 +8,7 @@ from statistics import median
 import numpy as np
 from numpy.typing import NDArray
 
-from mosscap_assets.captioning.speaker import P_FEMALE, P_MALE
+from mosscap_assets.captioning.person import P_FEMALE, P_MALE
 from mosscap_assets.fitting.feature_table import Table
 from mosscap_assets.fitting.label_heads import emotion_heads, gender_head, whisper_head
 from mosscap_assets.fitting.labels import emotion_present

@@ -25,5 +25,5 @@ def explain_sentences(project: Project, recording_id: str) -> Explanation:
     pending = [change for stage in stages for change in stage.changes(lineage, batch.shared("language"))]
     if not (baseline := baseline_of(lineage, batch)).scores:
         return Explanation({}, pending)
-    sentences, gated = judged_sentences(project, batch), batch.rows(GATED_EMOTIONS.name)
+    sentences, gated = judged_sentences(lineage, batch), batch.rows(GATED_EMOTIONS.name)
     return Explanation(project.captioner(baseline).explain(sentences, gated), pending)

@@ -6,6 +6,7 @@ from typing import Any
 import duckdb
 
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.prosody import MEASURES
 from mosscap_resources.scorers.catalog import SCORES
 
 PAGE_SIZE = 50
@@ -41,7 +42,7 @@ def find_sentences(
 
     source, order, shown = "sentences", "source, start_s", "NULL"
     if score := query.get("sort"):
-        if score not in SCORES:
+        if score not in (*SCORES, *MEASURES):
             raise MosscapError(f"{score} is not a score.")
         source += (
             f' LEFT JOIN (SELECT sentence_id, "{score}" AS score FROM sentence_scores) USING (sentence_id)'
@@ -81,7 +82,7 @@ def choices(connection: duckdb.DuckDBPyConnection) -> dict[str, list[str]]:
         "language": "SELECT DISTINCT language FROM raw_audio",
         "emotion": "SELECT DISTINCT emotion FROM gated_emotions",
         "reason": "SELECT DISTINCT rejected FROM stored_captions WHERE rejected IS NOT NULL",
-        "sort": "SELECT DISTINCT score FROM baseline_stats",
+        "sort": f"SELECT score FROM baseline_stats UNION SELECT unnest({list(MEASURES)})",
     }
     return {
         name: sorted(value for (value,) in connection.sql(sql).fetchall()) for name, sql in queries.items()

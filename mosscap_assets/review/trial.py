@@ -47,7 +47,7 @@ def _sample_captions(project: Project) -> pl.DataFrame:
     baselines: dict[str, Baseline] = {}
     parts = []
     for batch in CAPTIONS.batches(lineage, sample):
-        sentences, name = judged_sentences(project, batch), batch.shared(BASELINE_STATS.name)
+        sentences, name = judged_sentences(lineage, batch), batch.shared(BASELINE_STATS.name)
         if sentences["scorer"].is_null().all():
             continue
         if name not in baselines:

@@ -53,8 +53,10 @@ def make_baselines(lineage: Lineage[Project], languages: Sequence[str]) -> dict[
     with lineage.connect() as connection:
         connection.register("members", pl.concat(BASELINE_STATS.members(lineage, each) for each in languages))
         relation = 'SELECT *, "group" AS baseline FROM sentence_scores JOIN members USING (recording_id)'
-        scale = settings.scorer.scale(settings.scorer_settings)
-        return compute_baselines(connection, relation, scale, settings.baseline)
+        scorer, own = settings.scorer, settings.scorer_settings
+        return compute_baselines(
+            connection, relation, scorer.scale(own), settings.baseline, scorer.errors(own)
+        )
 
 
 def _fixed_baseline(project: Project) -> Baseline | None:
@@ -99,7 +101,7 @@ def _rows(lineage: Lineage[Project], languages: Sequence[str]) -> pl.DataFrame:
 BASELINE_STATS: SummaryStage[Project] = SummaryStage(
     name="baseline_stats",
     description="One row is a score in a baseline: the median and spread of ordinary speech.",
-    version=1,
+    version=2,
     reads=(SENTENCE_SCORES, RAW_AUDIO),
     settings=("baseline.source", "baseline.statistic", "baseline.min_group_size"),
     files=lambda project: {"the baseline file": _file_key(project)},
@@ -107,6 +109,7 @@ BASELINE_STATS: SummaryStage[Project] = SummaryStage(
     columns=pl.Schema({**text_columns("baseline", "scorer"), **BASELINE_SCHEMA}),
     scope=lambda project: SCOPES.get(project.settings.baseline.source, "nothing"),
     group=_group,
+    divides_batches=True,
     made_from=_made_from,
     work=_rows,
     result_keys=lambda store: {name: each.key for name, each in published_baselines(store).items()},

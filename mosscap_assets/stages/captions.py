@@ -7,6 +7,7 @@ import polars as pl
 from mosscap_assets.captioning.captioner import CAPTIONS_SCHEMA
 from mosscap_assets.captioning.corrections import apply_corrections
 from mosscap_assets.captioning.quality import rejection_reason
+from mosscap_assets.captioning.speaker import with_speakers
 from mosscap_assets.engine.lineage import Lineage
 from mosscap_assets.engine.recording_stage import TableStage
 from mosscap_assets.engine.shards import Batch
@@ -15,14 +16,16 @@ from mosscap_assets.project import Project
 from mosscap_assets.stages.alignments import ALIGNMENTS
 from mosscap_assets.stages.baseline_stats import BASELINE_STATS, baseline_of
 from mosscap_assets.stages.gated_emotions import GATED_EMOTIONS
+from mosscap_assets.stages.named_speakers import NAMED_SPEAKERS, named_in
 from mosscap_assets.stages.raw_audio import CAPTIONED_WITH, RAW_AUDIO
 from mosscap_assets.stages.sentence_scores import SENTENCE_SCORES
 from mosscap_resources.keys import digest
 from mosscap_resources.store.recordings import text_columns
 
 
-def judged_sentences(project: Project, batch: Batch) -> pl.DataFrame:
-    """Sentences with their scores, their recording's facts and the verdict on whether they are kept."""
+def judged_sentences(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
+    """Sentences with their scores, their speaker, their recording's facts and whether they are kept."""
+    project = lineage.project
     facts = batch.recordings.select("recording_id", "language", *CAPTIONED_WITH)
     sentences = (
         batch.rows(ALIGNMENTS.name)
@@ -32,12 +35,12 @@ def judged_sentences(project: Project, batch: Batch) -> pl.DataFrame:
         )
         .join(facts, on="recording_id", maintain_order="left")
     )
-    corrected = apply_corrections(sentences, project.corrections)
+    corrected = apply_corrections(with_speakers(sentences, named_in(lineage, batch)), project.corrections)
     return corrected.with_columns(rejected=rejection_reason(project.settings.quality))
 
 
 def _caption(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
-    sentences = judged_sentences(lineage.project, batch)
+    sentences = judged_sentences(lineage, batch)
     if sentences.is_empty():
         return pl.DataFrame()
     captioner = lineage.project.captioner(baseline_of(lineage, batch))
@@ -56,8 +59,8 @@ def _correction_keys(project: Project) -> dict[str, str]:
 CAPTIONS = TableStage[Project](
     name="captions",
     description="One row is a kept sentence: its clip, inline phrases and instruction.",
-    version=1,
-    reads=(GATED_EMOTIONS, BASELINE_STATS, SENTENCE_SCORES, ALIGNMENTS, RAW_AUDIO),
+    version=2,
+    reads=(GATED_EMOTIONS, NAMED_SPEAKERS, BASELINE_STATS, SENTENCE_SCORES, ALIGNMENTS, RAW_AUDIO),
     facts=CAPTIONED_WITH,
     settings=("quality", "captions"),
     files=lambda project: {

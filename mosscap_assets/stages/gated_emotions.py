@@ -28,7 +28,7 @@ def _decisions(rows: duckdb.DuckDBPyRelation) -> dict[str, Charts]:
 GATED_EMOTIONS = TableStage[Project](
     name="gated_emotions",
     description="One row is a salient emotion of a sentence: its z, and the gate's decision.",
-    version=1,
+    version=2,
     reads=(SENTENCE_SCORES, BASELINE_STATS),
     settings=("gate",),
     columns=GATED_SCHEMA,

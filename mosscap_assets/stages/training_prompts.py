@@ -75,7 +75,7 @@ def _export(lineage: Lineage[Project]) -> dict[str, Any]:
 TRAINING_PROMPTS: TableStage[Project] = TableStage(
     name="training_prompts",
     description="One row is a training row. Cuts the clips and writes the export of all languages.",
-    version=1,
+    version=2,
     reads=(CAPTIONS, RAW_AUDIO),
     settings=("augment", "export"),
     made_with=lambda project, _: project.settings.augment,

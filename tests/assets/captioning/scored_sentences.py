@@ -10,7 +10,8 @@ from mosscap_assets.captioning.captioner import Captioner
 from mosscap_assets.captioning.gate import GateSettings
 from mosscap_assets.captioning.lexicon import load_lexicon
 from mosscap_assets.captioning.settings import CaptionSettings
-from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS, SCORES
+from mosscap_resources.prosody import MEASURES
+from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS, SCORES, VOICE
 
 LEXICON = load_lexicon()
 ORDINARY = {
@@ -40,7 +41,7 @@ FIELDS = {
     "clean_cut_after": pl.Boolean,
     "caption_override": pl.List(pl.String),
 }
-SCHEMA = FIELDS | dict.fromkeys(SCORES, pl.Float32)
+SCHEMA = FIELDS | dict.fromkeys((*SCORES, *VOICE, *MEASURES), pl.Float32)
 
 
 def line(z=None, **given):

@@ -1,0 +1,70 @@
+"""How far a sentence's pace, pitch, range and loudness depart from its speaker's, and theirs from others'.
+
+A departure is counted in thresholds: 1 is the least that is worth saying, and the sign gives its direction.
+Rows of constants have a value for pace, pitch, range and loudness, on the scale of `speaker.on_scale`.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from mosscap_assets.captioning.baseline import score_matrix
+from mosscap_assets.captioning.groups import Floats
+from mosscap_assets.captioning.intensity import STEPS, ladder
+from mosscap_assets.captioning.speaker import Speakers, scaled
+from mosscap_resources.prosody import MEASURES
+
+PACE, PITCH, RANGE, LOUDNESS = range(len(MEASURES))
+
+NOTICEABLE = np.array([np.log(1.2), 2.5, np.log(1.7), 5.0])
+"""A fifth in pace, 2.5 semitones, 70% more range, 5 dB."""
+USUAL_WOBBLE = np.array([0.11, 1.3, 0.27, 2.0])
+"""Stands in for a speaker's own wobble while they have few sentences."""
+WOBBLES = 1.3
+FEWEST_SENTENCES = 4
+UNUSUAL_SPEAKER = np.array([np.log(1.22), 2.7, np.log(1.6), np.nan])
+"""About a sixth of ordinary speakers lie beyond this on each side; fewer for range."""
+UNUSUAL_SENTENCE = np.array([np.log(1.45), 5.5, np.log(2.1), np.nan])
+"""For a speaker of few sentences, the differences between people add to those between sentences."""
+STEADY_S = 1.8
+"""A shorter sentence gives a less sure measure, so it must depart further."""
+WIDEST_MONOTONE, NARROWEST_MELODIC = 4.5, 7.0
+"""In semitones. Half the range of a very lively speaker is still no monotone."""
+RUNGS = (1.4, 1.9, 2.6)
+
+
+@dataclass(frozen=True)
+class Departures:
+    """A row per sentence and a column per measure. NaN where nothing can be said."""
+
+    known: NDArray[np.bool_]
+    of_sentence: Floats
+    of_speaker: Floats
+    """The speaker's own, from ordinary speakers like them."""
+    by_own_median: NDArray[np.bool_]
+    """Whether the sentence was compared with its speaker, or else with ordinary speech."""
+
+
+def measure_departures(sentences: pl.DataFrame, speakers: Speakers) -> Departures:
+    raw = score_matrix(sentences, MEASURES)
+    values, count = scaled(raw), speakers.count
+    seconds = (sentences["end_s"] - sentences["start_s"]).to_numpy()[:, None]
+    wobble = (count * speakers.wobble + FEWEST_SENTENCES * USUAL_WOBBLE) / (count + FEWEST_SENTENCES)
+    threshold = np.maximum(NOTICEABLE, WOBBLES * wobble * np.sqrt(np.maximum(STEADY_S / seconds, 1)))
+    from_own, enough = (values - speakers.median) / threshold, count >= FEWEST_SENTENCES
+    of_sentence = np.where(enough, from_own, speakers.from_usual(values) / UNUSUAL_SENTENCE)
+    of_speaker = speakers.from_usual(speakers.median) / UNUSUAL_SPEAKER
+    # What all of a speaker's few sentences share is their voice. A single sentence may just be delivered so.
+    of_sentence[~enough & (count > 1) & (np.abs(from_own) < 0.5)] = 0
+    of_speaker[(count == 1) & (np.abs(of_sentence) >= 1)] = np.nan
+    of_speaker[~enough[:, RANGE], RANGE] = np.nan
+    for departure, semitones in (of_sentence, raw), (of_speaker, np.expm1(speakers.median)):
+        wide, width = departure[:, RANGE] > 0, semitones[:, RANGE]
+        departure[np.where(wide, width < NARROWEST_MELODIC, width > WIDEST_MONOTONE), RANGE] = 0
+    return Departures(~np.isnan(raw), of_sentence.astype(np.float32), of_speaker.astype(np.float32), enough)
+
+
+def rung(departure: NDArray[np.floating]) -> NDArray[np.int8]:
+    return ladder(np.interp(np.abs(departure), (0, *RUNGS, 100), (0, *STEPS, 100)))
