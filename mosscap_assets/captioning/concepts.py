@@ -183,3 +183,5 @@ def _clashes() -> NDArray[np.int8]:
 
 CLASH = _clashes()
 """MERGED or OPPOSED for two concepts that never stand in one caption, else 0."""
+SAME = (CLASH == Rule.MERGED).astype(np.float32)
+"""Multiplying a mask by it finds the concepts that repeat those of the mask."""

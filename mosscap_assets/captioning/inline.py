@@ -31,7 +31,6 @@ BEYOND_SPEAKER_Z = 0.6
 """A trait that a speaker nearly always has is no direction for one sentence."""
 PERSISTENT_SHARE = 2 / 3
 FLAT_SEMITONES = 5.0
-_SAME_TRAIT = (concepts.CLASH[TRAIT_COLUMNS, TRAIT_COLUMNS] == Rule.MERGED).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -134,7 +133,9 @@ def _leave_to_instruction(
     # Where the gate took the emotion away, the delivery is all that says what happened.
     usual &= ~_has_dropped(evidence)[:, None] | narration
     selection.rule_out(Rule.STEADY, steady & usual, TRAIT_COLUMNS)
-    selection.rule_out(Rule.REPEATS_STEADY, (steady @ _SAME_TRAIT > 0) & usual, TRAIT_COLUMNS)
+    selection.rule_out(
+        Rule.REPEATS_STEADY, (steady @ concepts.SAME[TRAIT_COLUMNS, TRAIT_COLUMNS] > 0) & usual, TRAIT_COLUMNS
+    )
     selection.rule_out(Rule.STEADY, judged & evidence.context_whispered[:, None] & concepts.mask(WHISPER))
     ordinary = (evidence.beyond_speaker < BEYOND_SPEAKER_Z) & usual & ~given.has_persona[:, None]
     selection.rule_out(Rule.USUAL_FOR_SPEAKER, ordinary, TRAIT_COLUMNS)
@@ -152,6 +153,7 @@ def _leave_the_clips_emotion(
     share = clips.mean(credible)
     leading = persistence(share, clips.mean(evidence.gated.z * credible)).argmax(axis=1)
     runs_through = (share > PERSISTENT_SHARE) & (np.arange(share.shape[1]) == leading[:, None])
+    runs_through |= runs_through @ concepts.SAME[EMOTION_COLUMNS, EMOTION_COLUMNS] > 0
     left = (runs_through & (clips.sizes > 1)[:, None])[clips.of_row] & ~given.has_persona[:, None]
     selection.rule_out(Rule.STEADY, left & settings.split, EMOTION_COLUMNS)
 

@@ -101,7 +101,7 @@ def choose_instructions(
 def _said_inline(evidence: Evidence, inline: Inline) -> Mask:
     """An emotion is named in one field, and a clip of one sentence says nothing twice."""
     written = evidence.clips.mean(inline.selection.rules == np.int8(Rule.WRITTEN))
-    covered = (written > 0) | (written @ (concepts.CLASH > 0).astype(np.float32) > 0)
+    covered = (written > 0) | (written @ concepts.SAME > 0)
     alone = (evidence.clips.sizes == 1)[:, None]
     return covered & (concepts.EMOTION | (alone & concepts.MOOD))
 

@@ -23,6 +23,8 @@ PREFIX = "speaker."
 CARRIED = MEASURES[:3]
 """The measures that carry from one recording to the next. Loudness depends on the microphone."""
 HEARD = (*VOICE, *sorted({CONCEPTS[each][:-1] for each in np.flatnonzero(IDENTITY)}), "S_WHIS")
+RATIOS = {"pace": 0, "range": 1}
+"""The measures that are heard as ratios, and what is added to keep each from zero."""
 SUPPLIED = ("gender", "age")
 MIXED_SHARE = 0.25
 """With this share of sentences clearly of each gender, one name was given to several people."""
@@ -37,19 +39,13 @@ PROFILE_SCHEMA = pl.Schema(
 )
 
 
-def on_scale(measure: str, value: Any) -> Any:
-    """A measure on the scale on which equal steps sound alike: pace and range are heard as ratios."""
-    if measure in ("pace", "range"):
-        return np.log(value + (measure == "range"))
-    return value
-
-
 def spread_columns(measure: str) -> list[pl.Expr]:
-    """Aggregates: the measure's median, its wobble on the scale of `on_scale`, and how many have it."""
-    scaled = on_scale(measure, pl.col(measure))
+    """Aggregates: the measure's median, its wobble on the scale of `scaled`, and how many have it."""
+    value = pl.col(measure)
+    heard = (value + RATIOS[measure]).log() if measure in RATIOS else value
     return [
         pl.col(measure).median(),
-        ((scaled - scaled.median()).abs().median() * MAD_TO_STD).alias(f"{measure}_wobble"),
+        ((heard - heard.median()).abs().median() * MAD_TO_STD).alias(f"{measure}_wobble"),
         pl.col(measure).count().alias(f"{measure}_n"),
     ]
 
@@ -87,7 +83,7 @@ def with_speakers(sentences: pl.DataFrame, named: pl.DataFrame | None = None) ->
 
 @dataclass(frozen=True)
 class Speakers:
-    """Each sentence's speaker. Matrices have a column per measure, on the scale of `on_scale`."""
+    """Each sentence's speaker. Matrices have a column per measure, on the scale of `scaled`."""
 
     persons: list[Person]
     sentences: NDArray[np.integer]
@@ -133,7 +129,11 @@ def speakers_of(sentences: pl.DataFrame) -> Speakers:
 
 
 def scaled(values: Floats) -> Floats:
-    return np.column_stack([on_scale(name, column) for name, column in zip(MEASURES, values.T, strict=True)])
+    """A column per measure, on the scale on which equal steps sound alike."""
+    columns = zip(MEASURES, values.T, strict=True)
+    return np.column_stack(
+        [np.log(each + RATIOS[name]) if name in RATIOS else each for name, each in columns]
+    )
 
 
 @cache

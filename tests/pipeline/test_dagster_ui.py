@@ -60,7 +60,7 @@ def sensor(bench, name):
     return next(each for each in sensors if each.name == name)
 
 
-def test_the_graph_is_the_seven_assets_in_order(finished):
+def test_the_graph_is_the_assets_in_order(finished):
     specs = [asset.get_asset_spec() for asset in define_assets(GRAPH, Project.open(finished.project))]
     assert {spec.key.path[0]: sorted(dep.asset_key.path[0] for dep in spec.deps) for spec in specs} == {
         "raw_audio": [],
@@ -68,7 +68,15 @@ def test_the_graph_is_the_seven_assets_in_order(finished):
         "sentence_scores": ["alignments", "raw_audio"],
         "baseline_stats": ["raw_audio", "sentence_scores"],
         "gated_emotions": ["baseline_stats", "sentence_scores"],
-        "captions": ["alignments", "baseline_stats", "gated_emotions", "raw_audio", "sentence_scores"],
+        "named_speakers": ["alignments", "raw_audio", "sentence_scores"],
+        "captions": [
+            "alignments",
+            "baseline_stats",
+            "gated_emotions",
+            "named_speakers",
+            "raw_audio",
+            "sentence_scores",
+        ],
         "training_prompts": ["captions", "raw_audio"],
     }
 
@@ -114,7 +122,9 @@ def test_a_refresh_is_followed_by_waves_of_runs_until_one_fails(bench):
         models, first = launched(None)
         assert models == [("de", ["alignments", "sentence_scores"])]
         tables, second = launched(first.cursor)
-        assert tables == [(None, ["baseline_stats", "gated_emotions", "captions", "training_prompts"])]
+        assert tables == [
+            (None, ["baseline_stats", "gated_emotions", "named_speakers", "captions", "training_prompts"])
+        ]
         assert launched(second.cursor)[0] == []
         failed = dg.DagsterRun("job", status=dg.DagsterRunStatus.FAILURE, tags=first.run_requests[0].tags)
         instance.add_run(failed)

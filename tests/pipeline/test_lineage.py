@@ -195,3 +195,24 @@ def test_a_saved_baseline_gives_the_same_captions(bench):
     bench.run(f"baseline.source={bench.root / 'saved.json'}")
     assert bench.column("SELECT DISTINCT baseline FROM baseline_stats") == ["file"]
     assert bench.exported_bytes() == before
+
+
+def test_a_named_speakers_new_recording_redoes_their_captions_and_nobody_elses(bench, ran):
+    def add_take(number, speaker, gender=""):
+        write_speech(bench.audio / "en" / f"{number}.wav", gain=1 - number / 10)
+        with (bench.audio / "en" / "cast.csv").open("a") as manifest:
+            manifest.write("audio,speaker,gender\n" * (number == 0) + f"{number}.wav,{speaker},{gender}\n")
+
+    add_take(0, "Bo")
+    add_take(1, "Al")
+    bench.run("augment.enabled=false")
+    add_take(2, "Bo", "male")
+    ran.clear()
+    bench.run()
+    assert ran["captions"] == set(bench.column("SELECT recording_id FROM raw_audio WHERE speaker = 'Bo'"))
+    who = "SELECT speaker, count(*) FROM clips WHERE instruction LIKE 'A man,%' GROUP BY 1"
+    assert bench.sql(who) == [("Bo", 2)]
+    assert bench.sql("SELECT speaker, gender FROM named_speakers ORDER BY 1") == [
+        ("Al", None),
+        ("Bo", "male"),
+    ]

@@ -37,18 +37,18 @@ def test_every_phrase_is_explained_in_the_words_that_were_written(gate, settings
 
 def test_a_salient_score_that_was_not_written_says_why():
     z = {"ATCK": 3, "EMPH": 2.9, "S_ASMR": 2.8, "TEMP": 2.5, "CLRT": 2.4, "FOCS": 2, "WARM": 2, "RCQL": 2}
-    reasons = explained(recording(line(z | {"Fear": 3}, genuineness=0.4)))["take-0"]
+    reasons = explained(recording(line(z | {"Shame": 3}, genuineness=0.4)))["take-0"]
     left_out = {reason.score: reason for reason in reasons if reason.place == "not written"}
     assert {score: reason.rule for score, reason in left_out.items()} == {
-        "Fear": "the gate dropped it",
+        "Shame": "the gate dropped it",
         "EMPH": "it says the same as high ATCK",
         "S_ASMR": "it contradicts high ATCK",
         "FOCS": "stronger scores filled the caption",
         "WARM": "it is part of the voice, which the instruction describes",
         "RCQL": "it describes the recording or its content, not the delivery",
     }
-    assert left_out["Fear"].gate == "dropped: genuineness is below two thirds of the baseline's median"
-    assert left_out["Fear"].z == pytest.approx(3)
+    assert left_out["Shame"].gate == "dropped: genuineness is below two thirds of the baseline's median"
+    assert left_out["Shame"].z == pytest.approx(3)
 
 
 def test_rejected_and_corrected_sentences():

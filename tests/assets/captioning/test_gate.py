@@ -22,7 +22,7 @@ def gate(*lines, mode="median", baseline=BASELINE):
         ("median", {"genuineness": 1.1}, ("dropped", "far_below_median", 0, "performed")),
         ("hard", {"genuineness": 2.0}, ("full", "above_cut", 4, None)),
         ("hard", {"genuineness": 1.99}, ("dropped", "below_cut", 0, None)),
-        ("soft", {"genuineness": 1.3}, ("capped", "below_median", 3, None)),
+        ("soft", {"genuineness": 1.3}, ("capped", "below_median", 2, None)),
         ("soft", {"genuineness": 1.0}, ("dropped", "no_longer_salient", 0, "performed")),
         ("dimension", {"genuineness": 0.5}, ("full", "not_gated", 4, None)),
         ("off", {"genuineness": 0.0, "RCQL": 0.0}, ("full", "not_gated", 4, None)),

@@ -46,6 +46,42 @@ def test_a_z_on_a_step_stays_on_the_lower_rung():
     assert ladder(np.array([0.2, 1, 1.01, -1.5, 1.51, 2.0000002, -2.01])).tolist() == [1, 1, 2, 2, 3, 3, 4]
 
 
+@pytest.mark.parametrize("cut", [0.8, 1.5, 2.5])
+def test_every_rung_can_be_written_whatever_the_cut(cut):
+    rungs = [
+        alone({"TEMP": cut + above}, settings={"min_z": cut})["caption"][0] for above in (0.1, 0.4, 0.8, 1.3)
+    ]
+    assert [caption.split()[0] for caption in rungs] == ["somewhat", "notably", "very", "extremely"]
+
+
+@pytest.mark.parametrize(
+    ("z", "given"),
+    [
+        ({"Anger": 3}, {}),
+        ({"Fear": 3}, {}),
+        ({"Sadness": 3, "AROU": 0.5}, {}),
+        ({"Sadness": 3, "RANG": 0.5}, {}),
+        ({"Sadness": 3}, {"range": 8.0}),
+        ({"Sadness": 3}, {"loudness": -20.0}),
+    ],
+)
+def test_flat_is_written_only_where_the_speech_is_flat_and_no_note_stands_alone(z, given):
+    assert said(alone(z, genuineness=0.3, **given)) == [[]]
+    assert said(alone({"Sadness": 3}, genuineness=0.3, range=4.0)) == [["flat"]]
+
+
+@pytest.mark.parametrize("anger", [0.7, 3])
+def test_anger_too_faint_or_unfelt_to_name_is_still_not_playful_or_calm(anger):
+    z = {"S_PLAY": 2, "S_DRAM": -2, "VOLT": -2, "CLRT": 1.2}
+    assert said(alone(z | {"Anger": anger}, genuineness=0.3))[0][0] == "CLRT+"
+    assert "S_PLAY+" in said(alone(z))[0]
+
+
+def test_a_trait_that_a_speaker_nearly_always_has_is_no_direction():
+    lines = (line({"CLRT": z}) for z in (0.9, 0.7, 0.9, 0.6, 1.6))
+    assert said(captioned(recording(*lines))) == [[], [], [], [], ["CLRT+"]]
+
+
 def test_the_gates_worked_example():
     felt = alone({"Sadness": 2.5}, genuineness=5.2)["caption"][0]
     assert felt.split()[0] in ("deeply", "genuinely")
@@ -54,7 +90,7 @@ def test_the_gates_worked_example():
 
 
 def test_an_ordinary_sentence_has_no_caption():
-    captions = alone({"TEMP": 1.5, "AROU": -1.2, "Sadness": 1.4})
+    captions = alone({"TEMP": 0.8, "AROU": -0.7, "Sadness": 1.4})
     assert captions.select("caption", "phrases").row(0) == (None, [])
 
 
@@ -98,9 +134,9 @@ def test_order_is_delivery_then_emotions_then_the_note():
     assert said(alone({"AROU": 2, "Anger": 4}, genuineness=0.3)) == [["AROU+", "performed"]]
 
 
-def test_shouting_that_went_to_the_instruction_is_not_a_flat_read():
+def test_a_dropped_emotion_over_a_shout_leaves_its_delivery_inline():
     shout = line({"AROU": 2.5, "Anger": 4}, genuineness=0.3)
-    assert said(captioned(recording(shout, shout))) == [["performed"]] * 2
+    assert said(captioned(recording(shout, shout))) == [["AROU+", "performed"]] * 2
 
 
 def test_the_dimension_gate_captions_genuineness_itself():

@@ -13,13 +13,13 @@ def instruction(*lines, settings=None, **shared):
         ({"GEND": 5.0}, "A man."),
         ({"GEND": 0.8, "AGEV": 2.4}, "A young woman."),
         ({"GEND": 3.1, "AGEV": 5.5}, "An elderly speaker."),
-        ({"GEND": 1.0, "AGEV": 0.4}, "A girl."),
+        ({"GEND": 1.0, "AGEV": 0.4}, "A child."),
         ({"GEND": 5.0, "p_male": 0.1}, "A woman."),
         ({"GEND": 5.0, "p_male": 0.7}, "A speaker."),
         ({"GEND": 1.0, "p_male": 0.9}, "A man."),
         ({"p_male": 0.99, "gender": "female", "AGEV": 2.4, "age": "81"}, "An 81-year-old woman."),
         ({"gender": "male", "age": "9"}, "A 9-year-old boy."),
-        ({"gender": "non-binary", "age": "twenties"}, "A non-binary speaker, twenties."),
+        ({"gender": "non-binary", "age": "twenties"}, "A non-binary speaker in their twenties."),
         ({"gender": "male", "age": "{elderly}"}, "An elderly man."),
     ],
 )
@@ -86,9 +86,7 @@ def test_a_steady_drift_is_named_once():
 
 def test_the_mood_takes_the_most_persistent_emotion_that_passed_the_gate():
     sad, unfelt_anger = line({"Sadness": 1.8}), line({"Anger": 9}, genuineness=0.2)
-    assert (
-        stored(captioned(recording(sad, line({"Sadness": 1.8, "Fear": 9}), line())))["feeling"] == "Sadness:0"
-    )
+    assert stored(captioned(recording(sad, line({"Sadness": 1.8, "Fear": 9}), sad)))["feeling"] == "Sadness:0"
     assert "feeling" not in stored(captioned(recording(unfelt_anger, unfelt_anger, sad)))
 
 
@@ -149,3 +147,18 @@ def test_how_sentences_end_is_never_said_to_hold_throughout():
     captions = captioned(recording(*[line({"VFLX": -2, "STRU": 2})] * 3))
     instruction = captions["instruction"][0]
     assert mentions(instruction, "STRU+") and not mentions(instruction, "VFLX-")
+
+
+@pytest.mark.parametrize(
+    ("zs", "inline", "feeling"),
+    [([3], [1], False), ([3, 0], [1, 0], False), ([3, 3, 0], [1, 1, 0], False), ([3, 2, 3], [0, 0, 0], True)],
+)
+def test_an_emotion_is_named_in_one_field(zs, inline, feeling):
+    captions = captioned(recording(*(line({"Anger": z, "Impatience and Irritability": z / 1.2}) for z in zs)))
+    assert [len(concepts) for concepts in said(captions)] == inline
+    assert ("feeling" in stored(captions)) == feeling
+
+
+def test_a_clip_of_one_sentence_says_its_mood_once():
+    captions = captioned(recording(line({"AROU": 2})))
+    assert said(captions) == [["AROU+"]] and "mood" not in stored(captions)

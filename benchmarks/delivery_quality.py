@@ -1,0 +1,161 @@
+"""Whether captions say what was done to a sentence, and how much they say, through default runs.
+
+Usage: python benchmarks/delivery_quality.py DATA [--keep FOLDER]
+
+One sentence in five of some readings is slowed, sped up, raised, lowered, made louder or softer. Nothing
+about the measures was fitted or tuned on these recordings.
+"""
+
+import argparse
+import json
+import tempfile
+from collections import Counter
+from itertools import count, cycle
+from pathlib import Path
+
+import av
+import numpy as np
+import polars as pl
+import soundfile
+from measure import MOSSCAP, measured
+
+from mosscap_assets.stages.graph import GRAPH
+from mosscap_resources.audio.decode import load_audio
+
+RATE = 16_000
+SEMITONES = 2 ** (4.5 / 12)
+CHANGES = {
+    "pace-": ["atempo=0.7"],
+    "pace+": ["atempo=1.4"],
+    "pitch+": [f"asetrate={RATE * SEMITONES:.0f}", f"aresample={RATE}", f"atempo={1 / SEMITONES}"],
+    "pitch-": [f"asetrate={RATE / SEMITONES:.0f}", f"aresample={RATE}", f"atempo={SEMITONES}"],
+    "loudness+": ["volume=9dB"],
+    "loudness-": ["volume=-9dB"],
+}
+EVERY = 5
+ROUNDS = 3
+"""Copies of each reading, with other sentences changed in each."""
+SENTENCES = """
+SELECT parse_filename(source, true) AS name, s.start_s, s.end_s, s.caption, s.rejected, s.clip_id
+FROM sentences s ORDER BY source, s.start_s
+"""
+
+
+def filtered(wave: np.ndarray, filters: list[str]) -> np.ndarray:
+    graph = av.filter.Graph()
+    source = graph.add_abuffer(sample_rate=RATE, format="flt", layout="mono")
+    steps = [graph.add(*each.split("=")) for each in (*filters, "aformat=flt")]
+    graph.link_nodes(source, *steps, graph.add("abuffersink")).configure()
+    frame = av.AudioFrame.from_ndarray(wave[None].astype(np.float32), format="flt", layout="mono")
+    frame.sample_rate = RATE
+    graph.push(frame)
+    graph.push(None)
+    pieces = []
+    while True:
+        try:
+            pieces.append(graph.pull().to_ndarray()[0])
+        except av.EOFError:
+            return np.concatenate(pieces)
+
+
+def readings(speech: Path) -> dict[str, tuple[str, np.ndarray]]:
+    """The LibriVox readings, and each EmoDB actor's neutral sentences in a row."""
+    rows = [json.loads(line) for line in (speech / "manifest.jsonl").read_text("utf-8").splitlines()]
+    takes: dict[tuple[str, str], list[np.ndarray]] = {}
+    for row in rows:
+        if row["set"] == "librivox" or (row["set"], row.get("emotion")) == ("emodb", "neutral"):
+            name = Path(row["audio"]).stem if row["set"] == "librivox" else row["speaker"]
+            wave = load_audio(speech / row["audio"])
+            takes.setdefault((name, row["language"]), []).extend([wave, np.zeros(round(0.7 * RATE))])
+    # Room for 9 dB more.
+    return {name: (language, 0.3 * np.concatenate(own)) for (name, language), own in takes.items()}
+
+
+def run(folder: Path, recordings: dict[str, tuple[str, np.ndarray]]) -> pl.DataFrame:
+    """Each sentence, with the slots of its caption and its clip's instruction."""
+    for name, (language, wave) in recordings.items():
+        (folder / "audio" / language).mkdir(parents=True, exist_ok=True)
+        soundfile.write(folder / "audio" / language / f"{name}.flac", wave, RATE)
+    measured([*MOSSCAP, "run", folder / "audio", "-p", folder])
+    with GRAPH.connect(folder) as connection:
+        rows = connection.sql(SENTENCES).pl().to_dicts()
+        stored = connection.sql("SELECT clip FROM stored_captions WHERE clip NOTNULL").fetchall()
+    clips = {clip["id"]: clip for clip in (json.loads(text) for (text,) in stored)}
+    lines = {name: iter(clip["sentences"]) for name, clip in clips.items()}
+    for row in rows:
+        line = next(lines[row["clip_id"]]) if row["clip_id"] else {}
+        row["slots"] = [*line.get("delivery", []), *line.get("emotions", [])]
+        row["concepts"] = [slot.rpartition(":")[0] for slot in row["slots"]]
+        clip = clips.get(row["clip_id"], {})
+        row["only_gender"] = clip.get("who", "").count(" ") == 1 and not {"voice", "pace"} & clip.keys()
+    return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def changed_copies(
+    originals: dict, sentences: pl.DataFrame
+) -> tuple[dict, list[tuple[str, float, float, str]]]:
+    """The copies, and each changed sentence's copy, span and change."""
+    copies, changed, changes, places = {}, [], cycle(CHANGES), count()
+    for name, (language, wave) in originals.items():
+        own = sentences.filter(
+            pl.col("rejected").is_null(), pl.col("end_s") - pl.col("start_s") > 1, name=name
+        )
+        for _ in range(ROUNDS):
+            pieces, done, copy = [], 0, f"{name}-{(place := next(places))}"
+            for start_s, end_s in own.select("start_s", "end_s").rows()[place % EVERY :: EVERY]:
+                first, stop, change = round(start_s * RATE), round(end_s * RATE), next(changes)
+                pieces += [wave[done:first], filtered(wave[first:stop], CHANGES[change])]
+                length = sum(map(len, pieces))
+                changed.append((copy, (length - len(pieces[-1])) / RATE, length / RATE, change))
+                done = stop
+            copies[copy] = language, np.concatenate([*pieces, wave[done:]])
+    return copies, changed
+
+
+def report(what: str, cases: list[bool], bar: str = "") -> None:
+    print(f"| {what} | {np.mean(cases):.0%} ({sum(cases)} of {len(cases)}) | {bar} |")
+
+
+def main(data: Path, folder: Path) -> None:
+    originals = readings(data / "speech")
+    meetings = [*(data / "speech" / "ami").glob("*.flac"), *(data / "voices" / "ami").glob("*.o*")]
+    talk = {f"meeting-{path.stem}": ("en", load_audio(path)) for path in meetings}
+    plain = run(folder / "plain", originals | talk)
+    copies, changed = changed_copies(originals, plain)
+    after = run(folder / "changed", copies).with_row_index()
+    found: dict[str, list[bool]] = {change: [] for change in CHANGES}
+    touched: set[int] = set()
+    for name, start_s, end_s, change in changed:
+        shared = pl.min_horizontal("end_s", end_s) - pl.max_horizontal("start_s", start_s)
+        over = after.filter(shared > 0.1, name=name).sort(shared)
+        touched |= set(over["index"])
+        found[change].append(over.height > 0 and change in over["concepts"][-1])
+    untouched = after.filter(~pl.col("index").is_in(touched), pl.col("rejected").is_null())[
+        "concepts"
+    ].to_list()
+    print("| What | Measured | Bar |\n|---|---|---|")
+    report(
+        "Changes captioned in the right direction",
+        [case for each in found.values() for case in each],
+        "≥ 90%",
+    )
+    for change, cases in found.items():
+        report(f"`{change}`: captioned", cases)
+        report(f"`{change}`: on untouched sentences", [change in each for each in untouched], "≤ 10%")
+    kept = plain.filter(pl.col("rejected").is_null())
+    kinds = {"meetings": ("^meeting", "20-60%"), "LibriVox readings": ("^(?:sonnet|simpl)", "≤ 50%")}
+    for kind, (names, bar) in kinds.items():
+        own = kept.filter(pl.col("name").str.contains(names))
+        report(f"Sentences captioned in the {kind}", own["caption"].is_not_null().to_list(), bar)
+    report("Instructions that hold only gender", kept.unique("clip_id")["only_gender"].to_list(), "≤ 5%")
+    rungs = Counter(slot.rpartition(":")[2][0] for slots in kept["slots"] for slot in slots)
+    print(f"| Phrases on each rung, mildest first | {', '.join(str(rungs[each]) for each in '1234')} | |")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--keep", type=Path, help="Keep the projects here, so that a second run is quick.")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        main(arguments.data, arguments.keep or Path(scratch))
