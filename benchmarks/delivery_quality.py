@@ -1,15 +1,15 @@
 """Whether captions say what was done to a sentence, and how much they say, through default runs.
 
-Usage: python benchmarks/delivery_quality.py DATA [--keep FOLDER]
+Usage: python benchmarks/quality.py DATA delivery
 
 One sentence in five of some readings is slowed, sped up, raised, lowered, made louder or softer. Nothing
 about the measures was fitted or tuned on these recordings.
 """
 
-import argparse
 import json
 import tempfile
 from collections import Counter
+from collections.abc import Iterator
 from itertools import count, cycle
 from pathlib import Path
 
@@ -112,13 +112,18 @@ def changed_copies(
     return copies, changed
 
 
-def report(what: str, cases: list[bool], bar: str = "") -> None:
-    print(f"| {what} | {np.mean(cases):.0%} ({sum(cases)} of {len(cases)}) | {bar} |")
+def share(what: str, cases: list[bool], bar: str = "") -> tuple[str, str, str]:
+    return what, f"{np.mean(cases):.0%} ({sum(cases)} of {len(cases)})", bar
 
 
-def main(data: Path, folder: Path) -> None:
+def report(data: Path) -> Iterator[tuple[str, str, str]]:
+    with tempfile.TemporaryDirectory() as scratch:
+        yield from figures(data, Path(scratch))
+
+
+def figures(data: Path, folder: Path) -> Iterator[tuple[str, str, str]]:
     originals = readings(data / "speech")
-    meetings = [*(data / "speech" / "ami").glob("*.flac"), *(data / "voices" / "ami").glob("*.o*")]
+    meetings = [*(data / "speech" / "ami").glob("*.flac"), *(data / "voices" / "ami").glob("*.ogg")]
     talk = {f"meeting-{path.stem}": ("en", load_audio(path)) for path in meetings}
     plain = run(folder / "plain", originals | talk)
     copies, changed = changed_copies(originals, plain)
@@ -133,29 +138,19 @@ def main(data: Path, folder: Path) -> None:
     untouched = after.filter(~pl.col("index").is_in(touched), pl.col("rejected").is_null())[
         "concepts"
     ].to_list()
-    print("| What | Measured | Bar |\n|---|---|---|")
-    report(
+    yield share(
         "Changes captioned in the right direction",
         [case for each in found.values() for case in each],
         "≥ 90%",
     )
     for change, cases in found.items():
-        report(f"`{change}`: captioned", cases)
-        report(f"`{change}`: on untouched sentences", [change in each for each in untouched], "≤ 10%")
+        yield share(f"{change}: captioned", cases)
+        yield share(f"{change}: on untouched sentences", [change in each for each in untouched], "≤ 10%")
     kept = plain.filter(pl.col("rejected").is_null())
-    kinds = {"meetings": ("^meeting", "20-60%"), "LibriVox readings": ("^(?:sonnet|simpl)", "≤ 50%")}
+    kinds = {"meetings": ("^meeting", "20-60%"), "LibriVox readings": ("^(?:en_sonnet|de_simpl)", "≤ 50%")}
     for kind, (names, bar) in kinds.items():
         own = kept.filter(pl.col("name").str.contains(names))
-        report(f"Sentences captioned in the {kind}", own["caption"].is_not_null().to_list(), bar)
-    report("Instructions that hold only gender", kept.unique("clip_id")["only_gender"].to_list(), "≤ 5%")
+        yield share(f"Sentences captioned in the {kind}", own["caption"].is_not_null().to_list(), bar)
+    yield share("Instructions that hold only gender", kept.unique("clip_id")["only_gender"].to_list(), "≤ 5%")
     rungs = Counter(slot.rpartition(":")[2][0] for slots in kept["slots"] for slot in slots)
-    print(f"| Phrases on each rung, mildest first | {', '.join(str(rungs[each]) for each in '1234')} | |")
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser()
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--keep", type=Path, help="Keep the projects here, so that a second run is quick.")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        main(arguments.data, arguments.keep or Path(scratch))
+    yield "Phrases on each rung, mildest first", ", ".join(str(rungs[each]) for each in "1234"), "mild first"
