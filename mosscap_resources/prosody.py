@@ -11,10 +11,12 @@ from mosscap_resources.syllables import guessed_syllables, syllables
 PITCH_ORIGIN_HZ = 100
 FEWEST_SYLLABLES = 4.5
 MOST_GUESSED_SHARE = 0.25
-DRAWN_OUT_END_S = 0.15
-"""A sentence's last syllable is lengthened, which would make every short sentence slow."""
+DRAWN_OUT_END = 0.7
+"""In syllables. A sentence's last one is lengthened, which would make every short sentence slow."""
+FASTEST_PACE = 13.0
+"""Nobody is faster: part of the speech was lost in noise, or the text is not what was said."""
 # In frames of 10 ms.
-LONGEST_GAP = 8
+LONGEST_GAP = 9
 """A stop consonant is silent for about this long. The rest of a silence is a pause."""
 FEWEST_FOR_PITCH, FEWEST_FOR_RANGE, FEWEST_FOR_LOUDNESS = 12, 50, 25
 LEAST_VOICED_SHARE = 0.2
@@ -48,13 +50,19 @@ def measure_prosody(wave: Wave, text: str, language: str) -> Prosody:
     gaps = LONGEST_GAP * (len(stretches) - 1)
     speaking_s = (sum(each[-1] - each[0] + 1 for each in stretches) + gaps) / FRAMES_PER_SECOND
     count = syllables(text, language)
-    countable = count >= FEWEST_SYLLABLES and guessed_syllables(text) <= MOST_GUESSED_SHARE * count
-    pace = count / (speaking_s - DRAWN_OUT_END_S) if countable and speaking_s > 3 * DRAWN_OUT_END_S else None
+    pace = (count + DRAWN_OUT_END) / speaking_s
+    countable = guessed_syllables(text) <= MOST_GUESSED_SHARE * count and pace <= FASTEST_PACE
+    pitch, pitch_range = _pitch(frames, len(speech))
+    # A word or a filler has no tempo and no tune.
+    is_phrase = count >= FEWEST_SYLLABLES
     # The analysis divides the wave's level out, so the frames only say how it is shared among them.
     power = 10 ** (frames.level_db[speech].astype(float) / 10)
     loudness = 10 * np.log10(level**2 * power.mean() / frames.power.sum(axis=1).mean())
     return Prosody(
-        pace, *_pitch(frames, len(speech)), float(loudness) if len(speech) >= FEWEST_FOR_LOUDNESS else None
+        float(pace) if is_phrase and countable else None,
+        pitch,
+        pitch_range if is_phrase else None,
+        float(loudness) if len(speech) >= FEWEST_FOR_LOUDNESS else None,
     )
 
 
@@ -67,10 +75,14 @@ def in_units(measure: str, value: float) -> str:
 def _speech(frames: Frames) -> list[np.ndarray]:
     """The frames of each stretch of speech. Hum, breaths and clicks make none."""
     level_db = 10 * np.log10(frames.power[:, FREQUENCIES > 200].sum(axis=1))
-    floor, top = np.percentile(level_db, [5, 95])
-    active = np.flatnonzero(level_db >= max(top - 25, min(floor + 0.35 * (top - floor), top - 10)))
+    floor, peak = np.percentile(level_db, [5, 95])
+    # The usual vowel and not the loudest, or one thump or stressed word would silence the rest.
+    vowel = np.percentile(level_db[level_db >= floor + min((peak - floor) / 4, 8)], 65)
+    threshold = max(vowel - 22, min(floor + 0.3 * (vowel - floor), vowel - 4))
+    active = np.flatnonzero(level_db >= threshold)
     stretches = np.split(active, np.flatnonzero(np.diff(active) > LONGEST_GAP) + 1)
-    return [each for each in stretches if len(each) > 4 and level_db[each].max() > top - 14] or [active]
+    clear = threshold + 0.4 * (vowel - threshold)
+    return [each for each in stretches if len(each) > 4 and level_db[each].max() > clear] or [active]
 
 
 def _pitch(frames: Frames, spoken: int) -> tuple[float | None, float | None]:

@@ -23,13 +23,14 @@ NOTICEABLE = np.array([np.log(1.2), 2.5, np.log(1.7), 5.0])
 USUAL_WOBBLE = np.array([0.11, 1.3, 0.27, 2.0])
 """Stands in for a speaker's own wobble while they have few sentences."""
 WOBBLES = 1.3
+LIVELIEST = 1.8
+"""However much a speaker varies, this many times what is noticeable is written."""
 FEWEST_SENTENCES = 4
 UNUSUAL_SPEAKER = np.array([np.log(1.22), 2.7, np.log(1.6), np.nan])
 """About a sixth of ordinary speakers lie beyond this on each side; fewer for range."""
 UNUSUAL_SENTENCE = np.array([np.log(1.45), 5.5, np.log(2.1), np.nan])
 """For a speaker of few sentences, the differences between people add to those between sentences."""
 STEADY_S = 1.8
-"""A shorter sentence gives a less sure measure, so it must depart further."""
 WIDEST_MONOTONE, NARROWEST_MELODIC = 4.5, 7.0
 """In semitones. Half the range of a very lively speaker is still no monotone."""
 RUNGS = (1.4, 1.9, 2.6)
@@ -52,18 +53,25 @@ def measure_departures(sentences: pl.DataFrame, speakers: Speakers) -> Departure
     values, count = scaled(raw), speakers.count
     seconds = (sentences["end_s"] - sentences["start_s"]).to_numpy()[:, None]
     wobble = (count * speakers.wobble + FEWEST_SENTENCES * USUAL_WOBBLE) / (count + FEWEST_SENTENCES)
-    threshold = np.maximum(NOTICEABLE, WOBBLES * wobble * np.sqrt(np.maximum(STEADY_S / seconds, 1)))
+    threshold = np.clip(WOBBLES * wobble * unsureness(seconds, STEADY_S), NOTICEABLE, LIVELIEST * NOTICEABLE)
     from_own, enough = (values - speakers.median) / threshold, count >= FEWEST_SENTENCES
     of_sentence = np.where(enough, from_own, speakers.from_usual(values) / UNUSUAL_SENTENCE)
     of_speaker = speakers.from_usual(speakers.median) / UNUSUAL_SPEAKER
-    # What all of a speaker's few sentences share is their voice. A single sentence may just be delivered so.
-    of_sentence[~enough & (count > 1) & (np.abs(from_own) < 0.5)] = 0
-    of_speaker[(count == 1) & (np.abs(of_sentence) >= 1)] = np.nan
+    # What a speaker's few sentences share is their voice. A lone one's pace may just be how it is delivered.
+    shared = ~enough & (from_own * np.sign(of_sentence) < 0.5)
+    lone = (count == 1) & (np.arange(len(MEASURES)) != PITCH)
+    of_sentence[shared & ~lone] = 0
+    of_speaker[lone & (np.abs(of_sentence) >= 1)] = np.nan
     of_speaker[~enough[:, RANGE], RANGE] = np.nan
     for departure, semitones in (of_sentence, raw), (of_speaker, np.expm1(speakers.median)):
         wide, width = departure[:, RANGE] > 0, semitones[:, RANGE]
         departure[np.where(wide, width < NARROWEST_MELODIC, width > WIDEST_MONOTONE), RANGE] = 0
     return Departures(~np.isnan(raw), of_sentence.astype(np.float32), of_speaker.astype(np.float32), enough)
+
+
+def unsureness(seconds: NDArray[np.floating], steady_s: float) -> NDArray[np.floating]:
+    """How much further a sentence must depart for being short, which makes any estimate of it less sure."""
+    return np.sqrt(np.maximum(steady_s / seconds, 1))
 
 
 def rung(departure: NDArray[np.floating]) -> NDArray[np.int8]:
