@@ -80,9 +80,9 @@ def split_sentences(
         piece
         for run in runs
         for stretch in _within_length(run, LONGEST_SPEECH_S)
-        for sentence in split_where(stretch, ends_here)
-        for part in _apart_from_rejected(sentence)
-        for piece in _within_length(part, settings.max_sentence_s)
+        for part in _apart_from_spoilt(stretch)
+        for sentence in split_where(part, ends_here)
+        for piece in _within_length(sentence, settings.max_sentence_s)
     ]
 
 
@@ -104,10 +104,13 @@ def is_pause(left: Token, right: Token) -> bool:
     return _gap_s(left, right) >= _PAUSE_S
 
 
-def _apart_from_rejected(sentence: Sequence[Token]) -> Iterator[list[Token]]:
-    """A rejected word takes with it all up to the nearest pauses, where the rest can be cut free."""
-    phrases = split_where(sentence, is_pause)
-    for _, group in groupby(phrases, lambda phrase: any(token.rejected for token in phrase)):
+def _apart_from_spoilt(run: Sequence[Token]) -> Iterator[list[Token]]:
+    """A rejected word or a voice that breaks in spoils all up to the nearest pauses, and no more."""
+
+    def is_spoilt(phrase: list[Token]) -> bool:
+        return any(token.rejected or token.speaker != phrase[0].speaker for token in phrase)
+
+    for _, group in groupby(split_where(run, is_pause), is_spoilt):
         yield [token for phrase in group for token in phrase]
 
 
