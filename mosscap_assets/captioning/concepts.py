@@ -78,6 +78,8 @@ RECORDING = mask("RCQL BKGN EXPL")
 MOOD = mask("VALN AROU")
 SHIFTS = mask("VFLX DARC ARSH VALS")
 DELIVERY = ~(IDENTITY | RECORDING | EMOTION)
+NEEDS_A_PASSAGE = SHIFTS | mask("STRU CHNK DFLU COGL FOCS S_MONO S_NARR S_NEWS S_STRY S_TECH")
+"""Traits of how speech unfolds, which a few words cannot show."""
 ABSENCES = mask("R_NASL- R_HEAD-")
 NOT_MEASURED = mask(
     "AROU+ ATCK+ EMPH+ TENS+ RESP+ VOLT+ RANG+ TEMP+ VFLX+ ARSH+ DARC+ SMTH- CHNK- DFLU+ VULN+ VALN+ "
@@ -122,6 +124,7 @@ VETOES = [
     ("VALN+", VETO_Z, _SAD | _HOSTILE | mask("S_RANT+")),
     ("VALN-", VETO_Z, _GLAD),
     ("VALN-", 0.25, _MERRY),
+    ("VALN-", -0.5, mask("S_PLAY+")),  # any high, lively voice scores as playful, so it must also sound glad
     ("AROU+", VETO_Z, _LISTLESS | _UNMOVED),
     ("TENS+", VETO_Z, mask("Affection Contentment")),
     *((name, 0.5, _UNMOVED) for name in ("Anger", "Fear", "Elation", "Distress", "Astonishment/Surprise")),

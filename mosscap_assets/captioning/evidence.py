@@ -96,7 +96,8 @@ def gather(
     speaker_z = _z(speakers.scores, baseline)
     departures = measure_departures(kept, speakers)
     measures = both_ends(np.nan_to_num(departures.of_sentence))
-    emotion_z = np.nan_to_num(baseline.z_scores(score_matrix(kept, EMOTIONS), EMOTIONS)).astype(np.float32)
+    emotion_z = baseline.z_scores(score_matrix(kept, EMOTIONS), EMOTIONS).astype(np.float32)
+    known_z = np.where(np.isnan(values), values, z)
     known_voice = (voices.sizes >= FEWEST_SENTENCES)[voices.of_row, None]
     return Evidence(
         clips=clips,
@@ -116,13 +117,13 @@ def gather(
         beyond_speaker=np.where(known_voice, both_ends(z - voice_z[voices.of_row]), np.float32("inf")),
         departures=departures,
         measures=measures,
-        contradicted=vetoed(np.column_stack([both_ends(z), measures, whispered, emotion_z])),
+        contradicted=vetoed(np.column_stack([both_ends(known_z), measures, whispered, emotion_z])),
         usual_emotions=persistent(shares[:, 1:], context_size),
     )
 
 
 def vetoed(strength: Floats) -> Mask:
-    """Which concepts are contradicted, given each one's z or departure."""
+    """Which concepts are contradicted, given each one's z or departure. An unknown one vetoes nothing."""
     contradicted = np.zeros((len(strength), len(CONCEPTS)), dtype=bool)
     for concept, least, vetoes in VETOES:
         contradicted[np.ix_(strength[:, INDEX[concept]] >= least, vetoes)] = True

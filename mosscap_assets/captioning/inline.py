@@ -20,13 +20,15 @@ from mosscap_assets.captioning.groups import Floats
 from mosscap_assets.captioning.intensity import BARE, ladder
 from mosscap_assets.captioning.lexicon import Lexicon
 from mosscap_assets.captioning.markup import MAX_PHRASES
-from mosscap_assets.captioning.measures import rung
+from mosscap_assets.captioning.measures import rung, unsureness
 from mosscap_assets.captioning.selection import FIRST, GENUINE_FORM, NONE, Picks, Selection, at, slot_lists
 from mosscap_assets.captioning.settings import CaptionSettings
 
 STANDS_OUT_Z = 1.5
 """How far beyond its context's median a steady trait must go to be written inline after all."""
 IDENTITY_DEPARTURE_Z = 2.0
+SHORTEST_JUDGED_S, SURELY_JUDGED_S = 0.7, 3.0
+"""One word shows no style, and a few show it less surely. They can still be whispered or angry."""
 BEYOND_SPEAKER_Z = 0.6
 """A trait that a speaker nearly always has is no direction for one sentence."""
 PERSISTENT_SHARE = 2 / 3
@@ -53,7 +55,7 @@ class Given:
     """What is known of each sentence besides its scores."""
 
     overridden: Mask
-    brief: Mask
+    seconds: Floats
     has_persona: Mask
     bursts: list[str | None]
     """The slot of a located or tagged burst."""
@@ -65,15 +67,17 @@ class Given:
 def choose_inline(evidence: Evidence, given: Given, lexicon: Lexicon, settings: CaptionSettings) -> Inline:
     gated = evidence.gated
     traits, measures, whispered = evidence.traits, evidence.measures, evidence.whispered
+    cuts = (settings.min_z * unsureness(given.seconds, SURELY_JUDGED_S)).astype(np.float32)[:, None]
     # A whisper is the first thing a listener would say, and a measure is surer than any score.
     selection = Selection(
         np.column_stack([traits, measures + FIRST, whispered * 2 * FIRST, gated.z]),
-        np.column_stack([traits > np.float32(settings.min_z), measures >= 1, whispered, gated.salient]),
+        np.column_stack([traits > cuts, measures >= 1, whispered, gated.salient]),
     )
     selection.rule_out(Rule.OVERRIDDEN, given.overridden[:, None])
     selection.rule_out(Rule.GATE, gated.level == 0, EMOTION_COLUMNS)
     selection.rule_out(Rule.NEVER_INLINE, concepts.RECORDING)
-    selection.rule_out(Rule.TOO_BRIEF, given.brief[:, None], TRAIT_COLUMNS)
+    selection.rule_out(Rule.TOO_BRIEF, (given.seconds < SHORTEST_JUDGED_S)[:, None], TRAIT_COLUMNS)
+    selection.rule_out(Rule.TOO_BRIEF, (given.seconds < SURELY_JUDGED_S)[:, None] & concepts.NEEDS_A_PASSAGE)
     selection.rule_out_unworded(lexicon)
     selection.rule_out(Rule.OFF_SCALE, off_scale(evidence.values), TRAIT_COLUMNS)
     selection.rule_out(
@@ -100,7 +104,7 @@ def choose_inline(evidence: Evidence, given: Given, lexicon: Lexicon, settings: 
     levels = np.select(
         [delivery_picks == INDEX[WHISPER], concepts.MEASURE[delivery_picks]],
         [BARE, rung(strength - FIRST)],
-        ladder(strength, settings.min_z),
+        ladder(strength, cuts),
     )
     forms = at(gated.level, emotion_picks, EMOTION_COLUMNS.start)
     # One note a caption: only the leading emotion is called genuine.

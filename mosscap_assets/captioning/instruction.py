@@ -103,7 +103,7 @@ def _said_inline(evidence: Evidence, inline: Inline) -> Mask:
     written = evidence.clips.mean(inline.selection.rules == np.int8(Rule.WRITTEN))
     covered = (written > 0) | (written @ concepts.SAME > 0)
     alone = (evidence.clips.sizes == 1)[:, None]
-    return covered & (concepts.EMOTION | (alone & concepts.MOOD))
+    return covered & (concepts.EMOTION | (alone & (concepts.MOOD | concepts.mask(WHISPER))))
 
 
 def _salient(evidence: Evidence, settings: CaptionSettings) -> Mask:

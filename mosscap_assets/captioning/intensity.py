@@ -13,10 +13,12 @@ def rounded(z: NDArray[np.floating]) -> NDArray[np.floating]:
     return np.round(z, 3)
 
 
-def ladder(z: NDArray[np.floating], cut: float = 0) -> NDArray[np.int8]:
+def ladder(z: NDArray[np.floating], cut: float | NDArray[np.floating] = 0) -> NDArray[np.int8]:
     """Above 2 extremely, above 1.5 very, above 1 notably, else somewhat.
 
     A `cut` above 0.8 pushes the steps ahead of it, or the mild rungs could never be written.
     """
-    steps = rounded(np.maximum(STEPS, np.add(cut, STEPS_ABOVE_CUT))).astype(z.dtype)
-    return (SOMEWHAT + np.searchsorted(steps, rounded(np.abs(z)), side="left")).astype(np.int8)
+    size, levels = rounded(np.abs(z)), np.full(z.shape, SOMEWHAT, dtype=np.int8)
+    for step, above_cut in zip(STEPS, STEPS_ABOVE_CUT, strict=True):
+        levels += size > rounded(np.maximum(step, np.add(cut, above_cut))).astype(size.dtype)
+    return levels

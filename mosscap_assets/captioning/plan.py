@@ -29,9 +29,6 @@ from mosscap_assets.captioning.wording import LITERAL, StoredClip, StoredSentenc
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.languages import language_name
 
-SHORTEST_JUDGED_S = 0.7
-"""One word shows no pace, phrasing or style. It can still be whispered or angry."""
-
 
 @dataclass(frozen=True)
 class Plan:
@@ -65,7 +62,7 @@ def plan_captions(
     has_persona = np.array([bool(persona) for persona in personas])
     given = Given(
         overridden=kept["caption_override"].is_not_null().to_numpy(),
-        brief=(kept["end_s"] - kept["start_s"] < SHORTEST_JUDGED_S).to_numpy(),
+        seconds=(kept["end_s"] - kept["start_s"]).to_numpy().round(3),
         has_persona=has_persona[clip_of_row],
         bursts=[
             (lexicon.burst_for_label(tag) if tag else None)

@@ -12,7 +12,7 @@ class CaptionSettings(Section):
 
     top_k: int = Field(3, ge=0, le=5, description="The most delivery phrases in one caption.")
     min_z: float = Field(
-        0.8, ge=0, description="A scored trait is salient when its |z| is above this; 0 gives plain top-k."
+        1.0, ge=0, description="A scored trait is salient when its |z| is above this; 0 gives plain top-k."
     )
     max_emotions: int = Field(2, ge=0, le=2, description="The most emotions in one caption.")
     style: Literal["keywords", "sentences"] = Field(

@@ -45,7 +45,7 @@ def read_scores(path: Path) -> Iterator[ScoreBatch]:
             sentence_id=pl.int_range(pl.len()).cast(pl.String),
             text=pl.lit("words"),
             **dict.fromkeys(("start_s", "cut_start_s"), pl.lit(0.0)),
-            **dict.fromkeys(("end_s", "cut_end_s"), pl.lit(0.8)),
+            **dict.fromkeys(("end_s", "cut_end_s"), pl.lit(8.0)),
             **dict.fromkeys(("pause_after_s", *VOICE, *MEASURES), pl.lit(None, dtype=pl.Float64)),
             **dict.fromkeys(("rejected", "located_burst"), pl.lit(None, dtype=pl.String)),
             caption_override=pl.lit(None, dtype=pl.List(pl.String)),

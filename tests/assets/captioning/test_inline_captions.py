@@ -72,9 +72,9 @@ def test_flat_is_written_only_where_the_speech_is_flat_and_no_note_stands_alone(
 
 @pytest.mark.parametrize("anger", [0.7, 3])
 def test_anger_too_faint_or_unfelt_to_name_is_still_not_playful_or_calm(anger):
-    z = {"S_PLAY": 2, "S_DRAM": -2, "VOLT": -2, "CLRT": 1.2}
+    z = {"VALN": 0.6, "S_PLAY": 2, "S_DRAM": -2, "VOLT": -2, "CLRT": 1.2}
     assert said(alone(z | {"Anger": anger}, genuineness=0.3))[0][0] == "CLRT+"
-    assert "S_PLAY+" in said(alone(z))[0]
+    assert "S_PLAY+" in said(alone(z))[0] and "S_PLAY+" not in said(alone(z | {"VALN": 0}))[0]
 
 
 def test_a_trait_that_a_speaker_nearly_always_has_is_no_direction():
@@ -243,3 +243,9 @@ def test_one_short_word_shows_no_trait_but_can_show_an_emotion():
     [[emotion]] = said(captioned(recording(line(**shout, seconds=0.4))))
     [long_enough] = said(captioned(recording(line(**shout, seconds=1.0))))
     assert (emotion, long_enough) == ("Anger", ["TEMP+", "Anger"])
+
+
+def test_a_few_words_must_depart_further_and_show_no_structure():
+    z = {"CLRT": 1.3, "STRU": 3, "TENS": 1.8}
+    assert said(alone(z)) == [["STRU+", "TENS+", "CLRT+"]]
+    assert said(alone(z, seconds=1.2)) == [["TENS+"]]

@@ -60,7 +60,7 @@ def test_a_measure_outranks_its_estimate_and_vetoes_what_it_contradicts():
 
 
 def test_a_speaker_of_one_sentence_is_compared_with_ordinary_speech_and_is_never_loud():
-    captions = captioned(recording(line(pace=9.0, loudness=-3.0), **MAN))
+    captions = captioned(recording(line(pace=8.5, loudness=-3.0), **MAN))
     assert delivery(captions) == [["pace+:1"]]
     assert stored(captions)["voice"] == ["voice.pitch:0"] and "pace" not in stored(captions)
 
