@@ -86,6 +86,9 @@ def one_speaker(takes: list[Take]) -> list[Line]:
             cases.splice(corpus(takes, "ljspeech"), rng, trim=False),
         ],
         "Emolia clips": map(cases.alone, corpus(takes, "emolia")[1::2]),
+        "Thorsten in eight styles, a whisper among them": cases.monologues(
+            [take for take in corpus(takes, "thorsten") if take.emotion], SEED
+        ),
         "an actor, neutral": cases.monologues(neutral(actors), SEED),
         "an actor, changing emotion": cases.monologues(actors, SEED),
     }

@@ -39,7 +39,6 @@ def _neighbourhoods(voiceprints: Floats, rows: NDArray[np.intp]) -> Iterator[NDA
     with threadpool_limits(1):  # Its sums depend on the number of threads.
         side = KMeans(2, random_state=0).fit_predict(voiceprints[rows]) == 1
     if side.all() or not side.any():
-        yield rows[:1]
-        return
+        side = np.arange(len(rows)) < len(rows) / 2
     yield from _neighbourhoods(voiceprints, rows[side])
     yield from _neighbourhoods(voiceprints, rows[~side])

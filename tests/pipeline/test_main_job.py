@@ -52,7 +52,7 @@ def test_the_database_has_the_fixed_names_from_any_folder_and_after_a_move(bench
         for view, columns in VIEWS.items():
             assert set(columns.split()) <= set(client.view(view).columns)
         assert client.execute("SELECT count(*) FROM raw_audio").fetchone() == (2,)
-        assert client.execute("SELECT count(*) FROM z_scores").fetchone() == (12 * 7,)
+        assert client.execute("SELECT count(*) FROM z_scores").fetchone() == (10 * 7,)
 
 
 def test_a_users_own_table_in_the_database_survives_a_move(bench):
@@ -73,13 +73,11 @@ def test_each_named_query_gives_its_figures(bench):
     }
     [rejected] = found.pop("rejected")
     kept = bench.column("SELECT count(*) FROM captions")[0]
-    assert (rejected["reason"], rejected["sentences"]) == ("speaking_rate", 12 - kept)
+    assert (rejected["reason"], rejected["sentences"]) == ("speaking_rate", 10 - kept)
     dropped = {(row["text"], row["emotion"], row["reason"]) for row in found.pop("gate_dropped")}
-    assert dropped == {
-        (text, "Sadness", "far_below_median") for text in ("Good morning,", "They were all safe.")
-    }
+    assert dropped == {("They were all safe.", "Sadness", "far_below_median")}
     by_emotion = {row["emotion"]: row["sentences"] for row in found.pop("quality_by_emotion")}
-    assert by_emotion == {"Sadness": 2, "Anger": 2, "(none)": 8}
+    assert by_emotion == {"Sadness": 1, "Anger": 4, "(none)": 5}
     captions = dict(bench.sql("SELECT sentence_id, phrases FROM captions WHERE caption IS NOT NULL"))
     phrases = Counter(phrase for each in captions.values() for phrase in each)
     assert phrases and {row["phrase"]: row["sentences"] for row in found.pop("phrases")} == phrases

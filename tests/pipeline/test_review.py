@@ -98,6 +98,18 @@ def test_a_correction_that_no_longer_matches_is_listed_and_not_applied(bench):
     assert "ferry" in (bench.export / "train.jsonl").read_text()
 
 
+def test_a_correction_follows_its_words_into_the_whole_sentence_and_the_pause_stays_put(bench):
+    bench.run("alignment.split_silence_s=0.5")
+    [(sentence_id, was)] = bench.sql("SELECT sentence_id, text FROM alignments WHERE text LIKE 'Take%'")
+    correction = (
+        f'[[correction]]\nsentence_id = "{sentence_id}"\nwas = "{was}"\ntext = "Do take some time,"\n'
+    )
+    (bench.project / "corrections.toml").write_text(correction)
+    assert "not applied" not in bench.run("alignment.split_silence_s=2", "augment.enabled=false")
+    assert "Do take some time, [pause 1.2s] and let the glue" in (bench.export / "train.jsonl").read_text()
+    assert "Do take some time, and let the glue dry overnight." in bench.column("SELECT text FROM captions")
+
+
 def test_a_trial_predicts_the_run_and_stores_nothing(bench, ran):
     query = "SELECT caption FROM captions ORDER BY sentence_id"
     before = bench.column(query)

@@ -88,7 +88,9 @@ def test_a_doubt_about_the_voice_is_noted_between_sentences_and_the_voiceprint_o
 
 def test_fast_talk_that_another_voice_breaks_into_is_cut_free_at_a_pause(studio):
     turns = (Turn(0.0, 3.18, "ann"), Turn(3.18, 5.5, "bob"))
-    recording = studio.record("It was late. We all went home,", 0.3, "at last. Did you?", 0.3, "Good.", turns=turns)
+    recording = studio.record(
+        "It was late. We all went home,", 0.3, "at last. Did you?", 0.3, "Good.", turns=turns
+    )
     assert [(row.text, row.clean_cut_after) for row in studio.align(recording)] == [
         ("It was late.", False),
         ("We all went home,", True),
