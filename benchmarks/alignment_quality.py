@@ -84,6 +84,7 @@ def pauses(data: Path) -> list[Line]:
         joined = np.concatenate(parts)
         (rows,) = align_waves([gain * (joined + tone * coloured_noise(rng, len(joined), 1))], ["en"])
         found = [(row.end_s, row.pause_after_s) for row in rows if row.pause_after_s]
+        found += [(pause.start_s, pause.duration_s) for row in rows for pause in row.pauses]
         errors = [
             abs(measured - pause_s)
             for middle_s, pause_s in gaps[:-1]

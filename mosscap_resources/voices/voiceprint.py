@@ -23,7 +23,8 @@ from mosscap_resources.voices.spectrum import Floats
 PROJECTION_FILE = Path(__file__).with_name("voiceprint.safetensors")
 LAYER = 2
 """From 0. The layers before it confuse up to three times as many voices, and the next gains little."""
-NETWORK_BETWEEN = 2.0
+NETWORK_BETWEEN = 4.5
+"""Suits a network trained with an angular margin, to which strangers have a cosine near 0."""
 
 Doubles = NDArray[np.float64]
 
