@@ -76,10 +76,11 @@ def one_voice(takes: list[Take]) -> list[Line]:
     whole = []
     for result in map(run, cases.monologues(neutral(corpus(takes, "emodb")), SEED, sentences=6)):
         written = sum((row.pause_after_s or 0) >= 0.1 for row in result.rows)
-        whole.append([len(clip.rows) for clip in result.layout.clips] == [len(result.rows)] and written >= 5)
+        one_clip = [len(clip.rows) for clip in result.layout.clips] == [len(result.rows)]
+        whole.append(one_clip and written == len(result.case.truth) - 1)
     readings = [run(cases.alone(take)) for take in corpus(takes, "librivox")]
     return [
-        ("An actor's six neutral sentences are one clip with five pauses", share(whole), "all"),
+        ("An actor's neutral sentences, up to six, are one clip with every pause", share(whole), "all"),
         ("Voices in a narrator's reading", voices(readings), "1"),
     ]
 

@@ -20,7 +20,7 @@ from mosscap_resources.records import MODEL_SAMPLE_RATE, Turn
 from mosscap_resources.section import ComputeSettings
 from mosscap_resources.voices.matching import match_voices
 from mosscap_resources.voices.settings import SpeakerSettings
-from mosscap_resources.voices.speakers import Voices, find_voices
+from mosscap_resources.voices.speakers import Voices, find_voices, listen
 
 Line = tuple[str, str, str]
 Clip = list[Turn]
@@ -194,7 +194,7 @@ PARTS = (conversations, one_speaker, overlap, meetings, across_recordings, speed
 
 
 def voices_of(case: Case) -> Voices:
-    return find_voices([case.wave], SpeakerSettings(), ComputeSettings())
+    return find_voices(listen([case.wave], SpeakerSettings(), ComputeSettings()))
 
 
 def turns_in(case: Case) -> list[Turn]:

@@ -33,8 +33,9 @@ from mosscap_resources.audio.decode import read_spans, stream_audio
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Recording, Span, Wave
 from mosscap_resources.section import ComputeSettings
+from mosscap_resources.voices.samples import Sample
 from mosscap_resources.voices.settings import SpeakerSettings
-from mosscap_resources.voices.speakers import Voices, find_voices
+from mosscap_resources.voices.speakers import Voices, find_voices, listen
 
 HELD_IN_MEMORY_S = 600.0
 _SHORTEST_PHRASE_S = 0.8
@@ -75,7 +76,7 @@ class Aligner:
 
     def steps(self) -> Steps:
         recording = self._recording
-        profile, voices = self._listen()
+        profile, samples = self._listen()
         spans = profile.speech_spans() + profile.speechlike_spans()
         windows = plan_windows(profile, spans, self._settings.split_silence_s)
         words = drop_invented(stitch(windows, (yield from self._hear(windows, profile))), profile)
@@ -89,11 +90,11 @@ class Aligner:
         _reject_nonsense(words, recording)
         mark_sentence_ends(tokens, recording.language)
         tokens = apply_transcript(tokens, recording, profile)
-        voices = self._name_speakers(tokens, voices)
+        voices = self._name_speakers(tokens, samples)
         rows = build_sentences(split_sentences(tokens, profile, self._settings), profile, recording)
         return (yield from self._recheck(note_voices(rows, voices), profile))
 
-    def _listen(self) -> tuple[Profile, Voices]:
+    def _listen(self) -> tuple[Profile, list[Sample]]:
         """One decode feeds the profile and the speaker model. A short recording is never decoded again."""
         recording = self._recording
         blocks: Iterable[Wave] = stream_audio(recording.audio, recording.info.mix)
@@ -103,13 +104,9 @@ class Aligner:
         profiler = Profiler()
         watched = profiler.watch(blocks)
         named = recording.turns or recording.speaker or any(word.speaker for word in recording.words or ())
-        voices = (
-            Voices()
-            if named
-            else find_voices(watched, self._speakers, self._compute, recording.speaker_count)
-        )
+        samples = [] if named else listen(watched, self._speakers, self._compute)
         deque(watched, maxlen=0)
-        return profiler.profile(), voices
+        return profiler.profile(), samples
 
     def _hear(self, windows: Sequence[Window], profile: Profile) -> Generator[Request, Heard, Heard]:
         spans = [Span(window.start_s, window.end_s) for window in windows]
@@ -149,7 +146,7 @@ class Aligner:
                 merged += drop_invented(found, profile)
         return [*merged, *waiting]
 
-    def _name_speakers(self, tokens: list[Token], voices: Voices) -> Voices:
+    def _name_speakers(self, tokens: list[Token], samples: list[Sample]) -> Voices:
         """Returns the detected voices, if they were the ones used."""
         recording = self._recording
         if recording.turns:
@@ -160,6 +157,8 @@ class Aligner:
         elif any(token.speaker for token in tokens):
             carry_speakers(tokens)
         else:
+            count, words = recording.speaker_count or self._speakers.count, [t.span for t in tokens if t.text]
+            voices = find_voices(samples, self._speakers.caution, count, words)
             assign_turns(tokens, voices.turns, given=False)
             keep_sentences_whole(tokens)
             return voices

@@ -78,9 +78,13 @@ def lay_out(sentences: pl.DataFrame, settings: CaptionSettings) -> Layout:
             runs[-1].append(block)
         else:
             runs.append([block])
+    broken = _broken_edges(rows, texts)
+    for run in runs:
+        for block in _take_fragments(run, rows, broken, settings.min_fragment_s):
+            rejected[block.start : block.stop] = ["part_of_sentence"] * len(block)
     clips = []
     worded = Counter(row.recording_id for row, text in zip(rows, texts, strict=True) if text)
-    for span in (span for run in runs for span in _balanced(run, rows, longest_s)):
+    for span in (span for run in runs if run for span in _balanced(run, rows, longest_s)):
         clip, is_whole_file = _cut(span, rows), len(span) == worded[rows[span.start].recording_id]
         if all(ONLY_FILLERS.fullmatch(texts[index]) for index in span):
             rejected[span.start : span.stop] = ["only_fillers"] * len(span)
@@ -89,6 +93,30 @@ def lay_out(sentences: pl.DataFrame, settings: CaptionSettings) -> Layout:
         else:
             clips.append(clip)
     return Layout(texts, rejected, clips, dict(_inner_pauses(sentences, texts, settings.min_pause_s)))
+
+
+def _broken_edges(rows: list[_Row], texts: list[str]) -> list[tuple[bool, bool]]:
+    """Whether each row's sentence began in an earlier row, and whether it breaks off before a later one."""
+    begun, unfinished = [False] * len(rows), [False] * len(rows)
+    for left, right in pairwise(index for index, text in enumerate(texts) if text):
+        if rows[left].recording_id == rows[right].recording_id and not rows[left].ends_sentence:
+            unfinished[left] = True
+            begun[right] = rows[left].speaker == rows[right].speaker or texts[right][0].islower()
+    return list(zip(begun, unfinished, strict=True))
+
+
+def _take_fragments(
+    run: list[range], rows: list[_Row], broken: list[tuple[bool, bool]], shortest_s: float
+) -> list[range]:
+    """Removes from each end of the run what is a short part of a sentence whose rest lies outside it."""
+    taken: list[range] = []
+    for end, inwards in ((0, 1), (-1, -1)):
+        count = next((n for n, block in enumerate(run[::inwards]) if not broken[block[end]][end]), len(run))
+        part = slice(count) if end == 0 else slice(len(run) - count, None)
+        if count and rows[run[part][-1][-1]].end_s - rows[run[part][0][0]].start_s < shortest_s:
+            taken += run[part]
+            del run[part]
+    return taken
 
 
 def _inner_pauses(

@@ -41,5 +41,8 @@ class CaptionSettings(Section):
     )
     max_clip_s: float = Field(30, ge=1, le=300, description="The longest clip, in seconds.")
     min_clip_s: float = Field(1.0, ge=0, description="The shortest clip, unless it is all that a file says.")
+    min_fragment_s: float = Field(
+        3.0, ge=0, description="A shorter part of a sentence does not begin or end a clip; 0 keeps them all."
+    )
     min_pause_s: float = Field(0.2, ge=0.1, description="A shorter silence is not written as a pause.")
     max_pause_s: float = Field(3.0, gt=0, description="A longer silence between sentences ends the clip.")

@@ -25,6 +25,7 @@ LOPSIDED = 1.5
 """A few odd pieces beside a much-heard voice are more often its laugh or shout than a new person."""
 STAY_ODDS, STAY_PER_AGREEMENT, STAY_PER_PAUSE = -1.5, 0.5, -0.8
 ALIKE_PER_AGREEMENT, UNLIKE_ODDS, NEARBY_GAPS = 2.0, 3.0, 10
+WELL_HEARD_S = 6.0
 SURE_ODDS, RESTLESS_ODDS, TOLD_APART_ODDS = 1.7, 11.0, 5.0
 
 
@@ -83,7 +84,9 @@ def doubtful_gaps(evidence: Evidence, shares: Doubles, caution: float = 0) -> ND
         return np.convolve(np.pad(values, NEARBY_GAPS), np.ones(2 * NEARBY_GAPS + 1), "valid") - values
 
     restless = (nearby(telling * unlike) + 0.1) / (nearby(telling) + 1) if len(alike) else alike
-    needed = SURE_ODDS + RESTLESS_ODDS * restless - TOLD_APART_ODDS * (shares.shape[1] > 1)
+    heard_s = np.bincount(voices, evidence.seconds)
+    told_apart = min(1, (heard_s.sum() - heard_s.max()) / WELL_HEARD_S)
+    needed = SURE_ODDS + RESTLESS_ODDS * restless - TOLD_APART_ODDS * told_apart
     return np.asarray(alike < needed + caution)
 
 

@@ -1,34 +1,27 @@
 """Who speaks when."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice, pairwise
 
 import numpy as np
 
 from mosscap_resources.compute import thread_count
 from mosscap_resources.hub import is_local, model_identity
 from mosscap_resources.keys import digest
-from mosscap_resources.records import MODEL_SAMPLE_RATE, Span, Turn, Wave
+from mosscap_resources.records import Span, Turn, Wave
 from mosscap_resources.section import ComputeSettings
 from mosscap_resources.voices import segmentation
-from mosscap_resources.voices.clustering import Evidence, cluster, doubtful_gaps
-from mosscap_resources.voices.phrases import FrameRange, Phrase, find_phrases
-from mosscap_resources.voices.pieces import agreement, find_pieces
+from mosscap_resources.voices.clustering import cluster, doubtful_gaps
+from mosscap_resources.voices.phrases import FrameRange, find_phrases
+from mosscap_resources.voices.pieces import find_pieces
+from mosscap_resources.voices.samples import Sample, evidence_of, samples_of, with_words
 from mosscap_resources.voices.settings import SpeakerSettings
-from mosscap_resources.voices.spectrum import FRAME_S, SPECTRA, frame_time
-from mosscap_resources.voices.voiceprint import (
-    Voiceprinter,
-    load_voiceprinter,
-    prepare_voiceprint,
-    voiceprint_identity,
-)
+from mosscap_resources.voices.spectrum import frame_time
+from mosscap_resources.voices.voiceprint import load_voiceprinter, prepare_voiceprint, voiceprint_identity
 
 SPEAKERS_VERSION = 3
 LONGEST_PAUSE_IN_TURN_S = 1.0
-SHORTEST_HEARD_S = 0.3
-PIECES_AT_ONCE = 64
+INTERRUPTER_WITHIN_PIECES = 60
 
 
 @dataclass(frozen=True)
@@ -57,66 +50,44 @@ def prepare_speakers(settings: SpeakerSettings) -> None:
         prepare_voiceprint(settings)
 
 
-def find_voices(
-    blocks: Iterable[Wave], settings: SpeakerSettings, compute: ComputeSettings, count: int | None = None
-) -> Voices:
-    """`count` is this recording's own number of speakers. With detection off, `blocks` is not read."""
+def listen(blocks: Iterable[Wave], settings: SpeakerSettings, compute: ComputeSettings) -> list[Sample]:
+    """With detection off there are none, and `blocks` is not read."""
     if not settings.detect:
-        return Voices()
+        return []
     phrases = find_phrases(segmentation.segment(blocks, settings.model, thread_count(compute)))
-    return voices_of(phrases, load_voiceprinter(settings, compute), settings.caution, count or settings.count)
+    return list(samples_of(find_pieces(phrases), load_voiceprinter(settings, compute)))
 
 
-def voices_of(phrases: Iterable[Phrase], printer: Voiceprinter, caution: float = 0, count: int = 0) -> Voices:
-    pieces, evidence = gather(find_pieces(phrases), printer)
-    if not pieces:
+def find_voices(
+    samples: Sequence[Sample], caution: float = 0, count: int = 0, words: Sequence[Span] | None = None
+) -> Voices:
+    """Given the times of the `words`, a laugh or a noise between them is nobody."""
+    samples = samples if words is None else with_words(samples, words)
+    if not samples:
         return Voices()
+    evidence = evidence_of(samples)
     shares = cluster(evidence, caution, count)
-    voices = shares.argmax(axis=1).tolist()
+    pieces, voices = [sample.piece for sample in samples], shares.argmax(axis=1).tolist()
     spoken = [((piece.start, piece.end), voice) for piece, voice in zip(pieces, voices, strict=True)]
     names = {voice: f"voice-{number}" for number, voice in enumerate(dict.fromkeys(voices), 1)}
-    for number, piece in enumerate(pieces if count != 1 else []):
-        spoken += [(frames, _interrupter(voices, number)) for frames in piece.overlaps]
-    doubtful = doubtful_gaps(evidence, shares, caution) & (count != 1)
-    sums, _ = evidence.pooled(shares)
+    doubts = []
+    if count != 1:
+        for number, piece in enumerate(pieces):
+            spoken += [(frames, _interrupter(voices, number)) for frames in piece.overlaps]
+        for gap in np.flatnonzero(doubtful_gaps(evidence, shares, caution)):
+            doubts.append(Span(frame_time(pieces[gap].end), frame_time(pieces[gap + 1].start)))
     # Evened out, or the few widest dimensions, such as gender, would decide every match.
-    prints = sums / np.sqrt(printer.between + 1)
-    return Voices(
-        _turns(spoken, names),
-        [
-            Span(frame_time(pieces[gap].end), frame_time(pieces[gap + 1].start))
-            for gap in doubtful.nonzero()[0]
-        ],
-        {
-            name: (prints[voice] / np.linalg.norm(prints[voice])).tolist()
-            for voice, name in names.items()
-            if prints[voice].any()
-        },
-    )
-
-
-def gather(stream: Iterable[Phrase], printer: Voiceprinter) -> tuple[list[Phrase], Evidence]:
-    """The pieces, less their audio, which is held only until it has a voiceprint."""
-    stream, pieces, seconds, vectors = iter(stream), [], [], [np.zeros((0, len(printer.between)))]
-    while batch := list(islice(stream, PIECES_AT_ONCE)):
-        waves = [piece.spectra["samples"].ravel() for piece in batch]
-        lengths = np.array([len(wave) / MODEL_SAMPLE_RATE for wave in waves])
-        heard = lengths >= SHORTEST_HEARD_S
-        vectors.append(np.zeros((len(batch), len(printer.between))))
-        if heard.any():
-            vectors[-1][heard] = printer.embed([waves[index] for index in np.flatnonzero(heard)])
-        seconds += list(lengths * heard)
-        pieces += [replace(piece, spectra=np.empty(0, SPECTRA)) for piece in batch]
-    pauses = [0, *((right.start - left.end) * FRAME_S for left, right in pairwise(pieces))]
-    agreed = [None, *(agreement(left.heard_as, right.heard_as) for left, right in pairwise(pieces))]
-    odds = [0 if share is None else math.log((share + 0.01) / (1.01 - share)) for share in agreed]
-    columns = (np.array(column, float) for column in (seconds, pauses, odds))
-    return pieces, Evidence(np.concatenate(vectors), printer.between, *columns)
+    sums = evidence.pooled(shares)[0] / np.sqrt(evidence.between + 1)
+    lengths = np.linalg.norm(sums, axis=1)
+    prints = {
+        name: (sums[voice] / lengths[voice]).tolist() for voice, name in names.items() if lengths[voice]
+    }
+    return Voices(_turns(spoken, names), doubts, prints)
 
 
 def _interrupter(voices: Sequence[int], number: int) -> int:
     """The second voice over a piece: the nearest other one, else one that is never heard alone."""
-    for distance in range(1, min(len(voices), PIECES_AT_ONCE)):
+    for distance in range(1, INTERRUPTER_WITHIN_PIECES):
         for near in (number + distance, number - distance):
             if 0 <= near < len(voices) and voices[near] != voices[number]:
                 return voices[near]

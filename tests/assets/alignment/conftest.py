@@ -55,6 +55,7 @@ class Studio:
         self.mishear = lambda words, seconds: words
         monkeypatch.setattr(profile, "SpeechDetector", ToneDetector)
         monkeypatch.setattr(align_module, "load_recognizer", lambda *_: self)
+        monkeypatch.setattr(steps, "listen", lambda *_: [])
         monkeypatch.setattr(steps, "find_voices", lambda *_: Voices(self.turns, self.doubts, self.prints))
 
     def detect_only(self, *regions):

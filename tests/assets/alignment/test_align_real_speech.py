@@ -99,7 +99,8 @@ def test_a_known_pause_and_a_supplied_transcript(clip, tmp_path):
     right = replace(plain, text="In being comparatively modern. Has never been surpassèd!")
     wrong = replace(plain, text="Printing differs from most of the arts.")
     heard, supplied, mismatch = run(plain, right, wrong)
-    assert heard[0].pause_after_s == pytest.approx(1.4, abs=0.1)
+    silences = [heard[0].pause_after_s or 0, *(pause.duration_s for pause in heard[0].pauses)]
+    assert max(silences) == pytest.approx(1.4, abs=0.1)
     assert [(row.text, row.transcript_wer) for row in supplied[1:]] == [("Has never been surpassèd!", 0)]
     assert mismatch.reason == "transcript_mismatch"
 

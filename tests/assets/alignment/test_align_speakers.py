@@ -1,6 +1,8 @@
 from dataclasses import replace
 
+from mosscap_assets.alignment import steps
 from mosscap_resources.records import Span, Turn, Word
+from mosscap_resources.voices.speakers import Voices
 
 TALK = ("are you coming with us", 0.3, "not this time thanks")
 
@@ -98,3 +100,10 @@ def test_fast_talk_that_another_voice_breaks_into_is_cut_free_at_a_pause(studio)
         ("Did you?", True),
         ("Good.", True),
     ]
+
+
+def test_a_manifests_number_of_speakers_reaches_the_clustering(studio):
+    counts = []
+    studio.monkeypatch.setattr(steps, "find_voices", lambda *given: counts.append(given[2]) or Voices())
+    studio.align_all([studio.record(*TALK, speaker_count=3), studio.record(*TALK)])
+    assert counts == [3, 0]

@@ -123,3 +123,19 @@ def test_a_scrap_is_rejected_unless_it_is_all_that_the_file_says():
     assert captioned(talk)["rejected"].to_list() == [None, "too_short", None]
     assert sizes(captioned(talk, min_clip_s=0.5)) == [1, 1, 1]
     assert sizes(captioned(recording(line(seconds=0.4), line(text="", rejected="untranscribed")))) == [1]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "middle", "expected"),
+    [
+        (2.0, {"rejected": "overlap"}, [None, "part_of_sentence", "overlap", "part_of_sentence", None]),
+        (4.0, {"rejected": "overlap"}, [None, None, "overlap", None, None]),
+        (2.0, {}, [None] * 5),
+    ],
+)
+def test_a_clip_does_not_begin_or_end_with_a_scrap_of_a_sentence(seconds, middle, expected):
+    talk = recording(line(), line(seconds=seconds), line(**middle), line(seconds=seconds), line(seconds=2.0))
+    # The file itself stops in mid-sentence, which no cut can mend.
+    talk = talk.with_columns(ends_sentence=pl.Series([True, False, False, True, False]))
+    assert captioned(talk)["rejected"].to_list() == expected
+    assert captioned(talk, min_fragment_s=0)["rejected"].null_count() == 5 - len(middle)

@@ -12,13 +12,15 @@ from mosscap_resources.audio.decode import load_audio
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.section import ComputeSettings
 from mosscap_resources.voices.settings import SpeakerSettings
-from mosscap_resources.voices.speakers import find_voices, prepare_speakers, speakers_identity
+from mosscap_resources.voices.speakers import find_voices, listen, prepare_speakers, speakers_identity
 
 RATE = 16_000
 
 
-def turns_in(*blocks, threads=1, **settings):
-    return find_voices(blocks, SpeakerSettings(**settings), ComputeSettings(threads=threads)).turns
+def turns_in(*blocks, threads=1, count=0, **settings):
+    return find_voices(
+        listen(blocks, SpeakerSettings(**settings), ComputeSettings(threads=threads)), count=count
+    ).turns
 
 
 @pytest.fixture

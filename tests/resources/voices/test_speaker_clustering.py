@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 from scipy.cluster import hierarchy
 
+from mosscap_resources.records import Span
 from mosscap_resources.voices import clustering, matching
 from mosscap_resources.voices.phrases import Phrase
 from mosscap_resources.voices.pieces import find_pieces
-from mosscap_resources.voices.speakers import voices_of
+from mosscap_resources.voices.samples import samples_of
+from mosscap_resources.voices.speakers import find_voices
 from mosscap_resources.voices.spectrum import FRAME_S, SPECTRA
 from mosscap_resources.voices.voiceprint import Voiceprinter
 
@@ -33,6 +35,10 @@ def phrase(start, frames, voice=7, number=0, heard_as=0, overlaps=()):
     spectra["samples"][:, :2] = voice, number
     heard = {number // 4: frames * np.eye(3, dtype=np.float32)[heard_as]}
     return Phrase(start, start + frames, spectra, heard, list(overlaps))
+
+
+def voices_of(phrases, printer, **settings):
+    return find_voices(list(samples_of(find_pieces(phrases), printer)), **settings)
 
 
 def found(voices, overlaps=None, **settings):
@@ -67,6 +73,12 @@ def test_a_voice_that_returns_after_many_others_keeps_its_label():
 
 def test_a_shout_is_no_new_person():
     assert labels(found([7] * 10 + [7 + SHOUT] + [7] * 10 + [8] * 5)) == [1, 2]
+
+
+def test_a_sound_without_words_is_nobody():
+    talk = [7, 7, 30, 30, 7, 7]
+    words = [Span(n * 150 * FRAME_S, (n * 150 + 120) * FRAME_S) for n in (0, 1, 4, 5)]
+    assert (labels(found(talk)), labels(found(talk, words=words))) == ([1, 2, 1], [1, 1])
 
 
 def test_a_given_count_is_kept_to():
