@@ -50,14 +50,10 @@ def report(data: Path) -> list[Line]:
 def spliced(takes: list[Take]) -> list[Line]:
     actors, emodb = cases.actors(takes, "test"), corpus(takes, "emodb")
     sets = {
-        "same gender, neutral": [
-            *cases.dialogues(neutral(actors), 6, SEED, sentences=(3,)),
-            *cases.dialogues(neutral(emodb), 2, SEED, sentences=(3,)),
-        ],
-        "same gender, any emotion": [
-            *cases.dialogues(actors, 4, SEED, sentences=(3,)),
-            *cases.dialogues(emodb, 2, SEED, sentences=(3,)),
-        ],
+        "CREMA-D, neutral": cases.dialogues(neutral(actors), 6, SEED, sentences=(3,)),
+        "CREMA-D, any emotion": cases.dialogues(actors, 4, SEED, sentences=(3,)),
+        "EmoDB, neutral": cases.dialogues(neutral(emodb), 2, SEED, sentences=(3,)),
+        "EmoDB, any emotion": cases.dialogues(emodb, 2, SEED, sentences=(3,)),
     }
     return [line for name, group in sets.items() for line in describe(name, [*map(run, group)])]
 
@@ -73,16 +69,18 @@ def meetings(takes: list[Take]) -> list[Line]:
 
 
 def one_voice(takes: list[Take]) -> list[Line]:
-    whole = []
-    for result in map(run, cases.monologues(neutral(corpus(takes, "emodb")), SEED, sentences=6)):
-        written = sum((row.pause_after_s or 0) >= 0.1 for row in result.rows)
-        one_clip = [len(clip.rows) for clip in result.layout.clips] == [len(result.rows)]
-        whole.append(one_clip and written == len(result.case.truth) - 1)
+    lines = []
+    for name, own in (("CREMA-D", cases.actors(takes, "test")), ("EmoDB", corpus(takes, "emodb"))):
+        whole = [is_one_clip(run(case)) for case in cases.monologues(neutral(own), SEED, sentences=6)]
+        lines.append((f"An actor's neutral takes are one clip with every pause: {name}", share(whole), "all"))
     readings = [run(cases.alone(take)) for take in corpus(takes, "librivox")]
-    return [
-        ("An actor's neutral sentences, up to six, are one clip with every pause", share(whole), "all"),
-        ("Voices in a narrator's reading", voices(readings), "1"),
-    ]
+    return [*lines, ("Voices in a narrator's reading", voices(readings), "1")]
+
+
+def is_one_clip(result: Result) -> bool:
+    written = sum((row.pause_after_s or 0) >= 0.1 for row in result.rows)
+    sizes = [len(clip.rows) for clip in result.layout.clips]
+    return sizes == [len(result.rows)] and written == len(result.case.truth) - 1
 
 
 PARTS = (spliced, meetings, one_voice)

@@ -16,7 +16,7 @@ from scipy.signal import fftconvolve
 from mosscap_resources.audio.decode import load_audio
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Turn, Wave
 
-TUNED_MEETINGS = ("trn00", "trn01", "trn02", "trn03")
+TUNED_MEETINGS = ("trn00", "trn01", "trn02", "trn03", "dev00", "dev01")
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ Usage: python benchmarks/speaker_quality.py DATA_FOLDER [PART...]
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,7 @@ import speaker_cases as cases
 from scipy.optimize import linear_sum_assignment
 from speaker_cases import Case, Take
 
-from mosscap_resources.records import MODEL_SAMPLE_RATE, Turn
+from mosscap_resources.records import MODEL_SAMPLE_RATE, Span, Turn
 from mosscap_resources.section import ComputeSettings
 from mosscap_resources.voices.matching import match_voices
 from mosscap_resources.voices.settings import SpeakerSettings
@@ -45,6 +45,8 @@ def conversations(takes: list[Take]) -> list[Line]:
         "CREMA-D, same gender, neutral": cases.dialogues(neutral(actors), 24, SEED),
         "CREMA-D, man and woman": cases.dialogues(actors, 6, SEED, same_gender=False),
         "CREMA-D, same gender, 8 kHz": map(cases.at_8_khz, cases.dialogues(actors, 10, SEED)),
+        "speechocean, same gender": cases.dialogues(cases.readers(takes, "speechocean", "test"), 12, SEED),
+        "LibriSpeech, same gender": cases.dialogues(cases.readers(takes, "librispeech", "test"), 4, SEED),
         "EmoDB, same gender": cases.dialogues(emodb, 12, SEED),
         "EmoDB, same gender, neutral": cases.dialogues(neutral(emodb), 8, SEED),
         "readers": cases.panels(readers, 8, SEED),
@@ -55,11 +57,11 @@ def conversations(takes: list[Take]) -> list[Line]:
     for name, group in sets.items():
         pure = []
         for case in group:
-            turns = turns_in(case)
+            turns, doubts = (voices := voices_of(case)).turns, voices.doubts
             sentences = labelled(case.truth, turns)
             for take in case.truth:
                 unbroken[take.end_s - take.start_s < 5].append(len(voices_in(take, turns)) <= 1)
-            pure += [is_pure(clip, case) for clip in clips_of(sentences)]
+            pure += [is_pure(clip, case) for clip in clips_of(sentences, doubts)]
             pairs.update(
                 (one.speaker == other.speaker, voices_in(one, case.truth) == voices_in(other, case.truth))
                 for one, other in combinations(sentences, 2)
@@ -210,19 +212,16 @@ def labelled(sentences: Sequence[Turn], turns: Sequence[Turn]) -> list[Turn]:
     ]
 
 
-def clips_of(sentences: Iterable[Turn | None]) -> list[Clip]:
-    clips: list[Clip] = [[]]
-    for sentence in sentences:
-        first = clips[-1][0] if clips[-1] else sentence
-        if (
-            not (sentence and first)
-            or sentence.speaker != first.speaker
-            or sentence.end_s > first.start_s + CLIP_S
-        ):
+def clips_of(sentences: Sequence[Turn], doubts: Sequence[Span]) -> list[Clip]:
+    clips = [[sentences[0]]]
+    for before, sentence in pairwise(sentences):
+        in_doubt = any(
+            gap.start_s < sentence.start_s + STRAY_S and gap.end_s > before.end_s - STRAY_S for gap in doubts
+        )
+        if in_doubt or sentence.speaker != before.speaker or sentence.end_s > clips[-1][0].start_s + CLIP_S:
             clips.append([])
-        if sentence:
-            clips[-1].append(sentence)
-    return [clip for clip in clips if clip]
+        clips[-1].append(sentence)
+    return clips
 
 
 def speech_by_label(turns: Sequence[Turn], start_s: float = 0, end_s: float = np.inf) -> dict[str, float]:

@@ -3,13 +3,13 @@
 The weights were tuned together; benchmarks/speaker_quality.py measures a change.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mosscap_resources.voices.voiceprint import Doubles
+from mosscap_resources.voices.voiceprint import Doubles, on_sphere
 
 MOST_SEED_PIECES = 1500
 """Only so many are compared pair by pair. All else takes time in proportion to the recording."""
@@ -26,7 +26,9 @@ LOPSIDED = 1.5
 STAY_ODDS, STAY_PER_AGREEMENT, STAY_PER_PAUSE = -1.5, 0.5, -0.8
 ALIKE_PER_AGREEMENT, UNLIKE_ODDS, NEARBY_GAPS = 2.0, 3.0, 10
 WELL_HEARD_S = 6.0
-SURE_ODDS, RESTLESS_ODDS, TOLD_APART_ODDS = 1.7, 11.0, 5.0
+SURE_ODDS, RESTLESS_ODDS, TOLD_APART_ODDS, PARTED_ODDS = -7.0, 16.0, 3.0, 11.0
+SHARED = 0.45
+"""How much of a recording's mean voiceprint a closer look leaves out."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,14 @@ class Evidence:
         each = np.log(other / same) - (new - trust * known) ** 2 / same + new**2 / other
         return np.asarray(EVIDENCE / 2 * each.mean(axis=-1))
 
+    def magnified(self) -> "Evidence":
+        """With less of what all the pieces share, such as their language and room."""
+        mean = np.einsum("p,pd->d", self.seconds, self.vectors) / (self.seconds.sum() + 3)
+        return replace(
+            self,
+            vectors=on_sphere((self.vectors - SHARED * mean) * (self.seconds > 0)[:, None], self.between),
+        )
+
     def pooled(self, shares: Doubles) -> tuple[Doubles, Doubles]:
         """Each voice's weighted sum of vectors, and its weight."""
         weighted = shares * self.weights[:, None]
@@ -71,8 +81,11 @@ def cluster(evidence: Evidence, caution: float = 0, count: int = 0) -> Doubles:
 def doubtful_gaps(evidence: Evidence, shares: Doubles, caution: float = 0) -> NDArray[np.bool_]:
     """For the gap before each piece but the first: whether the voice may change there, whatever the label.
 
-    Two like voices can share a label. That shows as many unlike neighbours, where a narrator has few.
+    Two like voices can share a label. A closer look tells them apart more often, and one person's moods
+    too. They also show as many unlike neighbours, where a narrator has few.
     """
+    evidence = evidence.magnified()
+    closely = cluster(evidence, caution)
     vectors, weights, voices = evidence.vectors, evidence.weights, shares.argmax(axis=1)
     alike = evidence.odds(vectors[:-1], 1 / weights[:-1] + MOOD, vectors[1:], 1 / weights[1:])
     alike += ALIKE_PER_AGREEMENT * evidence.agreements[1:]
@@ -87,6 +100,7 @@ def doubtful_gaps(evidence: Evidence, shares: Doubles, caution: float = 0) -> ND
     heard_s = np.bincount(voices, evidence.seconds)
     told_apart = min(1, (heard_s.sum() - heard_s.max()) / WELL_HEARD_S)
     needed = SURE_ODDS + RESTLESS_ODDS * restless - TOLD_APART_ODDS * told_apart
+    needed += PARTED_ODDS * (1 - (closely[:-1] * closely[1:]).sum(axis=1))
     return np.asarray(alike < needed + caution)
 
 

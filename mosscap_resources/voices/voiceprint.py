@@ -57,7 +57,7 @@ def load_voiceprinter(settings: SpeakerSettings, compute: ComputeSettings) -> Vo
     network = _network(settings)
 
     def embed(waves: Sequence[Wave]) -> Doubles:
-        return _on_sphere(network.embed([*map(_levelled, waves)], thread_count(compute)), between)
+        return on_sphere(network.embed([*map(_levelled, waves)], thread_count(compute)), between)
 
     between = np.full(network.size, NETWORK_BETWEEN)
     return Voiceprinter(embed, between)
@@ -72,10 +72,10 @@ def _project(waves: Sequence[Wave], compute: ComputeSettings) -> Doubles:
     fitted = _projection()
     # Not a matrix product, whose rounding depends on the batch and the threads.
     vectors = np.einsum("pi,ij->pj", layer_means(waves, compute) - fitted["centre"], fitted["axes"])
-    return _on_sphere(vectors, fitted["between"])
+    return on_sphere(vectors, fitted["between"])
 
 
-def _on_sphere(vectors: Floats, between: Floats | Doubles) -> Doubles:
+def on_sphere(vectors: Floats | Doubles, between: Floats | Doubles) -> Doubles:
     """All at the usual distance from the average voice, so that a shout is no outlier."""
     lengths = np.sqrt((vectors.astype(float) ** 2 / (between + 1)).mean(axis=1, keepdims=True))
     return np.asarray(vectors / np.maximum(lengths, 1e-12))
