@@ -8,7 +8,7 @@ import numpy as np
 
 from mosscap_assets.alignment.profile import FRAME_S, Profile, bridged, frame, span_of
 from mosscap_assets.alignment.splitting import ends_clause
-from mosscap_assets.alignment.tokens import Token, mean_confidence
+from mosscap_assets.alignment.tokens import Token, is_unsure, mean_confidence
 from mosscap_resources.records import Span
 from mosscap_resources.voices.vad import runs
 
@@ -81,11 +81,7 @@ def drop_guesses(tokens: Sequence[Token], profile: Profile) -> list[Token]:
     """
 
     def is_guess(index: int, token: Token) -> bool:
-        if (
-            index < 2
-            or (token.confidence or 1.0) >= _SURE_CONFIDENCE
-            or not _LINKING_WORD.fullmatch(token.text)
-        ):
+        if index < 2 or not is_unsure([token], _SURE_CONFIDENCE) or not _LINKING_WORD.fullmatch(token.text):
             return False
         room = frame(token.start_s) + _ROOM_FOR_A_WORD
         last = all(frame(following.start_s) > room for following in tokens[index + 1 : index + 2])

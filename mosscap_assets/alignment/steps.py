@@ -25,7 +25,7 @@ from mosscap_assets.alignment.speakers import (
     number_voices,
 )
 from mosscap_assets.alignment.splitting import mark_sentence_ends, split_sentences
-from mosscap_assets.alignment.tokens import Token, join, mean_confidence, spoken_form
+from mosscap_assets.alignment.tokens import Token, is_unsure, join, spoken_form
 from mosscap_assets.alignment.transcript import apply_transcript
 from mosscap_assets.alignment.voice_notes import note_voices
 from mosscap_assets.alignment.windows import Window, plan_windows, stitch
@@ -142,7 +142,7 @@ class Aligner:
                 found = [word for word in found if _FILLER.fullmatch(spoken_form(word.text))]
                 for word in found:
                     word.text = word.text.rstrip(".")
-            if (mean_confidence(found) or 1.0) >= _RETRY_CONFIDENCE:
+            if not is_unsure(found, _RETRY_CONFIDENCE):
                 merged += drop_invented(found, profile)
         return [*merged, *waiting]
 
@@ -183,7 +183,7 @@ class Aligner:
 def _reject_nonsense(words: Sequence[Token], recording: Recording) -> None:
     """In a language it lacks, the ASR is unsure throughout, yet sure enough of the odd phrase to pass."""
     supplied = recording.text or recording.words
-    if not supplied and len(words) >= 8 and (mean_confidence(words) or 1.0) < _INTELLIGIBLE_CONFIDENCE:
+    if not supplied and len(words) >= 8 and is_unsure(words, _INTELLIGIBLE_CONFIDENCE):
         for word in words:
             word.rejected = "unintelligible"
 

@@ -108,3 +108,9 @@ def letters(form: str) -> float:
 def mean_confidence(tokens: Sequence[Token]) -> float | None:
     known = [token.confidence for token in tokens if token.confidence is not None]
     return sum(known) / len(known) if known else None
+
+
+def is_unsure(tokens: Sequence[Token], least: float) -> bool:
+    """No confidence at all is not a low one, but zero is."""
+    confidence = mean_confidence(tokens)
+    return confidence is not None and confidence < least

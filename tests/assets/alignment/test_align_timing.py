@@ -262,3 +262,21 @@ def test_a_word_that_the_detector_dropped_is_no_pause(studio):
     studio.detect_only((0.3, 0.66), (1.3, 1.9))
     (row,) = studio.align(studio.record(0.3, "The old surface is slick.", 0.3))
     assert (row.text, row.rejected) == ("The old surface is slick.", None)
+
+
+@pytest.mark.parametrize(("confidence", "believed"), [(0.0, False), (None, True)])
+def test_a_confidence_of_zero_is_low_and_none_is_not(studio, confidence, believed):
+    studio.confidence = confidence
+    (row,) = studio.align(studio.record("one two three four five six seven eight."))
+    assert row.rejected == (None if believed else "unintelligible")
+
+    studio.mishear = lambda words, seconds: [w for w in words if seconds < 3 or w.text not in SKIPPED.split()]
+    rows = studio.align(studio.record("It was late.", 0.4, SKIPPED, 0.4, "Nobody came."))
+    assert (rows[1].text == SKIPPED) == believed
+
+    studio.mishear = lambda words, _: [
+        *words,
+        Word("the", words[-1].start_s + 0.16, words[-1].end_s, confidence),
+    ]
+    (row,) = studio.align(studio.record("an example of fine typography"), recheck="none")
+    assert row.text.endswith("the") == believed
