@@ -8,7 +8,7 @@ import re
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,6 +19,7 @@ import soundfile
 from rapidfuzz.distance import Levenshtein
 
 from mosscap_assets.alignment.align import align
+from mosscap_assets.alignment.profile import Profiler
 from mosscap_assets.alignment.sentence import Sentence
 from mosscap_assets.alignment.settings import AlignmentSettings
 from mosscap_assets.captioning.quality import QualitySettings, rejection_reason
@@ -47,7 +48,9 @@ class TimedWord(NamedTuple):
 def report(data: Path) -> list[Line]:
     """(what, measured, bar) for each figure."""
     return [
-        line for part in (word_errors, pauses, cut_points, clean_speech, noisy_speech) for line in part(data)
+        line
+        for part in (word_errors, pauses, cut_points, cut_off, clean_speech, noisy_speech)
+        for line in part(data)
     ]
 
 
@@ -129,6 +132,36 @@ def cut_points(data: Path) -> list[Line]:
     return [
         (f"Cut points over {TIMING_TOLERANCE_S} s inside a word", f"{inside} of {len(depths)}", "none"),
         ("Cuts with a word written on the wrong side", f"{misplaced} of {edges}", "none"),
+    ]
+
+
+def cut_off(data: Path) -> list[Line]:
+    """Judged on the waveform alone, so no ASR runs."""
+
+    def found(waves: Iterable[Wave]) -> str:
+        flags = []
+        for wave in waves:
+            profiler = Profiler()
+            list(profiler.watch([wave]))
+            flags.append(profiler.profile().ends_in_a_word())
+        return f"{np.mean(flags):.1%} ({sum(flags)} of {len(flags)})"
+
+    timed = [
+        (load_audio(c["audio"]), timed_words(c["audio"]))
+        for c in manifest(data / "speech", "ljspeech", "mfa")
+    ]
+    halved = (
+        wave[max(0, stop - 4 * RATE) : stop]
+        for wave, words in timed
+        for word in words[3:]
+        if word.end_s - word.start_s > 0.25 and (stop := round((word.start_s + word.end_s) / 2 * RATE))
+    )
+    tight = (wave[: round(words[-1].end_s * RATE)] for wave, words in timed)
+    whole = [*manifest(data / "voices", "commonvoice", "speechocean"), *manifest(data / "emotion")][1::6]
+    return [
+        ("Files that end in the middle of a word, found", found(halved), ""),
+        ("Files trimmed to their last word, taken for cut off", found(tight), "<= 2%"),
+        ("Whole files taken for cut off", found(load_audio(clip["audio"]) for clip in whole), "<= 2%"),
     ]
 
 

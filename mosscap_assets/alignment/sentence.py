@@ -84,7 +84,8 @@ def build_sentences(
     ends = [min(tokens[-1].end_s, duration_s) for tokens in spoken]
     gaps = [Span(*gap) for gap in zip([0.0, *ends], [*starts, duration_s], strict=True)]
     disturbances = [profile.disturbance(gap) for gap in gaps]
-    first_broken = _first_broken(spoken, gaps) if recording.info.truncated else len(spoken)
+    broken_off = recording.info.truncated or profile.ends_in_a_word()
+    first_broken = _first_broken(spoken, gaps) if broken_off else len(spoken)
 
     rows = [_unspoken_row(unspoken[0], 0.0, clean_cut=True)] if unspoken[0] else []
     for index, tokens in enumerate(spoken):

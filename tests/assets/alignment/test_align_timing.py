@@ -280,3 +280,11 @@ def test_a_confidence_of_zero_is_low_and_none_is_not(studio, confidence, believe
     ]
     (row,) = studio.align(studio.record("an example of fine typography"), recheck="none")
     assert row.text.endswith("the") == believed
+
+
+@pytest.mark.parametrize(("lost_s", "reason"), [(0.0, None), (0.15, "truncated")])
+def test_a_file_that_ends_inside_a_word_loses_that_sentence_and_a_tight_one_does_not(studio, lost_s, reason):
+    wave = studio.wave(0.5, "It was late.", 0.5, "Nobody came home.")
+    wave = wave[: len(wave) - round(lost_s * 16_000)]
+    rows = studio.align(studio.record(wave + hiss(len(wave) / 16_000, 0.001)))
+    assert [row.rejected for row in rows] == [None, reason]
