@@ -9,8 +9,8 @@ from langcodes import Language
 from numpy.typing import NDArray
 
 from mosscap_assets.alignment.profile import DIGITAL_SILENCE_DB, FRAME_S, Levels, Profile, frame
+from mosscap_resources.audio.vad import runs
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Span
-from mosscap_resources.voices.vad import runs
 
 _MAX_SNR_DB = 60.0
 _LEAST_CONTEXT = 200

@@ -9,8 +9,8 @@ import numpy as np
 from mosscap_assets.alignment.profile import FRAME_S, Profile, bridged, frame, span_of
 from mosscap_assets.alignment.splitting import ends_clause
 from mosscap_assets.alignment.tokens import Token, is_unsure, mean_confidence
+from mosscap_resources.audio.vad import runs
 from mosscap_resources.records import Span
-from mosscap_resources.voices.vad import runs
 
 # All in frames of 10 ms.
 _TIMING_SLACK = 20

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from mosscap_resources.audio.vad import SpeechDetector, in_chunks, runs
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Span, Wave
-from mosscap_resources.voices.vad import SpeechDetector, in_chunks, runs
 
 Levels = NDArray[np.float16]
 

@@ -8,8 +8,8 @@ import numpy as np
 from mosscap_assets.alignment.profile import Profile, frame, span_of
 from mosscap_assets.alignment.tokens import Token, space_between, spoken_form
 from mosscap_resources.asr.base import MAX_WINDOW_S
+from mosscap_resources.audio.vad import runs
 from mosscap_resources.records import Span
-from mosscap_resources.voices.vad import runs
 
 _SKIPPED_SILENCE_S = 2.0
 _PAD_S = 0.3

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from mosscap_assets.fitting.cuts import CUTS_VERSION, Cut, cuts_of
 from mosscap_assets.fitting.examples import Example
 from mosscap_resources.audio.decode import load_audio, read_spans
+from mosscap_resources.audio.vad import speech_regions
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.files import replacing
 from mosscap_resources.keys import digest
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 from mosscap_resources.scorers.probe.features import FEATURE_COUNT, FEATURES_ID
-from mosscap_resources.voices.vad import speech_regions
 
 _BATCH_SAMPLES = 180 * MODEL_SAMPLE_RATE
 _LARGE_COLLECTION = 200

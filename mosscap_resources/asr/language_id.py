@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from mosscap_resources.asr.whisper.backend import load_engine
 from mosscap_resources.asr.whisper.model import DETECTORS, Step, Vocabulary, fetch
 from mosscap_resources.audio.decode import read_spans
+from mosscap_resources.audio.vad import speech_regions
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.records import MODEL_SAMPLE_RATE, AudioInfo, AudioRef, Wave
 from mosscap_resources.section import ComputeSettings
-from mosscap_resources.voices.vad import speech_regions
 
 SURE = 0.9
 GUESS = 0.4

@@ -11,11 +11,11 @@ from mosscap_resources import hub
 from mosscap_resources.asr.base import Recognizer
 from mosscap_resources.asr.checkpoint import WEIGHTS, read_json
 from mosscap_resources.asr.words import spread_words
+from mosscap_resources.audio.vad import speech_regions
 from mosscap_resources.compute import run_batched, torch_device, torch_dtype
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave, Word
 from mosscap_resources.section import ComputeSettings
-from mosscap_resources.voices.vad import speech_regions
 
 VERSION = 1
 DEFAULT_MODEL = "microsoft/VibeVoice-ASR-HF"

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from mosscap_resources.audio.vad import runs
 from mosscap_resources.voices.segmentation import SHARED_FRAMES, VOICES_OF_CLASS, Window
 from mosscap_resources.voices.spectrum import SPECTRA, Floats, Spectra
-from mosscap_resources.voices.vad import runs
 
 PAUSE_FRAMES = 5
 SHORTEST_FRAMES = 6

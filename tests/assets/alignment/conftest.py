@@ -12,11 +12,11 @@ from mosscap_assets.alignment.settings import AlignmentSettings
 from mosscap_resources.asr.base import MAX_WINDOW_S
 from mosscap_resources.asr.registry import AsrSettings
 from mosscap_resources.audio.decode import inspect_audio
+from mosscap_resources.audio.vad import runs
 from mosscap_resources.records import AudioRef, Recording, Word
 from mosscap_resources.section import ComputeSettings
 from mosscap_resources.voices.settings import SpeakerSettings
 from mosscap_resources.voices.speakers import Voices
-from mosscap_resources.voices.vad import runs
 
 RATE = 16_000
 WORD_S = 0.32

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from mosscap_resources.audio.decode import load_audio
-from mosscap_resources.voices.vad import speech_regions
+from mosscap_resources.audio.vad import speech_regions
 
 
 @pytest.mark.parametrize("gain", [1.0, 0.003])
@@ -30,7 +30,7 @@ def test_silence_hiss_and_a_tone_are_not_speech():
 
 def test_it_imports_no_torch():
     code = (
-        "import sys, numpy; from mosscap_resources.voices.vad import speech_regions;"
+        "import sys, numpy; from mosscap_resources.audio.vad import speech_regions;"
         "speech_regions([numpy.ones(999)]); sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
