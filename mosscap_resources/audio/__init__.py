@@ -1,1 +1,1 @@
-"""Decodes and cuts audio."""
+"""Decodes and cuts audio, and finds the speech in it."""

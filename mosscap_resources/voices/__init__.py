@@ -1,1 +1,1 @@
-"""Where there is speech, and whose it is."""
+"""Whose speech it is."""
