@@ -6,8 +6,13 @@ from numpy.typing import NDArray
 from mosscap_assets.captioning.groups import Floats
 
 CHILD, UNSURE = "child", "unsure"
-P_MAYBE_CHILD, P_CHILD = 0.25, 0.6
-YEAR_BANDS = {"young": (0.0, 27.0), "mature": (50.0, 68.0), "old": (68.0, np.inf)}
+P_MAYBE_CHILD = 0.25
+P_CHILD, P_CHILD_POOLED, POOLED_SENTENCES = 0.7, 0.5, 3
+"""One odd sentence can make a woman sound like a child. It cannot carry a median of three."""
+YEAR_BANDS = {"young": (0.0, 29.0), "mature": (48.0, 54.0)}
+"""The estimates that are right four times in five. None tells an old voice from a middle-aged one so well."""
+TRUE_YEARS = {"young": (0, 35), "mature": (40, 65)}
+"""The ages at which each of those is right."""
 AGEV_BANDS = {CHILD: (0.0, 0.8), "young": (1.8, 3.0), "mature": (3.7, 4.5), "old": (4.9, 6.0)}
 """AGEV has 0 for an infant, 2 for a teenager and 4 for a mature voice. Between bands no age is stated."""
 
@@ -21,7 +26,7 @@ def heard_ages(
     """
     bands = np.where(np.isnan(p_child), _bands(agev, AGEV_BANDS), _bands(age_years, YEAR_BANDS))
     bands[p_child >= P_MAYBE_CHILD] = UNSURE
-    bands[p_child >= P_CHILD] = CHILD
+    bands[p_child >= np.where(sentences >= POOLED_SENTENCES, P_CHILD_POOLED, P_CHILD)] = CHILD
     return bands.tolist()
 
 

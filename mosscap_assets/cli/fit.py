@@ -11,7 +11,9 @@ from mosscap_assets.cli.options import ProjectOption, SetOption
 def fit(
     targets: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[TARGETS.jsonl]...", help="Audio with scores, votes, emotion or gender."),
+        typer.Argument(
+            metavar="[TARGETS.jsonl]...", help="Audio with scores, votes, emotion, gender or age."
+        ),
     ] = None,
     project: ProjectOption = None,
     out: Annotated[
@@ -21,7 +23,10 @@ def fit(
         ),
     ] = None,
     hold_out: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Leave out this set or speaker. Repeatable.")
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="Leave out this set, speaker or file; * and ? match several. Repeatable."
+        ),
     ] = None,
     max_sentences: Annotated[
         int, typer.Option(min=1, metavar="N", help="Take at most this many of the project's sentences.")

@@ -1,8 +1,10 @@
 """Audio with what is known about it, from score files, manifests or a project's own laion scores."""
 
+import math
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -32,6 +34,19 @@ _OTHER_NAMES = {
     "sad": "sadness",
 }
 _IS_MALE = {"male": True, "m": True, "female": False, "f": False}
+_DECADES = {
+    "teens": 16.0,
+    "twenties": 25.0,
+    "thirties": 35.0,
+    "forties": 45.0,
+    "fourties": 45.0,
+    "fifties": 55.0,
+    "sixties": 65.0,
+    "seventies": 75.0,
+    "eighties": 85.0,
+    "nineties": 95.0,
+}
+_OLDEST = 120
 # A manifest may use other keys for its own ends, such as "scores" for sound quality.
 _LAION_KEYS = ("voicenet", "emotions", "genuineness", "blend")
 _OVERSHOOT = 2.0  # LAION's heads are unclamped
@@ -66,11 +81,18 @@ class Example:
     emotion: str | None = None
     """What the speaker meant: one of VOTED_EMOTIONS' values, `neutral`, or any other word."""
     is_male: bool | None = None
+    age: float | None = None
+    """In years."""
     sentence: tuple[float, float] | None = None
     """For a project's sentence: its cut within the recording, used exactly as it is."""
     mix: tuple[float, ...] = (1.0,)
     speaker_is_named: bool = True
     """False where the speaker is only known within one recording."""
+
+    @property
+    def names(self) -> tuple[str, str, str]:
+        """What it can be held out by."""
+        return self.collection, self.speaker, Path(self.audio.path).name
 
     @property
     def is_ordinary(self) -> bool:
@@ -100,6 +122,7 @@ class _Labels(BaseModel):
     id: _Text = None
     speaker: _Text = None
     gender: _Text = None
+    age: _Text = None
     audio: str | None = None
     set: str | None = None
     emotion: str | None = None
@@ -127,14 +150,16 @@ def project_examples(connection: duckdb.DuckDBPyConnection, project: Path, limit
     return [_project_example(*row) for row in rows]
 
 
-def without(examples: Sequence[Example], names: Collection[str]) -> list[Example]:
-    """Leave out these sets and speakers. A misspelt name would spoil a test, so it is an error."""
-    known = {name for example in examples for name in (example.collection, example.speaker)}
-    if unknown := sorted(set(names) - known):
+def without(examples: Sequence[Example], patterns: Collection[str]) -> list[Example]:
+    """Leave out the sets, speakers and files that match. A misspelt name would spoil a test: an error."""
+    known = {name for example in examples for name in example.names}
+    matches = {p: {p} if p in known else {name for name in known if fnmatchcase(name, p)} for p in patterns}
+    if unknown := sorted(pattern for pattern, names in matches.items() if not names):
         raise MosscapError(
-            f"--hold-out {', '.join(unknown)}: no set or speaker in the targets has that name."
+            f"--hold-out {', '.join(unknown)}: no set, speaker or file in the targets has that name."
         )
-    return [e for e in examples if e.collection not in names and e.speaker not in names]
+    held_out = set().union(*matches.values())
+    return [example for example in examples if held_out.isdisjoint(example.names)]
 
 
 def _file_example(row: Row, file: Path) -> Example | None:
@@ -162,6 +187,7 @@ def _file_example(row: Row, file: Path) -> Example | None:
         votes=_shares(labels.votes) if labels.votes else None,
         emotion=_emotion_name(labels.emotion) if labels.emotion else None,
         is_male=_IS_MALE.get((labels.gender or "").strip().lower()),
+        age=_years(labels.age),
     )
 
 
@@ -190,6 +216,20 @@ def _scores_and_top_emotions(row: Row) -> tuple[dict[str, float], dict[str, floa
     measured = {score_named(name) for name in row.get("voicenet") or ()}
     top = {name: scores.pop(name) for name in EMOTIONS if name in scores and name not in measured}
     return scores, top if top or row.get("emotions") is not None else None
+
+
+def _years(age: str | None) -> float | None:
+    """A number, or the middle of one of Common Voice's decades. Any other word says nothing."""
+    word = (age or "").strip().lower()
+    try:
+        years = float(word)
+    except ValueError:
+        return _DECADES.get(word)
+    if math.isnan(years):
+        return None
+    if not 0 < years <= _OLDEST:
+        raise MosscapError(f"age is {age}, which is no age in years. Leave it out where it is unknown.")
+    return years
 
 
 def _emotion_name(word: str) -> str:

@@ -19,7 +19,7 @@ from mosscap_resources.scorers.probe.features import FEATURE_COUNT, FEATURES_ID
 from mosscap_resources.voices.vad import speech_regions
 
 _BATCH_SAMPLES = 180 * MODEL_SAMPLE_RATE
-_LARGE_COLLECTION = 200
+_LARGE_COLLECTION = 100
 
 Featurise = Callable[[Sequence[Wave]], NDArray[np.float32]]
 Cuts = list[tuple[Cut, Wave]]

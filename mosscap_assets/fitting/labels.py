@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
+from mosscap_assets.captioning.person import ADULT_YEARS, OLDEST_CHILD
 from mosscap_assets.fitting.cuts import Cut
 from mosscap_assets.fitting.examples import VOTED_EMOTIONS, Example
 from mosscap_assets.fitting.feature_table import Table
@@ -23,6 +24,7 @@ NEVER_FITTED = ("AGEV",)
 _ABOUT_THE_SET_UP = ("RCQL", "BKGN")
 _ABOUT_CHANGE = ("ARSH", "DARC", "VALS", "VFLX")
 _CLEAR_EMOTION = 1.4
+_GROWN_AGEV = 2.0
 # LAION has 40 emotions where listeners had five: what each of the five stands for, and what it may hide.
 _SAME = {
     "Anger": {"Anger", "Impatience and Irritability"},
@@ -78,10 +80,23 @@ def emotion_present(example: Example, name: str) -> float | None:
     return None if fits_the_mood or example.top_emotions.keys() & (_SAME[name] | _NEAR[name]) else 0.0
 
 
-def emotion_strength(example: Example, name: str) -> float | None:
-    """What was meant and what listeners heard count equally."""
-    present = emotion_present(example, name)
-    return (present + example.votes[name]) / 2 if example.votes and present is not None else present
+def possible_classes(example: Example, names: Sequence[str]) -> list[bool]:
+    """Whether it may be plain speech, and then each emotion. A grim clip may be many things, but not glad."""
+    present = [emotion_present(example, name) for name in names]
+    if any(present):
+        return [False, *map(bool, present)]
+    return [True, *(each is None for each in present)]
+
+
+def is_child(example: Example) -> bool | None:
+    """A teenager is neither. A voice of no stated age is an adult's, unless LAION's AGEV doubts it."""
+    if example.age is None:
+        return None if example.scores.get("AGEV", _GROWN_AGEV) < _GROWN_AGEV else False
+    return None if OLDEST_CHILD < example.age < ADULT_YEARS else example.age <= OLDEST_CHILD
+
+
+def grown_age(example: Example) -> float | None:
+    return example.age if example.age and example.age > OLDEST_CHILD else None
 
 
 def is_male(example: Example) -> bool | None:
@@ -111,6 +126,14 @@ def fittable_emotions(examples: Sequence[Example]) -> list[str]:
 
 def gender_is_fittable(examples: Sequence[Example]) -> bool:
     return _both_sides(examples, ((e, e.is_male) for e in examples if e.is_male is not None))
+
+
+def child_is_fittable(examples: Sequence[Example]) -> bool:
+    return _both_sides(examples, ((e, child) for e in examples if (child := is_child(e)) is not None))
+
+
+def age_is_fittable(examples: Sequence[Example]) -> bool:
+    return _enough([example for example in examples if grown_age(example)])
 
 
 def check_sufficient(examples: Sequence[Example]) -> None:

@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 from mosscap_assets.captioning.baseline import Baseline, BaselineSettings
 from mosscap_assets.captioning.corpus_baseline import compute_baselines
 from mosscap_assets.fitting.feature_table import Table
+from mosscap_assets.fitting.labels import MIN_SPEAKERS
 from mosscap_assets.fitting.selection import Fit
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.catalog import COLUMN, SCORES
 from mosscap_resources.scorers.probe.heads import EMOTION_SPREAD, Head
 
 _ENOUGH_SENTENCES = 100
+_MOST_REPEATS = 20
 
 
 def reference_of(table: Table, fit: Fit) -> Baseline:
@@ -34,15 +36,17 @@ def reference_of(table: Table, fit: Fit) -> Baseline:
     scored = table.per_row(lambda example: "genuineness" in example.scores, bool)[rows]
     if scored.sum() >= settings.min_group_size:
         values[~scored, COLUMN["genuineness"]] = np.nan
+    balanced = np.repeat(values, _repeats(table, rows), axis=0)
     with duckdb.connect() as connection:
-        connection.register("ordinary", pl.DataFrame(values, schema=list(SCORES), orient="row"))
+        connection.register("ordinary", pl.DataFrame(balanced, schema=list(SCORES), orient="row"))
         query = "SELECT 'reference' AS baseline, * FROM ordinary"
         scores = dict(compute_baselines(connection, query, "", settings)["reference"].scores)
     for head in fit.heads.description.heads:
         if stats := scores.get(head.name):
             spread = _widened(head, stats.measured_spread)
             std = _widened(head, stats.std or 0.0)
-            scores[head.name] = replace(stats, spread=spread, measured_spread=spread, std=std)
+            n = int(np.isfinite(values[:, COLUMN[head.name]]).sum())
+            scores[head.name] = replace(stats, spread=spread, measured_spread=spread, std=std, n=n)
     return Baseline("", scores)
 
 
@@ -55,8 +59,21 @@ def _ordinary_rows(table: Table) -> NDArray[np.intp]:
     return np.flatnonzero(sentences & ordinary)
 
 
+def _repeats(table: Table, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+    """How often each row counts, so that sets of several speakers have about an equal say.
+
+    Most speech that can be had in bulk is read aloud, and beside that alone any conversation is extreme.
+    """
+    sets, speakers = table.per_row(lambda example: [example.collection, example.speaker], object)[rows].T
+    _, member_of, sizes = np.unique(sets, return_inverse=True, return_counts=True)
+    varied = [len(set(speakers[member_of == each])) >= MIN_SPEAKERS for each in range(len(sizes))]
+    return np.where(varied, np.minimum(np.rint(sizes.max() / sizes), _MOST_REPEATS), 1).astype(np.intp)[
+        member_of
+    ]
+
+
 def _widened(head: Head, spread: float) -> float:
-    if head.kind == "emotion":
+    if head.is_emotion:
         # These are chances laid out on a fixed scale, which a narrower spread would undo.
         return max(spread, EMOTION_SPREAD)
     # A head's predictions vary less than the trait does, by its error. Measured against their own spread,

@@ -4,15 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_predict
 
 from mosscap_assets.fitting.feature_table import Table
+from mosscap_assets.fitting.logistic import multinomial
 from mosscap_assets.fitting.ridge import NO_FOLD, Linear, ridge, speaker_folds
 from mosscap_resources.scorers.probe.features import FEATURE_COUNT, MEASURE_COUNT
 from mosscap_resources.scorers.probe.heads import Floats, Head, read_out, standardised
 
 BARS = {"r": 0.6, "AUC": 0.9}
+_ENOUGH_FOR_A_MEAN = 20
 
 _WIDTH = (FEATURE_COUNT - MEASURE_COUNT) // 2
 # How much each block of features may explain, however many it has: measures, means, deviations, intercept.
@@ -63,6 +67,24 @@ class Regression:
         )
         return Linear(fit.weights, fit.unseen[:-count])
 
+    def classes(
+        self, possible: NDArray[np.bool_], row_weights: Floats, strength: float, ignored: Floats
+    ) -> Linear:
+        """Each class's log-odds against the first, which do not move along the `ignored` directions."""
+        return multinomial(self.design, possible, row_weights, self.folds, _PENALTY * strength, ignored)
+
+    def between_sets(self, alike: NDArray[np.bool_]) -> Floats:
+        """How these rows differ from set to set. A head that should rate them alike must ignore that."""
+        sets = self.table.per_row(lambda example: example.collection, object)
+        groups = (alike & (sets == name) for name in np.unique(sets))
+        recorded = self.table.recorded_sentences
+        means = [
+            self.design[rows & recorded].mean(axis=0)
+            for rows in groups
+            if len(np.unique(self.table.owner[rows & recorded])) >= _ENOUGH_FOR_A_MEAN
+        ]
+        return np.reshape([mean - means[0] for mean in means[1:]], (-1, self.design.shape[1]))
+
     def features(self, columns: Sequence[int]) -> Linear:
         """Single features, in the form of heads."""
         picks = np.arange(FEATURE_COUNT + 1)[:, None] == np.array(columns)
@@ -98,6 +120,11 @@ def side_by_side(fits: Sequence[Linear]) -> Linear:
 def reported(candidates: Sequence[Candidate]) -> Floats:
     """The 99 scores as the scorer would report them for unseen speakers. Figures are taken on these."""
     return read_out([c.head for c in candidates], side_by_side([c.fit for c in candidates]).unseen)[0]
+
+
+def auc(score: Floats, labels: Floats, rows: NDArray[np.bool_]) -> float:
+    known = rows & np.isfinite(labels)
+    return round(float(roc_auc_score(labels[known], score[known])), 4)
 
 
 def correlation(guess: Floats, truth: Floats) -> float:

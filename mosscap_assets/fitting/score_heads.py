@@ -13,7 +13,6 @@ from mosscap_resources.scorers.catalog import COLUMN
 from mosscap_resources.scorers.probe.heads import Floats, Head
 
 PENALTIES = (0.05, 0.2, 0.8)
-_ENOUGH_TAKES = 20
 
 
 def score_heads(regression: Regression, whisper: list[Candidate]) -> Iterator[Candidate]:
@@ -33,9 +32,13 @@ def score_heads(regression: Regression, whisper: list[Candidate]) -> Iterator[Ca
         ),
     )
 
+    # Actors' neutral takes are equally rehearsed everywhere. Left free, genuineness rates a dry studio below
+    # a live room, and the gate then drops emotions for where they were recorded.
+    studios = regression.between_sets(table.per_row(lambda example: example.is_acted_neutral, bool))
+
     for column, (name, truth) in enumerate(zip(names, labels.T, strict=True)):
         fit = Linear(best.weights[:, [column]], best.unseen[:, [column]])
-        if name == "genuineness" and len(studios := _between_studios(regression)):
+        if name == "genuineness" and len(studios):
             fit = regression.blind_to(studios, targets[:, column], row_weights, penalty)
         candidate = Candidate(Head(name=name, kind="score", metric="r", figure=0), fit)
         score = reported([candidate, *whisper])[:, COLUMN[name]]
@@ -44,22 +47,6 @@ def score_heads(regression: Regression, whisper: list[Candidate]) -> Iterator[Ca
             sentence_figure=_correlation(score, truth, sentences),
             error=np.sqrt(np.nanmean((score - truth)[whole] ** 2)),
         )
-
-
-def _between_studios(regression: Regression) -> Floats:
-    """How actors' neutral takes differ from set to set.
-
-    All are equally rehearsed, so genuineness must not differ with them. Left free, it rates a dry studio
-    as less genuine than a live room, and the gate then drops emotions for where they were recorded.
-    """
-    sets = regression.table.per_row(
-        lambda example: example.collection if example.is_acted_neutral else "", object
-    )
-    takes = (
-        regression.design[regression.table.as_recorded & (sets == name)] for name in sorted(set(sets) - {""})
-    )
-    means = [rows.mean(axis=0) for rows in takes if len(rows) >= _ENOUGH_TAKES]
-    return np.array([mean - means[0] for mean in means[1:]])
 
 
 def _correlation(guess: Floats, truth: Floats, rows: NDArray[np.bool_]) -> float:

@@ -26,9 +26,9 @@ print(*sys.modules)
         (
             "probe",
             {"heads": ""},
-            "5540739206e1ebc93b43",
-            "probe:5da31acb898e44d07f0d",
-            "0b955666318966c125a0",
+            "6856bb37c9e4f8fca815",
+            "probe:e5f32def9a51f1b74ac3",
+            "7a43bc700be904a5618d",
         ),
         (
             "laion",

@@ -1,5 +1,6 @@
 """The heads: their arithmetic and their file."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
@@ -12,29 +13,34 @@ from safetensors.numpy import save
 
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.files import replacing
-from mosscap_resources.scorers.catalog import COLUMN, RANGES, SCORES
+from mosscap_resources.scorers.catalog import COLUMN, RANGES, SCORES, VOICE
 from mosscap_resources.scorers.probe.features import FEATURE_COUNT, FEATURES_ID
 
-GENDER, WHISPER = "p_male", "whisper"
+GENDER, CHILD, AGE, WHISPER = "p_male", "p_child", "age_years", "whisper"
 METADATA_KEY = "mosscap_heads"
 
-# From the chance that listeners hear an emotion to LAION's 0-4 scale, where ordinary speech spreads by
-# about EMOTION_SPREAD: z passes 1.5 at a chance of 0.6 and 2 at 0.8.
+# From an emotion's chance to LAION's 0-4 scale, where ordinary speech spreads by about EMOTION_SPREAD.
+# The z values are the default gate's cut and the ladder's rungs, so a strong word needs a chance of 0.95.
 EMOTION_SPREAD = 0.4
-_CHANCES = (0.0, 0.3, 0.6, 0.8, 0.95, 1.0)
-_EMOTION_SCORES = (0.0, 0.1, 0.6, 0.8, 1.8, 3.0)
+_Z_BY_CHANCE = {0.0: 0.0, 0.25: 0.25, 0.5: 1.5, 0.8: 1.7, 0.95: 2.05, 0.99: 2.4, 1.0: 3.0}
+_GLAD_FROM, _GRIM_UNTIL = (1.3, 2.3), (2.5, 3.5)
 
 # LAION's S_WHIS also runs high for soft voiced speech. With a whisper head, only a whisper reaches the top.
 _SOFTEST_VOICE, _FULL_WHISPER = 4.2, 6.0
 _ENOUGH_SECONDS = 1.0
+_YEARS = (13.0, 100.0)
+_NAME_OF_KIND = {"gender": GENDER, "child": CHILD, "age": AGE, "whisper": WHISPER}
 
 Floats = NDArray[np.floating]
 
 
 class Head(BaseModel):
     name: str
-    kind: Literal["score", "emotion", "gender", "whisper"]
-    """A score is read off directly. The others are log-odds."""
+    kind: Literal["score", "emotion", "emotion_class", "gender", "child", "age", "whisper"]
+    """A score and an age are read off directly. The others are log-odds: a class's are against plain speech.
+
+    `emotion` is only in files of format 1.
+    """
     metric: Literal["r", "AUC"]
     figure: float
     """On unseen speakers; for a score, over whole clips."""
@@ -43,11 +49,15 @@ class Head(BaseModel):
     error: float | None = None
     """A score's root mean squared error on unseen speakers."""
 
+    @property
+    def is_emotion(self) -> bool:
+        return self.kind in ("emotion", "emotion_class")
+
 
 class Description(BaseModel):
     """The metadata of a heads file."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     features: str = FEATURES_ID
     heads: list[Head]
     left_out: list[Head] = []
@@ -67,8 +77,8 @@ class Heads:
     weights: Floats
     """One row a feature and a last one for the intercept; one column a head."""
 
-    def predict(self, features: Floats, seconds: Floats) -> tuple[NDArray[np.float32], Floats]:
-        """The 99 scores and the chance of a man's voice, NaN where there is no head."""
+    def predict(self, features: Floats, seconds: Floats) -> tuple[NDArray[np.float32], dict[str, Floats]]:
+        """The 99 scores and each of VOICE, NaN where there is no head."""
         design = standardised(features, self.centre, self.scale)
         # A word or two says little about delivery, so its scores stay nearer the average.
         design[:, :-1] *= np.minimum(seconds / _ENOUGH_SECONDS, 1)[:, None]
@@ -111,7 +121,10 @@ class Heads:
         heads = self.description.heads
         return (
             bool(heads)
-            and all(head.kind in ("gender", "whisper") or head.name in COLUMN for head in heads)
+            and all(
+                h.name == _NAME_OF_KIND[h.kind] if h.kind in _NAME_OF_KIND else h.name in COLUMN
+                for h in heads
+            )
             and self.centre.shape == self.scale.shape == (FEATURE_COUNT,)
             and self.weights.shape == (FEATURE_COUNT + 1, len(heads))
             and all(np.isfinite(tensor).all() for tensor in (self.centre, self.scale, self.weights))
@@ -141,27 +154,53 @@ def standardised(features: Floats, centre: Floats, scale: Floats) -> NDArray[np.
     return design
 
 
-def read_out(heads: list[Head], outputs: Floats) -> tuple[NDArray[np.float32], Floats]:
-    """Turn the heads' linear outputs into the 99 scores and the chance of a man's voice."""
+def read_out(heads: list[Head], outputs: Floats) -> tuple[NDArray[np.float32], dict[str, Floats]]:
+    """Turn the heads' linear outputs into the 99 scores and each of VOICE, NaN where there is no head."""
     values = np.full((len(outputs), len(SCORES)), np.nan, np.float32)
-    chances = {}
+    voice: dict[str, Floats] = {name: np.full(len(outputs), np.nan) for name in VOICE}
+    of_kind: dict[str, dict[str, Floats]] = defaultdict(dict)
     for head, output in zip(heads, outputs.T, strict=True):
-        if head.kind == "score":
-            values[:, COLUMN[head.name]] = np.clip(output, *RANGES[head.name])
-        else:
-            chances[head.name] = _chance(output)
-    p_male = chances.pop(GENDER, np.full(len(outputs), np.nan))
-    if WHISPER in chances:
-        whisper = chances.pop(WHISPER)
+        of_kind[head.kind][head.name] = output
+    for name, output in of_kind["score"].items():
+        values[:, COLUMN[name]] = np.clip(output, *RANGES[name])
+    for name, log_odds in (of_kind["gender"] | of_kind["child"]).items():
+        voice[name] = _chance(log_odds)
+    for name, years in of_kind["age"].items():
+        voice[name] = np.clip(years, *_YEARS)
+    for whisper in map(_chance, of_kind["whisper"].values()):
         values[:, COLUMN["S_WHIS"]] = _with_whisper(values[:, COLUMN["S_WHIS"]], whisper)
         # Without pitch, gender is wrong too often to be stated.
-        p_male = np.where(whisper > 0.5, np.clip(p_male, 0.2, 0.8), p_male)
+        voice[GENDER] = np.where(whisper > 0.5, np.clip(voice[GENDER], 0.2, 0.8), voice[GENDER])
+    for name, score in _separate_emotions(of_kind["emotion"]).items():
+        values[:, COLUMN[name]] = score
+    for name, chance in _emotion_chances(of_kind["emotion_class"], values[:, COLUMN["VALN"]]).items():
+        values[:, COLUMN[name]] = EMOTION_SPREAD * np.interp(
+            chance, list(_Z_BY_CHANCE), list(_Z_BY_CHANCE.values())
+        )
+    return values, voice
+
+
+def _emotion_chances(log_odds: dict[str, Floats], valence: Floats) -> dict[str, Floats]:
+    """The emotions share one chance with plain speech, so no two are likely at once."""
+    logits = np.array([np.zeros(len(valence)), *log_odds.values()])
+    odds = np.exp(logits - logits.max(axis=0))
+    chances = dict(zip(log_odds, odds[1:] / odds.sum(axis=0), strict=True))
+    # Shouted joy and shouted rage sound alike to the classes, so valence may overrule either.
+    glad = np.nan_to_num(np.interp(valence, _GLAD_FROM, (0, 1)), nan=1)
+    grim = np.nan_to_num(np.interp(valence, _GRIM_UNTIL, (1, 0)), nan=1)
+    return {name: chance * (glad if name == "Elation" else grim) for name, chance in chances.items()}
+
+
+def _separate_emotions(log_odds: dict[str, Floats]) -> dict[str, Floats]:
+    """The scores of a format 1 file, which has one two-way head for each emotion."""
+    chances = {name: _chance(output) for name, output in log_odds.items()}
+    scores = {}
     for name, chance in chances.items():
         # Elation and the four unpleasant emotions discount each other, so the two sides never both pass 0.5.
         opposites = [other for rival, other in chances.items() if (rival == "Elation") != (name == "Elation")]
         unopposed = chance * (1 - np.max(opposites, axis=0, initial=0))
-        values[:, COLUMN[name]] = np.interp(unopposed, _CHANCES, _EMOTION_SCORES)
-    return values, p_male
+        scores[name] = np.interp(unopposed, (0.0, 0.3, 0.6, 0.8, 0.95, 1.0), (0.0, 0.1, 0.6, 0.8, 1.8, 3.0))
+    return scores
 
 
 def _with_whisper(softness: Floats, chance: Floats) -> Floats:

@@ -43,8 +43,7 @@ class ProbeScorer:
 
     def score(self, waves: Sequence[Wave]) -> Scored:
         seconds = np.array([len(wave) / MODEL_SAMPLE_RATE for wave in waves])
-        values, p_male = self._heads.predict(sentence_features(waves, self._encoder), seconds)
-        return Scored(values, {"p_male": p_male})
+        return Scored(*self._heads.predict(sentence_features(waves, self._encoder), seconds))
 
 
 def heads_path(settings: ProbeSettings) -> Path:
@@ -78,7 +77,7 @@ def scale(settings: ProbeSettings) -> str:
 
 def errors(settings: ProbeSettings) -> dict[str, float]:
     heads = Heads.read(heads_path(settings)).description.heads
-    return {head.name: EMOTION_SPREAD if head.kind == "emotion" else head.error or 0.0 for head in heads}
+    return {head.name: EMOTION_SPREAD if head.is_emotion else head.error or 0.0 for head in heads}
 
 
 def baseline_identity(settings: ProbeSettings) -> str:
