@@ -24,7 +24,8 @@ def heard_ages(
 
     None is an adult whose band is not sure. UNSURE may be a child, and so is neither a man nor a woman.
     """
-    bands = np.where(np.isnan(p_child), _bands(agev, AGEV_BANDS), _bands(age_years, YEAR_BANDS))
+    no_head = np.isnan(p_child) & np.isnan(age_years)
+    bands = np.where(no_head, _bands(agev, AGEV_BANDS), _bands(age_years, YEAR_BANDS))
     bands[p_child >= P_MAYBE_CHILD] = UNSURE
     bands[p_child >= np.where(sentences >= POOLED_SENTENCES, P_CHILD_POOLED, P_CHILD)] = CHILD
     return bands.tolist()

@@ -11,9 +11,7 @@ from mosscap_assets.cli.options import ProjectOption, SetOption
 def fit(
     targets: Annotated[
         list[Path] | None,
-        typer.Argument(
-            metavar="[TARGETS.jsonl]...", help="Audio with scores, votes, emotion, gender or age."
-        ),
+        typer.Argument(metavar="[TARGETS.jsonl]...", help="Audio with scores, votes or other labels."),
     ] = None,
     project: ProjectOption = None,
     out: Annotated[
@@ -24,9 +22,7 @@ def fit(
     ] = None,
     hold_out: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="NAME", help="Leave out this set, speaker or file; * and ? match several. Repeatable."
-        ),
+        typer.Option(metavar="NAME", help="Leave out this set, speaker or file. Repeatable; takes * and ?."),
     ] = None,
     max_sentences: Annotated[
         int, typer.Option(min=1, metavar="N", help="Take at most this many of the project's sentences.")

@@ -140,7 +140,7 @@ def check_sufficient(examples: Sequence[Example]) -> None:
     """Needs no audio, so it can refuse before any work."""
     if fittable_scores(examples) or fittable_emotions(examples) or gender_is_fittable(examples):
         return
-    labelled = [e for e in examples if e.scores or e.emotion or e.votes or e.is_male is not None]
+    labelled = [e for e in examples if e.scores or e.emotion or e.votes or e.is_male is not None or e.age]
     speakers = len({example.speaker for example in labelled})
     raise MosscapError(
         f"Too little to fit on: {len(labelled)} clips with targets, from {speakers} "

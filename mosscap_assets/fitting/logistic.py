@@ -1,4 +1,4 @@
-"""Weighted multinomial logistic regression on labels that may leave several classes open, cross-validated by speaker."""
+"""Weighted multinomial logistic regression, cross-validated by speaker."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -64,13 +64,11 @@ def _solve(inputs: Floats, possible: NDArray[np.bool_], row_weights: Floats, dec
         logits = (inputs @ weights.astype(np.float32)).astype(float)
         allowed = np.where(possible, logits, -np.inf)
         total, within = (special.logsumexp(each, axis=1, keepdims=True) for each in (logits, allowed))
-        misses = ((np.exp(logits - total) - np.exp(allowed - within)) * row_weights[:, None]).astype(
-            np.float32
-        )
+        misses = (np.exp(logits - total) - np.exp(allowed - within)) * row_weights[:, None]
         value = (decay * weights**2).sum() / 2 + row_weights @ (total - within)[:, 0]
-        return value, (inputs.T @ misses + decay * weights).ravel()
+        return value, (inputs.T @ misses.astype(np.float32) + decay * weights).ravel()
 
-    start = np.zeros(shape).ravel()
-    return optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-7}).x.reshape(
-        shape
+    found = optimize.minimize(
+        loss, np.zeros(shape).ravel(), jac=True, method="L-BFGS-B", options={"ftol": 1e-7}
     )
+    return found.x.reshape(shape)

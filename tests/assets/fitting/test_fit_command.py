@@ -16,7 +16,7 @@ from mosscap_assets.captioning.stored_scores import read_scores
 from mosscap_assets.cli.fit import fit
 from mosscap_assets.fitting import feature_table
 from mosscap_assets.fitting import fit as steps
-from mosscap_assets.fitting.examples import project_examples, read_targets
+from mosscap_assets.fitting.examples import project_examples, read_targets, without
 from mosscap_assets.settings import load_settings
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.catalog import COLUMN, EMOTIONS, SCORES
@@ -155,6 +155,21 @@ def test_held_out_speakers_and_broken_files_are_left_out(tmp_path):
         run(targets, "--out", out, "--hold-out", "s9")
 
 
+@pytest.mark.parametrize(("pattern", "left"), [("s[0-3]", 24), ("1?.wav", 38), ("s*", 0)])
+def test_a_pattern_holds_out_every_speaker_or_file_that_it_matches(tmp_path, pattern, left):
+    examples, _ = read_targets(write_targets(tmp_path))
+    assert len(without(examples, [pattern])) == left
+
+
+@pytest.mark.parametrize(
+    ("age", "years"), [(7, 7), ("41.5", 41.5), ("Fourties", 45), ("adult", None), ("NaN", None)]
+)
+def test_an_age_is_years_or_a_decade(tmp_path, age, years):
+    (tmp_path / "a.wav").touch()
+    [example], _ = read_targets(write_rows(tmp_path / "t.jsonl", [{"audio": "a.wav", "age": age}]))
+    assert example.age == years
+
+
 def test_nothing_is_written_when_no_head_holds_up(tmp_path):
     rows = [
         json.loads(line) | {"voicenet": {"REGS": 3}}
@@ -182,6 +197,7 @@ def test_another_file_is_never_overwritten(tmp_path):
         ({"audio": "a.wav", "voicenet": {"AROU": 80}}, "AROU"),
         ({"audio": "a.wav", "voicenet": {"AROU": 9}}, "AROU is 9, far outside"),
         ({"audio": "a.wav", "votes": {"sad": -1}}, "votes: sad"),
+        ({"audio": "a.wav", "age": -0.7}, "age is -0.7"),
         ([1], "object"),
     ],
 )

@@ -2,12 +2,13 @@
 
 import numpy as np
 import pytest
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 
 from mosscap_assets.fitting.cuts import Cut
 from mosscap_assets.fitting.examples import Example
 from mosscap_assets.fitting.feature_table import Table
-from mosscap_assets.fitting.labels import emotion_present, score_targets
+from mosscap_assets.fitting.labels import emotion_present, is_child, possible_classes, score_targets
+from mosscap_assets.fitting.logistic import multinomial
 from mosscap_assets.fitting.reference_baseline import reference_of
 from mosscap_assets.fitting.ridge import NO_FOLD, ridge, speaker_folds
 from mosscap_assets.fitting.selection import fit_heads
@@ -21,6 +22,15 @@ SPEAKERS, CLIPS = 40, 360
 
 def example(speaker="a", collection="set", **known):
     return Example(AudioRef("unused"), "0", speaker, collection, **known)
+
+
+def table_of(examples, *signals, seed=0):
+    """A sentence an example, whose features mix the signals with noise."""
+    rng = np.random.default_rng(seed)
+    features = np.column_stack(signals) @ rng.normal(size=(len(signals), FEATURE_COUNT))
+    features += rng.normal(size=features.shape)
+    cut = np.full(len(examples), Cut.WHOLE | Cut.SENTENCE, np.uint8)
+    return Table(examples, np.arange(len(examples)), cut, features.astype(np.float32))
 
 
 @pytest.fixture(scope="module")
@@ -54,10 +64,10 @@ def test_only_heads_that_carry_over_to_new_speakers_are_kept(planted):
 
 def test_the_folded_heads_give_back_the_labels(planted):
     table, fit, arousal, angry, male = planted
-    values, p_male = fit.heads.predict(table.features, np.full(CLIPS, 3.0))
+    values, voice = fit.heads.predict(table.features, np.full(CLIPS, 3.0))
     assert np.abs(values[:, COLUMN["AROU"]] - arousal).mean() < 0.15
-    np.testing.assert_array_equal(values[:, COLUMN["Anger"]] > 2 * EMOTION_SPREAD, angry)
-    np.testing.assert_array_equal(p_male > 0.9, male)
+    np.testing.assert_array_equal(values[:, COLUMN["Anger"]] > 1.5 * EMOTION_SPREAD, angry)
+    np.testing.assert_array_equal(voice["p_male"] > 0.9, male)
     assert np.isnan(values[:, COLUMN["WARM"]]).all()
 
 
@@ -96,6 +106,105 @@ def test_genuineness_ignores_the_room_even_where_the_scored_clips_confound_them(
     scores = fit_heads(table).unseen_scores
     gap = scores[130:].mean(axis=0) - scores[100:130].mean(axis=0)
     assert abs(gap[COLUMN["genuineness"]]) < 0.05 < 0.15 < gap[COLUMN["AROU"]]
+
+
+def test_an_emotion_learnt_in_one_studio_is_named_outside_it():
+    """The last 40 clips are not fitted on: angry speech from the plain set's room."""
+    angry = np.r_[np.ones(100), np.zeros(340), np.ones(40)]
+    studio = np.arange(480) < 140
+    examples = [example(f"s{i}", "studio", emotion="Anger" if angry[i] else "neutral") for i in range(140)]
+    examples += [example(f"s{i}", "home") for i in range(140, 480)]
+    heard = angry + np.random.default_rng(3).normal(0, 0.25, 480)
+    whole = table_of(examples, heard, studio)
+    fitted = Table(examples[:440], whole.owner[:440], whole.cut[:440], whole.features[:440])
+    values, _ = fit_heads(fitted).heads.predict(whole.features, np.full(480, 3.0))
+    named = values[:, COLUMN["Anger"]] > 1.5 * EMOTION_SPREAD
+    assert named[440:].mean() > 0.85
+    assert named[140:440].mean() < 0.05
+
+
+def test_an_emotion_that_cannot_be_heard_is_left_out_and_the_rest_stay():
+    meant = np.array(["Anger", "Fear", "neutral"] * 60)
+    examples = [example(f"s{i % 20}", emotion=str(name)) for i, name in enumerate(meant)]
+    fit = fit_heads(table_of(examples, meant == "Anger"))
+    assert [head.name for head in fit.heads.description.heads] == ["Anger"]
+    assert [head.name for head in fit.heads.description.left_out] == ["Fear"]
+    np.testing.assert_array_equal(
+        fit.unseen_scores[:, COLUMN["Anger"]] > 1.5 * EMOTION_SPREAD, meant == "Anger"
+    )
+
+
+def test_a_child_is_told_by_the_voice_and_not_by_the_childrens_corpus():
+    """The last 40 clips are not fitted on: children recorded among the adults."""
+    rng = np.random.default_rng(4)
+    years = np.r_[np.full(100, 8), rng.uniform(20, 70, 340), np.full(40, 8)]
+    school, child = np.arange(480) < 140, years < 13
+    examples = [
+        example(f"s{i}", "school" if school[i] else "home", age=float(years[i]), is_male=False)
+        for i in range(480)
+    ]
+    whole = table_of(examples, child + rng.normal(0, 0.25, 480), school, np.where(child, 45, years) / 30)
+    fitted = Table(examples[:440], whole.owner[:440], whole.cut[:440], whole.features[:440])
+    _, voice = fit_heads(fitted).heads.predict(whole.features, np.full(480, 3.0))
+    assert (voice["p_child"][440:] > 0.5).mean() > 0.85
+    assert (voice["p_child"][~child] > 0.5).mean() < 0.05
+    assert np.abs(voice["age_years"] - years)[~child].mean() < 3
+
+
+@pytest.mark.parametrize(
+    ("known", "child"),
+    [
+        ({"age": 12}, True),
+        ({"age": 15}, None),
+        ({"age": 18}, False),
+        ({}, False),
+        ({"scores": {"AGEV": 0.5}}, None),
+    ],
+)
+def test_who_teaches_the_child_head(known, child):
+    assert is_child(example(**known)) is child
+
+
+def test_a_large_set_of_readers_does_not_make_a_small_conversation_extreme():
+    rng = np.random.default_rng(5)
+    casual = np.r_[rng.normal(1, 0.2, 300), rng.normal(4, 0.2, 30)]
+    examples = [
+        example(f"s{i}", "read" if i < 300 else "talk", scores={"S_CASU": value})
+        for i, value in enumerate(casual)
+    ]
+    table = table_of(examples, casual)
+    stats = reference_of(table, fit_heads(table)).scores["S_CASU"]
+    assert (4 - stats.median) / stats.spread < 1.5
+    assert stats.n == 330
+
+
+def test_the_multinomial_model_matches_scikit_learn():
+    rng = np.random.default_rng(6)
+    features = rng.normal(1, [1, 2, 3, 4], size=(200, 4))
+    classes = (features[:, :3] + rng.normal(0, 2, (200, 3))).argmax(axis=1)
+    weights, folds = rng.random(200) + 0.1, np.arange(200) % 4
+    design, possible = np.c_[features, np.ones(200)].astype("f"), classes[:, None] == np.arange(3)
+    possible[:20] = True
+    fit = multinomial(design, possible, weights, folds, np.full(5, 5.0), np.zeros((0, 5)))
+    for rows, ours in ((folds >= 0, design @ fit.weights), (folds != 3, fit.unseen)):
+        known = rows & (np.arange(200) >= 20)
+        model = LogisticRegression(C=1 / 5, tol=1e-8).fit(features[known], classes[known], weights[known])
+        logits = model.decision_function(features)
+        np.testing.assert_allclose(ours[folds == 3], (logits[:, 1:] - logits[:, :1])[folds == 3], atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("known", "possible"),
+    [
+        ({"emotion": "Anger"}, [False, True, False]),
+        ({"emotion": "boredom"}, [True, False, False]),
+        ({}, [True, False, False]),
+        ({"scores": {"VALN": 0.3}, "top_emotions": {"Pain": 2.0}}, [True, True, False]),
+        ({"scores": {"AROU": 3.0}}, [True, True, True]),
+    ],
+)
+def test_which_classes_a_clip_may_be(known, possible):
+    assert possible_classes(example(**known), ["Anger", "Elation"]) == possible
 
 
 @pytest.mark.parametrize("features", [8, 90])

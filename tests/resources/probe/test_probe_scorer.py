@@ -9,6 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from safetensors.numpy import save_file
 
+from mosscap_assets.captioning.gate import GateSettings
+from mosscap_assets.captioning.intensity import ladder
+from mosscap_assets.fitting import checks
 from mosscap_resources.audio.decode import load_audio
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.catalog import COLUMN, DIMENSIONS, RANGES, SCORES
@@ -40,36 +43,77 @@ def test_shipped_heads_meet_their_bars(shipped):
     assert len(dimensions) >= 45
     assert median(dimensions) >= 0.75
     assert min(*dimensions, figure["genuineness"]) >= 0.6
-    assert min(figure[name] for name in FIVE) >= 0.9
+    assert min(figure[name] for name in (*FIVE, "p_child")) >= 0.9
+    assert figure["age_years"] >= 0.6
     assert "AGEV" not in figure
-    assert not {"librivox", "thorsten"} & shipped.description.fitted_on.keys()
+    assert (
+        not {"librivox", "thorsten", "emodb", "emodb_2s", "dcase2016", "esc10", "music"}
+        & shipped.description.fitted_on.keys()
+    )
     assert "CC BY-NC" in shipped.description.note
+
+
+@pytest.mark.parametrize(
+    ("check", "low", "high"),
+    [
+        (checks.PLAIN_WITH_EMOTION, 0, 0.03),
+        (checks.STRONG_RIGHT, 0.9, 1),
+        (checks.GENDER_RIGHT, 0.97, 1),
+        ("Children up to ten called a child", 0.6, 1),
+        ("Children up to ten taken for adults", 0, 0.1),
+        ("Adults called a child", 0, 0.04),
+        ("Adults acting an emotion called a child", 0, 0.04),
+        ("Adults called young who are", 0.8, 1),
+        ("Adults called mature who are", 0.8, 1),
+    ],
+)
+def test_shipped_heads_are_seldom_wrong_on_unseen_speakers(shipped, check, low, high):
+    cases, total = shipped.description.checks[check]
+    assert total >= 100
+    assert low <= cases / total <= high
 
 
 def test_shipped_baseline_belongs_to_the_shipped_heads(shipped):
     baseline = json.loads(scorer.reference_baseline(ProbeSettings()).read_text("utf-8"))
     assert baseline["scorer"] == scorer.scorer_name(scorer.SHIPPED_HEADS)
     assert baseline["scores"].keys() == {head.name for head in shipped.description.heads} & set(SCORES)
+    assert baseline["scores"]["AROU"]["n"] > 2000
 
 
-@given(st.lists(st.floats(-50, 50), min_size=5, max_size=5))
-def test_opposite_emotions_are_never_both_salient(log_odds):
-    [values], _ = read_out([head(name, "emotion") for name in FIVE], np.array([log_odds]))
-    salient = {name for name in FIVE if values[COLUMN[name]] > 1.5 * EMOTION_SPREAD}
-    assert "Elation" not in salient or len(salient) == 1
+def emotion_z(log_odds, valence=None):
+    heads = [head(name, "emotion_class") for name in FIVE] + [head("VALN", "score")] * (valence is not None)
+    [values], _ = read_out(heads, np.array([[*log_odds, valence][: len(heads)]], float))
+    return {name: round(float(values[COLUMN[name]]) / EMOTION_SPREAD, 3) for name in FIVE}
 
 
-@pytest.mark.parametrize(("chance", "z"), [(0.6, 1.5), (0.8, 2.0)])
-def test_an_emotions_z_stands_for_a_chance(chance, z):
-    [values], _ = read_out([head("Anger", "emotion")], np.log([[chance / (1 - chance)]]))
-    assert values[COLUMN["Anger"]] / EMOTION_SPREAD == pytest.approx(z)
+@given(st.lists(st.floats(-800, 800), min_size=5, max_size=5))
+def test_two_emotions_are_never_both_salient(log_odds):
+    z = np.array(list(emotion_z(log_odds).values()))
+    assert np.isfinite(z).all()
+    assert (z > GateSettings().min_z).sum() <= 1
+
+
+@pytest.mark.parametrize(
+    ("chance", "rung"), [(0.49, 0), (0.51, 1), (0.79, 1), (0.94, 2), (0.96, 3), (0.995, 4)]
+)
+def test_an_emotion_is_named_at_even_odds_and_is_strong_only_when_nearly_sure(chance, rung):
+    z, cut = emotion_z([np.log(chance / (1 - chance)), -30, -30, -30, -30])["Anger"], GateSettings().min_z
+    assert (z > cut) * ladder(np.array(z), cut) == rung
+
+
+@pytest.mark.parametrize(
+    ("name", "valence", "named"),
+    [("Anger", 1.0, True), ("Anger", 3.2, False), ("Elation", 3.2, True), ("Elation", 1.0, False)],
+)
+def test_valence_overrules_even_a_sure_emotion(name, valence, named):
+    assert (emotion_z([9 if each == name else -9 for each in FIVE], valence)[name] > 1.5) == named
 
 
 def test_only_a_whisper_tops_the_whisper_scale_and_its_gender_is_not_stated():
     heads = [head("S_WHIS", "score"), head("whisper", "whisper"), head("p_male", "gender")]
-    values, p_male = read_out(heads, np.array([[6.0, -9, 9], [2.0, 9, 9]]))
+    values, voice = read_out(heads, np.array([[6.0, -9, 9], [2.0, 9, 9]]))
     assert values[0, COLUMN["S_WHIS"]] < 4.5 < 5.9 < values[1, COLUMN["S_WHIS"]]
-    assert p_male[1] < 0.9 < p_male[0]
+    assert voice["p_male"][1] < 0.9 < voice["p_male"][0]
 
 
 def other_features(heads):
@@ -115,7 +159,7 @@ def test_scores_depend_on_neither_batch_nor_gain(probe, shared_data):
     alone, together = probe.score([one]), probe.score([other, one, one / 64])
     np.testing.assert_array_equal(together.values[1], alone.values[0])
     np.testing.assert_allclose(together.values[2], alone.values[0], atol=0.1)
-    assert together.p_male[1] == alone.p_male[0] > 0.9
+    assert together.voice["p_male"][1] == alone.voice["p_male"][0] > 0.9
 
 
 @pytest.mark.models
@@ -136,3 +180,19 @@ def test_a_speaker_never_fitted_on_reads_as_he_speaks(probe, shared_data):
     assert (values[:, COLUMN["S_WHIS"]] > 5).tolist() == [False, True, False, False]
     assert values[:, COLUMN["Anger"]].argmax() == takes.index("angry")
     assert values[0, [COLUMN[name] for name in FIVE]].max() < EMOTION_SPREAD
+
+
+@pytest.mark.models
+def test_children_never_fitted_on_are_told_from_the_women_of_their_corpus(probe, shared_data):
+    rows = map(json.loads, (shared_data / "voices/manifest.jsonl").read_text("utf-8").splitlines())
+    unseen = {
+        r["speaker"]: r for r in rows if r["set"] == "speechocean" and r["speaker"][-1] in "05"
+    }.values()
+    children = [row for row in unseen if row["age"] <= 10]
+    women = [row for row in unseen if row["age"] >= 18 and row["gender"] == "female"]
+    of_children, of_women = (
+        probe.score([load_audio(shared_data / "voices" / row["audio"]) for row in group]).voice["p_child"]
+        for group in (children, women)
+    )
+    assert (of_children > 0.5).mean() >= 0.6
+    assert of_women.max() < 0.7
