@@ -25,10 +25,18 @@ class Encoder(Protocol):
 
 def sentence_features(waves: Sequence[Wave], encoder: Encoder) -> NDArray[np.float32]:
     """One row of FEATURE_COUNT values a wave."""
-    levelled = [_levelled(wave) for wave in waves]
+    return pooled(waves, encode(waves, encoder))
+
+
+def encode(waves: Sequence[Wave], encoder: Encoder) -> list[NDArray[np.float32]]:
+    """The layer's state for each frame of each wave."""
+    return [states for [states] in encoder.layer_states([_levelled(wave) for wave in waves], [LAYER])]
+
+
+def pooled(waves: Sequence[Wave], encoded: Sequence[NDArray[np.float32]]) -> NDArray[np.float32]:
     features = np.empty((len(waves), FEATURE_COUNT), np.float32)
-    for row, wave, [states] in zip(features, levelled, encoder.layer_states(levelled, [LAYER]), strict=True):
-        row[:MEASURE_COUNT] = list(measure(wave).values())
+    for row, wave, states in zip(features, waves, encoded, strict=True):
+        row[:MEASURE_COUNT] = list(measure(_levelled(wave)).values())
         row[MEASURE_COUNT:] = np.r_[states.mean(axis=0), states.std(axis=0)]
     return features
 
