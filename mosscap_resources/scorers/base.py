@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,14 @@ from mosscap_resources.records import Wave
 from mosscap_resources.section import ComputeSettings, Section
 
 OwnSettings = TypeVar("OwnSettings", bound=Section)
+
+SPEECH, NOISE = "speech", "noise"
+BURSTS = ("laughter", "cough", "throat_clearing", "sneeze")
+SOUNDS = (SPEECH, NOISE, *BURSTS)
+"""What a moment of audio can be. Speech takes in its pauses and breaths."""
+CHANCES_PER_SECOND = 100
+Chances = NDArray[np.float32]
+"""One row a moment of a wave, one column per name in SOUNDS."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +30,8 @@ class Scored:
     """Those of VOICE that the scorer has, with a value for each wave."""
     burst: Sequence[str | None] = ()
     """The class of the clearest vocal burst located in each wave, if the scorer locates any."""
+    chances: Sequence[Chances] = ()
+    """From a model that `HearsSounds`: what `hear` gives for each wave."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +49,14 @@ class Verification:
 class ScoringModel(Protocol):
     def score(self, waves: Sequence[Wave]) -> Scored:
         """Rate each sentence. A wave's scores never depend on the other waves."""
+
+
+@runtime_checkable
+class HearsSounds(Protocol):
+    """A scoring model that can also tell, moment by moment, a burst from speech and noise."""
+
+    def hear(self, waves: Sequence[Wave]) -> list[Chances]:
+        """Waves are up to 40 s long. A wave's chances never depend on the other waves."""
 
 
 class Scorer(Protocol[OwnSettings]):
