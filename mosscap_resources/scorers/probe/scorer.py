@@ -12,8 +12,9 @@ from mosscap_resources.asr.parakeet.encoder import load_encoder
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.keys import digest, file_digest
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
-from mosscap_resources.scorers.base import Scored, ScoringModel, Verification
-from mosscap_resources.scorers.probe.features import FEATURES_ID, Encoder, sentence_features
+from mosscap_resources.scorers.base import Chances, Scored, ScoringModel, Verification
+from mosscap_resources.scorers.probe.burst_head import BURST_HEAD, BurstHead
+from mosscap_resources.scorers.probe.features import FEATURES_ID, Encoder, encode, pooled
 from mosscap_resources.scorers.probe.heads import EMOTION_SPREAD, Heads, baseline_beside
 from mosscap_resources.section import ComputeSettings, FilePathSetting, Section
 
@@ -43,8 +44,13 @@ class ProbeScorer:
 
     def score(self, waves: Sequence[Wave]) -> Scored:
         seconds = np.array([len(wave) / MODEL_SAMPLE_RATE for wave in waves])
-        values, p_male = self._heads.predict(sentence_features(waves, self._encoder), seconds)
-        return Scored(values, {"p_male": p_male})
+        encoded = encode(waves, self._encoder)
+        chances = [BurstHead.shipped().chances(states) for states in encoded]
+        values, p_male = self._heads.predict(pooled(waves, encoded), seconds)
+        return Scored(values, {"p_male": p_male}, chances=chances)
+
+    def hear(self, waves: Sequence[Wave]) -> list[Chances]:
+        return [BurstHead.shipped().chances(states) for states in encode(waves, self._encoder)]
 
 
 def heads_path(settings: ProbeSettings) -> Path:
@@ -58,8 +64,8 @@ def scorer_name(heads: Path) -> str:
 
 
 def identity(settings: ProbeSettings, compute: ComputeSettings) -> str:
-    name = scorer_name(heads_path(settings))
-    return digest(name, SCORER_VERSION, FEATURES_ID, parakeet.DEFAULT_REVISION, compute.precision)
+    weights = scorer_name(heads_path(settings)), file_digest(BURST_HEAD)
+    return digest(*weights, SCORER_VERSION, FEATURES_ID, parakeet.DEFAULT_REVISION, compute.precision)
 
 
 def prepare(settings: ProbeSettings) -> None:
