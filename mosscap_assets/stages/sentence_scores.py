@@ -16,9 +16,10 @@ from mosscap_assets.project import Project
 from mosscap_assets.stages.alignments import ALIGNMENTS
 from mosscap_assets.stages.raw_audio import RAW_AUDIO
 from mosscap_resources.prosody import MEASURES, measure_prosody
-from mosscap_resources.records import Wave
+from mosscap_resources.records import Span
 from mosscap_resources.scorers.base import Scorer
 from mosscap_resources.scorers.catalog import RANGES, SCORES, VOICE
+from mosscap_resources.scorers.listening import Excerpt, Place, listen
 from mosscap_resources.section import ComputeSettings, Section
 from mosscap_resources.store.migration import Migration
 from mosscap_resources.store.recordings import audio_ref, text_columns
@@ -29,12 +30,12 @@ CHARTED = ("AROU", "VALN", "genuineness", "Anger", "Sadness", "RCQL")
 BINS = 12
 
 
-class _Cut(NamedTuple):
+class _Sentence(NamedTuple):
     recording_id: str
     sentence_id: str
     text: str
     language: str
-    wave: Wave
+    excerpt: Excerpt
 
 
 @dataclass(frozen=True)
@@ -50,41 +51,58 @@ class Score:
         self.scorer.prepare(self.settings)
 
     def __call__(self, batch: Batch, advance: Advance) -> pl.DataFrame:
-        sentences = batch.rows(ALIGNMENTS.name).filter(pl.col("rejected").is_null())
-        cuts = _cuts(batch.recordings, sentences)
+        last_words_s = pl.when(pl.col("text") != "").then("end_s").shift().forward_fill()
+        rows = (
+            batch.rows(ALIGNMENTS.name)
+            .with_columns(last_words_s=last_words_s.over("recording_id").fill_null(0))
+            .filter(pl.col("rejected").is_null())
+        )
+        sentences = _sentences(batch.recordings, rows)
         scored = [SENTENCE_SCORES.columns.to_frame()]
         batch_s = float(batch.recordings["work"].sum())
-        while some := list(islice(cuts, SENTENCES_AT_ONCE)):
+        while some := list(islice(sentences, SENTENCES_AT_ONCE)):
             scored.append(self._score(some))
-            advance(batch_s * len(some) / sentences.height)
-        advance(0 if sentences.height else batch_s)
+            advance(batch_s * len(some) / rows.height)
+        advance(0 if rows.height else batch_s)
         return pl.concat(scored)
 
-    def _score(self, cuts: list[_Cut]) -> pl.DataFrame:
-        scored = self.scorer.load(self.settings, self.compute).score([cut.wave for cut in cuts])
-        measured = [measure_prosody(cut.wave, cut.text, cut.language) for cut in cuts]
+    def _score(self, sentences: list[_Sentence]) -> pl.DataFrame:
+        model = self.scorer.load(self.settings, self.compute)
+        scored, waves, hearings = listen(model, [sentence.excerpt for sentence in sentences])
+        measured = [
+            measure_prosody(wave, sentence.text, sentence.language)
+            for wave, sentence in zip(waves, sentences, strict=True)
+        ]
+        absent = [None] * len(sentences)
         columns = {
-            "recording_id": [cut.recording_id for cut in cuts],
-            "sentence_id": [cut.sentence_id for cut in cuts],
-            "scorer": [self.name] * len(cuts),
+            "recording_id": [sentence.recording_id for sentence in sentences],
+            "sentence_id": [sentence.sentence_id for sentence in sentences],
+            "scorer": [self.name] * len(sentences),
             **dict(zip(SCORES, scored.values.T, strict=True)),
-            **{name: scored.voice.get(name, [None] * len(cuts)) for name in VOICE},
-            "located_burst": scored.burst or [None] * len(cuts),
+            **{name: scored.voice.get(name, absent) for name in VOICE},
             **dict(zip(MEASURES, zip(*measured, strict=True), strict=True)),
+            "located_burst": scored.burst or absent,
+            "sounds": [heard and [sound._asdict() for sound in heard.sounds] for heard in hearings],
+            "words_start_s": [heard and heard.words.start_s for heard in hearings],
+            "words_end_s": [heard and heard.words.end_s for heard in hearings],
         }
         return pl.DataFrame(columns, schema=SENTENCE_SCORES.columns, nan_to_null=True)
 
 
-def _cuts(recordings: pl.DataFrame, sentences: pl.DataFrame) -> Iterator[_Cut]:
+def _sentences(recordings: pl.DataFrame, rows: pl.DataFrame) -> Iterator[_Sentence]:
     from mosscap_resources.audio.decode import read_spans
 
-    by_recording = sentences.partition_by("recording_id", as_dict=True)
-    for row in recordings.iter_rows(named=True):
-        if (own := by_recording.get((row["recording_id"],))) is None:
+    by_recording = rows.partition_by("recording_id", as_dict=True)
+    for recording in recordings.iter_rows(named=True):
+        if (own := by_recording.get((recording["recording_id"],))) is None:
             continue
-        waves = read_spans(audio_ref(row), tuple(row["mix"]), own.select("cut_start_s", "cut_end_s").rows())
-        for sentence_id, text, wave in zip(own["sentence_id"], own["text"], waves, strict=True):
-            yield _Cut(row["recording_id"], sentence_id, text, row["language"], wave)
+        times = own.select("last_words_s", "start_s", "end_s", "cut_start_s", "cut_end_s").rows()
+        places = [Place(before, Span(start, end), Span(*cut)) for before, start, end, *cut in times]
+        waves = read_spans(audio_ref(recording), tuple(recording["mix"]), [place.span for place in places])
+        for name, text, place, wave in zip(own["sentence_id"], own["text"], places, waves, strict=True):
+            yield _Sentence(
+                recording["recording_id"], name, text, recording["language"], Excerpt(place, wave)
+            )
 
 
 def _task(project: Project) -> Score:
@@ -128,6 +146,9 @@ SENTENCE_SCORES = ModelStage[Project](
             **text_columns("recording_id", "sentence_id", "scorer"),
             **dict.fromkeys((*SCORES, *VOICE, *MEASURES), pl.Float32),
             **text_columns("located_burst"),
+            # What was heard in and before the sentence, and its edges without the bursts. Null for nothing.
+            "sounds": pl.List(pl.Struct({"kind": pl.String, "start_s": pl.Float64, "end_s": pl.Float64})),
+            **dict.fromkeys(("words_start_s", "words_end_s"), pl.Float64),
         }
     ),
     migrations=(Migration(2),),

@@ -1,0 +1,205 @@
+"""From a scorer's chances and the waveform's level to bursts with measured edges."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from mosscap_resources.records import MODEL_SAMPLE_RATE, Span, Wave
+from mosscap_resources.scorers.base import BURSTS, CHANCES_PER_SECOND, SOUNDS, Chances
+from mosscap_resources.voices.vad import runs
+
+UNCLEAR, OTHER = "unclear", "other"
+"""The kinds of a likely burst that cannot be named, and of a loud sound that is no burst."""
+REACH_S = 6.0
+"""How far before a sentence sounds are listened for."""
+
+_HOP = MODEL_SAMPLE_RATE // CHANCES_PER_SECOND
+_TAPER = np.hanning(2 * _HOP + 1)[:-1].astype(np.float32)
+_BURST_COLUMNS = [SOUNDS.index(name) for name in BURSTS]
+_DIGITAL_SILENCE_DB = -110.0
+# Against the speech.
+_LOUD_DB, _AUDIBLE_DB = -18.0, -30.0
+
+# A burst's chance, over its likeliest quarter second. Among words, more evidence is needed.
+_SUSPECT, _SURE_APART, _SURE_AMONG_WORDS = 0.5, 0.7, 0.85
+_CLEAR_KIND = 0.6
+
+# In frames of 10 ms.
+_SMOOTHING = 25
+_SHORTEST_BURST = 8
+_SHORTEST_SYLLABLE = 10
+_SHORTEST_OTHER = 12
+_LASTING = 90
+_BETWEEN_PULSES = 60
+_CLEAR_SILENCE = 20
+
+Mask = NDArray[np.bool_]
+
+
+class Sound(NamedTuple):
+    kind: str
+    """One of BURSTS, UNCLEAR or OTHER."""
+    start_s: float
+    end_s: float
+
+
+class Hearing(NamedTuple):
+    sounds: list[Sound]
+    words: Span
+    """The sentence without the bursts at its ends. It has no length if nothing else is left."""
+
+
+def may_hold_a_burst(chances: Chances) -> bool:
+    return bool(_smoothed(_burst_chance(chances)).max(initial=0) > _SUSPECT)
+
+
+def holds_loud_sound(wave: Wave, gap: Span, sentence: Span) -> bool:
+    """Whether a gap is worth a scorer's time."""
+    level = _levels_db(wave)
+    loud_db = _speech_db(level[_frames(sentence)]) + _LOUD_DB
+    return bool((level[_frames(gap)] > max(loud_db, _floor_db(level) + 6)).sum() >= _SHORTEST_BURST)
+
+
+def find_sounds(wave: Wave, chances: Chances, within: Span, sentence: Span) -> Hearing:
+    """The sounds `within` a sentence and the gap before it. The rest of the wave is context."""
+    excerpt = _Excerpt(wave, chances, _frames(sentence))
+    own = excerpt.sentence
+    first, stop = map(_frame, within)
+    sounds, words = [], [own.start, own.stop]
+    left = np.ones(len(excerpt.level), bool)
+    for kind, core in excerpt.bursts():
+        words_end, begin = excerpt.parting(core.start, -1)
+        words_start, end = excerpt.parting(core.stop, 1)
+        if core.stop <= own.start:
+            end = min(end, own.start)
+        elif core.start >= own.stop:
+            begin = max(begin, own.stop)
+        else:
+            if not excerpt.unburst[own.start : core.start].any():
+                begin, words[0] = min(begin, own.start), max(words_start, own.start)
+            if not excerpt.unburst[core.stop : own.stop].any():
+                end, words[1] = max(end, own.stop), min(words[1], words_end)
+        left[begin:end] = False
+        if core.stop > first and core.start < stop:
+            sounds.append((kind, max(begin, first), min(end, stop)))
+    left[:first] = left[own.start :] = False
+    sounds += [(OTHER, begin, end) for begin, end in excerpt.others(left)]
+    found = [Sound(kind, begin / CHANCES_PER_SECOND, end / CHANCES_PER_SECOND) for kind, begin, end in sounds]
+    start_s = sentence.start_s if words[0] == own.start else words[0] / CHANCES_PER_SECOND
+    end_s = sentence.end_s if words[1] == own.stop else words[1] / CHANCES_PER_SECOND
+    start_s = min(start_s, sentence.end_s)
+    return Hearing(joined(found), Span(start_s, max(start_s, end_s)))
+
+
+def joined(sounds: Iterable[Sound]) -> list[Sound]:
+    """In order. Bursts that touch are one, of the longer's kind: two sentences may each report a part."""
+    merged: list[Sound] = []
+    for sound in sorted(sounds, key=lambda sound: sound.start_s):
+        if merged and sound.start_s <= merged[-1].end_s + 0.02 and OTHER not in (sound.kind, merged[-1].kind):
+            last = merged.pop()
+            kind = max(last, sound, key=lambda each: each.end_s - each.start_s).kind
+            sound = Sound(kind, last.start_s, max(last.end_s, sound.end_s))
+        merged.append(sound)
+    return merged
+
+
+class _Excerpt:
+    def __init__(self, wave: Wave, chances: Chances, sentence: slice) -> None:
+        self.level = level = _levels_db(wave)
+        self.sentence = sentence
+        self._chances = chances[np.minimum(np.arange(len(level)), len(chances) - 1)]
+        self._chance = _burst_chance(self._chances)
+        spoken = level[sentence][self._chance[sentence] < _SUSPECT]
+        if len(spoken) < 3 * _SHORTEST_SYLLABLE:
+            spoken = level
+        speech_db, floor_db = _speech_db(spoken), _floor_db(level)
+        self._audible = level > max(speech_db + _AUDIBLE_DB, min(floor_db + 8, speech_db - 14))
+        self._loud = level > max(speech_db + _LOUD_DB, min(floor_db + 11, speech_db - 8))
+        self._lasting = level > max(speech_db + _AUDIBLE_DB, floor_db + 15)
+        # Loud sound that is plainly no burst: words, or a noise.
+        self.unburst = np.zeros(len(level), bool)
+        plain = self._loud & (self._chance < _SUSPECT / 2)
+        for first, stop in _bridged(plain, 5, np.zeros_like(plain)):
+            self.unburst[first:stop] = plain[first:stop].sum() >= _SHORTEST_SYLLABLE
+
+    def bursts(self) -> Iterator[tuple[str, slice]]:
+        """Each burst's kind, and the frames that are surely its own."""
+        likely = self._loud & (self._chance > _SUSPECT)
+        smoothed = _smoothed(self._chance)
+        for first, stop in _bridged(likely, _BETWEEN_PULSES, self.unburst):
+            frames = first + np.flatnonzero(likely[first:stop])
+            if len(frames) < _SHORTEST_BURST:
+                continue
+            among_words = self.unburst[max(first - 10, 0) : stop + 10].any()
+            evidence = smoothed[frames].max()
+            if evidence < (_SURE_AMONG_WORDS if among_words else _SUSPECT):
+                continue
+            shares = self._chances[frames][:, _BURST_COLUMNS].sum(axis=0)
+            named = evidence >= _SURE_APART and shares.max() >= _CLEAR_KIND * shares.sum()
+            yield BURSTS[int(shares.argmax())] if named else UNCLEAR, slice(first, stop)
+
+    def parting(self, edge: int, step: int) -> tuple[int, int]:
+        """Outward from a burst's sure frames: the edge of the next words, and the burst's own."""
+        outward = slice(edge, None) if step > 0 else slice(edge - 1, None, -1) if edge else slice(0)
+        ahead = np.flatnonzero(self.unburst[outward])
+        level = self.level[outward][: ahead[0] if len(ahead) else None]
+        quiet = runs(~self._audible[outward][: len(level)])
+        lengths = quiet[:, 1] - quiet[:, 0]
+        if len(clear := quiet[lengths >= _CLEAR_SILENCE]):
+            own, theirs = clear[0, 0], clear[-1, 1]
+        elif len(quiet):
+            own, theirs = quiet[lengths.argmax()]
+        else:
+            own = theirs = level.argmin() if len(level) else 0
+        return edge + step * int(theirs), edge + step * int(own)
+
+    def others(self, among: Mask) -> Iterator[tuple[int, int]]:
+        """What a pause may not hold: loud sounds, and faint ones that last."""
+        for over, least in ((self._loud, _SHORTEST_OTHER), (self._lasting & ~self._loud, _LASTING)):
+            for first, stop in _bridged(over & among, _CLEAR_SILENCE, ~among):
+                if over[first:stop].sum() >= least:
+                    yield first, stop
+
+
+def _bridged(mask: Mask, gap: int, barrier: Mask) -> list[tuple[int, int]]:
+    ranges: list[tuple[int, int]] = []
+    for first, stop in runs(mask).tolist():
+        if ranges and first - ranges[-1][1] < gap and not barrier[ranges[-1][1] : first].any():
+            first = ranges.pop()[0]
+        ranges.append((first, stop))
+    return ranges
+
+
+def _burst_chance(chances: Chances) -> NDArray[np.floating]:
+    return chances[:, _BURST_COLUMNS].sum(axis=1)
+
+
+def _smoothed(chance: NDArray[np.floating]) -> NDArray[np.floating]:
+    return sliding_window_view(np.pad(chance, _SMOOTHING // 2, mode="edge"), _SMOOTHING).mean(axis=1)
+
+
+def _levels_db(wave: Wave) -> NDArray[np.floating]:
+    """From 150 Hz up, since rumble hides the quiet between sounds."""
+    frames = sliding_window_view(np.pad(wave, (_HOP // 2, 2 * _HOP)), 2 * _HOP)[::_HOP]
+    power = np.square(np.abs(np.fft.rfft(frames * _TAPER)[:, 3:])).sum(axis=1) / (_HOP * _TAPER @ _TAPER)
+    return 10 * np.log10(power + 1e-12)
+
+
+def _speech_db(level: NDArray[np.floating]) -> float:
+    return float(np.percentile(level[level >= level.max() - 30], 75)) if len(level) else 0.0
+
+
+def _floor_db(level: NDArray[np.floating]) -> float:
+    audible = level[level > _DIGITAL_SILENCE_DB]
+    return float(np.percentile(audible, 4)) if len(audible) else _DIGITAL_SILENCE_DB
+
+
+def _frame(time_s: float) -> int:
+    return max(round(time_s * CHANCES_PER_SECOND), 0)
+
+
+def _frames(span: Span) -> slice:
+    return slice(_frame(span.start_s), _frame(span.end_s))
