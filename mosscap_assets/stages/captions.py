@@ -4,6 +4,7 @@ from collections import defaultdict
 
 import polars as pl
 
+from mosscap_assets.captioning.bursts import place_bursts
 from mosscap_assets.captioning.captioner import CAPTIONS_SCHEMA
 from mosscap_assets.captioning.corrections import apply_corrections
 from mosscap_assets.captioning.quality import rejection_reason
@@ -36,7 +37,8 @@ def judged_sentences(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
         .join(facts, on="recording_id", maintain_order="left")
     )
     corrected = apply_corrections(with_speakers(sentences, named_in(lineage, batch)), project.corrections)
-    return corrected.with_columns(rejected=rejection_reason(project.settings.quality))
+    judged = corrected.with_columns(rejected=rejection_reason(project.settings.quality))
+    return place_bursts(judged, project.lexicon, project.settings.captions)
 
 
 def _caption(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
