@@ -66,6 +66,11 @@ def passage_of(
         return None
     if not alone and own["clip_id"][0]:
         own = rows.filter(clip_id=own["clip_id"][0])
+        # A clip may open with a burst that lies before its first sentence's cut.
+        [(start_s,)] = connection.execute(
+            "SELECT start_s FROM clips WHERE clip_id = ?", [own["clip_id"][0]]
+        ).fetchall()
+        own[0, "cut_start_s"] = min(start_s, own["cut_start_s"][0])
     recording = connection.sql("FROM raw_audio WHERE recording_id = ?", params=[recording_id]).pl()
     return Passage(own.to_dicts(), recording.row(0, named=True))
 
