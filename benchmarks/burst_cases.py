@@ -29,6 +29,7 @@ class Take:
     source: str
     """The speaker or uploader, or the file where the set names none."""
     language: str | None
+    emotion: str | None
     fold: int | None
     """None for a take that nothing is fitted on."""
 
@@ -48,7 +49,8 @@ def read_takes(data: Path) -> list[Take]:
             for row in rows:
                 kind = "noise" if sound != "speech" and row["burst"] == "none" else sound
                 fold = number % FOLDS if fitted else None
-                takes.append(Take(data / folder / row["audio"], corpus, kind, source, row["language"], fold))
+                path = data / folder / row["audio"]
+                takes.append(Take(path, corpus, kind, source, row["language"], row.get("emotion"), fold))
     return takes
 
 
@@ -84,10 +86,10 @@ def at_level(wave: Wave, level_db: float) -> Wave:
     return wave * np.float32(10 ** ((level_db - loud_db(wave)) / 20))
 
 
-def room_tone(speech: Wave, samples: int, rng: np.random.Generator) -> Wave:
+def room_tone(speech: Wave, samples: int, rng: np.random.Generator, one_in: int = 20) -> Wave:
     """Noise with the spectrum and level of the quietest moments of `speech`."""
     _, _, power = signal.spectrogram(speech, nperseg=512, scaling="density")
-    quietest = power[:, np.argsort(power.sum(axis=0))[: max(2, power.shape[1] // 20)]].mean(axis=1)
+    quietest = power[:, np.argsort(power.sum(axis=0))[: max(2, power.shape[1] // one_in)]].mean(axis=1)
     spectrum = np.fft.rfft(rng.standard_normal(samples))
     gains = np.interp(np.linspace(0, 1, len(spectrum)), np.linspace(0, 1, len(quietest)), quietest / 2)
     return np.fft.irfft(spectrum * np.sqrt(gains), samples).astype(np.float32)
