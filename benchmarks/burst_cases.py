@@ -32,6 +32,7 @@ class Take:
     emotion: str | None
     fold: int | None
     """None for a take that nothing is fitted on."""
+    credit: str = ""
 
 
 def read_takes(data: Path) -> list[Take]:
@@ -49,8 +50,8 @@ def read_takes(data: Path) -> list[Take]:
             for row in rows:
                 kind = "noise" if sound != "speech" and row["burst"] == "none" else sound
                 fold = number % FOLDS if fitted else None
-                path = data / folder / row["audio"]
-                takes.append(Take(path, corpus, kind, source, row["language"], row.get("emotion"), fold))
+                labels = row["language"], row.get("emotion"), fold, row.get("credit", "")
+                takes.append(Take(data / folder / row["audio"], corpus, kind, source, *labels))
     return takes
 
 

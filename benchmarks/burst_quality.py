@@ -60,7 +60,9 @@ def make_cases(takes: Sequence[Take], folder: Path, seed: int = 0) -> list[Case]
     cases = []
     for glued, counts in ((False, CASES), (True, GLUED_CASES)):
         for kind, count in counts.items():
-            sounds = cycle(_shuffled([take for take in takes if take.kind == kind], rng))
+            sounds = cycle(
+                _shuffled([take for take in takes if take.kind == kind and take.corpus != "music"], rng)
+            )
             for _ in range(count):
                 pair = _shuffled(next(voices), rng)[:2]
                 whole = [at_level(wave_of(take.path), SPEECH_DB) for take in pair]

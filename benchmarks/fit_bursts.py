@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from burst_cases import read_takes
+from burst_cases import Take, read_takes
 from burst_scenes import UNLABELLED, Scene, scenes
 from sklearn.linear_model import LogisticRegression
 
@@ -48,7 +48,14 @@ def fit(made: Sequence[Scene], states: Sequence[np.ndarray]) -> BurstHead:
     return replace(head, weights=model.coef_, intercepts=model.intercept_)
 
 
+def credit_for(takes: Sequence[Take]) -> str:
+    return "\n".join(
+        [CREDIT, *sorted({take.credit for take in takes if take.credit and take.fold is not None})]
+    )
+
+
 if __name__ == "__main__":
-    every_scene = list(scenes(read_takes(Path(sys.argv[1]))))
+    takes = read_takes(Path(sys.argv[1]))
+    every_scene = list(scenes(takes))
     folder = Path(sys.argv[2] if len(sys.argv) > 2 else "build/burst-cache")
-    fit(every_scene, states_of(every_scene, folder)).save(BURST_HEAD, CREDIT)
+    fit(every_scene, states_of(every_scene, folder)).save(BURST_HEAD, credit_for(takes))

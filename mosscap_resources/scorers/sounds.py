@@ -22,6 +22,8 @@ _BURST_COLUMNS = [SOUNDS.index(name) for name in BURSTS]
 _DIGITAL_SILENCE_DB = -110.0
 # Against the speech.
 _LOUD_DB, _AUDIBLE_DB = -18.0, -30.0
+_DISTURBING_DB = -14.0
+"""A breath beside a burst is often fainter than this, and does not part it from its sentence."""
 
 # A burst's chance, over its likeliest quarter second. Among words, more evidence is needed.
 _SUSPECT, _SURE_APART, _SURE_AMONG_WORDS = 0.5, 0.7, 0.85
@@ -31,7 +33,7 @@ _CLEAR_KIND = 0.6
 _SMOOTHING = 25
 _SHORTEST_BURST = 8
 _SHORTEST_SYLLABLE = 10
-_SHORTEST_OTHER = 12
+_SHORTEST_OTHER = 15
 _LASTING = 90
 _BETWEEN_PULSES = 60
 _CLEAR_SILENCE = 20
@@ -118,6 +120,7 @@ class _Excerpt:
         speech_db, floor_db = _speech_db(spoken), _floor_db(level)
         self._audible = level > max(speech_db + _AUDIBLE_DB, min(floor_db + 8, speech_db - 14))
         self._loud = level > max(speech_db + _LOUD_DB, min(floor_db + 11, speech_db - 8))
+        self._disturbing = self._loud & (level > speech_db + _DISTURBING_DB)
         self._lasting = level > max(speech_db + _AUDIBLE_DB, floor_db + 15)
         # Loud sound that is plainly no burst: words, or a noise.
         self.unburst = np.zeros(len(level), bool)
@@ -158,7 +161,7 @@ class _Excerpt:
 
     def others(self, among: Mask) -> Iterator[tuple[int, int]]:
         """What a pause may not hold: loud sounds, and faint ones that last."""
-        for over, least in ((self._loud, _SHORTEST_OTHER), (self._lasting & ~self._loud, _LASTING)):
+        for over, least in ((self._disturbing, _SHORTEST_OTHER), (self._lasting & ~self._loud, _LASTING)):
             for first, stop in _bridged(over & among, _CLEAR_SILENCE, ~among):
                 if over[first:stop].sum() >= least:
                     yield first, stop

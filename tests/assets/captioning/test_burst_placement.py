@@ -2,25 +2,28 @@ import json
 
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from mosscap_assets.captioning.bursts import place_bursts
 from mosscap_assets.captioning.settings import CaptionSettings
+from mosscap_resources.scorers.sounds import Sound, joined
 from tests.assets.captioning.scored_sentences import LEXICON, captioned, line, recording
 
 SOUND = pl.Struct({"kind": pl.String, "start_s": pl.Float64, "end_s": pl.Float64})
 HEARD = {"sounds": pl.List(SOUND), "words_start_s": pl.Float64, "words_end_s": pl.Float64}
 
 
-def said(start_s, end_s, *sounds, words=None, **given):
+def said(start_s, end_s, *sounds, words=None, **fields):
     """A sentence, and the sounds that were heard in and before it."""
     times = {"start_s": start_s, "end_s": end_s, "cut_start_s": start_s - 0.1, "cut_end_s": end_s + 0.1}
     listed = [{"kind": kind, "start_s": float(start), "end_s": float(end)} for kind, start, end in sounds]
     heard = (listed, *(words or (start_s, end_s))) if sounds else (None, None, None)
-    return line(**{**times, "pause_after_s": None, **given}), heard
+    return line(**{**times, "pause_after_s": None, **fields}), heard
 
 
-def wordless(start_s, end_s, **given):
-    return said(start_s, end_s, text="", rejected="untranscribed", **given)
+def wordless(start_s, end_s, **fields):
+    return said(start_s, end_s, text="", rejected="untranscribed", **fields)
 
 
 def outcome(*rows, **settings):
@@ -149,3 +152,41 @@ def test_a_burst_that_the_text_tells_of_stays():
     assert texts(said(1, 7, LAUGH, burst="laughs")) == ["laugh 0"]
     [(start_s, _, text)], _ = outcome(said(3.6, 7, LAUGH, words=(5, 7), text="Ha ha, line 0."))
     assert text == "0" and start_s < 3.6
+
+
+EVENTS = st.tuples(
+    st.sampled_from(["words", "words", "laughter", "cough", "unclear", "other"]),
+    st.sampled_from([0, 0.03, 0.1, 0.5, 1.7]),
+    st.booleans(),
+    st.sampled_from(["voice-1", "voice-1", "voice-2"]),
+)
+
+
+@given(st.lists(EVENTS, max_size=9), st.sampled_from(["inline", "off"]))
+def test_a_clip_holds_exactly_the_bursts_that_it_writes(events, bursts):
+    """Each event comes after its silence, and may be taken into the row of the one before."""
+    groups, now_s = [], 0.0
+    for kind, silence_s, joins, speaker in [*events, ("words", 0.5, False, "voice-1")]:
+        event = (kind, round(now_s + silence_s, 2), now_s := round(now_s + silence_s + 1, 2), speaker)
+        groups.append([*groups.pop(), event] if joins and groups else [event])
+    rows, waiting, heard = [], [], []
+    for group, following in zip(groups, [*groups[1:], None], strict=True):
+        start_s, end_s = group[0][1], group[-1][2]
+        words = [event for event in group if event[0] == "words"]
+        waiting += [
+            event[:3] for event in group if event[0] != "words" and not (words and event[0] == "other")
+        ]
+        if words:
+            edges = words[0][1], words[-1][2]
+            gap_s = following[0][1] - end_s if following else 1
+            cut = {"cut_start_s": start_s, "cut_end_s": end_s, "clean_cut_after": gap_s > 0}
+            rows.append(said(start_s, end_s, *waiting, words=edges, speaker=words[0][3], **cut))
+            heard, waiting = heard + waiting, []
+    for start_s, end_s, text in outcome(*rows, bursts=bursts)[0]:
+        held = [
+            (kind, begin, end)
+            for kind, begin, end in joined(Sound(*sound) for sound in heard)
+            if kind != "other" and begin < end_s - 0.01 and end > start_s + 0.01
+        ]
+        assert all(start_s <= begin and end <= end_s for _, begin, end in held)
+        assert [kind[:5] for kind, *_ in held] == [word for word in text.split() if word.isalpha()]
