@@ -1,13 +1,13 @@
 """The quality report: every figure beside its bar.
 
-Usage: python benchmarks/quality.py DATA [alignment|delivery|probe|speaker]...
+Usage: python benchmarks/quality.py DATA [alignment|burst|delivery|probe|speaker]...
 """
 
 import sys
 from importlib import import_module
 from pathlib import Path
 
-PARTS = ("alignment", "delivery", "probe", "speaker")
+PARTS = ("alignment", "burst", "delivery", "probe", "speaker")
 
 if __name__ == "__main__":
     for part in sys.argv[2:] or PARTS:

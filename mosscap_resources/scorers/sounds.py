@@ -26,7 +26,7 @@ _DISTURBING_DB = -14.0
 """A breath beside a burst is often fainter than this, and does not part it from its sentence."""
 
 # A burst's chance, over its likeliest quarter second. Among words, more evidence is needed.
-_SUSPECT, _SURE_APART, _SURE_AMONG_WORDS = 0.5, 0.7, 0.85
+_SUSPECT, _SUSPECT_AMONG_WORDS, _SURE = 0.5, 0.75, 0.8
 _CLEAR_KIND = 0.6
 
 # In frames of 10 ms.
@@ -138,10 +138,10 @@ class _Excerpt:
                 continue
             among_words = self.unburst[max(first - 10, 0) : stop + 10].any()
             evidence = smoothed[frames].max()
-            if evidence < (_SURE_AMONG_WORDS if among_words else _SUSPECT):
+            if evidence < (_SUSPECT_AMONG_WORDS if among_words else _SUSPECT):
                 continue
             shares = self._chances[frames][:, _BURST_COLUMNS].sum(axis=0)
-            named = evidence >= _SURE_APART and shares.max() >= _CLEAR_KIND * shares.sum()
+            named = evidence >= _SURE and shares.max() >= _CLEAR_KIND * shares.sum()
             yield BURSTS[int(shares.argmax())] if named else UNCLEAR, slice(first, stop)
 
     def parting(self, edge: int, step: int) -> tuple[int, int]:
