@@ -27,7 +27,7 @@ _DISTURBING_DB = -14.0
 
 # A burst's chance, over its likeliest quarter second. Among words, more evidence is needed.
 _SUSPECT, _SUSPECT_AMONG_WORDS, _SURE = 0.5, 0.75, 0.8
-_CLEAR_KIND = 0.6
+_CLEAR_KIND = 0.65
 
 # In frames of 10 ms.
 _SMOOTHING = 25
