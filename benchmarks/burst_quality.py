@@ -4,6 +4,7 @@ Usage: python benchmarks/burst_quality.py DATA [FOLDER], where FOLDER keeps the 
 """
 
 import json
+import re
 import sys
 import tempfile
 from collections import defaultdict
@@ -38,6 +39,7 @@ PLAIN_TAKES = {
     "emodb": 30,
     "cremad": 40,
 }
+SPELT_LAUGH = re.compile(r"\bha\W*ha", re.IGNORECASE)
 
 Figure = tuple[str, str, str]
 
@@ -124,7 +126,7 @@ def run(inputs: Sequence[Case | Take], folder: Path) -> dict[str, list[dict]]:
     manifest.write_text("\n".join(lines) + "\n")
     measured([*MOSSCAP, "run", manifest, "-p", folder / "project"])
     query = """
-        SELECT source, s.start_s, s.end_s, c.burst_note, k.start_s AS clip_start_s, k.end_s AS clip_end_s,
+        SELECT source, s.text, s.start_s, s.end_s, c.burst_note, k.start_s AS clip_start_s, k.end_s AS clip_end_s,
                c.clip_id, first(c.clip IGNORE NULLS) OVER (PARTITION BY c.clip_id) AS clip
         FROM sentences s JOIN stored_captions c USING (sentence_id) JOIN clips k ON k.clip_id = c.clip_id
         ORDER BY source, s.start_s
@@ -150,6 +152,8 @@ def outcome(case: Case, rows: Sequence[dict], lexicon: Lexicon) -> str:
     noted = [row for row in rows if row["burst_note"]]
     if not noted:
         holds = any(held_s(row) > min(0.3, length_s / 2) for row in rows)
+        if holds and case.kind == "laughter" and any(SPELT_LAUGH.search(row["text"]) for row in rows):
+            return "spelt out"
         return "unwritten" if holds else "left out"
     if noted != [following] or not following["clip_start_s"] < middle_s or held_s(following) < 0.7 * length_s:
         return "misplaced"
@@ -175,6 +179,11 @@ def report(data: Path, folder: Path | None = None) -> Iterator[Figure]:
         cases, plain = make_cases(unseen, folder), plain_takes(unseen)
         by_file = run([*cases, *plain], folder)
         yield from figures(cases, plain, by_file, Project.open(folder / "project").lexicon)
+        with GRAPH.connect(folder / "project") as connection:
+            reasons = connection.sql("SELECT source, rejected FROM sentences WHERE text <> ''").fetchall()
+        names = {take.path.name for take in plain}
+        lost = [reason == "burst" for source, reason in reasons if Path(source).name in names]
+        yield "Sentences of plain speech rejected for a burst", _share(lost), ""
 
 
 def figures(

@@ -92,6 +92,7 @@ class _Recording:
                 self._spoken.append(row)
                 continue
             self._wordless.append(row)
+            # A burst is unlike its neighbours, so this tells nothing of whose it is. It ends a clip.
             if self._spoken:
                 self._spoken[-1].voice_in_doubt_after |= row.voice_in_doubt_after
         self._speakers = {row.speaker for row in self._spoken if row.text and not row.rejected}
@@ -205,7 +206,7 @@ class _Recording:
         others = self._speakers - {row.speaker}
         if any(own.speaker in others and own.holds(burst) for own in self._wordless):
             return False
-        if not before or (before.speaker == row.speaker and not before.voice_in_doubt_after):
+        if not before or before.speaker == row.speaker:
             return True
         touches = row.words_start_s - burst.end_s < _ROOM_TO_CUT_S
         return burst.start_s - before.words_end_s >= (_TOUCHING_S if touches else _TURN_OVER_S)
