@@ -26,7 +26,7 @@ print(*sys.modules)
         (
             "probe",
             {"heads": ""},
-            "5540739206e1ebc93b43",
+            "8a7f539132413084d25e",
             "probe:5da31acb898e44d07f0d",
             "0b955666318966c125a0",
         ),
