@@ -126,8 +126,9 @@ def run(inputs: Sequence[Case | Take], folder: Path) -> dict[str, list[dict]]:
     manifest.write_text("\n".join(lines) + "\n")
     measured([*MOSSCAP, "run", manifest, "-p", folder / "project"])
     query = """
-        SELECT source, s.text, s.start_s, s.end_s, c.burst_note, k.start_s AS clip_start_s, k.end_s AS clip_end_s,
-               c.clip_id, first(c.clip IGNORE NULLS) OVER (PARTITION BY c.clip_id) AS clip
+        SELECT source, s.text, s.start_s, s.end_s, c.burst_note, c.clip_id,
+               k.start_s AS clip_start_s, k.end_s AS clip_end_s,
+               first(c.clip IGNORE NULLS) OVER (PARTITION BY c.clip_id) AS clip
         FROM sentences s JOIN stored_captions c USING (sentence_id) JOIN clips k ON k.clip_id = c.clip_id
         ORDER BY source, s.start_s
     """
