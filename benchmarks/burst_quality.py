@@ -203,7 +203,11 @@ def figures(
         yield f"  {kind}", share([kind], "written"), ""
     yield "Laughs and coughs that touch a sentence written", share(common, "written", glued=[True]), ""
     yield "Bursts written as another kind", share(BURSTS, "misnamed", glued=any_gap), ""
-    yield "Bursts written in the wrong place", share(BURSTS, "misplaced", glued=any_gap), ""
+    yield (
+        "Bursts written in the wrong place, or held only in part",
+        share(BURSTS, "misplaced", glued=any_gap),
+        "",
+    )
     yield "Bursts in a clip whose text lacks them", share(BURSTS, "unwritten", glued=any_gap), ""
     yield "Other noises written as a burst", share([NOISE], "misnamed", "misplaced"), ""
     errors = [pause_error_s(c, by_file[c.path.name]) for c, result in outcomes.items() if result == "written"]
