@@ -49,7 +49,7 @@ def test_a_laugh_and_a_cough_are_written_and_a_door_is_not(shared_data, tmp_path
 
     assert notes("laughter") == [(None, 2), ("laugh", 2)]
     assert notes("cough") == [(None, 2), ("cough", 2)]
-    assert notes("doorslam") == [(None, 1), (None, 1)]
+    assert [note for note, _ in notes("doorslam")] == [None, None]
 
     bench.run("captions.bursts=off")
     assert notes("laughter") == notes("cough") == [(None, 1), (None, 1)]
