@@ -163,12 +163,12 @@ def settle(score: str, measured: Measured, settings: BaselineSettings) -> ScoreS
     return ScoreStats(centre, floored, n, measured.mean, measured.std, measured.mad, measured.median, robust)
 
 
-def read_baseline(path: Path, scorer: str | None, settings: BaselineSettings) -> Baseline:
-    """Read our format or LAION's baseline_stats.json. With a `scorer`, another scorer's file is refused."""
+def read_baseline(path: Path, scales: Sequence[str], settings: BaselineSettings) -> Baseline:
+    """Read our format or LAION's baseline_stats.json. Given `scales`, a file of any other is refused."""
     owner, entries = _entries(path)
-    if scorer is not None and owner != scorer:
+    if scales and owner not in scales:
         raise MosscapError(
-            f"{path}: this baseline belongs to the scorer {owner}, but the scores come from {scorer}. "
+            f"{path}: this baseline belongs to the scorer {owner}, but the scores come from {scales[0]}. "
             'Scorers have scales of their own: use baseline.source = "reference" or "corpus".'
         )
     scores = {}

@@ -31,9 +31,9 @@ def caption_score_file(
     group = pl.col(source) if source in ("language", "domain") else pl.lit(source)
     batches = [ScoreBatch(ids, rows.with_columns(baseline=group)) for ids, rows in read_scores(path)]
     if source == "reference":
-        baselines = {source: read_baseline(reference(), LAION, settings)}
+        baselines = {source: read_baseline(reference(), [LAION], settings)}
     elif source == "file":
-        baselines = {source: read_baseline(Path(settings.file), None, settings)}
+        baselines = {source: read_baseline(Path(settings.file), [], settings)}
     else:
         baselines = _computed(batches, settings)
     if save_baseline:

@@ -55,7 +55,7 @@ def make_baselines(lineage: Lineage[Project], languages: Sequence[str]) -> dict[
         relation = 'SELECT *, "group" AS baseline FROM sentence_scores JOIN members USING (recording_id)'
         scorer, own = settings.scorer, settings.scorer_settings
         return compute_baselines(
-            connection, relation, scorer.scale(own), settings.baseline, scorer.errors(own)
+            connection, relation, scorer.scales(own)[0], settings.baseline, scorer.errors(own)
         )
 
 
@@ -66,7 +66,7 @@ def _fixed_baseline(project: Project) -> Baseline | None:
         return None
     scorer, own, is_file = settings.scorer, settings.scorer_settings, settings.baseline.source == "file"
     path = Path(settings.baseline.file) if is_file else scorer.reference_baseline(own)
-    return read_baseline(path, scorer.scale(own), settings.baseline)
+    return read_baseline(path, scorer.scales(own), settings.baseline)
 
 
 def _file_key(project: Project) -> str | None:

@@ -75,8 +75,8 @@ class Scorer(Protocol[OwnSettings]):
     def load(self, settings: OwnSettings, compute: ComputeSettings) -> ScoringModel:
         """Called for every batch, so it caches."""
 
-    def scale(self, settings: OwnSettings) -> str:
-        """The name under which baselines of its scores are saved. One under another name is refused."""
+    def scales(self, settings: OwnSettings) -> Sequence[str]:
+        """The names of baselines that fit its scores; any other is refused. New ones get the first."""
 
     def errors(self, settings: OwnSettings) -> Mapping[str, float]:
         """How far its scores are off, where known. A baseline of the user's own sentences allows for that."""

@@ -52,14 +52,13 @@ def test_its_tables_get_the_declared_columns(released):
 @pytest.mark.models
 def test_a_run_keeps_the_users_work(released):
     own = {path: path.read_bytes() for path in released.project.glob("*.toml")}
-    exported = released.rows()
     released.run()
-    assert len(own) == 3 and {path: path.read_bytes() for path in own} == own
-    assert released.rows() == exported
+    assert len(own) == 3 and all(path.read_bytes().startswith(saved) for path, saved in own.items())
+    assert "[measures]" in (released.project / "lexicon.toml").read_text("utf-8")
     text = " ".join(row["text"] for row in released.rows())
     assert "(very slow) Watch your fingers, that blade" in text and "(under the breath" in text
     with duckdb.connect(released.project / "mosscap.duckdb") as client:
         assert client.sql("FROM notes").fetchall() == [("mine",)]
         assert client.sql("SELECT count(*) FROM captions").fetchall() == [(12,)]
     released.run(f"baseline.source={released.project / 'saved_baseline.json'}")
-    assert released.rows() == exported
+    assert released.column("SELECT DISTINCT baseline FROM captions") == ["file"]

@@ -45,7 +45,7 @@ def test_the_default_keys_stay_as_they_are(name, dump, identity, scale, baseline
     settings = scorer.SETTINGS()
     assert settings.model_dump() == dump
     assert scorer.identity(settings, ComputeSettings()) == identity
-    assert (scorer.scale(settings), scorer.baseline_identity(settings)) == (scale, baseline)
+    assert (scorer.scales(settings)[0], scorer.baseline_identity(settings)) == (scale, baseline)
 
 
 def test_importing_and_keying_load_nothing_slow():

@@ -37,8 +37,8 @@ def load(settings, compute):
     return SimpleNamespace(score=lambda waves: _score(waves, settings))
 
 
-def scale(settings):
-    return "toy"
+def scales(settings):
+    return ["toy"]
 
 
 def errors(settings):

@@ -61,8 +61,8 @@ def prepare(settings: LaionSettings) -> None:
     LaionScorer(folders, ComputeSettings(device="cpu", threads=torch.get_num_threads()))
 
 
-def scale(settings: LaionSettings) -> str:
-    return "laion"
+def scales(settings: LaionSettings) -> list[str]:
+    return ["laion"]
 
 
 def reference_baseline(settings: LaionSettings) -> Path:

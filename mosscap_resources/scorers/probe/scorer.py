@@ -20,6 +20,8 @@ from mosscap_resources.section import ComputeSettings, FilePathSetting, Section
 
 SHIPPED_HEADS = Path(__file__).with_name("heads.safetensors")
 SCORER_VERSION = 1
+EARLIER_SHIPPED_HEADS = ("probe:5da31acb898e44d07f0d",)
+"""They were fitted to the same scales, so the baselines that users saved with them still apply."""
 
 
 class ProbeSettings(Section):
@@ -78,8 +80,8 @@ def load(settings: ProbeSettings, compute: ComputeSettings) -> ScoringModel:
     return _load(path, scorer_name(path), compute)
 
 
-def scale(settings: ProbeSettings) -> str:
-    return scorer_name(heads_path(settings))
+def scales(settings: ProbeSettings) -> list[str]:
+    return [scorer_name(heads_path(settings)), *(() if settings.heads else EARLIER_SHIPPED_HEADS)]
 
 
 def errors(settings: ProbeSettings) -> dict[str, float]:

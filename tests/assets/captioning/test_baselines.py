@@ -74,19 +74,19 @@ def test_a_baseline_survives_a_frame_and_a_file(tmp_path):
     by_mean = BaselineSettings(statistic="mean")
     baseline = computed(AROU=BELL, Awe=np.zeros(1000), settings=by_mean)["all"]
     write_baseline(tmp_path / "saved.json", Baseline.from_frame(baseline.to_frame(), "laion"))
-    assert read_baseline(tmp_path / "saved.json", "laion", by_mean) == baseline
-    by_median = read_baseline(tmp_path / "saved.json", "laion", DEFAULTS)
+    assert read_baseline(tmp_path / "saved.json", ["laion"], by_mean) == baseline
+    by_median = read_baseline(tmp_path / "saved.json", ["laion"], DEFAULTS)
     assert by_median == computed(AROU=BELL, Awe=np.zeros(1000))["all"]
     assert by_median.key != baseline.key
 
 
 def test_laions_file_is_read_and_belongs_to_laion(shared_data):
     path = shared_data / "scores" / "published_baseline.json"
-    scores = read_baseline(path, "laion", DEFAULTS).scores
+    scores = read_baseline(path, ["laion"], DEFAULTS).scores
     assert set(scores) == set(SCORES)
     assert (scores["AROU"].median, scores["AROU"].spread, scores["R_MIXD"].spread) == (2.454, 1.2189, 0.3)
     with pytest.raises(MosscapError, match="belongs to the scorer laion, but the scores come from probe:1"):
-        read_baseline(path, "probe:1", DEFAULTS)
+        read_baseline(path, ["probe:1"], DEFAULTS)
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,7 @@ def test_laions_file_is_read_and_belongs_to_laion(shared_data):
 def test_a_bad_file_is_refused_by_name_and_cause(tmp_path, document, message):
     (tmp_path / "bad.json").write_text(json.dumps(document))
     with pytest.raises(MosscapError, match=f"bad.json.*{message}"):
-        read_baseline(tmp_path / "bad.json", None, DEFAULTS)
+        read_baseline(tmp_path / "bad.json", [], DEFAULTS)
 
 
 def test_a_path_may_stand_as_the_source_but_a_typo_may_not():

@@ -122,9 +122,7 @@ def test_a_projects_laion_scores_become_heads_that_the_printed_setting_uses(tmp_
     assert path == project / "heads.safetensors"
     [values] = scorer.ProbeScorer(Heads.read(path), encoder).score([tone(260, 2)]).values
     assert values[[COLUMN["REGS"], COLUMN["Astonishment/Surprise"]]] == pytest.approx([4.2, 2.6], abs=0.2)
-    baseline = read_baseline(
-        scorer.reference_baseline(settings), scorer.scorer_name(path), BaselineSettings()
-    )
+    baseline = read_baseline(scorer.reference_baseline(settings), scorer.scales(settings), BaselineSettings())
     assert baseline.scores["REGS"].n == 48
 
 
