@@ -18,17 +18,24 @@ from mosscap_assets.alignment.placement import (
 from mosscap_assets.alignment.profile import Profile, Profiler
 from mosscap_assets.alignment.sentence import Sentence, build_sentences
 from mosscap_assets.alignment.settings import AlignmentSettings
-from mosscap_assets.alignment.speakers import assign_turns, carry_speakers, number_voices
+from mosscap_assets.alignment.speakers import (
+    assign_turns,
+    carry_speakers,
+    keep_sentences_whole,
+    number_voices,
+)
 from mosscap_assets.alignment.splitting import mark_sentence_ends, split_sentences
-from mosscap_assets.alignment.tokens import Token, join, mean_confidence, spoken_form
+from mosscap_assets.alignment.tokens import Token, is_unsure, join, spoken_form
 from mosscap_assets.alignment.transcript import apply_transcript
+from mosscap_assets.alignment.voice_notes import note_voices
 from mosscap_assets.alignment.windows import Window, plan_windows, stitch
 from mosscap_resources.audio.decode import read_spans, stream_audio
 from mosscap_resources.errors import BadRecording
-from mosscap_resources.records import MODEL_SAMPLE_RATE, Recording, Span, Turn, Wave
+from mosscap_resources.records import MODEL_SAMPLE_RATE, Recording, Span, Wave
 from mosscap_resources.section import ComputeSettings
+from mosscap_resources.voices.samples import Sample
 from mosscap_resources.voices.settings import SpeakerSettings
-from mosscap_resources.voices.speakers import find_turns
+from mosscap_resources.voices.speakers import Voices, find_voices, listen
 
 HELD_IN_MEMORY_S = 600.0
 _SHORTEST_PHRASE_S = 0.8
@@ -69,7 +76,7 @@ class Aligner:
 
     def steps(self) -> Steps:
         recording = self._recording
-        profile, detected_turns = self._listen()
+        profile, samples = self._listen()
         spans = profile.speech_spans() + profile.speechlike_spans()
         windows = plan_windows(profile, spans, self._settings.split_silence_s)
         words = drop_invented(stitch(windows, (yield from self._hear(windows, profile))), profile)
@@ -83,11 +90,11 @@ class Aligner:
         _reject_nonsense(words, recording)
         mark_sentence_ends(tokens, recording.language)
         tokens = apply_transcript(tokens, recording, profile)
-        self._name_speakers(tokens, detected_turns)
+        voices = self._name_speakers(tokens, samples)
         rows = build_sentences(split_sentences(tokens, profile, self._settings), profile, recording)
-        return (yield from self._recheck(rows, profile))
+        return (yield from self._recheck(note_voices(rows, voices), profile))
 
-    def _listen(self) -> tuple[Profile, list[Turn]]:
+    def _listen(self) -> tuple[Profile, list[Sample]]:
         """One decode feeds the profile and the speaker model. A short recording is never decoded again."""
         recording = self._recording
         blocks: Iterable[Wave] = stream_audio(recording.audio, recording.info.mix)
@@ -97,9 +104,9 @@ class Aligner:
         profiler = Profiler()
         watched = profiler.watch(blocks)
         named = recording.turns or recording.speaker or any(word.speaker for word in recording.words or ())
-        turns = [] if named else find_turns(watched, self._speakers, self._compute)
+        samples = [] if named else listen(watched, self._speakers, self._compute)
         deque(watched, maxlen=0)
-        return profiler.profile(), turns
+        return profiler.profile(), samples
 
     def _hear(self, windows: Sequence[Window], profile: Profile) -> Generator[Request, Heard, Heard]:
         spans = [Span(window.start_s, window.end_s) for window in windows]
@@ -135,11 +142,12 @@ class Aligner:
                 found = [word for word in found if _FILLER.fullmatch(spoken_form(word.text))]
                 for word in found:
                     word.text = word.text.rstrip(".")
-            if (mean_confidence(found) or 1.0) >= _RETRY_CONFIDENCE:
+            if not is_unsure(found, _RETRY_CONFIDENCE):
                 merged += drop_invented(found, profile)
         return [*merged, *waiting]
 
-    def _name_speakers(self, tokens: list[Token], detected_turns: Sequence[Turn]) -> None:
+    def _name_speakers(self, tokens: list[Token], samples: list[Sample]) -> Voices:
+        """Returns the detected voices, if they were the ones used."""
         recording = self._recording
         if recording.turns:
             assign_turns(tokens, recording.turns, given=True)
@@ -149,7 +157,12 @@ class Aligner:
         elif any(token.speaker for token in tokens):
             carry_speakers(tokens)
         else:
-            assign_turns(tokens, detected_turns, given=False)
+            count, words = recording.speaker_count or self._speakers.count, [t.span for t in tokens if t.text]
+            voices = find_voices(samples, self._speakers.caution, count, words)
+            assign_turns(tokens, voices.turns, given=False)
+            keep_sentences_whole(tokens)
+            return voices
+        return Voices()
 
     def _recheck(self, rows: list[Sentence], profile: Profile) -> Steps:
         chosen = [index for index, row in enumerate(rows) if self._wants_recheck(row)]
@@ -170,7 +183,7 @@ class Aligner:
 def _reject_nonsense(words: Sequence[Token], recording: Recording) -> None:
     """In a language it lacks, the ASR is unsure throughout, yet sure enough of the odd phrase to pass."""
     supplied = recording.text or recording.words
-    if not supplied and len(words) >= 8 and (mean_confidence(words) or 1.0) < _INTELLIGIBLE_CONFIDENCE:
+    if not supplied and len(words) >= 8 and is_unsure(words, _INTELLIGIBLE_CONFIDENCE):
         for word in words:
             word.rejected = "unintelligible"
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from mosscap_resources.audio.vad import runs
 from mosscap_resources.voices.segmentation import SHARED_FRAMES, VOICES_OF_CLASS, Window
 from mosscap_resources.voices.spectrum import SPECTRA, Floats, Spectra
-from mosscap_resources.voices.vad import runs
 
 PAUSE_FRAMES = 5
 SHORTEST_FRAMES = 6
@@ -44,7 +44,7 @@ class Phrase:
     start: int
     end: int
     spectra: Spectra
-    """Of the frames where one voice is heard alone."""
+    """Of its frames outside the overlaps."""
     heard_as: dict[int, Floats]
     """For each window that heard it, the frames given to each of that window's three voices."""
     overlaps: list[FrameRange]
@@ -112,7 +112,7 @@ def _phrase(frames: Frames, first: int) -> Phrase:
         for start, end in runs(frames["overlap"] > OVERLAP_EDGE).tolist()
         if end - start >= OVERLAP_FRAMES and frames["overlap"][start:end].max() > OVERLAP_PEAK
     ]
-    alone = frames["speech"].copy()
+    alone = np.ones(len(frames), bool)
     for start, end in overlaps:
         alone[start:end] = False
     windows, voices = frames["window"][alone], frames["voices"][alone]

@@ -1,6 +1,8 @@
 from dataclasses import replace
 
-from mosscap_resources.records import Turn, Word
+from mosscap_assets.alignment import steps
+from mosscap_resources.records import Span, Turn, Word
+from mosscap_resources.voices.speakers import Voices
 
 TALK = ("are you coming with us", 0.3, "not this time thanks")
 
@@ -68,3 +70,40 @@ def test_the_asrs_speaker_labels_hold_only_within_a_window(studio):
     monologue = ["The long grey road ran down to the sea.", 0.3] * 12
     rows = studio.align(studio.record(*monologue, 3.0, "Who said that?"))
     assert [row.speaker for row in rows] == ["voice-1"] * 12 + ["voice-2"]
+
+
+def test_a_brief_change_of_detected_voice_inside_a_sentence_is_not_believed(studio):
+    recording = studio.record("are you coming", 0.3, "with us", 0.3, "to the sea?", 0.3, "Not now.")
+    edges = (0.0, 1.1, 2.05, 3.3, 4.2)
+    studio.turns = [Turn(*edges[n : n + 2], f"voice-{n % 2 + 1}") for n in range(4)]
+    assert [row.speaker for row in studio.align(recording)] == ["voice-1", "voice-2"]
+    assert len(studio.align(replace(recording, turns=tuple(studio.turns)))) == 4
+
+
+def test_a_doubt_about_the_voice_is_noted_between_sentences_and_the_voiceprint_once(studio):
+    studio.turns, studio.prints = [Turn(0.0, 5.0, "voice-1")], {"voice-1": [0.6, 0.8]}
+    studio.doubts = [Span(2.3, 2.6)]
+    rows = studio.align(studio.record("It was late.", 0.4, "We went home.", 0.4, "So did I."))
+    assert [row.voice_in_doubt_after for row in rows] == [False, True, False]
+    assert [row.voiceprint for row in rows] == [(0.6, 0.8), None, None]
+
+
+def test_fast_talk_that_another_voice_breaks_into_is_cut_free_at_a_pause(studio):
+    turns = (Turn(0.0, 3.18, "ann"), Turn(3.18, 5.5, "bob"))
+    recording = studio.record(
+        "It was late. We all went home,", 0.3, "at last. Did you?", 0.3, "Good.", turns=turns
+    )
+    assert [(row.text, row.clean_cut_after) for row in studio.align(recording)] == [
+        ("It was late.", False),
+        ("We all went home,", True),
+        ("at last.", False),
+        ("Did you?", True),
+        ("Good.", True),
+    ]
+
+
+def test_a_manifests_number_of_speakers_reaches_the_clustering(studio):
+    counts = []
+    studio.monkeypatch.setattr(steps, "find_voices", lambda *given: counts.append(given[2]) or Voices())
+    studio.align_all([studio.record(*TALK, speaker_count=3), studio.record(*TALK)])
+    assert counts == [3, 0]
