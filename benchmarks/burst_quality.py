@@ -21,9 +21,9 @@ from measure import MOSSCAP, measured
 from mosscap_assets.captioning.lexicon import Lexicon
 from mosscap_assets.project import Project
 from mosscap_assets.stages.graph import GRAPH
+from mosscap_resources.audio.vad import speech_regions
 from mosscap_resources.records import Wave
 from mosscap_resources.scorers.base import BURSTS, NOISE, SPEECH
-from mosscap_resources.voices.vad import speech_regions
 
 SPEECH_DB = -28.0
 LANGUAGES = {"en", "de", "fr", "es", "it", "nl", "pl", "pt", "ru", "cs", "uk", "sv"}

@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from mosscap_resources.voices.samples import Sample
 
 from mosscap_assets.alignment.matching import word_error_rate
 from mosscap_assets.alignment.placement import (
@@ -33,7 +34,6 @@ from mosscap_resources.audio.decode import read_spans, stream_audio
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Recording, Span, Wave
 from mosscap_resources.section import ComputeSettings
-from mosscap_resources.voices.samples import Sample
 from mosscap_resources.voices.settings import SpeakerSettings
 from mosscap_resources.voices.speakers import Voices, find_voices, listen
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from mosscap_resources.audio.vad import runs
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Span, Wave
 from mosscap_resources.scorers.base import BURSTS, CHANCES_PER_SECOND, SOUNDS, Chances
-from mosscap_resources.voices.vad import runs
 
 UNCLEAR, OTHER = "unclear", "other"
 """The kinds of a likely burst that cannot be named, and of a loud sound that is no burst."""
