@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,14 @@ from mosscap_resources.records import Wave
 from mosscap_resources.section import ComputeSettings, Section
 
 OwnSettings = TypeVar("OwnSettings", bound=Section)
+
+SPEECH, NOISE = "speech", "noise"
+BURSTS = ("laughter", "cough", "throat_clearing", "sneeze")
+SOUNDS = (SPEECH, NOISE, *BURSTS)
+"""What a moment of audio can be. Speech takes in its pauses and breaths."""
+CHANCES_PER_SECOND = 100
+Chances = NDArray[np.float32]
+"""One row a moment of a wave, one column per name in SOUNDS."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +30,8 @@ class Scored:
     """Those of VOICE that the scorer has, with a value for each wave."""
     burst: Sequence[str | None] = ()
     """The class of the clearest vocal burst located in each wave, if the scorer locates any."""
+    chances: Sequence[Chances] = ()
+    """From a model that `HearsSounds`: what `hear` gives for each wave."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +51,14 @@ class ScoringModel(Protocol):
         """Rate each sentence. A wave's scores never depend on the other waves."""
 
 
+@runtime_checkable
+class HearsSounds(Protocol):
+    """A scoring model that can also tell, moment by moment, a burst from speech and noise."""
+
+    def hear(self, waves: Sequence[Wave]) -> list[Chances]:
+        """Waves are up to 40 s long. A wave's chances never depend on the other waves."""
+
+
 class Scorer(Protocol[OwnSettings]):
     """Importing a scorer loads no model library: every command imports them all."""
 
@@ -57,8 +75,8 @@ class Scorer(Protocol[OwnSettings]):
     def load(self, settings: OwnSettings, compute: ComputeSettings) -> ScoringModel:
         """Called for every batch, so it caches."""
 
-    def scale(self, settings: OwnSettings) -> str:
-        """The name under which baselines of its scores are saved. One under another name is refused."""
+    def scales(self, settings: OwnSettings) -> Sequence[str]:
+        """The names of baselines that fit its scores; any other is refused. New ones get the first."""
 
     def errors(self, settings: OwnSettings) -> Mapping[str, float]:
         """How far its scores are off, where known. A baseline of the user's own sentences allows for that."""
