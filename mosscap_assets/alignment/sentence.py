@@ -14,7 +14,6 @@ from mosscap_resources.records import Recording, Span
 _MAX_CLIP_S = 30.0
 _LEAD_S = 0.15
 _TAIL_S = 0.25
-_SURELY_FINISHED_S = 0.6
 _HALT_S = 0.5
 """A pause this long does not count against the speaking rate."""
 
@@ -84,8 +83,6 @@ def build_sentences(
     ends = [min(tokens[-1].end_s, duration_s) for tokens in spoken]
     gaps = [Span(*gap) for gap in zip([0.0, *ends], [*starts, duration_s], strict=True)]
     disturbances = [profile.disturbance(gap) for gap in gaps]
-    broken_off = recording.info.truncated or profile.ends_in_a_word()
-    first_broken = _first_broken(spoken, gaps) if broken_off else len(spoken)
 
     rows = [_unspoken_row(unspoken[0], 0.0, clean_cut=True)] if unspoken[0] else []
     for index, tokens in enumerate(spoken):
@@ -115,7 +112,7 @@ def build_sentences(
             snr_db=measures.snr_db(profile, span),
             clipped_share=measures.clipped_share(profile, span),
             syllables_per_s=measures.syllables(text) / speaking_s if text else None,
-            rejected="truncated" if index >= first_broken else _fault(tokens, cut, recording.language),
+            rejected=_fault(tokens, cut, recording.language),
             pauses=pauses,
             ends_sentence=tokens[-1].ends_sentence,
         )
@@ -131,16 +128,6 @@ def _pauses(tokens: Sequence[Token]) -> tuple[Pause, ...]:
         for count, (left, right) in enumerate(pairwise(tokens), 1)
         if left.text and right.text and is_pause(left, right)
     )
-
-
-def _first_broken(spoken: Sequence[Sequence[Token]], gaps: Sequence[Span]) -> int:
-    """Where the sentence that a truncated file breaks off in begins. The ASR ends it with a full stop too."""
-    index = len(spoken)
-    while index and gaps[index].duration_s < _SURELY_FINISHED_S:
-        if index < len(spoken) and spoken[index - 1][-1].ends_sentence and spoken[index][0].text:
-            break
-        index -= 1
-    return index
 
 
 def _unspoken_row(tokens: Sequence[Token], time_s: float, *, clean_cut: bool) -> Sentence:

@@ -6,7 +6,6 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from mosscap_resources.voices.samples import Sample
 
 from mosscap_assets.alignment.matching import word_error_rate
 from mosscap_assets.alignment.placement import (
@@ -25,7 +24,7 @@ from mosscap_assets.alignment.speakers import (
     keep_sentences_whole,
     number_voices,
 )
-from mosscap_assets.alignment.splitting import mark_sentence_ends, split_sentences
+from mosscap_assets.alignment.splitting import mark_sentence_ends, reject_broken_off, split_sentences
 from mosscap_assets.alignment.tokens import Token, is_unsure, join, spoken_form
 from mosscap_assets.alignment.transcript import apply_transcript
 from mosscap_assets.alignment.voice_notes import note_voices
@@ -34,6 +33,7 @@ from mosscap_resources.audio.decode import read_spans, stream_audio
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Recording, Span, Wave
 from mosscap_resources.section import ComputeSettings
+from mosscap_resources.voices.samples import Sample
 from mosscap_resources.voices.settings import SpeakerSettings
 from mosscap_resources.voices.speakers import Voices, find_voices, listen
 
@@ -91,6 +91,8 @@ class Aligner:
         mark_sentence_ends(tokens, recording.language)
         tokens = apply_transcript(tokens, recording, profile)
         voices = self._name_speakers(tokens, samples)
+        if recording.info.truncated or profile.ends_in_a_word():
+            reject_broken_off(tokens, profile.duration_s, self._settings.split_silence_s)
         rows = build_sentences(split_sentences(tokens, profile, self._settings), profile, recording)
         return (yield from self._recheck(note_voices(rows, voices), profile))
 

@@ -288,3 +288,14 @@ def test_a_file_that_ends_inside_a_word_loses_that_sentence_and_a_tight_one_does
     wave = wave[: len(wave) - round(lost_s * 16_000)]
     rows = studio.align(studio.record(wave + hiss(len(wave) / 16_000, 0.001)))
     assert [row.rejected for row in rows] == [None, reason]
+
+
+def test_what_runs_into_a_broken_sentence_is_cut_free_at_a_pause(studio):
+    wave = studio.wave(0.5, "We all went home,", 0.3, "at last. Nobody", 0.8, "came there.")[:-2400]
+    rows = studio.align(studio.record(wave + hiss(len(wave) / 16_000, 0.001)))
+    assert summary(rows) == [
+        ("We all went home,", None),
+        ("at last.", None),
+        ("Nobody came there.", "truncated"),
+    ]
+    assert rows[0].clean_cut_after

@@ -4,13 +4,13 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from mosscap_resources.voices.samples import samples_of
 from scipy.cluster import hierarchy
 
 from mosscap_resources.records import Span
 from mosscap_resources.voices import clustering, matching
 from mosscap_resources.voices.phrases import Phrase
 from mosscap_resources.voices.pieces import find_pieces
+from mosscap_resources.voices.samples import samples_of
 from mosscap_resources.voices.speakers import find_voices
 from mosscap_resources.voices.spectrum import FRAME_S, SPECTRA
 from mosscap_resources.voices.voiceprint import Voiceprinter
