@@ -15,7 +15,7 @@ from mosscap_assets.fitting.labels import (
 from mosscap_assets.fitting.regression import Candidate, Regression, auc, correlation
 from mosscap_resources.scorers.probe.heads import AGE, CHILD, Head
 
-CHILD_PENALTY, AGE_PENALTY = 0.2, 3.0
+CHILD_PENALTY, AGE_PENALTY = 0.1, 3.0
 
 
 def child_head(regression: Regression) -> Iterator[Candidate]:
@@ -29,8 +29,7 @@ def child_head(regression: Regression) -> Iterator[Candidate]:
         lambda e: e.is_male is False and (e.is_ordinary or e.is_acted_neutral), bool
     )
     voiced = 1.0 * ~table.having(Cut.WHISPERED)
-    possible = np.column_stack([labels != 1, labels != 0])
-    fit = regression.classes(possible, voiced, CHILD_PENALTY, regression.between_sets(women))
+    fit = regression.classes(labels, voiced, CHILD_PENALTY, regression.between_sets(women))
     # Rated within the children's own sets where those have adults, since other sets are easy to tell apart.
     sets = table.per_row(lambda example: example.collection, object)
     peers = np.isin(sets, np.unique(sets[labels == 1]))

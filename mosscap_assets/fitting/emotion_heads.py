@@ -3,26 +3,23 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mosscap_assets.fitting.cuts import Cut
-from mosscap_assets.fitting.labels import emotion_present, fittable_emotions, possible_classes
+from mosscap_assets.fitting.labels import emotion_class, emotion_present, fittable_emotions
 from mosscap_assets.fitting.regression import Candidate, Regression, auc, reported
 from mosscap_assets.fitting.ridge import Linear
 from mosscap_resources.scorers.catalog import COLUMN
 from mosscap_resources.scorers.probe.heads import Head
 
 PENALTY = 0.5
-# A model's scores for a whole clip are a weak label for one of its sentences.
-SCORED_WEIGHT = 0.3
-LISTLESS_SHARE, LISTLESS_WEIGHT = 0.2, 4.0
+_SMALL_SET = 150
 
 
-def emotion_heads(regression: Regression, mood: list[Candidate]) -> Iterator[Candidate]:
+def emotion_heads(regression: Regression, valence: list[Candidate]) -> Iterator[Candidate]:
     """An emotion that does not hold up joins plain speech, or its takes would pass for the nearest other."""
     names = fittable_emotions(regression.table.examples)
     while names:
-        candidates = list(_classes(regression, names, mood))
+        candidates = list(_classes(regression, names, valence))
         if all(candidate.holds_up for candidate in candidates):
             yield from candidates
             return
@@ -31,16 +28,19 @@ def emotion_heads(regression: Regression, mood: list[Candidate]) -> Iterator[Can
         yield weakest
 
 
-def _classes(regression: Regression, names: Sequence[str], mood: list[Candidate]) -> Iterator[Candidate]:
+def _classes(regression: Regression, names: Sequence[str], valence: list[Candidate]) -> Iterator[Candidate]:
     table = regression.table
-    possible = table.per_row(lambda example: possible_classes(example, names), bool)
+    classes = table.per_row(lambda example: emotion_class(example, names))
     plain = table.per_row(lambda example: example.is_unlabelled or example.is_acted_neutral, bool)
     acted = table.per_row(lambda example: not example.is_ordinary, bool)
-    row_weights = np.where(acted | plain, 1, SCORED_WEIGHT) * (acted | table.having(Cut.SENTENCE))
-    row_weights[_listless(regression, plain, mood)] *= LISTLESS_WEIGHT
+    # A large set of readers would drown the conversations, and the quieter emotions too.
+    sets = table.per_row(lambda example: example.collection, object)
+    _, member_of, sizes = np.unique(sets, return_inverse=True, return_counts=True)
+    say = np.minimum(np.sqrt(_SMALL_SET / sizes[member_of]), 1)
+    row_weights = np.where(acted, 1, say * table.having(Cut.SENTENCE))
     # Actors come with a studio and a script. Left free, the model would take those for a sign of emotion,
     # and name little anywhere else.
-    fit = regression.classes(possible, row_weights, PENALTY, regression.between_sets(plain))
+    fit = regression.classes(classes, row_weights, PENALTY, regression.between_sets(plain))
     candidates = [
         Candidate(
             Head(name=name, kind="emotion_class", metric="AUC", figure=0),
@@ -48,18 +48,9 @@ def _classes(regression: Regression, names: Sequence[str], mood: list[Candidate]
         )
         for column, name in enumerate(names)
     ]
-    scores = reported([*candidates, *mood])
+    scores = reported([*candidates, *valence])
     present = table.per_row(lambda example: [emotion_present(example, name) for name in names])
     for candidate, labels in zip(candidates, present.T, strict=True):
         yield candidate.rated(
             figure=auc(scores[:, COLUMN[candidate.head.name]], labels, acted & table.as_recorded)
         )
-
-
-def _listless(regression: Regression, plain: NDArray[np.bool_], mood: list[Candidate]) -> NDArray[np.bool_]:
-    """The plain speech with the least energy, which teaches that a dull or tired voice is not a sad one."""
-    voiced = plain & ~regression.table.having(Cut.WHISPERED)
-    arousal = [candidate.fit.unseen[:, 0] for candidate in mood if candidate.head.name == "AROU"]
-    if not arousal or not voiced.any():
-        return np.zeros_like(plain)
-    return voiced & (arousal[0] < np.quantile(arousal[0][voiced], LISTLESS_SHARE))

@@ -80,12 +80,11 @@ def emotion_present(example: Example, name: str) -> float | None:
     return None if fits_the_mood or example.top_emotions.keys() & (_SAME[name] | _NEAR[name]) else 0.0
 
 
-def possible_classes(example: Example, names: Sequence[str]) -> list[bool]:
-    """Whether it may be plain speech, and then each emotion. A grim clip may be many things, but not glad."""
-    present = [emotion_present(example, name) for name in names]
-    if any(present):
-        return [False, *map(bool, present)]
-    return [True, *(each is None for each in present)]
+def emotion_class(example: Example, names: Sequence[str]) -> int | None:
+    """Which of these emotions, from 1, or 0 for none. A model's scores for a whole clip teach nothing."""
+    if example.is_ordinary and example.scores:
+        return None
+    return next((place for place, name in enumerate(names, 1) if emotion_present(example, name)), 0)
 
 
 def is_child(example: Example) -> bool | None:
@@ -117,11 +116,16 @@ def fittable_scores(examples: Sequence[Example]) -> list[str]:
 
 def fittable_emotions(examples: Sequence[Example]) -> list[str]:
     labelled = [example for example in examples if example.emotion or example.votes]
-    return [
+    names = [
         name
         for name in VOTED_EMOTIONS.values()
         if _both_sides(examples, ((e, bool(emotion_present(e, name))) for e in labelled))
     ]
+    # Without plain speech to weigh them against, every sentence would be given one of the emotions.
+    classes = ((example, emotion_class(example, names)) for example in examples)
+    return (
+        names if _both_sides(examples, ((e, bool(each)) for e, each in classes if each is not None)) else []
+    )
 
 
 def gender_is_fittable(examples: Sequence[Example]) -> bool:
@@ -145,7 +149,8 @@ def check_sufficient(examples: Sequence[Example]) -> None:
     raise MosscapError(
         f"Too little to fit on: {len(labelled)} clips with targets, from {speakers} "
         f"speaker(s). Heads are tested on unseen speakers, so a score needs {MIN_CLIPS} clips from "
-        f"{MIN_SPEAKERS} speakers, and an emotion or gender needs that many on each side of its label."
+        f"{MIN_SPEAKERS} speakers, and an emotion or gender needs that many on each side of its label. "
+        "Emotions also need that much neutral or plain speech."
     )
 
 

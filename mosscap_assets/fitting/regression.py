@@ -67,11 +67,9 @@ class Regression:
         )
         return Linear(fit.weights, fit.unseen[:-count])
 
-    def classes(
-        self, possible: NDArray[np.bool_], row_weights: Floats, strength: float, ignored: Floats
-    ) -> Linear:
-        """Each class's log-odds against the first, which do not move along the `ignored` directions."""
-        return multinomial(self.design, possible, row_weights, self.folds, _PENALTY * strength, ignored)
+    def classes(self, labels: Floats, row_weights: Floats, strength: float, ignored: Floats) -> Linear:
+        """Each class's log-odds against class 0, which do not move along the `ignored` directions."""
+        return multinomial(self.design, labels, row_weights, self.folds, _PENALTY * strength, ignored)
 
     def between_sets(self, alike: NDArray[np.bool_]) -> Floats:
         """How these rows differ from set to set. A head that should rate them alike must ignore that."""

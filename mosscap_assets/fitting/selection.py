@@ -34,9 +34,9 @@ def fit_heads(table: Table, note: str = "") -> Fit:
     regression = Regression(table)
     whisper = [candidate for candidate in whisper_head(regression) if candidate.holds_up]
     scores = list(score_heads(regression, whisper))
-    mood = [c for c in scores if c.head.name in ("VALN", "AROU") and c.holds_up]
+    valence = [c for c in scores if c.head.name == "VALN" and c.holds_up]
     voice = [*gender_head(regression), *child_head(regression), *age_head(regression), *whisper]
-    tried = [*scores, *emotion_heads(regression, mood), *voice]
+    tried = [*scores, *emotion_heads(regression, valence), *voice]
     # An emotion that LAION scored and listeners voted on gets the listeners' head, if that holds up.
     chosen = {c.head.name: c for c in sorted(tried, key=lambda c: c.holds_up)}
     kept = [candidate for candidate in chosen.values() if candidate.holds_up]

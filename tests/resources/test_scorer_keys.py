@@ -26,9 +26,9 @@ print(*sys.modules)
         (
             "probe",
             {"heads": ""},
-            "6856bb37c9e4f8fca815",
-            "probe:e5f32def9a51f1b74ac3",
-            "7a43bc700be904a5618d",
+            "d48339077d5437546730",
+            "probe:fac6a72edfc784054170",
+            "45ac47ba35f17a6f8e7d",
         ),
         (
             "laion",

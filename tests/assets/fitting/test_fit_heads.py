@@ -7,7 +7,13 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from mosscap_assets.fitting.cuts import Cut
 from mosscap_assets.fitting.examples import Example
 from mosscap_assets.fitting.feature_table import Table
-from mosscap_assets.fitting.labels import emotion_present, is_child, possible_classes, score_targets
+from mosscap_assets.fitting.labels import (
+    emotion_class,
+    emotion_present,
+    fittable_emotions,
+    is_child,
+    score_targets,
+)
 from mosscap_assets.fitting.logistic import multinomial
 from mosscap_assets.fitting.reference_baseline import reference_of
 from mosscap_assets.fitting.ridge import NO_FOLD, ridge, speaker_folds
@@ -183,9 +189,9 @@ def test_the_multinomial_model_matches_scikit_learn():
     features = rng.normal(1, [1, 2, 3, 4], size=(200, 4))
     classes = (features[:, :3] + rng.normal(0, 2, (200, 3))).argmax(axis=1)
     weights, folds = rng.random(200) + 0.1, np.arange(200) % 4
-    design, possible = np.c_[features, np.ones(200)].astype("f"), classes[:, None] == np.arange(3)
-    possible[:20] = True
-    fit = multinomial(design, possible, weights, folds, np.full(5, 5.0), np.zeros((0, 5)))
+    design, labels = np.c_[features, np.ones(200)].astype("f"), classes.astype(float)
+    labels[:20] = np.nan
+    fit = multinomial(design, labels, weights, folds, np.full(5, 5.0), np.zeros((0, 5)))
     for rows, ours in ((folds >= 0, design @ fit.weights), (folds != 3, fit.unseen)):
         known = rows & (np.arange(200) >= 20)
         model = LogisticRegression(C=1 / 5, tol=1e-8).fit(features[known], classes[known], weights[known])
@@ -194,17 +200,23 @@ def test_the_multinomial_model_matches_scikit_learn():
 
 
 @pytest.mark.parametrize(
-    ("known", "possible"),
+    ("known", "expected"),
     [
-        ({"emotion": "Anger"}, [False, True, False]),
-        ({"emotion": "boredom"}, [True, False, False]),
-        ({}, [True, False, False]),
-        ({"scores": {"VALN": 0.3}, "top_emotions": {"Pain": 2.0}}, [True, True, False]),
-        ({"scores": {"AROU": 3.0}}, [True, True, True]),
+        ({"emotion": "Elation"}, 2),
+        ({"votes": {"Anger": 0.7, "Elation": 0.1}}, 1),
+        ({"emotion": "boredom"}, 0),
+        ({}, 0),
+        ({"scores": {"VALN": 0.3}, "top_emotions": {"Anger": 2.0}}, None),
     ],
 )
-def test_which_classes_a_clip_may_be(known, possible):
-    assert possible_classes(example(**known), ["Anger", "Elation"]) == possible
+def test_a_clips_class(known, expected):
+    assert emotion_class(example(**known), ["Anger", "Elation"]) == expected
+
+
+def test_emotions_are_not_fitted_without_plain_speech():
+    acted = [example(f"s{i % 9}", emotion=["Anger", "Fear"][i % 2]) for i in range(100)]
+    assert fittable_emotions(acted) == []
+    assert fittable_emotions(acted + [example(f"p{i}") for i in range(40)]) == ["Anger", "Fear"]
 
 
 @pytest.mark.parametrize("features", [8, 90])
