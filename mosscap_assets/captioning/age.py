@@ -25,9 +25,13 @@ def heard_ages(
     None is an adult whose band is not sure. UNSURE may be a child, and so is neither a man nor a woman.
     """
     no_head = np.isnan(p_child) & np.isnan(age_years)
-    bands = np.where(no_head, _bands(agev, AGEV_BANDS), _bands(age_years, YEAR_BANDS))
+    pooled = sentences >= POOLED_SENTENCES
+    bands = _bands(age_years, YEAR_BANDS)
+    # A young voice sounds older for as long as it is strained or weary.
+    bands[(bands == "mature") & ~pooled] = None
+    bands[no_head] = _bands(agev, AGEV_BANDS)[no_head]
     bands[p_child >= P_MAYBE_CHILD] = UNSURE
-    bands[p_child >= np.where(sentences >= POOLED_SENTENCES, P_CHILD_POOLED, P_CHILD)] = CHILD
+    bands[p_child >= np.where(pooled, P_CHILD_POOLED, P_CHILD)] = CHILD
     return bands.tolist()
 
 

@@ -46,7 +46,9 @@ def _gender(table: Table, p_male: Floats) -> Cases:
 
 def _age(table: Table, voice: dict[str, Floats]) -> Cases:
     p_child, years = voice[probe.CHILD], table.per_row(lambda example: example.age)
-    bands = np.array(heard_ages(p_child, voice[probe.AGE], np.full(len(years), np.nan), np.ones(len(years))))
+    bands = np.array(
+        heard_ages(p_child, voice[probe.AGE], np.full(len(years), np.nan), np.ones(len(years))), object
+    )
     heard = table.recorded_sentences & np.isfinite(p_child)
     children, adults = heard & (years <= 10), heard & (years >= ADULT_YEARS)
     acted = table.per_row(lambda example: not (example.is_ordinary or example.is_acted_neutral), bool)
@@ -56,8 +58,19 @@ def _age(table: Table, voice: dict[str, Floats]) -> Cases:
     yield "Adults acting an emotion called a child", bands[adults & acted] == CHILD
     yield "Adults who may be a child", bands[adults] == UNSURE
     yield "Adults given an age band", np.isin(bands[adults], list(TRUE_YEARS))
+    yield from _bands_right("Adults", bands[adults], years[adults])
+
+    speakers = table.per_row(lambda example: example.speaker, object)
+    rows = [np.flatnonzero(adults & (speakers == speaker)) for speaker in np.unique(speakers[adults])]
+    medians = [[np.median(each[own]) for own in rows] for each in (p_child, voice[probe.AGE], years)]
+    child, guess, truth = np.array(medians)
+    pooled = heard_ages(child, guess, np.full(len(rows), np.nan), np.array([len(own) for own in rows]))
+    yield from _bands_right("Adult speakers", np.array(pooled, object), truth)
+
+
+def _bands_right(who: str, bands: NDArray[np.object_], years: Floats) -> Cases:
     for band, (low, high) in TRUE_YEARS.items():
-        yield f"Adults called {band} who are", ((low <= years) & (years <= high))[adults & (bands == band)]
+        yield f"{who} called {band} who are", ((low <= years) & (years <= high))[bands == band]
 
 
 def _emotions(table: Table, heads: list[Head], scores: Floats) -> Cases:

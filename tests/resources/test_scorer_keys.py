@@ -26,9 +26,9 @@ print(*sys.modules)
         (
             "probe",
             {"heads": ""},
-            "d48339077d5437546730",
-            "probe:fac6a72edfc784054170",
-            "45ac47ba35f17a6f8e7d",
+            "adbc51e5ebe1dfeaa283",
+            "probe:8919b8d34412f77021ab",
+            "06c7efbb1935f5fb487e",
         ),
         (
             "laion",
