@@ -26,9 +26,9 @@ print(*sys.modules)
         (
             "probe",
             {"heads": ""},
-            "6856bb37c9e4f8fca815",
-            "probe:e5f32def9a51f1b74ac3",
-            "7a43bc700be904a5618d",
+            "adbc51e5ebe1dfeaa283",
+            "probe:8919b8d34412f77021ab",
+            "06c7efbb1935f5fb487e",
         ),
         (
             "laion",
