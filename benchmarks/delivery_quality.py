@@ -13,49 +13,44 @@ from collections.abc import Iterator
 from itertools import count, cycle
 from pathlib import Path
 
-import av
 import numpy as np
+import parselmouth
 import polars as pl
 import soundfile
 from measure import MOSSCAP, measured
+from parselmouth.praat import call
 
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.audio.decode import load_audio
 
 RATE = 16_000
-SEMITONES = 2 ** (4.5 / 12)
 CHANGES = {
-    "pace-": ["atempo=0.7"],
-    "pace+": ["atempo=1.4"],
-    "pitch+": [f"asetrate={RATE * SEMITONES:.0f}", f"aresample={RATE}", f"atempo={1 / SEMITONES}"],
-    "pitch-": [f"asetrate={RATE / SEMITONES:.0f}", f"aresample={RATE}", f"atempo={SEMITONES}"],
-    "loudness+": ["volume=9dB"],
-    "loudness-": ["volume=-9dB"],
+    "pace-": lambda wave: stretched(wave, 0.7),
+    "pace+": lambda wave: stretched(wave, 1.4),
+    "pitch+": lambda wave: transposed(wave, 4.5),
+    "pitch-": lambda wave: transposed(wave, -4.5),
+    "loudness+": lambda wave: wave * 10 ** (9 / 20),
+    "loudness-": lambda wave: wave * 10 ** (-9 / 20),
 }
 EVERY = 5
-ROUNDS = 3
-"""Copies of each reading, with other sentences changed in each."""
+"""Each reading is copied this many times, so that each of its sentences is changed once."""
 SENTENCES = """
 SELECT parse_filename(source, true) AS name, s.start_s, s.end_s, s.caption, s.rejected, s.clip_id
 FROM sentences s ORDER BY source, s.start_s
 """
 
 
-def filtered(wave: np.ndarray, filters: list[str]) -> np.ndarray:
-    graph = av.filter.Graph()
-    source = graph.add_abuffer(sample_rate=RATE, format="flt", layout="mono")
-    steps = [graph.add(*each.split("=")) for each in (*filters, "aformat=flt")]
-    graph.link_nodes(source, *steps, graph.add("abuffersink")).configure()
-    frame = av.AudioFrame.from_ndarray(wave[None].astype(np.float32), format="flt", layout="mono")
-    frame.sample_rate = RATE
-    graph.push(frame)
-    graph.push(None)
-    pieces = []
-    while True:
-        try:
-            pieces.append(graph.pull().to_ndarray()[0])
-        except av.EOFError:
-            return np.concatenate(pieces)
+def stretched(wave: np.ndarray, speed: float) -> np.ndarray:
+    return call(parselmouth.Sound(wave, RATE), "Lengthen (overlap-add)", 60, 600, 1 / speed).values[0]
+
+
+def transposed(wave: np.ndarray, semitones: float) -> np.ndarray:
+    """As the speaker would do it. Resampling would move the formants too, and so make another person."""
+    manipulation = call(parselmouth.Sound(wave, RATE), "To Manipulation", 0.01, 60, 600)
+    pitch = call(manipulation, "Extract pitch tier")
+    call(pitch, "Multiply frequencies", 0, len(wave) / RATE, 2 ** (semitones / 12))
+    call([pitch, manipulation], "Replace pitch tier")
+    return call(manipulation, "Get resynthesis (overlap-add)").values[0]
 
 
 def readings(speech: Path) -> dict[str, tuple[str, np.ndarray]]:
@@ -100,11 +95,11 @@ def changed_copies(
         own = sentences.filter(
             pl.col("rejected").is_null(), pl.col("end_s") - pl.col("start_s") > 1, name=name
         )
-        for _ in range(ROUNDS):
+        for _ in range(EVERY):
             pieces, done, copy = [], 0, f"{name}-{(place := next(places))}"
             for start_s, end_s in own.select("start_s", "end_s").rows()[place % EVERY :: EVERY]:
                 first, stop, change = round(start_s * RATE), round(end_s * RATE), next(changes)
-                pieces += [wave[done:first], filtered(wave[first:stop], CHANGES[change])]
+                pieces += [wave[done:first], CHANGES[change](wave[first:stop])]
                 length = sum(map(len, pieces))
                 changed.append((copy, (length - len(pieces[-1])) / RATE, length / RATE, change))
                 done = stop

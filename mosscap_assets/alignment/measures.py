@@ -1,6 +1,5 @@
 """The measures that quality control judges a sentence by."""
 
-import unicodedata
 from functools import cache
 
 import numpy as np
@@ -16,10 +15,6 @@ _MAX_SNR_DB = 60.0
 _LEAST_CONTEXT = 200
 _MOST_DIP_CORRECTION = 10 ** (8 / 10)
 _HUM_ALLOWANCE_DB = 3.0
-_VOWELS = regex.compile(r"[aeiouyæøœıаеиоуыэюяіїєъαεηιουω]+")
-_SYLLABLE_SIGN = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Nd}]")
-_OTHER_LETTER = regex.compile(r"(?![\p{Latin}\p{Cyrillic}\p{Greek}\p{Han}\p{Hira}\p{Kana}\p{Hangul}])\p{Lo}")
-_LETTERS_IN_A_SYLLABLE = 2.0
 _SCRIPT_PARTS = {"Hans": ["Han"], "Hant": ["Han"], "Jpan": ["Han", "Hira", "Kana"], "Kore": ["Hang", "Han"]}
 _ALSO_WRITTEN_IN = {"sr": "Latn", "kk": "Latn", "bs": "Cyrl", "uz": "Cyrl", "az": "Cyrl", "pa": "Arab"}
 
@@ -67,13 +62,6 @@ def _ratio_db(levels_db: Levels, noise_power: float) -> float:
 def clipped_share(profile: Profile, span: Span) -> float:
     counts = profile.at_ceiling[frame(span.start_s) : frame(span.end_s)]
     return float(counts.sum() / max(1, len(counts)) / (FRAME_S * MODEL_SAMPLE_RATE))
-
-
-def syllables(text: str) -> float:
-    """A rough count in any script: enough to tell a plausible rate from an impossible one."""
-    bare = regex.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFD", text.lower()))
-    count = len(_VOWELS.findall(bare)) + len(_SYLLABLE_SIGN.findall(text))
-    return max(1.0, count + len(_OTHER_LETTER.findall(text)) / _LETTERS_IN_A_SYLLABLE)
 
 
 def in_wrong_script(text: str, language: str) -> bool:

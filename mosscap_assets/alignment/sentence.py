@@ -10,6 +10,7 @@ from mosscap_assets.alignment.speakers import ONLY_VOICE
 from mosscap_assets.alignment.splitting import is_pause
 from mosscap_assets.alignment.tokens import Token, join, mean_confidence, tokenize
 from mosscap_resources.records import Recording, Span
+from mosscap_resources.syllables import syllables
 
 _MAX_CLIP_S = 30.0
 _LEAD_S = 0.15
@@ -111,7 +112,7 @@ def build_sentences(
             transcript_wer=_transcript_wer(tokens),
             snr_db=measures.snr_db(profile, span),
             clipped_share=measures.clipped_share(profile, span),
-            syllables_per_s=measures.syllables(text) / speaking_s if text else None,
+            syllables_per_s=max(syllables(text, recording.language), 1) / speaking_s if text else None,
             rejected=_fault(tokens, cut, recording.language),
             pauses=pauses,
             ends_sentence=tokens[-1].ends_sentence,

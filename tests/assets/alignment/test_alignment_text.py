@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mosscap_assets.alignment.matching import match, word_error_rate
-from mosscap_assets.alignment.measures import in_wrong_script, syllables
+from mosscap_assets.alignment.measures import in_wrong_script
 from mosscap_assets.alignment.splitting import mark_sentence_ends, split_where
 from mosscap_assets.alignment.tokens import join, tokenize
 
@@ -55,13 +55,6 @@ def test_a_twelve_hour_transcript_is_matched_around_a_chapter_nobody_read():
     heard[::25] = ["x"] * len(heard[::25])
     unmatched = max(match(written, heard), key=lambda block: block.written.stop - block.written.start)
     assert (unmatched.written.start, unmatched.written.stop) == pytest.approx((50_000, 53_000), abs=30)
-
-
-@pytest.mark.parametrize(
-    ("text", "count"), [("Nobody ran", 4), ("привет", 2), ("你好吗", 3), ("안녕하세요", 5), ("Hm", 1)]
-)
-def test_syllables(text, count):
-    assert syllables(text) == count
 
 
 @pytest.mark.parametrize(
