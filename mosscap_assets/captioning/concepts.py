@@ -108,6 +108,9 @@ _FORCEFUL = mask("AROU+ ATCK+ EMPH+ S_RANT+")
 _UNMOVED = mask("AROU- TENS- VOLT- EMPH- S_DRAM- RANG- S_ASMR+")
 _MERRY = mask("S_PLAY+ VALN+ VALS+")
 
+HEARD_IN_ANY_SQUEAK = _MERRY | mask("Elation")
+"""A voice that is always very high, as in a cartoon, scores as glad whatever it says."""
+
 VETO_Z = 1.0
 # Each concept, once it is this strong, vetoes others. The surer sign goes first: measures, then dimensions,
 # since loud speech reads as anger even when it is plainly happy. An emotion too faint to be named still

@@ -7,11 +7,26 @@ import polars as pl
 from numpy.typing import NDArray
 
 from mosscap_assets.captioning.baseline import Baseline, score_matrix
-from mosscap_assets.captioning.concepts import CONCEPTS, DIMENSION, HIGH_NEEDS, INDEX, LOW_NEEDS, VETOES, Mask
+from mosscap_assets.captioning.concepts import (
+    CONCEPTS,
+    DIMENSION,
+    HEARD_IN_ANY_SQUEAK,
+    HIGH_NEEDS,
+    INDEX,
+    LOW_NEEDS,
+    VETOES,
+    Mask,
+)
 from mosscap_assets.captioning.gate import GENUINENESS
 from mosscap_assets.captioning.groups import Floats, Groups
 from mosscap_assets.captioning.intensity import rounded
-from mosscap_assets.captioning.measures import FEWEST_SENTENCES, Departures, measure_departures
+from mosscap_assets.captioning.measures import (
+    FEWEST_SENTENCES,
+    PITCH,
+    VERY_UNUSUAL,
+    Departures,
+    measure_departures,
+)
 from mosscap_assets.captioning.settings import CaptionSettings
 from mosscap_assets.captioning.speaker import Speakers, speakers_of
 from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS
@@ -58,10 +73,10 @@ class Evidence:
     gated: Gated
     speakers: Speakers
     speaker_traits: Floats
-    """Of the dimensions that are part of the voice, over all the speaker's sentences."""
+    """Of the medians of all the speaker's sentences."""
     speaker_whispers: Mask
     beyond_speaker: Floats
-    """How far each trait lies beyond the speaker's median in the recording; infinite with few sentences."""
+    """How far each trait lies beyond the speaker's median; infinite with few sentences."""
     departures: Departures
     measures: Floats
     """A column per end of a measure, holding the departure towards it; 0 where there is none."""
@@ -98,7 +113,10 @@ def gather(
     measures = both_ends(np.nan_to_num(departures.of_sentence))
     emotion_z = baseline.z_scores(score_matrix(kept, EMOTIONS), EMOTIONS).astype(np.float32)
     known_z = np.where(np.isnan(values), values, z)
-    known_voice = (voices.sizes >= FEWEST_SENTENCES)[voices.of_row, None]
+    known_voice = (speakers.sentences >= FEWEST_SENTENCES)[:, None]
+    contradicted = vetoed(np.column_stack([both_ends(known_z), measures, whispered, emotion_z]))
+    squeaky = departures.by_own_median[:, PITCH] & (departures.of_speaker[:, PITCH] >= VERY_UNUSUAL)
+    contradicted[np.ix_(squeaky, HEARD_IN_ANY_SQUEAK)] = True
     return Evidence(
         clips=clips,
         values=values,
@@ -114,10 +132,10 @@ def gather(
         speakers=speakers,
         speaker_traits=both_ends(speaker_z),
         speaker_whispers=_whispered(speakers.scores, speaker_z),
-        beyond_speaker=np.where(known_voice, both_ends(z - voice_z[voices.of_row]), np.float32("inf")),
+        beyond_speaker=np.where(known_voice, both_ends(z - speaker_z), np.float32("inf")),
         departures=departures,
         measures=measures,
-        contradicted=vetoed(np.column_stack([both_ends(known_z), measures, whispered, emotion_z])),
+        contradicted=contradicted,
         usual_emotions=persistent(shares[:, 1:], context_size),
     )
 

@@ -28,6 +28,8 @@ LIVELIEST = 1.8
 FEWEST_SENTENCES = 4
 UNUSUAL_SPEAKER = np.array([np.log(1.22), 2.7, np.log(1.6), np.nan])
 """About a sixth of ordinary speakers lie beyond this on each side; fewer for range."""
+VERY_UNUSUAL = 2.2
+"""This many times as far."""
 UNUSUAL_SENTENCE = np.array([np.log(1.45), 5.5, np.log(2.1), np.nan])
 """For a speaker of few sentences, the differences between people add to those between sentences."""
 STEADY_S = 1.8

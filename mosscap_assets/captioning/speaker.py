@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from mosscap_assets.captioning.age import CHILD, UNSURE, heard_ages
 from mosscap_assets.captioning.baseline import MAD_TO_STD, score_matrix
-from mosscap_assets.captioning.concepts import CONCEPTS, IDENTITY
 from mosscap_assets.captioning.groups import Floats
 from mosscap_assets.captioning.person import P_FEMALE, P_MALE, Person, heard_genders, identify
 from mosscap_resources.prosody import MEASURES
@@ -22,10 +21,11 @@ NORMS_FILE = Path(__file__).with_name("norms.json")
 PREFIX = "speaker."
 CARRIED = MEASURES[:3]
 """The measures that carry from one recording to the next. Loudness depends on the microphone."""
-HEARD = (*VOICE, *sorted({CONCEPTS[each][:-1] for each in np.flatnonzero(IDENTITY)}), "S_WHIS")
+HEARD = (*VOICE, *DIMENSIONS)
 RATIOS = {"pace": 0, "range": 1}
 """The measures that are heard as ratios, and what is added to keep each from zero."""
 SUPPLIED = ("gender", "age")
+LEAST_PITCHED_SHARE = 0.3
 MIXED_SHARE = 0.25
 """With this share of sentences clearly of each gender, one name was given to several people."""
 PROFILE_SCHEMA = pl.Schema(
@@ -63,6 +63,8 @@ def profiles(sentences: pl.DataFrame, *speaker: str) -> pl.DataFrame:
             p_male=pl.when(mixed).then(0.5).otherwise(male.median()),
             sentences=pl.any_horizontal(pl.col(*HEARD, *CARRIED).is_not_null()).sum(),
         )
+        # In a voice that has no pitch to speak of, the odd sentence with one caught a whistle or a hum.
+        .with_columns(pl.when(pl.col("pitch_n") >= LEAST_PITCHED_SHARE * pl.col("sentences")).then("pitch"))
         .select(*speaker, *PROFILE_SCHEMA)
         .cast(PROFILE_SCHEMA)
         # A last digit is no reason to caption a speaker's other recordings again.
@@ -88,7 +90,7 @@ class Speakers:
     persons: list[Person]
     sentences: NDArray[np.integer]
     scores: Floats
-    """The median of each dimension that is part of the voice, and NaN for the others."""
+    """The median of each dimension."""
     median: Floats
     wobble: Floats
     count: Floats
@@ -113,13 +115,10 @@ def speakers_of(sentences: pl.DataFrame) -> Speakers:
     heard = heard_genders(p_male, gend), heard_ages(p_child, age_years, agev, counts)
     persons = list(map(cache(identify), *(column.to_list() for column in supplied), *heard))
     usual = np.array(list(map(_usual, persons, sentences["language"].to_list())), np.float32)
-    scores = np.full((sentences.height, len(DIMENSIONS)), np.nan, np.float32)
-    known = [name for name in HEARD if name in DIMENSIONS]
-    scores[:, list(map(DIMENSIONS.index, known))] = matrix(known)
     return Speakers(
         persons,
         counts,
-        scores,
+        matrix(list(DIMENSIONS)),
         scaled(matrix(list(MEASURES))),
         matrix([f"{name}_wobble" for name in MEASURES]),
         matrix([f"{name}_n" for name in MEASURES]),

@@ -18,14 +18,13 @@ from mosscap_assets.captioning.evidence import Evidence, both_ends, instruction_
 from mosscap_assets.captioning.instruction import levels_in_prose
 from mosscap_assets.captioning.intensity import BARE, VERY
 from mosscap_assets.captioning.lexicon import Lexicon
-from mosscap_assets.captioning.measures import PACE, PITCH
+from mosscap_assets.captioning.measures import PACE, PITCH, VERY_UNUSUAL
 from mosscap_assets.captioning.selection import Selection, slot_lists
 from mosscap_assets.captioning.settings import CaptionSettings
 
 TIMBRE_PHRASES = 2
 HIGH_REGISTER, LOW_REGISTER = 3.5, 0.5
 """REGS by its value, for scores that come without measures."""
-VERY_UNUSUAL = 2.2
 
 
 @dataclass(frozen=True)

@@ -118,3 +118,22 @@ def test_the_measures_are_explained_in_their_units():
         "range": "the sentence is too short or too unvoiced to tell",
         "loudness": "-26.0 dB",
     }
+
+
+def test_a_named_speakers_habit_is_no_direction_in_any_of_their_files():
+    lines = [line({"S_DRAM": z}) for z in (2.2, 2.4, 2.0, 2.3, 3.4)]
+    sentences = pl.concat(
+        recording(each, recording_id=str(take), speaker="Bo") for take, each in enumerate(lines)
+    )
+    named = sentences.select("recording_id", "speaker").join(profiles(sentences, "speaker"), on="speaker")
+    assert delivery(captioned(with_speakers(sentences, named))) == [[]] * 4 + [["S_DRAM+:4"]]
+
+
+@pytest.mark.parametrize(("pitch", "emotions"), [(13.0, ["Elation:4"]), (21.0, None)])
+def test_a_voice_that_always_squeaks_is_not_called_happy(pitch, emotions):
+    captions = captioned(recording(line({"Elation": 3}), *[line()] * 4, p_male=0.01, pitch=pitch))
+    assert stored(captions)["sentences"][0].get("emotions") == emotions
+
+
+def test_one_stray_pitch_does_not_describe_a_voice_that_has_none():
+    assert "voice" not in stored(captioned(recording(*[line(pitch=None)] * 5, line(pitch=30.0), **MAN)))
