@@ -2,8 +2,8 @@
 
 Usage: python benchmarks/quality.py DATA delivery
 
-One sentence in five of some readings is slowed, sped up, raised, lowered, made louder or softer. Nothing
-about the measures was fitted or tuned on these recordings.
+One sentence in five of some readings is slowed, sped up, raised, lowered, made louder or softer. RESULTS.md
+says what was tuned on these recordings.
 """
 
 import json

@@ -18,12 +18,12 @@ from mosscap_resources.prosody import MEASURES
 
 PACE, PITCH, RANGE, LOUDNESS = range(len(MEASURES))
 
-NOTICEABLE = np.array([np.log(1.2), 2.5, np.log(1.7), 5.0])
-"""A fifth in pace, 2.5 semitones, 70% more range, 5 dB."""
-USUAL_WOBBLE = np.array([0.11, 1.3, 0.27, 2.0])
+NOTICEABLE = np.array([np.log(1.16), 2.2, np.log(1.7), 4.5])
+"""16% in pace, 2.2 semitones, 70% more range, 4.5 dB."""
+USUAL_WOBBLE = np.array([0.1, 1.3, 0.27, 2.0])
 """Stands in for a speaker's own wobble while they have few sentences."""
 WOBBLES = 1.3
-LIVELIEST = 1.8
+LIVELIEST = 2.0
 """However much a speaker varies, this many times what is noticeable is written."""
 FEWEST_SENTENCES = 4
 UNUSUAL_SPEAKER = np.array([np.log(1.22), 2.7, np.log(1.6), np.nan])
@@ -35,7 +35,7 @@ UNUSUAL_SENTENCE = np.array([np.log(1.45), 5.5, np.log(2.1), np.nan])
 STEADY_S = 1.8
 WIDEST_MONOTONE, NARROWEST_MELODIC = 4.5, 7.0
 """In semitones. Half the range of a very lively speaker is still no monotone."""
-RUNGS = (1.4, 1.9, 2.6)
+RUNGS = (1.6, 2.3, 3.0)
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ def among_ordinary(odd, **settings):
         ({"pace": 5.6 * 1.22}, "pace+:1"),
         ({"pitch": 8.0}, "pitch+:2"),
         ({"pitch": -1.0}, "pitch-:2"),
-        ({"range": 2.5}, "range-:2"),
+        ({"range": 2.5}, "range-:1"),
         ({"range": 13.0}, "range+:1"),
         ({"loudness": -17.0}, "loudness+:2"),
         ({"loudness": -40.0}, "loudness-:4"),
