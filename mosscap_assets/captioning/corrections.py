@@ -95,10 +95,18 @@ OUTCOME_SCHEMA = pl.Schema(
 )
 
 
-def resolve(
-    sentences: pl.DataFrame, corrections: Sequence[Correction]
-) -> tuple[list[Outcome], list[Correction]]:
-    """The corrected sentences, and the corrections that could not be applied, or only in part."""
+class Resolution(NamedTuple):
+    outcomes: list[Outcome]
+    lost: list[Correction]
+    """Those that could not be applied, or only in part."""
+    by_sentence: dict[str, list[Correction]]
+    """By the id of the sentence that now holds their words, in order of precedence."""
+
+    def first_sentence(self, correction: Correction) -> str | None:
+        return min((id_ for id_, own in self.by_sentence.items() if correction in own), default=None)
+
+
+def resolve(sentences: pl.DataFrame, corrections: Sequence[Correction]) -> Resolution:
     corrected = sentences.filter(pl.col("recording_id").is_in([c.recording_id for c in corrections]))
     now = defaultdict(list)
     for recording_id, *row in (
@@ -118,7 +126,8 @@ def resolve(
         for share in shares:
             claims[share.sentence].append((c, share))
     outcomes = [_outcome(row, claimed, lost) for row, claimed in claims.items()]
-    return outcomes, [c for c in corrections if c in lost]
+    by_sentence = {row.sentence_id: [c for c, _ in claimed] for row, claimed in claims.items()}
+    return Resolution(outcomes, [c for c in corrections if c in lost], by_sentence)
 
 
 def _outcome(row: Heard, claims: list[tuple[Correction, Share]], lost: list[Correction]) -> Outcome:
@@ -142,7 +151,7 @@ def _outcome(row: Heard, claims: list[tuple[Correction, Share]], lost: list[Corr
 
 def apply_corrections(sentences: pl.DataFrame, corrections: Sequence[Correction]) -> pl.DataFrame:
     """`heard` keeps the words that the offsets in `pauses` count in."""
-    outcomes = pl.DataFrame(resolve(sentences, corrections)[0], OUTCOME_SCHEMA, orient="row")
+    outcomes = pl.DataFrame(resolve(sentences, corrections).outcomes, OUTCOME_SCHEMA, orient="row")
     unchecked = ~pl.col("all_checked").fill_null(False)
     return (
         sentences.join(outcomes, on="sentence_id", how="left", maintain_order="left")

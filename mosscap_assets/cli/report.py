@@ -3,7 +3,7 @@
 import duckdb
 
 from mosscap_assets.project import Project
-from mosscap_assets.review.totals import counted, hours, totals, unmatched
+from mosscap_assets.review.totals import counted, hours, resolved, totals
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.store.database import named_queries
@@ -38,7 +38,7 @@ def print_report(project: Project, worked: bool) -> None:
             f"{counted(total.sentences_kept, 'sentence')}"
         )
         _print_rejections(connection)
-        for correction in unmatched(connection, project.corrections):
+        for correction in resolved(connection, project.corrections).lost:
             print(f"Correction not applied, no longer matching: {correction.sentence_id} {correction.was!r}")
     if not total.rows:
         raise MosscapError("nothing could be exported. The rejections above say why.")

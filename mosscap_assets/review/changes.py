@@ -12,7 +12,7 @@ from mosscap_assets.captioning.corrections import CORRECTIONS_FILE, Correction, 
 from mosscap_assets.project import Project
 from mosscap_assets.review.listening import passage_of
 from mosscap_assets.review.pages import NO_SENTENCE, folder
-from mosscap_assets.review.totals import unmatched
+from mosscap_assets.review.totals import resolved
 from mosscap_assets.review.trial import try_settings
 from mosscap_assets.settings import settings_file
 from mosscap_assets.stages.graph import GRAPH
@@ -74,8 +74,9 @@ def _save(correction: Correction) -> None:
 def corrections() -> str:
     saved = Project.open(folder()).corrections
     with GRAPH.connect(folder()) as connection:
-        lost = unmatched(connection, saved)
-    return render_template("corrections.html", lost=lost, applied=[c for c in saved if c not in lost])
+        resolution = resolved(connection, saved)
+    applied = [c for c in saved if c not in resolution.lost]
+    return render_template("corrections.html", resolution=resolution, applied=applied)
 
 
 @blueprint.post("/corrections/remove")

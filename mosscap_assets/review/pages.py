@@ -10,7 +10,7 @@ from mosscap_assets.project import Project
 from mosscap_assets.review import find, overview
 from mosscap_assets.review.explanation import explain_sentences
 from mosscap_assets.review.listening import as_wav, passage_of
-from mosscap_assets.review.totals import totals
+from mosscap_assets.review.totals import resolved, totals
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_assets.training_prompts.render import AugmentSettings, render_variant
 from mosscap_resources.errors import MosscapError
@@ -85,6 +85,7 @@ def clip(sentence_id: str) -> str:
         stored = connection.sql(
             f"SELECT clip FROM stored_captions {own} AND clip NOTNULL", params=ids
         ).fetchall()
+        corrections = resolved(connection, [c for c in project.corrections if c.recording_id == ids[0]])
     try:
         outline, unplayable = passage.outline(), None
     except MosscapError as error:
@@ -98,7 +99,7 @@ def clip(sentence_id: str) -> str:
         rows=rows,
         prompt=stored and render_variant(stored[0][0], 0, AugmentSettings(enabled=False), project.lexicon),
         why=explain_sentences(project, passage.recording["recording_id"]),
-        corrections={(c.sentence_id, c.was): c for c in project.corrections},
+        corrections=corrections.by_sentence,
         phrases=sorted(project.lexicon.phrases),
     )
 

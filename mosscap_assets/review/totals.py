@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import duckdb
 
-from mosscap_assets.captioning.corrections import Correction, resolve
+from mosscap_assets.captioning.corrections import Correction, Resolution, resolve
 
 TOTALS = """
 SELECT (SELECT count(*) FROM stored_raw_audio),
@@ -29,13 +29,12 @@ def totals(connection: duckdb.DuckDBPyConnection) -> Totals:
     return Totals(*connection.sql(TOTALS).fetchall()[0])
 
 
-def unmatched(connection: duckdb.DuckDBPyConnection, corrections: list[Correction]) -> list[Correction]:
-    """The corrections whose words are no longer heard in their span, or that another overrules."""
+def resolved(connection: duckdb.DuckDBPyConnection, corrections: list[Correction]) -> Resolution:
+    """Where the corrections fall among the stored sentences."""
     if not corrections:
-        return []
+        return Resolution([], [], {})
     query = "FROM stored_alignments WHERE sentence_id IS NOT NULL AND recording_id IN (SELECT unnest(?))"
-    sentences = connection.sql(query, params=[[c.recording_id for c in corrections]]).pl()
-    return resolve(sentences, corrections)[1]
+    return resolve(connection.sql(query, params=[[c.recording_id for c in corrections]]).pl(), corrections)
 
 
 def hours(seconds: float) -> str:

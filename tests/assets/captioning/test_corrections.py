@@ -28,7 +28,7 @@ def corrected(rows, *corrections):
         ["recording_id", "sentence_id", "start_s", "end_s", "text"],
         orient="row",
     ).with_columns(rejected=pl.lit(None, pl.String), **dict.fromkeys(TRANSCRIPT_MEASURES, 0.5))
-    return apply_corrections(table, corrections), resolve(table, corrections)[1]
+    return apply_corrections(table, corrections), resolve(table, corrections).lost
 
 
 def test_a_dropped_passage_takes_the_sentence_that_now_holds_it_and_no_other():
