@@ -28,6 +28,8 @@ from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS, RANGES
 
 SENTENCE_S = 5.0
 TEXT = "This is a sentence of about the usual length for a reader."
+MEASURED = {"pace": (4.8, 0.5), "pitch": (8.0, 1.5), "range": (7.0, 1.5), "loudness": (-22.0, 2.5)}
+"""Mean and standard deviation."""
 COUNT_AUDIO_READS = """
 import sys
 from mosscap_assets.cli.main import app
@@ -91,6 +93,7 @@ def build(data: Path, folder: Path, files: int, each: int) -> Path:
             name: np.minimum(random.exponential(0.8, ids.height), 4) * (random.random(ids.height) < 0.1)
             for name in EMOTIONS
         }
+        columns |= {name: random.normal(*normal, ids.height) for name, normal in MEASURED.items()}
         return ids.hstack(pl.DataFrame(columns))
 
     def lengths(shard):
