@@ -37,10 +37,12 @@ def stock(manifest: Path) -> None:
     import torch
     from transformers import AutoProcessor, ParakeetForTDT, WhisperModel
 
-    from mosscap_resources.asr.parakeet.model import fetch
+    from mosscap_resources.asr.parakeet.model import DEFAULT_MODEL, REVISIONS, fetch
     from mosscap_resources.audio.decode import load_audio
 
-    processor, model = AutoProcessor.from_pretrained(fetch()), ParakeetForTDT.from_pretrained(fetch()).eval()
+    # By name, because mosscap does not fetch the processor's files.
+    processor = AutoProcessor.from_pretrained(DEFAULT_MODEL, revision=REVISIONS[DEFAULT_MODEL])
+    model = ParakeetForTDT.from_pretrained(fetch()).eval()
     with torch.inference_mode():
         start = time.perf_counter()
         for line in manifest.read_text().splitlines():
