@@ -102,8 +102,10 @@ class Resolution(NamedTuple):
     by_sentence: dict[str, list[Correction]]
     """By the id of the sentence that now holds their words, in order of precedence."""
 
-    def first_sentence(self, correction: Correction) -> str | None:
-        return min((id_ for id_, own in self.by_sentence.items() if correction in own), default=None)
+    def first_sentences(self) -> dict[tuple[str, str], str]:
+        """By a correction's `sentence_id` and `was`: the first sentence that now holds its words."""
+        latest_first = sorted(self.by_sentence.items(), reverse=True)
+        return {(c.sentence_id, c.was): now for now, own in latest_first for c in own}
 
 
 def resolve(sentences: pl.DataFrame, corrections: Sequence[Correction]) -> Resolution:
