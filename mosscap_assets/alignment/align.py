@@ -16,8 +16,6 @@ from mosscap_resources.records import Recording, Span, Wave, Word
 from mosscap_resources.section import ComputeSettings
 from mosscap_resources.voices.settings import SpeakerSettings
 
-ALIGNMENT_VERSION = 1
-
 # What a bug in handling one odd recording raises. Anything else, such as a lost GPU, stops the run.
 _ONE_RECORDING_ERRORS = (ArithmeticError, LookupError, ValueError)
 
