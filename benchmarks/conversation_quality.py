@@ -3,7 +3,6 @@
 Usage: python benchmarks/conversation_quality.py DATA_FOLDER [PART...]
 """
 
-import sys
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
@@ -17,7 +16,7 @@ import regex
 import soundfile
 import speaker_cases as cases
 from speaker_cases import Case, Take
-from speaker_quality import SEED, Line, corpus, is_pure, neutral, share
+from speaker_quality import SEED, Line, corpus, is_pure, neutral, print_parts, share
 
 from mosscap_assets.alignment.align import align
 from mosscap_assets.alignment.sentence import Sentence
@@ -139,8 +138,4 @@ def layout_of(rows: Sequence[Sentence]) -> Layout:
 
 
 if __name__ == "__main__":
-    every_take = cases.read_takes(Path(sys.argv[1]))
-    for chosen in PARTS:
-        if chosen.__name__ in (sys.argv[2:] or [chosen.__name__]):
-            for figure in chosen(every_take):
-                print(*figure, sep="\t", flush=True)
+    print_parts(PARTS)

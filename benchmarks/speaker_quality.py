@@ -6,7 +6,7 @@ Usage: python benchmarks/speaker_quality.py DATA_FOLDER [PART...]
 import sys
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import combinations, pairwise
 from pathlib import Path
@@ -262,9 +262,14 @@ def ratio(yes: int, no: int) -> str:
     return f"{yes / max(yes + no, 1):.1%} ({yes} of {yes + no})"
 
 
-if __name__ == "__main__":
+def print_parts(parts: Sequence[Callable]) -> None:
+    """Those that the command line names after DATA, or all."""
     every_take = cases.read_takes(Path(sys.argv[1]))
-    for chosen in PARTS:
+    for chosen in parts:
         if chosen.__name__ in (sys.argv[2:] or [chosen.__name__]):
             for figure in chosen(every_take):
                 print(*figure, sep="\t", flush=True)
+
+
+if __name__ == "__main__":
+    print_parts(PARTS)

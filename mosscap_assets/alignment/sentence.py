@@ -13,8 +13,8 @@ from mosscap_resources.records import Recording, Span
 from mosscap_resources.syllables import syllables
 
 _MAX_CLIP_S = 30.0
-_LEAD_S = 0.15
-_TAIL_S = 0.25
+LEAD_S = 0.15
+TAIL_S = 0.25
 _HALT_S = 0.5
 """A pause this long does not count against the speaking rate."""
 
@@ -91,7 +91,7 @@ def build_sentences(
         is_last = index + 1 == len(spoken)
         _, lead_s = _room(gaps[index], disturbances[index], shared=index > 0)
         tail_s, _ = _room(after, disturbances[index + 1], shared=not is_last)
-        cut = Span(span.start_s - min(_LEAD_S, lead_s), span.end_s + min(_TAIL_S, tail_s))
+        cut = Span(span.start_s - min(LEAD_S, lead_s), span.end_s + min(TAIL_S, tail_s))
         silent_after = not (is_last or disturbances[index + 1] or unspoken[index + 1])
 
         text, pauses = join(tokens), _pauses(tokens)

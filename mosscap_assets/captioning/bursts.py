@@ -8,6 +8,7 @@ from itertools import groupby
 
 import polars as pl
 
+from mosscap_assets.alignment.sentence import LEAD_S, TAIL_S
 from mosscap_assets.captioning.lexicon import Lexicon
 from mosscap_assets.captioning.settings import CaptionSettings
 from mosscap_resources.scorers.sounds import OTHER, REACH_S, Sound, joined
@@ -17,7 +18,6 @@ LONGEST_WAIT_S = 1.5
 _TURN_OVER_S = 2.0
 _TOUCHING_S = 0.3
 _ROOM_TO_CUT_S = 0.05
-_LEAD_S, _TAIL_S = 0.15, 0.25
 _SPELT_LAUGH = re.compile(r"\b(?:h[aeio]h?[ ,-]*){2,}\b|\bha+h?\b|ха-?ха|哈哈", re.IGNORECASE)
 _GRUNT = r"(?:[aeou]+h+m*|u+m+|h?m+|h[aeu]+h?|ahem|a+t?choo+)"
 _OPENS_WITH_GRUNT = re.compile(rf"^\W*{_GRUNT}\b", re.IGNORECASE)
@@ -129,7 +129,7 @@ class _Recording:
 
     def _told_by(self, row: _Row) -> Iterator[Sound]:
         """The bursts within a row that its transcript's tag, or a "ha ha" in its text, already tells of."""
-        own = [sound for sound in self._between(row.start_s, row.end_s) if sound.kind != OTHER]
+        own = self._bursts_within(row)
         if self._has_note(row.burst):
             yield from own[:1]
         elif _SPELT_LAUGH.search(row.text):
@@ -194,12 +194,12 @@ class _Recording:
             named
             and free
             and 0 <= row.words_start_s - burst.end_s <= LONGEST_WAIT_S
-            and row.cut_end_s - burst.start_s + _LEAD_S < self._settings.max_clip_s
+            and row.cut_end_s - burst.start_s + LEAD_S < self._settings.max_clip_s
             and self._is_own(burst, row, before)
         )
 
-    def _bursts_within(self, row: _Row) -> bool:
-        return any(sound.kind != OTHER for sound in self._between(row.start_s, row.end_s))
+    def _bursts_within(self, row: _Row) -> list[Sound]:
+        return [sound for sound in self._between(row.start_s, row.end_s) if sound.kind != OTHER]
 
     def _is_own(self, burst: Sound, row: _Row, before: _Row | None) -> bool:
         """At a change of speaker, a burst is the new one's only if it is far nearer to their words."""
@@ -220,9 +220,9 @@ def _reject_if_worded(row: _Row, grunt: re.Pattern[str]) -> None:
 
 def _start_at(row: _Row, start_s: float, free_from_s: float) -> None:
     row.start_s = start_s
-    row.cut_start_s = round(start_s - min(_LEAD_S, max(start_s - free_from_s, 0) / 2), 3)
+    row.cut_start_s = round(start_s - min(LEAD_S, max(start_s - free_from_s, 0) / 2), 3)
 
 
 def _end_at(row: _Row, end_s: float, free_until_s: float) -> None:
     row.end_s = end_s
-    row.cut_end_s = round(end_s + min(_TAIL_S, max(free_until_s - end_s, 0) / 2), 3)
+    row.cut_end_s = round(end_s + min(TAIL_S, max(free_until_s - end_s, 0) / 2), 3)

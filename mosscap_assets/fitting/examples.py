@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import duckdb
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from mosscap_assets.captioning.person import OLDEST_YEARS
 from mosscap_assets.captioning.stored_scores import Row, read_rows, scores_in
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.keys import file_digest
@@ -46,7 +47,6 @@ _DECADES = {
     "eighties": 85.0,
     "nineties": 95.0,
 }
-_OLDEST = 120
 # A manifest may use other keys for its own ends, such as "scores" for sound quality.
 _LAION_KEYS = ("voicenet", "emotions", "genuineness", "blend")
 _OVERSHOOT = 2.0  # LAION's heads are unclamped
@@ -227,7 +227,7 @@ def _years(age: str | None) -> float | None:
         return _DECADES.get(word)
     if math.isnan(years):
         return None
-    if not 0 < years <= _OLDEST:
+    if not 0 < years <= OLDEST_YEARS:
         raise MosscapError(f"age is {age}, which is no age in years. Leave it out where it is unknown.")
     return years
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from mosscap_assets.captioning.baseline import EMOTION_RANGE
 from mosscap_assets.fitting.examples import Example, read_targets
 from mosscap_assets.fitting.regression import correlation
 from mosscap_resources.audio.decode import load_audio
@@ -20,7 +21,6 @@ from mosscap_resources.section import ComputeSettings, Section
 CLIPS_AT_ONCE = 32
 FEWEST_FOR_R = 10
 FEWEST_FOR_ERROR = 3
-EMOTION_RANGE = 4.0
 _MARKS = {True: "agrees", False: "DIFFERS", None: "too little known"}
 
 

@@ -24,11 +24,9 @@ SCOPES: dict[str, Scope] = {"language": "one language", "corpus": "all languages
 
 
 def published_baselines(store: Store) -> dict[str, Baseline]:
-    tables = [store.published(BASELINE_STATS.name, each) for each in store.partitions(BASELINE_STATS.name)]
     return {
         name: Baseline.from_frame(rows, scorer)
-        for table in tables
-        if table is not None
+        for table in store.all_published(BASELINE_STATS.name)
         for (name, scorer), rows in table.group_by("baseline", "scorer")
     }
 

@@ -31,8 +31,7 @@ def named_in(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
 
 
 def _published(store: Store) -> pl.DataFrame:
-    tables = (store.published(NAMED_SPEAKERS.name, each) for each in store.partitions(NAMED_SPEAKERS.name))
-    return pl.concat([NAMED_SPEAKERS.columns.to_frame(), *(table for table in tables if table is not None)])
+    return pl.concat([NAMED_SPEAKERS.columns.to_frame(), *store.all_published(NAMED_SPEAKERS.name)])
 
 
 def _named(lineage: Lineage[Project], language: str) -> pl.DataFrame:

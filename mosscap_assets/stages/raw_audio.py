@@ -9,7 +9,7 @@ from mosscap_assets.engine.input_stage import Examination, InputStage
 from mosscap_assets.engine.shards import Batch
 from mosscap_assets.project import Project
 from mosscap_resources.asr.registry import AsrSettings, detect_language, detector_identity, prepare_detector
-from mosscap_resources.compute import in_threads, resolve_device, thread_count
+from mosscap_resources.compute import in_threads, runs_int8, thread_count
 from mosscap_resources.errors import BadRecording, MosscapError
 from mosscap_resources.progress import progress_bar
 from mosscap_resources.section import ComputeSettings
@@ -94,10 +94,8 @@ class DetectLanguage:
 
     def __call__(self, batch: Batch, advance: Advance) -> pl.DataFrame:
         # The CPU's int8 graphs use one thread each; torch spreads its own work.
-        side_by_side = self.compute.precision == "fast" and resolve_device(self.compute) == "cpu"
-        return _each(
-            batch, LANGUAGES, self._detect, advance, thread_count(self.compute) if side_by_side else 1
-        )
+        threads = thread_count(self.compute) if runs_int8(self.compute) else 1
+        return _each(batch, LANGUAGES, self._detect, advance, threads)
 
     def _detect(self, row: Row) -> Row:
         language = detect_language(audio_ref(row), audio_info(row), self.asr, self.compute)

@@ -90,6 +90,10 @@ class Store:
         """The keys that were set aside because their work kept crashing its worker."""
         return self.index(stage, partition).filter(pl.col("part").is_null()).select("key")
 
+    def all_published(self, name: str) -> list[pl.DataFrame]:
+        tables = (self.published(name, partition) for partition in self.partitions(name))
+        return [table for table in tables if table is not None]
+
     def recipe(self, name: str, partition: str) -> Recipe | None:
         path = self.current_file(name, partition)
         if not path.exists():

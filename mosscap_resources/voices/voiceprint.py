@@ -57,14 +57,14 @@ def load_voiceprinter(settings: SpeakerSettings, compute: ComputeSettings) -> Vo
     network = _network(settings)
 
     def embed(waves: Sequence[Wave]) -> Doubles:
-        return on_sphere(network.embed([*map(_levelled, waves)], thread_count(compute)), between)
+        return on_sphere(network.embed([*map(parakeet.levelled, waves)], thread_count(compute)), between)
 
     between = np.full(network.size, NETWORK_BETWEEN)
     return Voiceprinter(embed, between)
 
 
 def layer_means(waves: Sequence[Wave], compute: ComputeSettings) -> Floats:
-    states = load_encoder(compute).layer_states([*map(_levelled, waves)], [LAYER])
+    states = load_encoder(compute).layer_states([*map(parakeet.levelled, waves)], [LAYER])
     return np.stack([frames.mean(axis=0) for [frames] in states])
 
 
@@ -79,10 +79,6 @@ def on_sphere(vectors: Floats | Doubles, between: Floats | Doubles) -> Doubles:
     """All at the usual distance from the average voice, so that a shout is no outlier."""
     lengths = np.sqrt((vectors.astype(float) ** 2 / (between + 1)).mean(axis=1, keepdims=True))
     return np.asarray(vectors / np.maximum(lengths, 1e-12))
-
-
-def _levelled(wave: Wave) -> Wave:
-    return (wave * (0.05 / (wave.std() + 1e-7))).astype(np.float32)
 
 
 def _network(settings: SpeakerSettings) -> SpeakerNetwork:

@@ -57,3 +57,8 @@ def spectra(wave: Wave) -> NDArray[np.float32]:
     wave = at_least_one_frame(wave)
     emphasised = np.concatenate([wave[:1], wave[1:] - np.float32(0.97) * wave[:-1]])
     return power_spectra(np.pad(emphasised, FFT_SIZE // 2), WINDOW, len(wave) // HOP)
+
+
+def levelled(wave: Wave) -> Wave:
+    """At one fixed level: the encoder's log floor would let gain leak into its states."""
+    return (wave * (0.05 / (wave.std() + 1e-7))).astype(np.float32)

@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from mosscap_resources.asr.parakeet.model import levelled
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 from mosscap_resources.scorers.probe.measures import MEASURES, measure
 
@@ -30,18 +31,16 @@ def sentence_features(waves: Sequence[Wave], encoder: Encoder) -> NDArray[np.flo
 
 def encode(waves: Sequence[Wave], encoder: Encoder) -> list[NDArray[np.float32]]:
     """The layer's state for each frame of each wave."""
-    return [states for [states] in encoder.layer_states([_levelled(wave) for wave in waves], [LAYER])]
+    return [states for [states] in encoder.layer_states([_prepared(wave) for wave in waves], [LAYER])]
 
 
 def pooled(waves: Sequence[Wave], encoded: Sequence[NDArray[np.float32]]) -> NDArray[np.float32]:
     features = np.empty((len(waves), FEATURE_COUNT), np.float32)
     for row, wave, states in zip(features, waves, encoded, strict=True):
-        row[:MEASURE_COUNT] = list(measure(_levelled(wave)).values())
+        row[:MEASURE_COUNT] = list(measure(_prepared(wave)).values())
         row[MEASURE_COUNT:] = np.r_[states.mean(axis=0), states.std(axis=0)]
     return features
 
 
-def _levelled(wave: Wave) -> Wave:
-    """Bring every sentence to one level: the encoder's log floor would let gain leak into the scores."""
-    wave = np.pad(wave, (0, max(0, _SHORTEST - len(wave))))
-    return (wave * (0.05 / (wave.std() + 1e-7))).astype(np.float32)
+def _prepared(wave: Wave) -> Wave:
+    return levelled(np.pad(wave, (0, max(0, _SHORTEST - len(wave)))))
