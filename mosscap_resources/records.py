@@ -67,6 +67,16 @@ class Turn:
 
 
 @dataclass(frozen=True, slots=True)
+class Cue:
+    """One subtitle. Its times are rough, and it may break in mid-sentence."""
+
+    start_s: float
+    end_s: float
+    text: str
+    speaker: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Entry:
     """One input as found, with whatever the user said about it."""
 
@@ -88,6 +98,14 @@ class Entry:
     scene: str | None = None
     persona: str | None = None
     speaker_count: int | None = None
+    cues: tuple[Cue, ...] | None = None
+    other_texts: tuple[str, ...] | None = None
+    channel: int | None = None
+    """Counted from 0. None is a mix of all."""
+    text_from: str | None = None
+    """Where the user gave it, as the report words it; None if nowhere. Likewise the next two."""
+    speaker_from: str | None = None
+    language_from: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,3 +121,7 @@ class Recording:
     turns: tuple[Turn, ...] | None = None
     speaker: str | None = None
     speaker_count: int | None = None
+    cues: tuple[Cue, ...] | None = None
+    """By start. With cues, `text` is their texts joined by line breaks."""
+    other_texts: tuple[str, ...] | None = None
+    """Rivals of `text`, which alone has the `words` and `cues`. The one that matches the speech counts."""

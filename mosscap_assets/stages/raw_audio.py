@@ -26,7 +26,7 @@ from mosscap_resources.store.recordings import (
 )
 from mosscap_resources.workers.base import Advance
 
-HEARD_WITH = ("language", "text", "words", "turns", "speaker", "speaker_count")
+HEARD_WITH = ("language", "text", "words", "turns", "speaker", "speaker_count", "cues", "other_texts")
 CAPTIONED_WITH = ("gender", "age", "scene", "persona")
 FACTS = (*HEARD_WITH, *CAPTIONED_WITH, "domain")
 INSPECTIONS = Table(
@@ -129,7 +129,7 @@ RAW_AUDIO = InputStage[Project](
     settings=("inputs",),
     files=lambda project: {"the language detector": detector_identity(project.settings.asr)},
     columns=pl.Schema({**ENTRY_COLUMNS, **INFO_COLUMNS}),
-    migrations=(Migration(2),),
+    migrations=(Migration(2), Migration(3)),
     facts=FACTS,
     find=_find,
     fingerprint=lambda project: listing(project.settings.inputs.paths, project.own_folders),

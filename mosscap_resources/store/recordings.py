@@ -1,14 +1,14 @@
 """A recording as a stored row: its columns, and the records that models work on."""
 
 import json
-from dataclasses import astuple
-from pathlib import Path
+from dataclasses import astuple, fields
 from typing import Any
 
 import polars as pl
 
+from mosscap_resources.files import local_path
 from mosscap_resources.keys import digest
-from mosscap_resources.records import AudioInfo, AudioRef, Entry, Recording, Turn, Word
+from mosscap_resources.records import AudioInfo, AudioRef, Cue, Entry, Recording, Turn, Word
 
 Row = dict[str, Any]
 
@@ -24,17 +24,20 @@ ENTRY_COLUMNS = pl.Schema(
         **dict.fromkeys(("span_start_s", "span_end_s"), pl.Float64),
         **text_columns("language", "text", "words", "turns", "speaker"),
         **text_columns("gender", "age", "domain", "scene", "persona", "rejected", "detail"),
-        "speaker_count": pl.Int64,
+        **dict.fromkeys(("speaker_count", "channel"), pl.Int64),
+        **text_columns("cues", "other_texts", "text_from", "speaker_from", "language_from"),
     }
 )
 INFO_COLUMNS = pl.Schema(
     dict[str, Any](duration_s=float, sample_rate=int, mix=pl.List(pl.Float64), truncated=bool)
 )
+_LISTS = ("words", "turns", "cues", "other_texts")
+_PLAIN_FIELDS = [field.name for field in fields(Entry) if field.name not in {"audio", *_LISTS}]
 
 
 def _file_stamp(path: str) -> tuple[int, int] | tuple[None, None]:
     try:
-        stat = Path(path).stat()
+        stat = local_path(path).stat()
     except OSError:
         return None, None
     return stat.st_size, stat.st_mtime_ns
@@ -47,12 +50,10 @@ def is_unchanged(row: Row) -> bool:
 
 def entry_row(entry: Entry) -> Row:
     audio = entry.audio
-    whole = audio.start_s is None and audio.end_s is None
+    part = (audio.start_s, audio.end_s) + (() if entry.channel is None else (entry.channel,))
     size, mtime_ns = _file_stamp(audio.path)
     return {
-        "source": entry.source,
-        "recording_id": entry.content_id if whole else digest(entry.content_id, audio.start_s, audio.end_s),
-        "content_id": entry.content_id,
+        "recording_id": entry.content_id if part == (None, None) else digest(entry.content_id, *part),
         "path": audio.path,
         "member_offset": audio.member_offset,
         "member_size": audio.member_size,
@@ -60,13 +61,8 @@ def entry_row(entry: Entry) -> Row:
         "file_mtime_ns": mtime_ns,
         "span_start_s": audio.start_s,
         "span_end_s": audio.end_s,
-        "words": json.dumps([astuple(word) for word in entry.words]) if entry.words else None,
-        "turns": json.dumps([astuple(turn) for turn in entry.turns]) if entry.turns else None,
-        "speaker_count": entry.speaker_count,
-        **{
-            fact: getattr(entry, fact)
-            for fact in ("language", "text", "speaker", "gender", "age", "domain", "scene", "persona")
-        },
+        **{name: getattr(entry, name) for name in _PLAIN_FIELDS},
+        **{name: json.dumps(held, default=astuple) for name in _LISTS if (held := getattr(entry, name))},
     }
 
 
@@ -91,4 +87,6 @@ def recording(row: Row) -> Recording:
         turns=tuple(Turn(*turn) for turn in json.loads(row["turns"])) if row["turns"] else None,
         speaker=row["speaker"],
         speaker_count=row["speaker_count"],
+        cues=tuple(Cue(*cue) for cue in json.loads(row["cues"])) if row["cues"] else None,
+        other_texts=tuple(json.loads(row["other_texts"])) if row["other_texts"] else None,
     )

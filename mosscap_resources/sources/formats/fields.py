@@ -64,6 +64,8 @@ _GENDERS = {
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 # Terminal colours, control characters other than white space, and stray byte-order marks.
 _UNSPOKEN = re.compile(r"\x1b\[[\d;]*m|[\0-\x08\x0e-\x1b\x7f\ufeff]")
+# What people and programs put in an empty cell, and nobody says.
+_NO_TEXT = re.compile(r"[\W_]*|#?(?i:n/a)|NA|NaN|nan|NULL|<NA>|\\N")
 _WORD_TOLERANCE_S = 0.25
 
 
@@ -105,9 +107,16 @@ def plain_text(name: str, value: object) -> str:
     return " ".join(_UNSPOKEN.sub("", text).split())
 
 
+def transcript(value: object) -> str:
+    """With its line breaks and paragraphs, which tell of labels, headings and split words."""
+    lines = value.splitlines() if isinstance(value, str) else [value]
+    text = re.sub(r"\n{3,}", "\n\n", "\n".join(plain_text("text", line) for line in lines)).strip()
+    return "" if _NO_TEXT.fullmatch(text) else text
+
+
 def read_annotations(fields: Mapping[str, object]) -> Annotations:
     annotations: Annotations = {}
-    if text := plain_text("text", fields.get("text", "")):
+    if text := transcript(fields.get("text", "")):
         annotations["text"] = text
     for name in LABEL_FIELDS:
         if name in fields and (value := plain_text(name, fields[name])).casefold() not in _BLANKS:

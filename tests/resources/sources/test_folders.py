@@ -143,7 +143,7 @@ def test_sidecars(corpus, put, run):
     ]
     put("my a.rttm", "\r\n".join(lines))
     (entry,) = run(corpus).entries
-    assert entry.text == "One (see above), two."
+    assert entry.text == "One (see above),\ntwo."
     assert entry.turns == (Turn(0, 2, "al"), Turn(2.5, 3.5, "Bo Li"))
 
     (span,) = run(put("m.csv", "audio,start,end\nmy a.wav,1.5,3\n")).entries

@@ -58,7 +58,7 @@ def test_the_number_of_speakers(put, run, field, count):
         (
             "m.csv",
             "Audio,,,\nMy list,,,\n\nFile Name, Start, End, Transcript\n"
-            'a.wav, "1,5", "62,125", "Say ""ä"",\nnow"',
+            'a.wav, "1,5", "62,125", "Say ""ä"", now\n"',
         ),
         ("m.csv", 'sep=;\raudio;start_ms;end_ms;text;\r.\\a.wav;1500;62125;Say "ä", now;\r'),
         ("m.tsv", 'path\tstart\tend\tsentence\na.wav\t0:01.5\t00:01:02,125\tSay "ä", now\n'),
