@@ -92,7 +92,7 @@ ALIGNMENTS = ModelStage[Project](
     columns=pl.Schema(
         {**text_columns("recording_id", "sentence_id"), **_SENTENCE_COLUMNS, **text_columns("detail")}
     ),
-    migrations=(Migration(2),),
+    migrations=(Migration(2), Migration(3)),
     label="Transcribing",
     task=_task,
     checks=(

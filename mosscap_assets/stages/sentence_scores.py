@@ -151,7 +151,7 @@ SENTENCE_SCORES = ModelStage[Project](
             **dict.fromkeys(("words_start_s", "words_end_s"), pl.Float64),
         }
     ),
-    migrations=(Migration(2),),
+    migrations=(Migration(2), Migration(3)),
     label="Scoring",
     task=_task,
     checks=(
