@@ -44,6 +44,9 @@ class _Row:
     burst: str | None
     located_burst: str | None
     rejected: str | None
+    note_start_s: float | None
+    note_end_s: float | None
+    """With `note_start_s`: the sound that its note tells of."""
 
     def holds(self, sound: Sound) -> bool:
         return sound.start_s < self.end_s and sound.end_s > self.start_s
@@ -58,8 +61,8 @@ def place_bursts(sentences: pl.DataFrame, lexicon: Lexicon, settings: CaptionSet
 
     A row that is nothing but a burst moves to the end of its recording, where it parts no neighbours.
     """
-    in_doubt = pl.coalesce(pl.col("^voice_in_doubt_after$"), False)
-    sentences = sentences.with_columns(voice_in_doubt_after=in_doubt)
+    in_doubt, unset = pl.coalesce(pl.col("^voice_in_doubt_after$"), False), pl.lit(None, pl.Float64)
+    sentences = sentences.with_columns(voice_in_doubt_after=in_doubt, note_start_s=unset, note_end_s=unset)
     numbered = sentences.with_row_index("position")
     affected = numbered.filter(pl.col("sounds").is_not_null().any().over("recording_id")).with_columns(
         words_start_s=pl.coalesce("words_start_s", "start_s"), words_end_s=pl.coalesce("words_end_s", "end_s")
@@ -100,6 +103,9 @@ class _Recording:
     def placed(self) -> list[_Row]:
         # Whose tag or text tells of a burst is settled first, while the rows have their measured edges.
         told = {sound: row for row in self._spoken for sound in self._told_by(row)}
+        for sound, teller in told.items():
+            if self._has_note(teller.burst):
+                teller.note_start_s, teller.note_end_s = sound.start_s, sound.end_s
         for before, row in zip([None, *self._spoken], [*self._spoken, None], strict=True):
             self._settle_gap(before, row, told)
         for row in self._spoken:
@@ -149,8 +155,10 @@ class _Recording:
             burst = sounds.pop()
             if before and told.get(burst) is before:
                 row.burst, before.burst = before.burst, None
+                before.note_start_s = before.note_end_s = None
             elif burst not in told:
                 row.located_burst = burst.kind
+            row.note_start_s, row.note_end_s = burst.start_s, burst.end_s
             _start_at(row, burst.start_s, sounds[-1].end_s if sounds else start_s)
             if before and not sounds:
                 _end_at(before, start_s, burst.start_s)

@@ -21,11 +21,11 @@ class CaptionSettings(Section):
     template: Literal["expressive", "narration", "persona"] = Field(
         "expressive",
         description="expressive describes the voice. narration captions only lines that stand out from "
-        "their clip. persona uses your own instruction.",
+        "their clip. persona is the same as expressive: a persona that is given is always used.",
     )
-    persona: str = Field("", description="The persona template's instruction for every speaker.")
+    persona: str = Field("", description="Your own instruction for every speaker. A manifest's persona wins.")
     personas: dict[str, str] = Field(
-        default_factory=dict, description="The persona template's instruction by speaker name."
+        default_factory=dict, description="The same by speaker name, which wins over persona."
     )
     scene: str = Field("", description="A scene direction for every instruction. A manifest's scene wins.")
     split: bool = Field(

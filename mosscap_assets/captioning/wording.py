@@ -27,6 +27,10 @@ class StoredSentence(TypedDict):
     pause: NotRequired[float]
     pauses: NotRequired[list[tuple[int, float]]]
     """The silences inside it: how many characters of `text` come before each, and its seconds."""
+    span: NotRequired[tuple[float, float]]
+    pause_spans: NotRequired[list[tuple[float, float]]]
+    burst_span: NotRequired[tuple[float, float]]
+    """Spans are in seconds from the clip's start. A burst has one only if it was heard."""
 
 
 class StoredClip(TypedDict):
@@ -48,6 +52,8 @@ class StoredClip(TypedDict):
     bursts: NotRequired[list[str]]
     scene: NotRequired[str]
     recording: NotRequired[list[str]]
+    corrected: NotRequired[bool]
+    """The user wrote one of its captions or bursts, so its first variant keeps them."""
 
 
 class Wording:

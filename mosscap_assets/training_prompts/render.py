@@ -107,6 +107,8 @@ def render_variant(
     stored: StoredClip = json.loads(clip) if isinstance(clip, str) else clip
     bare, pauses, duration, kind, salt = draw(stored["id"], variant, settings)
     wording = Wording(lexicon, salt)
+    if variant == 0 and stored.get("corrected"):
+        bare, kind = False, "rich" if kind == "moved" else kind
     if "persona" in stored:
         kind = "rich"
     placement = settings.duration if duration else None
