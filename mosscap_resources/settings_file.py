@@ -138,6 +138,8 @@ def _anchored(section: Section, folder: Path) -> Section:
 def _from_folder(value: object, folder: Path) -> object:
     if isinstance(value, list):
         return [_from_folder(item, folder) for item in value]
+    if isinstance(value, dict):
+        return {_from_folder(key, folder): item for key, item in value.items()}
     return str(folder / Path(value).expanduser()) if value and isinstance(value, str) else value
 
 
@@ -151,7 +153,7 @@ def _portable(value: object, project: Path) -> object:
         return [_portable(item, project) for item in value]
     if isinstance(value, dict):
         table = tomlkit.inline_table()
-        table.update(value)
+        table.update({_portable(key, project): item for key, item in value.items()})
         return table
     if isinstance(value, str) and Path(value).is_relative_to(project):
         return str(Path(value).relative_to(project))

@@ -24,10 +24,14 @@ class Graph(Generic[P]):
         self.inputs, self.later = inputs, later
         self.stages = (inputs, *later)
         self.tables = [table for stage in self.stages for table in stage.tables]
+        self.tables += [table for stage in later if stage.output for table in stage.output.tables]
 
     def set_up(self, project: P) -> None:
         """Write whatever the project's folder still lacks."""
         project.remember({})
+        self.create_store(project)
+
+    def create_store(self, project: P) -> None:
         self._upgrade(project.store)
         migration.create(project.store, self.tables)
         database.write_file(project.store, self.views)
@@ -91,7 +95,7 @@ class Graph(Generic[P]):
             script += [
                 f"CREATE OR REPLACE VIEW stored_{stage.name} AS FROM {rows}('{stage.name}');",
                 f"CREATE OR REPLACE VIEW {stage.name} AS "
-                f"SELECT {stage.shown} FROM stored_{stage.name} WHERE {stage.kept};",
+                f"SELECT {stage.shown} FROM stored_{stage.name} {stage.joined} WHERE {stage.kept};",
             ]
             if stage.rejections:
                 dropped.append(f"SELECT '{stage.name}', * FROM ({stage.rejections})")

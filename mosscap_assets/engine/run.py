@@ -30,6 +30,7 @@ def run(graph: Graph[P], project: P, changes: Changes, only: Sequence[str] = ())
         steps = plan(graph, project, inputs, only)
         unexamined = inputs.filter(rejected=UNEXAMINED)["language"].fill_null(ASSUMED_LANGUAGE)
         _prepare(graph, project, steps, set(unexamined.unique()))
+        _prepare_outputs(graph, project, inputs, steps)
         # Only now, so that a mistyped input or a model that cannot be had is not remembered.
         project.remember(changes)
         graph.set_up(project)
@@ -83,6 +84,13 @@ def _prepare(graph: Graph[P], project: P, steps: list[Step], unexamined: set[str
         if own := [step for step in steps if step.asset == stage.name]:
             busy = {step.language for step in own if step.recordings and step.language}
             stage.prepare(project, busy | unexamined)
+
+
+def _prepare_outputs(graph: Graph[P], project: P, inputs: pl.DataFrame, steps: list[Step]) -> None:
+    graph.create_store(project)
+    for stage in graph.later:
+        if stage.output and steps:
+            stage.output.prepare(graph.lineage(project, inputs))
 
 
 def _check_chosen(graph: Graph[P], project: P, only: Sequence[str]) -> None:

@@ -52,6 +52,10 @@ class Output(Generic[P]):
     is_current: Callable[[Lineage[P]], bool]
     write: Callable[[Lineage[P]], dict[str, Any]]
     """Returns what Dagster shows of it."""
+    prepare: Callable[[Lineage[P]], None] = lambda _: None
+    """Refuses settings that cannot be written, before they are saved. The store's views exist."""
+    tables: tuple[Table, ...] = ()
+    """Whole tables that it publishes about what it wrote."""
 
 
 @dataclass(frozen=True)
@@ -90,8 +94,9 @@ class Stage(ABC, Generic[P]):
     checks: tuple[Check, ...] = ()
     output: Output[P] | None = None
     shown: str = "*"
+    joined: str = ""
     kept: str = "true"
-    """With `shown`: the columns and rows of the stage's view, in SQL. `stored_<name>` has them all."""
+    """With the two above: the stage's view, in SQL. `stored_<name>` has all columns and rows."""
     rejections: str = ""
     """SQL for what it dropped: source, sentence_id, reason, detail, recording_id, duration_s."""
     charts: Callable[[duckdb.DuckDBPyRelation], dict[str, Charts]] = lambda _: {}
