@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, create_model, field_validator
 
@@ -36,6 +36,15 @@ class InputSettings(Section):
     language: str = Field(
         "", description="The language of every input whose manifest names none; empty detects it."
     )
+    languages: Annotated[dict[str, str], PATH] = Field(
+        default_factory=dict,
+        description='Takes the place of `language` for single inputs, such as { "/data/more" = "de" }.',
+    )
+    copies: Literal["reject", "keep", "ignore"] = Field(
+        "reject",
+        description="One take in another format, level or margin: reject all but the best, keep them on one "
+        "side of the split, or ignore that they are alike.",
+    )
 
     @field_validator("paths", mode="before")
     @classmethod
@@ -49,6 +58,11 @@ class InputSettings(Section):
             return normalize_language(language) if language else ""
         except MosscapError as error:
             raise ValueError(str(error)) from error
+
+    @field_validator("languages")
+    @classmethod
+    def _normalize_each(cls, languages: dict[str, str]) -> dict[str, str]:
+        return {path: cls._normalize(language) for path, language in languages.items()}
 
 
 class Settings(Section):

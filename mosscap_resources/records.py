@@ -44,6 +44,10 @@ class AudioInfo:
     mix: tuple[float, ...]
     """Each channel's weight in the mono mix."""
     truncated: bool
+    bandwidth_hz: int | None = None
+    """The highest frequency with sound in it, whatever the sample rate."""
+    fingerprint: bytes | None = None
+    """Much the same in every copy of this take."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,8 @@ from mosscap_assets.alignment.tokens import Token
 from mosscap_resources.records import Span, Turn
 
 ONLY_VOICE = "voice-1"
+DETECTED_SPEAKER = r"^voice-\d+$"
+"""The labels that are made here, which hold within one recording."""
 _TURN_SLACK_S = 0.35
 _FARTHEST_TURN_S = 1.0
 _SHORTEST_OVERLAP_S = 0.1

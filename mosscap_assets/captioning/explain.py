@@ -163,6 +163,8 @@ class _Reader:
             yield Reason("instruction", clip["persona"], "your persona")
         else:
             yield from self._speaker(clip, rows.start)
+        for slot in clip.get("flaws", []):
+            yield Reason("instruction", wording.phrase(slot), "a flaw of the sound, which is always said")
         parts = {
             "holds steady over the sentences": clip.get("manner", []),
             "the mood, from the clip's median": clip.get("mood", []),

@@ -16,6 +16,7 @@ from mosscap_assets.captioning.concepts import (
     Rule,
 )
 from mosscap_assets.captioning.evidence import Evidence, instruction_cut, off_scale, persistent
+from mosscap_assets.captioning.flaws import flaw_slots
 from mosscap_assets.captioning.groups import Floats
 from mosscap_assets.captioning.inline import Inline, persistence
 from mosscap_assets.captioning.intensity import BARE, SOMEWHAT, VERY, ladder
@@ -53,7 +54,12 @@ class Instructions:
 
 
 def choose_instructions(
-    evidence: Evidence, inline: Inline, has_persona: Mask, lexicon: Lexicon, settings: CaptionSettings
+    evidence: Evidence,
+    inline: Inline,
+    has_persona: Mask,
+    flaws: Mask,
+    lexicon: Lexicon,
+    settings: CaptionSettings,
 ) -> Instructions:
     clips, gated = evidence.clips, evidence.gated
     whispered = clips.mean(evidence.whispered[:, None])[:, 0] == 1
@@ -80,6 +86,9 @@ def choose_instructions(
     selection.rule_out(Rule.MOVES, manner[TRAIT_COLUMNS] & ~inline.steady[clips.first], TRAIT_COLUMNS)
     drifts, drift_z = _drifts(evidence, has_persona, lexicon)
     selection.rule_out(Rule.MERGED, (drift_z != 0)[:, None] & concepts.SHIFTS)
+    selection.rule_out(
+        Rule.CONTRADICTED, flaws.any(axis=1, keepdims=True) & concepts.mask(["RCQL+", "BKGN+"])
+    )
     for stated, other, rule in RECORDING_CLASHES:
         selection.rule_out(rule, selection.open(concepts.mask(stated)) & concepts.mask(other))
     selection.rule_out_clashes(np.flatnonzero(whispered), INDEX[WHISPER])
@@ -92,6 +101,7 @@ def choose_instructions(
         "recording": np.hstack([selection.pick(concepts.mask(code), 1) for code in ("RCQL", "BKGN", "EXPL")]),
     }
     parts = {name: slot_lists(chosen, levels_in_prose(selection, chosen)) for name, chosen in picks.items()}
+    parts["flaws"] = [flaw_slots(each) for each in flaws.tolist()]
     # The overall mood takes the everyday word, unless the gate held every sentence below it.
     strongest = at(clips.reduce(gated.level, lambda stack: stack.max(axis=1)), feeling, EMOTION_COLUMNS.start)
     feelings = slot_lists(feeling, np.where(strongest == SOMEWHAT, SOMEWHAT, BARE))

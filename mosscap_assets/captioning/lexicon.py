@@ -46,6 +46,8 @@ class Lexicon:
                 self._add(f"drift.{name}{sign}", "0", phrases)
         for name, phrases in words.notes:
             self._add(name, "0", phrases)
+        for name, phrases in words.flaws:
+            self._add(f"flaws.{name}", "0", phrases)
         for name, burst in words.bursts.items():
             self._add(f"burst.{name}", "0", burst.notes)
         self._bursts_by_label: dict[str, str | None] = {}
@@ -59,7 +61,7 @@ class Lexicon:
         return {
             phrase: slot.rpartition(":")[0]
             for slot, (_, wordings) in sorted(self.slots.items(), reverse=True)
-            if not slot.startswith(("drift.", "burst.", "voice.", *INSTRUCTION_ONLY))
+            if not slot.startswith(("drift.", "burst.", "voice.", "flaws.", *INSTRUCTION_ONLY))
             for phrase in wordings
         }
 

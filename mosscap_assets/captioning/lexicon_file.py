@@ -65,6 +65,11 @@ class Notes(_Table):
     performed: Cluster
 
 
+class Flaws(_Table):
+    music: Cluster
+    narrowband: Cluster
+
+
 class Directions(_Table):
     low: Cluster | None = None
     high: Cluster | None = None
@@ -107,6 +112,7 @@ class Speaker(_Table):
 class LexiconFile(_Table):
     intensity: Intensity
     notes: Notes
+    flaws: Flaws
     genuineness: Directions
     speaker: Speaker
     drift: dict[str, Directions] = {}

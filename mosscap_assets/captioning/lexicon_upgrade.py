@@ -10,21 +10,22 @@ from mosscap_assets.captioning.concepts import ESTIMATES
 from mosscap_assets.captioning.lexicon_file import clusters, concept_at, validated
 from mosscap_resources.files import read_text, read_toml
 
-ADDED_TABLES = ("measures", "voice")
+ADDED_TABLES = ("measures", "voice", "flaws")
 
 
 def missing_tables(tables: dict[str, Any], path: Path, default: Path) -> str:
     """TOML to append to the lexicon that holds `tables`; empty if it lacks none."""
     if not (missing := [name for name in ADDED_TABLES if name not in tables]):
         return ""
-    own = validated({name: {} for name in missing} | tables, path)
+    shipped_tables = read_toml(default)
+    own = validated({"measures": {}, "voice": {}, "flaws": shipped_tables["flaws"]} | tables, path)
     owners = {phrase.casefold(): concept_at(place) for place, phrases in clusters(own) for phrase in phrases}
     adverbs = {adverb.casefold() for adverb in own.intensity.model_dump().values()}
     shipped, added = tomlkit.parse(read_text(default)), tomlkit.document()
-    shipped_dimensions = read_toml(default)["dimensions"]
+    shipped_dimensions = shipped_tables["dimensions"]
     for name in missing:
         table = added[name] = shipped[name]
-        for measure, ends in table.items():
+        for measure, ends in table.items() if name != "flaws" else ():
             for end, phrases in list(ends.items()):
                 concept = concept_at(f"{name}.{measure}.{end}")
                 # A measure takes over from its estimate, so the user's words for that carry over.

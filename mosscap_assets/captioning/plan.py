@@ -11,6 +11,7 @@ from mosscap_assets.captioning import person
 from mosscap_assets.captioning.baseline import Baseline, score_matrix
 from mosscap_assets.captioning.clips import Clip, Layout
 from mosscap_assets.captioning.evidence import CLEAR_Z, Evidence, gather
+from mosscap_assets.captioning.flaws import find_flaws
 from mosscap_assets.captioning.inline import Given, Inline, choose_inline
 from mosscap_assets.captioning.instruction import Instructions, choose_instructions
 from mosscap_assets.captioning.lexicon import Lexicon
@@ -73,7 +74,8 @@ def plan_captions(
         range=score_matrix(kept, ["range"])[:, 0],
     )
     inline = choose_inline(evidence, given, lexicon, settings)
-    instructions = choose_instructions(evidence, inline, has_persona, lexicon, settings)
+    flaws = find_flaws(kept, evidence.clips)
+    instructions = choose_instructions(evidence, inline, has_persona, flaws, lexicon, settings)
     voices = describe_voices(evidence, lexicon, settings)
     lines = _stored_sentences(kept, layout.clips, evidence, inline, settings)
     names = {code: language_name(code) if code else "" for code in openings["language"].unique()}

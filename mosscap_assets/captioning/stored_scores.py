@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import polars as pl
 
+from mosscap_assets.captioning.flaws import FLAW_MEASURES
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.keys import digest
 from mosscap_resources.languages import normalize_language
@@ -46,7 +47,9 @@ def read_scores(path: Path) -> Iterator[ScoreBatch]:
             text=pl.lit("words"),
             **dict.fromkeys(("start_s", "cut_start_s"), pl.lit(0.0)),
             **dict.fromkeys(("end_s", "cut_end_s"), pl.lit(8.0)),
-            **dict.fromkeys(("pause_after_s", *VOICE, *MEASURES), pl.lit(None, dtype=pl.Float64)),
+            **dict.fromkeys(
+                ("pause_after_s", *VOICE, *MEASURES, *FLAW_MEASURES), pl.lit(None, dtype=pl.Float64)
+            ),
             **dict.fromkeys(("rejected", "located_burst"), pl.lit(None, dtype=pl.String)),
             caption_override=pl.lit(None, dtype=pl.List(pl.String)),
             clean_cut_after=pl.lit(True),

@@ -52,6 +52,8 @@ class StoredClip(TypedDict):
     bursts: NotRequired[list[str]]
     scene: NotRequired[str]
     recording: NotRequired[list[str]]
+    flaws: NotRequired[list[str]]
+    """No variant leaves these out, or the model would learn to produce them unasked."""
     corrected: NotRequired[bool]
     """The user wrote one of its captions or bursts, so its first variant keeps them."""
 
@@ -110,8 +112,8 @@ class Wording:
             parts.append(f"Vocal sounds: {', '.join(phrase(slot) for slot in clip['bursts'])}.")
         if "scene" in clip:
             parts.append(clip["scene"])
-        if "recording" in clip:
-            parts.append(_sentence(", ".join([phrase(slot) for slot in clip["recording"]])))
+        if sound := clip.get("flaws", []) + clip.get("recording", []):
+            parts.append(_sentence(", ".join([phrase(slot) for slot in sound])))
         return " ".join(parts)
 
     def short_instruction(self, clip: StoredClip) -> str:
@@ -122,7 +124,10 @@ class Wording:
         slots = [slot.rpartition(":")[0] + ":0" for slot in leading]
         if "feeling" in clip:
             slots.append(clip["feeling"])
-        return ", ".join([clip["who"].partition(" ")[2], *map(self.phrase, slots)])
+        return ", ".join([clip["who"].partition(" ")[2], *map(self.phrase, slots + clip.get("flaws", []))])
+
+    def speaker_instruction(self, clip: StoredClip) -> str:
+        return ", ".join([clip["who"], *map(self.phrase, clip.get("flaws", []))]) + "."
 
 
 def caption_of(phrases: Sequence[str], style: str) -> str:

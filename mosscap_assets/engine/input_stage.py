@@ -30,6 +30,8 @@ class Examination(Generic[P]):
     """Which of the inputs that are still usable need it."""
     made_with: Callable[[P], object]
     task: Callable[[P], Task]
+    settle: Callable[[P, pl.DataFrame], pl.DataFrame] = lambda _, table: table
+    """What follows from its results for all the inputs together. It keeps the rows and their order."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -115,7 +117,7 @@ class InputStage(Stage[P]):
             unknown = wanted.join(stored, on="key", how="anti").select(
                 "entry", rejected=pl.when(crashed).then(pl.lit(CRASHED)).otherwise(pl.lit(UNEXAMINED))
             )
-            table = table.update(unknown, on="entry")
+            table = each.settle(project, table.update(unknown, on="entry"))
         return table.drop("entry")
 
 

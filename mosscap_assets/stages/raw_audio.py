@@ -5,10 +5,11 @@ from dataclasses import asdict, dataclass
 
 import polars as pl
 
-from mosscap_assets.engine.input_stage import Examination, InputStage
+from mosscap_assets.engine.input_stage import USABLE, Examination, InputStage
 from mosscap_assets.engine.shards import Batch
 from mosscap_assets.project import Project
 from mosscap_resources.asr.registry import AsrSettings, detect_language, detector_identity, prepare_detector
+from mosscap_resources.audio.copies import find_originals
 from mosscap_resources.compute import in_threads, runs_int8, thread_count
 from mosscap_resources.errors import BadRecording, MosscapError
 from mosscap_resources.progress import progress_bar
@@ -27,10 +28,14 @@ from mosscap_resources.store.recordings import (
 from mosscap_resources.workers.base import Advance
 
 HEARD_WITH = ("language", "text", "words", "turns", "speaker", "speaker_count", "cues", "other_texts")
-CAPTIONED_WITH = ("gender", "age", "scene", "persona")
-FACTS = (*HEARD_WITH, *CAPTIONED_WITH, "domain")
+CAPTIONED_WITH = ("gender", "age", "scene", "persona", "bandwidth_hz")
+FACTS = (*HEARD_WITH, *CAPTIONED_WITH, "domain", "copy_of")
+_SAID = [fact for fact in FACTS if fact in ENTRY_COLUMNS]
+_UNSAID = pl.sum_horizontal(pl.col(_SAID).is_null())
 INSPECTIONS = Table(
-    "inspections", pl.Schema({**text_columns("recording_id", "rejected", "detail"), **INFO_COLUMNS})
+    "inspections",
+    pl.Schema({**text_columns("recording_id", "rejected", "detail"), **INFO_COLUMNS}),
+    migrations=(Migration(3),),
 )
 LANGUAGES = Table("languages", pl.Schema(text_columns("recording_id", "language", "rejected", "detail")))
 
@@ -61,13 +66,33 @@ def _find(project: Project) -> pl.DataFrame:
 
 def _reject_copies(table: pl.DataFrame) -> pl.DataFrame:
     """Of byte-identical inputs, keep the one that the user said most about."""
-    table = table.sort(pl.sum_horizontal(pl.col(fact).is_null() for fact in FACTS), *FACTS, "source")
+    table = table.sort(_UNSAID, *_SAID, "source")
     is_copy = pl.col("recording_id").is_not_null() & ~pl.col("recording_id").is_first_distinct()
     original = pl.col("source").first().over("recording_id")
     return table.with_columns(
         rejected=pl.when(is_copy).then(pl.lit("duplicate")).otherwise("rejected"),
         detail=pl.when(is_copy).then("the same audio as " + original).otherwise("detail"),
     )
+
+
+def _note_near_copies(project: Project, table: pl.DataFrame) -> pl.DataFrame:
+    """A take's original is the copy that the user said most about, then the fullest in sound."""
+    if (copies := project.settings.inputs.copies) == "ignore":
+        return table
+    bytes_per_s = pl.coalesce("member_size", "file_size") / pl.col("duration_s")
+    takes = (
+        table.with_row_index("row")
+        .filter(USABLE & pl.col("fingerprint").is_not_null())
+        .sort(_UNSAID, -(pl.col("bandwidth_hz") // 2000), -bytes_per_s, "recording_id")
+    )
+    originals = takes.select("recording_id", "source")[find_originals(takes["fingerprint"].to_list())]
+    notes = takes.select("row", "recording_id", copy_of=originals["recording_id"])
+    if copies == "reject":
+        notes = notes.with_columns(
+            rejected=pl.lit("duplicate"), detail="the same take as " + originals["source"]
+        )
+    notes = notes.filter(pl.col("copy_of") != pl.col("recording_id"))
+    return table.with_row_index("row").update(notes, on="row").drop("row")
 
 
 @dataclass(frozen=True)
@@ -125,10 +150,10 @@ _LEADING = "recording_id, source, language, duration_s, sample_rate, truncated"
 RAW_AUDIO = InputStage[Project](
     name="raw_audio",
     description="One row is a recording: its content hash, decoded length and language. Adds the partitions.",
-    version=1,
+    version=2,
     settings=("inputs",),
     files=lambda project: {"the language detector": detector_identity(project.settings.asr)},
-    columns=pl.Schema({**ENTRY_COLUMNS, **INFO_COLUMNS}),
+    columns=pl.Schema({**ENTRY_COLUMNS, **INFO_COLUMNS, **text_columns("copy_of")}),
     migrations=(Migration(2), Migration(3)),
     facts=FACTS,
     find=_find,
@@ -140,6 +165,7 @@ RAW_AUDIO = InputStage[Project](
             needed=pl.lit(True),
             made_with=lambda _: None,
             task=lambda project: Inspect(project.settings.compute),
+            settle=_note_near_copies,
         ),
         Examination(
             LANGUAGES,
@@ -149,7 +175,7 @@ RAW_AUDIO = InputStage[Project](
             task=lambda project: DetectLanguage(project.settings.asr, project.settings.compute),
         ),
     ),
-    shown=f"{_LEADING}, * EXCLUDE ({_LEADING}, rejected, detail, file_size, file_mtime_ns)",
+    shown=f"{_LEADING}, * EXCLUDE ({_LEADING}, rejected, detail, fingerprint, file_size, file_mtime_ns)",
     kept="rejected IS NULL",
     rejections="""
         SELECT source, NULL::VARCHAR, rejected, detail, recording_id, duration_s

@@ -81,6 +81,7 @@ class Score:
             **dict(zip(SCORES, scored.values.T, strict=True)),
             **{name: scored.voice.get(name, absent) for name in VOICE},
             **dict(zip(MEASURES, zip(*measured, strict=True), strict=True)),
+            "p_music": scored.music or absent,
             "located_burst": scored.burst or absent,
             "sounds": [heard and [sound._asdict() for sound in heard.sounds] for heard in hearings],
             "words_start_s": [heard and heard.words.start_s for heard in hearings],
@@ -144,7 +145,7 @@ SENTENCE_SCORES = ModelStage[Project](
     columns=pl.Schema(
         {
             **text_columns("recording_id", "sentence_id", "scorer"),
-            **dict.fromkeys((*SCORES, *VOICE, *MEASURES), pl.Float32),
+            **dict.fromkeys((*SCORES, *VOICE, *MEASURES, "p_music"), pl.Float32),
             **text_columns("located_burst"),
             # What was heard in and before the sentence, and its edges without the bursts. Null for nothing.
             "sounds": pl.List(pl.Struct({"kind": pl.String, "start_s": pl.Float64, "end_s": pl.Float64})),

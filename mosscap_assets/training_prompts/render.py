@@ -147,7 +147,7 @@ def _between_pauses(sentence: StoredSentence) -> Iterator[tuple[str, float | Non
 
 def _instruction(clip: StoredClip, kind: InstructionKind, bare: bool, wording: Wording) -> str:
     if kind == "speaker":
-        return clip["who"] + "."
+        return wording.speaker_instruction(clip)
     if kind == "short":
         return wording.short_instruction(clip)
     moved: dict[str, str] = {}

@@ -10,6 +10,7 @@ import soxr
 from mosscap_resources.audio import limits
 from mosscap_resources.audio.mix import ChannelStatistics, mix_down
 from mosscap_resources.audio.reader import Reader
+from mosscap_resources.audio.spectra import Spectra
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.records import MODEL_SAMPLE_RATE, AudioInfo, AudioRef, Wave
 
@@ -20,13 +21,15 @@ _NO_SAMPLES = np.zeros(0, np.float32)
 def inspect_audio(ref: AudioRef) -> AudioInfo:
     """Decode the whole recording once. Raises BadRecording if it cannot be used."""
     reader = Reader(ref)
-    statistics = None
+    statistics = spectra = None
     samples = 0
     for block in reader.blocks():
         statistics = statistics or ChannelStatistics(reader.channel_names)
         statistics.add(block)
+        spectra = spectra or Spectra(reader.sample_rate)
+        spectra.add(block)
         samples += block.shape[1]
-    if statistics is None:
+    if statistics is None or spectra is None:
         if ref.start_s and reader.sample_rate:
             raise BadRecording("no_samples", f"the file ends before the span's start at {ref.start_s:g} s")
         raise BadRecording("no_samples", "the file holds no samples")
@@ -36,7 +39,9 @@ def inspect_audio(ref: AudioRef) -> AudioInfo:
     if reader.lost_samples > _MAX_LOST_SHARE * samples:
         lost_s = reader.lost_samples / reader.sample_rate
         raise BadRecording("damaged", f"{lost_s:.1f} s of {seconds:.1f} s cannot be decoded")
-    return AudioInfo(seconds, reader.sample_rate, statistics.mix(), reader.truncated)
+    spectra.finish()
+    heard = spectra.bandwidth_hz(), spectra.fingerprint()
+    return AudioInfo(seconds, reader.sample_rate, statistics.mix(), reader.truncated, *heard)
 
 
 def stream_audio(

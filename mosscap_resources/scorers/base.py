@@ -28,6 +28,8 @@ class Scored:
     """One row a wave, one column per name in SCORES; NaN for a score this scorer does not produce."""
     voice: Mapping[str, NDArray[np.floating]] = field(default_factory=dict)
     """Those of VOICE that the scorer has, with a value for each wave."""
+    music: Sequence[float] = ()
+    """The chance of music under each wave, if the scorer listens for it."""
     burst: Sequence[str | None] = ()
     """The class of the clearest vocal burst located in each wave, if the scorer locates any."""
     chances: Sequence[Chances] = ()

@@ -5,4 +5,10 @@ from mosscap_resources.scorers.registry import SCORERS
 from tests.toys import asr, scorer
 
 REGISTRIES = ((BACKENDS, asr), (SCORERS, scorer))
-SETTINGS = {"asr": {"backend": "toy"}, "speakers": {"detect": False}, "scoring": {"scorer": "toy"}}
+SETTINGS = {
+    # Tests make further recordings of the sample by changing its gain.
+    "inputs": {"copies": "ignore"},
+    "asr": {"backend": "toy"},
+    "speakers": {"detect": False},
+    "scoring": {"scorer": "toy"},
+}

@@ -7,6 +7,7 @@ import polars as pl
 
 from mosscap_assets.captioning.baseline import Baseline, BaselineSettings, Measured, settle
 from mosscap_assets.captioning.captioner import Captioner
+from mosscap_assets.captioning.flaws import FLAW_MEASURES
 from mosscap_assets.captioning.gate import GateSettings
 from mosscap_assets.captioning.lexicon import load_lexicon
 from mosscap_assets.captioning.settings import CaptionSettings
@@ -41,7 +42,7 @@ FIELDS = {
     "clean_cut_after": pl.Boolean,
     "caption_override": pl.List(pl.String),
 }
-SCHEMA = FIELDS | dict.fromkeys((*SCORES, *VOICE, *MEASURES), pl.Float32)
+SCHEMA = FIELDS | dict.fromkeys((*SCORES, *VOICE, *MEASURES, *FLAW_MEASURES), pl.Float32)
 
 
 def line(z=None, **given):

@@ -5,7 +5,12 @@ import pytest
 from mosscap_assets.captioning.lexicon import DEFAULT_LEXICON, load_lexicon, write_lexicon
 from tests.assets.captioning.scored_sentences import LEXICON
 
-OLD = re.sub(r"\n\[measures\].*?(?=\n\[drift\])", "", DEFAULT_LEXICON.read_text("utf-8"), flags=re.DOTALL)
+OLD = re.sub(
+    r"\n\[flaws\].*?\n\n|\n\[measures\].*?(?=\n\[drift\])",
+    "",
+    DEFAULT_LEXICON.read_text("utf-8"),
+    flags=re.DOTALL,
+)
 
 
 def upgraded(tmp_path, saved):

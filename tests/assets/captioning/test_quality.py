@@ -10,6 +10,7 @@ MEASURES = (
     "snr_db",
     "clipped_share",
     "syllables_per_s",
+    "p_music",
     "RCQL",
     "BKGN",
 )
@@ -46,6 +47,8 @@ def reason(settings=None, **values):
         ({"clipped_share": 0.2}, "clipping"),
         ({"syllables_per_s": 0.2}, "speaking_rate"),
         ({"syllables_per_s": 20}, "speaking_rate"),
+        ({"p_music": 0.9, "snr_db": 2}, "music"),
+        ({"p_music": 0.1}, None),
         ({"BKGN": 0.1}, "noise"),
         ({"RCQL": 0.1}, "poor_recording"),
     ],
