@@ -1,5 +1,8 @@
 """Errors that are shown to users as one message, without a traceback."""
 
+UNREADABLE = "unreadable"
+"""The one reason that says nothing about a recording's content, so it must not be remembered."""
+
 
 class MosscapError(Exception):
     """Stops the command. The message names the file or setting, the cause and, if known, the fix."""

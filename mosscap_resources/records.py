@@ -29,7 +29,7 @@ class AudioRef:
 
     path: str
     member_offset: int | None = None
-    """For a tar member: where its data starts in the uncompressed archive."""
+    """For a tar member: where its data starts in the uncompressed archive. In Parquet: the row's number."""
     member_size: int | None = None
     start_s: float | None = None
     end_s: float | None = None

@@ -61,7 +61,7 @@ def _find(project: Project) -> pl.DataFrame:
         )
     refused = ({"source": row.source, "rejected": row.reason, "detail": row.detail} for row in found.refused)
     table = pl.DataFrame([*map(entry_row, found.entries), *refused], schema=ENTRY_COLUMNS)
-    return _reject_copies(table).sort("path", "member_offset", "span_start_s", "source")
+    return _reject_copies(table).sort("path", "member_offset", "span_start_s", "channel", "source")
 
 
 def _reject_copies(table: pl.DataFrame) -> pl.DataFrame:
@@ -105,8 +105,10 @@ class Inspect:
     def __call__(self, batch: Batch, advance: Advance) -> pl.DataFrame:
         from mosscap_resources.audio.decode import inspect_audio
 
-        threads = thread_count(self.compute)
-        return _each(batch, INSPECTIONS, lambda row: asdict(inspect_audio(audio_ref(row))), advance, threads)
+        def inspect(row: Row) -> Row:
+            return asdict(inspect_audio(audio_ref(row), row["channel"]))
+
+        return _each(batch, INSPECTIONS, inspect, advance, thread_count(self.compute))
 
 
 @dataclass(frozen=True)

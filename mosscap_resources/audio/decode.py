@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,19 +13,19 @@ from mosscap_resources.audio.mix import ChannelStatistics, mix_down
 from mosscap_resources.audio.reader import Reader
 from mosscap_resources.audio.spectra import Spectra
 from mosscap_resources.errors import BadRecording
-from mosscap_resources.records import MODEL_SAMPLE_RATE, AudioInfo, AudioRef, Wave
+from mosscap_resources.records import MODEL_SAMPLE_RATE, AudioInfo, AudioRef, Span, Wave
 
 _MAX_LOST_SHARE = 0.05
 _NO_SAMPLES = np.zeros(0, np.float32)
 
 
-def inspect_audio(ref: AudioRef) -> AudioInfo:
+def inspect_audio(ref: AudioRef, channel: int | None = None) -> AudioInfo:
     """Decode the whole recording once. Raises BadRecording if it cannot be used."""
     reader = Reader(ref)
     statistics = spectra = None
     samples = 0
     for block in reader.blocks():
-        statistics = statistics or ChannelStatistics(reader.channel_names)
+        statistics = statistics or ChannelStatistics(reader.channel_names, channel)
         statistics.add(block)
         spectra = spectra or Spectra(reader.sample_rate)
         spectra.add(block)
@@ -48,7 +49,17 @@ def stream_audio(
     ref: AudioRef, mix: Sequence[float], sample_rate: int = MODEL_SAMPLE_RATE
 ) -> Generator[Wave, None, None]:
     """The recording in consecutive blocks of a few seconds."""
-    reader = Reader(ref)
+    return _mono(Reader(ref), mix, sample_rate)
+
+
+def read_passage(ref: AudioRef, mix: Sequence[float], span: Span, sample_rate: int) -> Wave:
+    """For listening: a span anywhere in a long recording, at once, but perhaps some milliseconds off."""
+    start_s, end_s = ((ref.start_s or 0) + max(0, time_s) for time_s in span)
+    part = replace(ref, start_s=start_s, end_s=min(end_s, ref.end_s or end_s))
+    return np.concatenate([_NO_SAMPLES, *_mono(Reader(part, roughly=True), mix, sample_rate)])
+
+
+def _mono(reader: Reader, mix: Sequence[float], sample_rate: int) -> Generator[Wave, None, None]:
     resampler = None
     with closing(reader.blocks()) as blocks:
         for block in blocks:

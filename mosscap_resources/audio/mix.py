@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from mosscap_resources.errors import BadRecording
+
 _SILENT_PEAK_RATIO = 0.01
 _OPPOSED_CORRELATION = -0.3
 # Lossy codecs overshoot full scale a little. Beyond this, a float file was written on another scale.
@@ -12,9 +14,12 @@ _OVERSHOOT = 2.0
 class ChannelStatistics:
     """Gathers, block by block, what the choice needs."""
 
-    def __init__(self, channel_names: tuple[str, ...]) -> None:
-        self._names = np.array(channel_names)
+    def __init__(self, channel_names: tuple[str, ...], only: int | None = None) -> None:
+        self._names, self._only = np.array(channel_names), only
         channels = len(channel_names)
+        if only is not None and only >= channels:
+            detail = f"channel {only} is asked for, but the file has {channels}, counted from 0"
+            raise BadRecording("no_such_channel", detail)
         self._products = np.zeros((channels, channels))
         self._peaks = np.zeros(channels)
 
@@ -31,6 +36,8 @@ class ChannelStatistics:
         peak = self._peaks.max()
         power = np.diag(self._products)
         scale = 1 / peak if peak > _OVERSHOOT else 1.0
+        if self._only is not None:
+            return tuple(float(scale) * (channel == self._only) for channel in range(len(power)))
         if not power.any():
             return (float(scale / len(power)),) * len(power)
 

@@ -2,10 +2,12 @@
 
 Timestamps are not sample counts in most formats, so a plain seek lands a little off. A first decode
 therefore leaves landmarks: a packet's identity and the count of samples before it. A later pass seeks to
-somewhere before a landmark and counts on from the packet itself, which is exact in any format.
+somewhere before a landmark and counts on from the packet itself, which is exact in any format. MP4 has
+an exact index of its own.
 """
 
 import bisect
+import math
 import threading
 import zlib
 from collections.abc import Generator, Iterator
@@ -13,25 +15,25 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import chain
+from typing import NamedTuple
 
 import av
 
 from mosscap_resources.audio import limits
-from mosscap_resources.audio.container import Track, check_format, open_track
+from mosscap_resources.audio.container import Track, check_format, open_to_seek, open_track
 from mosscap_resources.audio.frames import Block, gather
 from mosscap_resources.audio.storage import read_errors
-from mosscap_resources.audio.truncation import Ending, is_truncated, stated_seconds
+from mosscap_resources.audio.timeline import BARE_STREAMS, Timeline
+from mosscap_resources.audio.truncation import Ending, is_chained, is_truncated, least_seconds
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.files import FileVersion, file_version
 from mosscap_resources.records import AudioRef
 
 _LANDMARK_SECONDS = 3
 _SEEK_FROM_SECONDS = 15
-# Bare streams of frames: their timestamps after a seek are slow or guessed, but byte positions hold.
-_SEEK_BY_BYTES = {"mp3", "aac", "ac3", "eac3", "wav"}
-# These skip damaged data silently, and their timestamps show how much went missing.
-_COUNTS_SAMPLES = {"flac": 0.0, "ogg": 0.3}
-_LONGEST_GAP_S = 600
+_SETTLING_SECONDS = 1
+# Their timestamps after a seek are slow or guessed, but byte positions hold.
+_SEEK_BY_BYTES = {*BARE_STREAMS, "wav"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +42,15 @@ class _Landmark:
     place: int
     """The packet's byte position or timestamp, whichever the format seeks by."""
     checksum: int
+    origin_s: float
+
+
+class _Start(NamedTuple):
+    packets: Iterator[av.Packet | None]
+    """None stands where the container is damaged."""
+    timeline: Timeline
+    sample: int | None
+    """Of the first packet. None leaves that to its timestamp."""
 
 
 @dataclass
@@ -50,6 +61,7 @@ class _Map:
     sample_rate: int = 0
     channel_names: tuple[str, ...] = ()
     complete: bool = False
+    times_hold_until_s: float = math.inf
     lock: threading.Lock = field(default_factory=threading.Lock)
 
 
@@ -65,8 +77,10 @@ def _shared_map(version: FileVersion, member_offset: int | None) -> _Map:
 class Reader:
     """The format is known once `blocks` has yielded, and the rest once it has finished."""
 
-    def __init__(self, ref: AudioRef) -> None:
-        self._ref = ref
+    def __init__(self, ref: AudioRef, roughly: bool = False) -> None:
+        """`roughly` seeks by timestamp in any format: at once, but perhaps some milliseconds off."""
+        self._ref, self._roughly = ref, roughly
+        self._first_sample = 0
         self._map = _Map()
         self.lost_samples = 0
         self.truncated = False
@@ -84,12 +98,14 @@ class Reader:
         if (self._ref.end_s or start_s) > limits.MAX_HOURS * 3600:
             raise _too_long()
         if start_s >= _SEEK_FROM_SECONDS:
-            try:
-                yield from self._span(self._landmarks_before(start_s))
+            with suppress(_LandmarkMissed), open_to_seek(self._ref) as track:  # Raised before any block.
+                if track.format_name == "mov" or (self._roughly and _seeks_by_time(track)):
+                    yield from self._span(track, _near(track, start_s))
+                else:
+                    yield from self._span(track, _after(track, self._landmarks_before(start_s)))
                 return
-            except _LandmarkMissed:  # Raised before any block.
-                pass
-        yield from self._span([])
+        with open_track(self._ref) as track:
+            yield from self._span(track, _after(track, []))
 
     def _landmarks_before(self, start_s: float) -> list[_Landmark]:
         """Three in a row: where to seek, where to count from, and a margin for the decoder to settle."""
@@ -105,7 +121,7 @@ class Reader:
                 with open_track(self._ref) as track:
                     resume = known.landmarks[-3:] if len(known.landmarks) > 3 else []
                     try:
-                        for _ in self._frames(track, resume, mapping=True):
+                        for _ in self._frames(track, _after(track, resume), mapping=True):
                             if reaches_start() or known.complete:
                                 break
                         else:
@@ -115,22 +131,22 @@ class Reader:
             count = bisect.bisect(known.landmarks, start_s * known.sample_rate, key=lambda mark: mark.sample)
             return known.landmarks[count - 3 : count] if count > 3 else []
 
-    def _span(self, landmarks: list[_Landmark]) -> Iterator[Block]:
+    def _span(self, track: Track, start: _Start) -> Iterator[Block]:
         ref = self._ref
-        with open_track(ref) as track, closing(self._frames(track, landmarks, mapping=False)) as frames:
-            if ref.end_s is None and stated_seconds(track) > limits.MAX_HOURS * 3600:
-                raise _too_long()
+        with closing(self._frames(track, start, mapping=False)) as frames:
+            if ref.end_s is None:
+                check_length(track)
             first_frame = next(frames, None)
             if first_frame is None:
                 return
-            rate = self.sample_rate
+            rate, position = self.sample_rate, self._first_sample
             first = round((ref.start_s or 0) * rate)
             last = None if ref.end_s is None else round(ref.end_s * rate)
-            position = landmarks[1].sample if landmarks else 0
             for block in gather(chain([first_frame], frames), rate, len(self.channel_names)):
                 part = block[:, max(0, first - position) : None if last is None else max(0, last - position)]
                 position += block.shape[1]
                 if part.size:
+                    self._require_known_times()
                     yield part
                 if last is not None and position > last:
                     self.truncated = False
@@ -138,19 +154,22 @@ class Reader:
             # A span that the file cannot fill has lost its end, whatever the container says.
             self.truncated |= last is not None and last - position > rate / 2
 
+    def _require_known_times(self) -> None:
+        ref, damage_s = self._ref, self._map.times_hold_until_s
+        if not self._roughly and (ref.start_s or ref.end_s) and damage_s < (ref.end_s or math.inf):
+            raise BadRecording(
+                "damaged", f"the file is damaged at {damage_s:.1f} s, and its times after that are unknown"
+            )
+
     def _frames(
-        self, track: Track, landmarks: list[_Landmark], mapping: bool
+        self, track: Track, start: _Start, mapping: bool
     ) -> Generator[av.AudioFrame | int, None, None]:
-        """Decoded frames, and the number of samples wherever damage took some, so that later times hold."""
-        known, stream = self._map, track.stream
-        by_bytes = track.format_name in _SEEK_BY_BYTES
-        slack_s = _COUNTS_SAMPLES.get(track.format_name)
-        tick_s = float(stream.time_base or 0)
-        packets = _packets_from(track, landmarks) if landmarks else _packets(track)
-        position: float = landmarks[1].sample if landmarks else 0
+        """Decoded frames, and the number of samples wherever some are missing, so that later times hold."""
+        known, (packets, timeline, sample) = self._map, start
         rate = known.sample_rate
-        first, last = self._ref.start_s or 0, self._ref.end_s or float("inf")
-        lost_s, origin_s, failed, last_packet = 0.0, None, False, None
+        position: float | None = sample
+        first, last = self._ref.start_s or 0, self._ref.end_s or math.inf
+        failed, last_packet = False, None
 
         for packet in packets:
             if packet is None:
@@ -159,43 +178,52 @@ class Reader:
             if packet.size:
                 last_packet = packet
             try:
-                frames = stream.decode(packet)
+                frames = track.decoder.decode(packet)
             except av.FFmpegError:
                 failed = True
-                lost_s += (packet.duration or 0) * tick_s
+                timeline.skip(packet)
                 continue
             if not frames:
                 continue
-            if not rate:
-                rate = _learn_format(known, frames[0])
+            rate = rate or _learn_format(known, frames[0])
             failed = packet.is_corrupt or (failed and not packet.size)
+            if position is None:
+                position = sample = round(min(timeline.time_s(packet), first) * rate)
+            self._first_sample = sample or 0
 
-            if slack_s is not None and packet.pts is not None:
-                gap_s = 0.0 if origin_s is None else packet.pts * tick_s - origin_s - position / rate
-                lost_s = gap_s if slack_s + 0.001 < gap_s < _LONGEST_GAP_S else 0.0
-                origin_s = packet.pts * tick_s - position / rate - lost_s
-            if lost_s and position:
-                lost = round(lost_s * rate)
-                if not mapping and first <= position / rate < last:
-                    self.lost_samples += lost
-                position += lost
-                yield lost
-            lost_s = 0.0
+            gap = round(timeline.gap_s(packet, position / rate) * rate)
+            if timeline.is_guess:
+                known.times_hold_until_s = min(known.times_hold_until_s, position / rate)
+            if gap < 0:
+                continue
+            if gap and timeline.is_damage and not mapping and first <= position / rate < last:
+                self.lost_samples += gap
+            position += gap
+            if position > limits.MAX_HOURS * 3600 * rate:
+                raise _too_long()
+            if gap:
+                yield gap
 
             if mapping and packet.size:
-                _leave_landmark(known, round(position), packet.pos if by_bytes else packet.pts, packet)
+                place = packet.pos if track.format_name in _SEEK_BY_BYTES else packet.pts
+                _leave_landmark(known, round(position), place, packet, timeline.origin_s)
             for frame in frames:
                 if mapping and frame.sample_rate != rate:
                     known.complete = True  # Past a change of rate, only a pass from before it counts alike.
                 position += frame.samples * rate / frame.sample_rate
                 yield frame
-            if position > limits.MAX_HOURS * 3600 * rate:
-                raise _too_long()
 
         if rate:
-            self.truncated = is_truncated(track, Ending(position / rate, last_packet, failed))
-        elif failed or not stream.sample_rate:
+            self.truncated = is_truncated(track, Ending((position or 0) / rate, last_packet, failed))
+        elif sample is None:
+            raise _LandmarkMissed
+        elif failed or not track.stream.sample_rate:
             raise BadRecording("not_audio", "none of the file can be decoded as audio")
+
+
+def check_length(track: Track) -> None:
+    if least_seconds(track) > limits.MAX_HOURS * 3600:
+        raise _too_long()
 
 
 def _learn_format(known: _Map, frame: av.AudioFrame) -> int:
@@ -205,14 +233,14 @@ def _learn_format(known: _Map, frame: av.AudioFrame) -> int:
     return frame.sample_rate
 
 
-def _leave_landmark(known: _Map, sample: int, place: int | None, packet: av.Packet) -> None:
+def _leave_landmark(known: _Map, sample: int, place: int | None, packet: av.Packet, origin_s: float) -> None:
     previous = known.landmarks[-1] if known.landmarks else None
     if place is None or (previous and sample < previous.sample + _LANDMARK_SECONDS * known.sample_rate):
         return
     if previous and place - previous.place <= 0:
         known.complete = True  # Timestamps began again, as in joined files, so they no longer name one place.
     else:
-        known.landmarks.append(_Landmark(sample, place, _checksum(packet)))
+        known.landmarks.append(_Landmark(sample, place, _checksum(packet), origin_s))
 
 
 def _checksum(packet: av.Packet) -> int:
@@ -221,7 +249,6 @@ def _checksum(packet: av.Packet) -> int:
 
 
 def _packets(track: Track) -> Iterator[av.Packet | None]:
-    """The stream's packets; None where the container is damaged."""
     failed_at = -1
     while track.data.tell() > failed_at:
         failed_at = track.data.tell()
@@ -232,7 +259,24 @@ def _packets(track: Track) -> Iterator[av.Packet | None]:
             yield None
 
 
-def _packets_from(track: Track, landmarks: list[_Landmark]) -> Iterator[av.Packet | None]:
+def _seeks_by_time(track: Track) -> bool:
+    """In a compressed WAV, FFmpeg estimates the place from a rounded bit rate."""
+    return track.decoder.name.startswith("pcm_") if track.format_name == "wav" else not is_chained(track)
+
+
+def _near(track: Track, time_s: float) -> _Start:
+    timeline = Timeline(track)
+    ticks = (timeline.origin_s + time_s - _SETTLING_SECONDS) / (track.stream.time_base or 1)
+    try:
+        track.container.seek(round(ticks), stream=track.stream)
+    except av.FFmpegError:
+        raise _LandmarkMissed from None
+    return _Start(_packets(track), timeline, None)
+
+
+def _after(track: Track, landmarks: list[_Landmark]) -> _Start:
+    if not landmarks:
+        return _Start(_packets(track), Timeline(track), 0)
     before, landmark, _ = landmarks
     by_bytes = track.format_name in _SEEK_BY_BYTES
     try:
@@ -245,10 +289,10 @@ def _packets_from(track: Track, landmarks: list[_Landmark]) -> Iterator[av.Packe
         if packet is None or (place is not None and place > landmark.place):
             break
         if place == landmark.place and _checksum(packet) == landmark.checksum:
-            return chain([packet], packets)
+            return _Start(chain([packet], packets), Timeline(track, landmark.origin_s), landmark.sample)
         # Most codecs need the packets before to give this one's samples in full.
         with suppress(av.FFmpegError):
-            track.stream.decode(packet)
+            track.decoder.decode(packet)
     raise _LandmarkMissed
 
 

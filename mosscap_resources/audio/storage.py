@@ -1,13 +1,15 @@
-"""A recording's bytes, whether they are a file or a member of a plain or gzipped tar."""
+"""A recording's bytes, whether they are a file, a member of a plain or gzipped tar, or a Parquet row."""
 
 import os
 import re
 import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache
+from typing import Self, TypeVar
 
-from mosscap_resources.errors import BadRecording
+from mosscap_resources.errors import UNREADABLE, BadRecording
 from mosscap_resources.files import FileVersion, file_version, local_path
 from mosscap_resources.records import AudioRef
 
@@ -15,18 +17,29 @@ GZIP_MAGIC = b"\x1f\x8b"
 
 _PIECE_BYTES = 4 << 20
 _PIECES_KEPT = 8
+# One for each thread of an export. An archive that is dropped must be read from its start again.
+_ARCHIVES_KEPT = (os.cpu_count() or 1) + 1
+_RETRY_WAITS_S = (0.02, 0.2)
+
+T = TypeVar("T")
+Read = Callable[[int, int], bytes]
+"""From a position and a count."""
 
 
 class RecordingBytes:
     """A read-only file for FFmpeg that shows one recording and nothing around it."""
 
-    def __init__(self, read: Callable[[int, int], bytes], start: int, size: int, suffix: str) -> None:
+    def __init__(self, read: Read, start: int, size: int, suffix: str) -> None:
         self._read = read
         self._start = start
         self._position = 0
         self.size = size
         # Formats without a header are known by their extension. FFmpeg sees no more of the path.
         self.name = "recording" + (suffix if re.fullmatch(r"\.[A-Za-z0-9]+", suffix) else "")
+
+    def resume(self, reopened: Self) -> None:
+        """Go on reading through another opening of the same file."""
+        self._read = reopened._read
 
     def read_at(self, position: int, count: int) -> bytes:
         count = min(count, self.size - position)
@@ -81,9 +94,16 @@ class _GzipArchive:
         return piece
 
 
-@lru_cache(maxsize=2)
+@lru_cache(maxsize=_ARCHIVES_KEPT)
 def _gzip_archive(version: FileVersion, process_id: int) -> _GzipArchive:
     return _GzipArchive(version[0])
+
+
+@lru_cache(maxsize=_ARCHIVES_KEPT)
+def _parquet_rows(version: FileVersion, process_id: int) -> Callable[[int], bytes]:
+    from mosscap_resources.audio.parquet import ParquetAudio
+
+    return ParquetAudio(local_path(version[0])).read
 
 
 @contextmanager
@@ -91,25 +111,60 @@ def read_errors() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise BadRecording("unreadable", f"the file cannot be read: {error.strerror or error}") from error
+        raise BadRecording(UNREADABLE, f"the file cannot be read: {error.strerror or error}") from error
 
 
 @contextmanager
 def open_bytes(ref: AudioRef) -> Iterator[RecordingBytes]:
+    """FFmpeg would take a failed read for damage or for the end, so it is raised over whatever followed."""
+    failures: list[OSError] = []
+    with read_errors(), ExitStack() as stack:
+        read, start, size = _retried(lambda: _source(ref, stack))
+
+        def guarded(position: int, count: int) -> bytes:
+            try:
+                return b"" if failures else _retried(lambda: read(position, count))
+            except OSError as error:
+                failures.append(error)
+                return b""
+
+        suffix = local_path(ref.path).suffix if ref.member_offset is None else ""
+        try:
+            yield RecordingBytes(guarded, start, size, suffix)
+        finally:
+            if failures:
+                raise failures[0]
+
+
+def _source(ref: AudioRef, stack: ExitStack) -> tuple[Read, int, int]:
+    """How to read, where the recording starts, and its size."""
     path = local_path(ref.path)
-    with read_errors():
-        if not path.is_file():
-            raise BadRecording("unreadable", "there is no such file")
-        with path.open("rb", buffering=0) as file:
+    if not path.is_file():
+        raise BadRecording(UNREADABLE, "there is no such file")
+    if ref.member_offset is not None and path.suffix.lower() == ".parquet":
+        data = _parquet_rows(file_version(ref.path), os.getpid())(ref.member_offset)
+        return lambda position, count: data[position : position + count], 0, len(data)
+    file = stack.enter_context(path.open("rb", buffering=0))
 
-            def read(position: int, count: int) -> bytes:
-                file.seek(position)
-                return file.read(count)
+    def read(position: int, count: int) -> bytes:
+        file.seek(position)
+        return file.read(count)
 
-            if ref.member_offset is None:
-                yield RecordingBytes(read, 0, os.fstat(file.fileno()).st_size, path.suffix)
-            elif read(0, 2) == GZIP_MAGIC:
-                archive = _gzip_archive(file_version(ref.path), os.getpid())
-                yield RecordingBytes(archive.read, ref.member_offset, ref.member_size or 0, "")
-            else:
-                yield RecordingBytes(read, ref.member_offset, ref.member_size or 0, "")
+    if ref.member_offset is None:
+        return read, 0, os.fstat(file.fileno()).st_size
+    if read(0, 2) == GZIP_MAGIC:
+        return (
+            _gzip_archive(file_version(ref.path), os.getpid()).read,
+            ref.member_offset,
+            ref.member_size or 0,
+        )
+    return read, ref.member_offset, ref.member_size or 0
+
+
+def _retried(attempt: Callable[[], T]) -> T:
+    for wait_s in _RETRY_WAITS_S:
+        try:
+            return attempt()
+        except OSError:
+            time.sleep(wait_s)
+    return attempt()

@@ -59,6 +59,25 @@ def stated_seconds(track: Track) -> float:
     )
 
 
+def least_seconds(track: Track) -> float:
+    """A length that is known without decoding. The bytes of a WAV say it even where its header does not."""
+    stream = track.stream
+    if track.format_name in {"wav", "w64", "au", "nistsphere"} and stream.bit_rate:
+        by_size = track.data.size * 8 / stream.bit_rate
+        return min(by_size, float((stream.duration or 0) * (stream.time_base or 0)) or by_size)
+    if track.format_name == "ogg" or (track.format_name == "matroska" and len(track.container.streams) == 1):
+        # A recording of a live stream starts at a late timestamp, which may be counted into its length.
+        return ((track.container.duration or 0) - (track.container.start_time or 0)) / av.time_base
+    return _mp3_seconds(track) if track.format_name == "mp3" else stated_seconds(track)
+
+
+def is_chained(track: Track) -> bool:
+    """Whether an Ogg file ends with another stream than it began with, so that its timestamps repeat."""
+    if track.format_name != "ogg":
+        return False
+    return track.data.read_at(14, 4) != _last_ogg_page(track.data)[14:18]
+
+
 def _riff_is_cut(data: RecordingBytes) -> bool:
     head = data.read_at(0, 36)
     position = 12
@@ -75,10 +94,13 @@ def _riff_is_cut(data: RecordingBytes) -> bool:
     return False
 
 
+def _last_ogg_page(data: RecordingBytes) -> bytes:
+    tail = data.read_at(max(0, data.size - _LARGEST_OGG_PAGE), _LARGEST_OGG_PAGE)
+    return tail[max(0, tail.rfind(b"OggS\0")) :]
+
+
 def _ogg_is_cut(data: RecordingBytes) -> bool:
-    start = max(0, data.size - _LARGEST_OGG_PAGE)
-    tail = data.read_at(start, _LARGEST_OGG_PAGE)
-    page = tail[max(0, tail.rfind(b"OggS\0")) :]
+    page = _last_ogg_page(data)
     if len(page) < 27:
         return True
     segments = page[26]

@@ -1,0 +1,88 @@
+"""Recordings inside a Parquet file, as Hugging Face stores them. No row group is ever held whole."""
+
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from mosscap_resources.errors import BadRecording
+
+_BATCH_BYTES = 4 << 20
+_KEPT_BYTES = 32 << 20
+_AUDIO_WORDS = ("audio", "wav", "flac", "mp3", "opus", "ogg", "speech", "sound", "voice")
+
+
+def open_parquet(path: Path) -> pq.ParquetFile:
+    # Without these options, a row group's whole column is read before its first row is given.
+    return pq.ParquetFile(pa.PythonFile(path.open("rb"), "r"), buffer_size=1 << 20, pre_buffer=False)
+
+
+def audio_column(file: pq.ParquetFile) -> str | None:
+    """The dotted name of the column that holds the recordings' bytes."""
+    columns = [column for column in file.schema if column.physical_type == "BYTE_ARRAY"]
+    binary = [column.path for column in columns if column.logical_type.type == "NONE"]
+    for word in _AUDIO_WORDS:
+        if names := [name for name in binary if word in name.lower()]:
+            return str(min(names, key=len))
+    return next((name for name in binary if name.endswith(".bytes") and "image" not in name.lower()), None)
+
+
+def group_rows(file: pq.ParquetFile, group: int, columns: list[str]) -> Iterator[dict[str, object]]:
+    """Raises BadRecording where the data is damaged."""
+    about = file.metadata.row_group(group)
+    size = min(max(1, _BATCH_BYTES * about.num_rows // max(1, about.total_byte_size)), 1000)
+    try:
+        for batch in file.iter_batches(size, row_groups=[group], columns=columns, use_threads=False):
+            yield from batch.to_pylist()
+    except (pa.ArrowException, OSError, ValueError) as error:
+        if getattr(error, "errno", None):  # Arrow's own OSErrors are about the content, and have no number.
+            raise
+        raise BadRecording("damaged", f"row group {group} cannot be read: {error}".strip()) from error
+
+
+def value_at(row: object, column: str) -> object:
+    """What a row holds under a dotted name."""
+    for name in (column,) if isinstance(row, dict) and column in row else column.split("."):
+        row = row.get(name) if isinstance(row, dict) else None
+    return row
+
+
+class ParquetAudio:
+    """Rows can only be reached from their group's start, so each read goes on from the one before."""
+
+    def __init__(self, path: Path) -> None:
+        self._file = open_parquet(path)
+        self._column = audio_column(self._file) or ""
+        self._lock = threading.Lock()
+        self._recent: dict[int, bytes] = {}
+        self._recent_bytes = 0
+        self._rows: Iterator[dict[str, object]] = iter(())
+        self._ahead = range(0)
+
+    def read(self, row: int) -> bytes:
+        with self._lock:
+            if row not in self._recent:
+                ahead, self._ahead = self._ahead if row in self._ahead else self._enter(row), range(0)
+                for number, values in zip(range(ahead.start, row + 1), self._rows, strict=False):
+                    data = value_at(values, self._column)
+                    self._keep(number, data if isinstance(data, bytes) else b"")
+                self._ahead = range(row + 1, ahead.stop)
+            return self._recent.get(row, b"")
+
+    def _enter(self, row: int) -> range:
+        rows = range(0)
+        for group in range(self._file.num_row_groups):
+            rows = range(rows.stop, rows.stop + self._file.metadata.row_group(group).num_rows)
+            if row in rows:
+                self._rows = group_rows(self._file, group, [self._column])
+                return rows
+        raise BadRecording("no_samples", f"the file has no row {row}")
+
+    def _keep(self, row: int, data: bytes) -> None:
+        """Threads ask slightly out of order."""
+        self._recent_bytes += len(data) - len(self._recent.pop(row, b""))
+        self._recent[row] = data
+        while self._recent_bytes > _KEPT_BYTES and len(self._recent) > 2:
+            self._recent_bytes -= len(self._recent.pop(next(iter(self._recent))))
