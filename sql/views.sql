@@ -4,11 +4,12 @@ CREATE OR REPLACE VIEW clips AS
 SELECT clip_id, recording_id, speaker, clip_start_s AS start_s, clip_end_s AS end_s, tokens, instruction
 FROM stored_captions WHERE clip_start_s IS NOT NULL;
 
--- Every sentence, kept or not, with what became of it.
+-- Every sentence, kept or not, with what became of it. `heard` and `label` are its text and speaker uncorrected.
 CREATE OR REPLACE VIEW sentences AS
-SELECT a.sentence_id, a.recording_id, r.source, r.language, a.speaker, a.start_s, a.end_s,
-       a.cut_start_s, a.cut_end_s, a.pause_after_s, coalesce(c.text, a.text) AS text, a.text AS heard,
-       c.clip_id, c.caption, c.phrases, c.instruction, c.baseline, coalesce(a.rejected, c.rejected) AS rejected
+SELECT a.sentence_id, a.recording_id, r.source, r.language, coalesce(c.speaker, a.speaker) AS speaker,
+       a.start_s, a.end_s, a.cut_start_s, a.cut_end_s, a.pause_after_s,
+       coalesce(c.text, a.text) AS text, a.text AS heard, c.clip_id, c.caption, c.phrases, c.instruction, c.baseline,
+       if(c.sentence_id IS NULL, a.rejected, c.rejected) AS rejected, c.concepts, c.burst_note, a.speaker AS label
 FROM stored_alignments a
 JOIN raw_audio r USING (recording_id)
 LEFT JOIN stored_captions c USING (sentence_id)

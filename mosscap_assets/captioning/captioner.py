@@ -14,9 +14,11 @@ from mosscap_assets.captioning.clips import lay_out
 from mosscap_assets.captioning.explain import Reason, explain_recording
 from mosscap_assets.captioning.gate import GateSettings, gate_emotions
 from mosscap_assets.captioning.lexicon import Lexicon
-from mosscap_assets.captioning.plan import plan_captions
+from mosscap_assets.captioning.plan import Plan, plan_captions
 from mosscap_assets.captioning.settings import CaptionSettings
-from mosscap_assets.captioning.wording import Wording, caption_of
+from mosscap_assets.captioning.timing import Timings
+from mosscap_assets.captioning.wording import LITERAL, Wording, caption_of
+from mosscap_resources.scorers.catalog import EMOTIONS
 
 CAPTIONS_SCHEMA = pl.Schema(
     {
@@ -26,6 +28,7 @@ CAPTIONS_SCHEMA = pl.Schema(
         "text": pl.String(),
         "caption": pl.String(),
         "phrases": pl.List(pl.String),
+        "concepts": pl.List(pl.String),
         "burst_note": pl.String(),
         "instruction": pl.String(),
         "rejected": pl.String(),
@@ -35,7 +38,10 @@ CAPTIONS_SCHEMA = pl.Schema(
         "clip": pl.String(),
     }
 )
-"""`caption` and `burst_note` are without their brackets. The last four are set on a clip's first sentence."""
+"""`caption` and `burst_note` are without their brackets. The last four are set on a clip's first sentence.
+
+`concepts` is what is said of the sentence, such as `pace+`: in its caption, or as its clip's emotion.
+"""
 
 
 @dataclass(frozen=True)
@@ -56,7 +62,9 @@ class Captioner:
         return _caption_rows(sentences, gated, self.baseline, self.lexicon, self.settings)
 
     def explain(self, sentences: pl.DataFrame, gated: pl.DataFrame) -> dict[str, list[Reason]]:
-        return explain_recording(sentences, gated, self.baseline, self.lexicon, self.settings)
+        return explain_recording(
+            sentences, gated, self.baseline, self.lexicon, self.settings, self.gate_settings.min_z
+        )
 
 
 @contextmanager
@@ -81,17 +89,17 @@ def _caption_rows(
 ) -> pl.DataFrame:
     layout = lay_out(sentences, settings)
     columns: dict[str, Any] = {name: [None] * sentences.height for name in CAPTIONS_SCHEMA}
-    stored = (
-        plan_captions(sentences, layout, gated, baseline, lexicon, settings).stored if layout.clips else []
-    )
-    for clip, parts in zip(layout.clips, stored, strict=True):
+    timings = Timings(sentences, layout.texts, settings.min_pause_s)
+    plan = plan_captions(sentences, layout, gated, baseline, lexicon, settings) if layout.clips else None
+    said = _concepts(plan, lexicon) if plan else iter(())
+    for clip, parts in zip(layout.clips, plan.stored if plan else [], strict=True):
         wording = Wording(lexicon, clip.clip_id)
         instruction = wording.rich_instruction(parts)
         for position, (row, sentence) in enumerate(zip(clip.rows, parts["sentences"], strict=True)):
             columns["clip_id"][row] = clip.clip_id
             columns["instruction"][row] = instruction
-            if row in layout.pauses:
-                sentence["pauses"] = layout.pauses[row]
+            columns["concepts"][row] = "\n".join(next(said)) or None
+            timings.add_to(sentence, row, clip.start_s)
             if phrases := wording.phrases(sentence, position):
                 columns["caption"][row] = caption_of(phrases, settings.style)
                 columns["phrases"][row] = "\n".join(phrases)
@@ -101,7 +109,22 @@ def _caption_rows(
         columns["clip_start_s"][first], columns["clip_end_s"][first] = clip.start_s, clip.end_s
         columns["tokens"][first], columns["clip"][first] = clip.tokens, to_json(parts).decode()
     # Splitting in polars is many times faster than converting Python lists.
-    columns["phrases"] = pl.Series(columns["phrases"], dtype=pl.String).str.split("\n").fill_null([])
+    for name in ("phrases", "concepts"):
+        columns[name] = pl.Series(columns[name], dtype=pl.String).str.split("\n").fill_null([])
     columns |= {"text": layout.texts, "rejected": layout.rejected}
     columns |= {name: sentences[name] for name in ("recording_id", "sentence_id")}
     return pl.DataFrame(columns, schema=CAPTIONS_SCHEMA)
+
+
+def _concepts(plan: Plan, lexicon: Lexicon) -> Iterator[list[str]]:
+    """For each kept sentence. A corrected phrase that the lexicon lacks stands for none."""
+    sentences = ((clip, sentence) for clip in plan.stored for sentence in clip["sentences"])
+    for row, (clip, sentence) in enumerate(sentences):
+        said = [
+            lexicon.phrases.get(slot[1:]) if slot.startswith(LITERAL) else slot.rpartition(":")[0]
+            for slot in (*sentence.get("delivery", ()), *sentence.get("emotions", ()))
+        ]
+        feeling = clip.get("feeling", "").rpartition(":")[0]
+        if feeling and plan.inline.credible_emotions[row, EMOTIONS.index(feeling)]:
+            said.append(feeling)
+        yield list(filter(None, said))

@@ -31,11 +31,16 @@ class Share(NamedTuple):
     reworded: str | None
 
 
+def span_in(sentence_id: str) -> Span | None:
+    times = _SPAN_IN_ID.fullmatch(sentence_id)
+    return Span(int(times[1]) / 1000, int(times[2]) / 1000) if times else None
+
+
 def find_passage(sentence_id: str, was: str, reworded: str | None, now: Sequence[Heard]) -> list[Share]:
     """Empty unless the words are found in the span that the id names, at one place only."""
-    if not (times := _SPAN_IN_ID.fullmatch(sentence_id)):
+    if not (span := span_in(sentence_id)):
         return []
-    span, passage = Span(int(times[1]) / 1000, int(times[2]) / 1000), words_of(was)
+    passage = words_of(was)
     rows = [row for row in now if row.start_s < span.end_s and row.end_s > span.start_s]
     words = [words_of(row.text) for row in rows]
     owners = [(index, number) for index, own in enumerate(words) for number in range(len(own.forms))]

@@ -5,14 +5,14 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
 import polars as pl
 
+from mosscap_assets.captioning.corrections import DROPPED
 from mosscap_assets.captioning.markup import FRAMES_PER_SECOND, has_words, neutralise
-from mosscap_assets.captioning.passages import moved_offsets
 from mosscap_assets.captioning.settings import CaptionSettings
 from mosscap_resources.keys import KEY_LENGTH
 
@@ -37,8 +37,6 @@ class Layout:
     texts: list[str]
     rejected: list[str | None]
     clips: list[Clip]
-    pauses: dict[int, list[tuple[int, float]]] = field(default_factory=dict)
-    """For sentences with pauses to write inside them: each one's offset in the text, and its seconds."""
 
 
 class _Row(NamedTuple):
@@ -52,22 +50,18 @@ class _Row(NamedTuple):
     clean_cut_after: bool
     ends_sentence: bool
     voice_in_doubt_after: bool
-
-
-# Rows of an older store, and scores that came without audio, lack these.
-_UNLESS_KNOWN = {"ends_sentence": True, "voice_in_doubt_after": False}
+    keep: bool
+    """The user heard it, and wants it kept."""
 
 
 def lay_out(sentences: pl.DataFrame, settings: CaptionSettings) -> Layout:
-    filled = sentences.with_columns(
-        pl.coalesce(pl.col(f"^{name}$"), usual).alias(name) for name, usual in _UNLESS_KNOWN.items()
-    )
-    rows = list(map(_Row._make, filled.select(_Row._fields).iter_rows()))
+    rows = list(map(_Row._make, sentences.select(_Row._fields).iter_rows()))
     texts = [neutralise(text) for text in sentences["text"].fill_null("")]
     rejected = [
         reason or (None if has_words(text) else "no_words")
         for reason, text in zip(sentences["rejected"].to_list(), texts, strict=True)
     ]
+    _cut_where_reviewed(rows, rejected)
     longest_s = math.floor(settings.max_clip_s * FRAMES_PER_SECOND) / FRAMES_PER_SECOND + 1e-9
     runs: list[list[range]] = []
     for block in _uncuttable_blocks(rows):
@@ -86,13 +80,25 @@ def lay_out(sentences: pl.DataFrame, settings: CaptionSettings) -> Layout:
     worded = Counter(row.recording_id for row, text in zip(rows, texts, strict=True) if text)
     for span in (span for run in runs if run for span in _balanced(run, rows, longest_s)):
         clip, is_whole_file = _cut(span, rows), len(span) == worded[rows[span.start].recording_id]
-        if all(ONLY_FILLERS.fullmatch(texts[index]) for index in span):
+        if any(rows[index].keep for index in span):
+            clips.append(clip)
+        elif all(ONLY_FILLERS.fullmatch(texts[index]) for index in span):
             rejected[span.start : span.stop] = ["only_fillers"] * len(span)
         elif clip.tokens / FRAMES_PER_SECOND < settings.min_clip_s and not is_whole_file:
             rejected[span.start : span.stop] = ["too_short"] * len(span)
         else:
             clips.append(clip)
-    return Layout(texts, rejected, clips, dict(_inner_pauses(sentences, texts, settings.min_pause_s)))
+    return Layout(texts, rejected, clips)
+
+
+def _cut_where_reviewed(rows: list[_Row], rejected: list[str | None]) -> None:
+    """Allow gapless cuts beside a kept sentence, and at the nearest sentence ends around a dropped one."""
+    for index in (index for index, row in enumerate(rows) if row.keep or rejected[index] == DROPPED):
+        for edges in (range(index - 1, -1, -1), range(index, len(rows))):
+            for at in edges:
+                if rows[index].keep or rows[at].ends_sentence or rows[at].clean_cut_after:
+                    rows[at] = rows[at]._replace(clean_cut_after=True)
+                    break
 
 
 def _broken_edges(rows: list[_Row], texts: list[str]) -> list[tuple[bool, bool]]:
@@ -111,28 +117,13 @@ def _take_fragments(
     """Removes from each end of the run what is a short part of a sentence whose rest lies outside it."""
     taken: list[range] = []
     for end, inwards in ((0, 1), (-1, -1)):
-        count = next((n for n, block in enumerate(run[::inwards]) if not broken[block[end]][end]), len(run))
+        stays = (not broken[b[end]][end] or any(rows[index].keep for index in b) for b in run[::inwards])
+        count = next((n for n, found in enumerate(stays) if found), len(run))
         part = slice(count) if end == 0 else slice(len(run) - count, None)
         if count and rows[run[part][-1][-1]].end_s - rows[run[part][0][0]].start_s < shortest_s:
             taken += run[part]
             del run[part]
     return taken
-
-
-def _inner_pauses(
-    sentences: pl.DataFrame, texts: list[str], min_pause_s: float
-) -> Iterator[tuple[int, list[tuple[int, float]]]]:
-    """A pause is left out where a correction changed the words on either side beyond matching."""
-    if "pauses" not in sentences:
-        return
-    heard = pl.coalesce(pl.col("^heard$"), "text")
-    paused = sentences.with_row_index().filter(pl.col("pauses").list.len() > 0)
-    for index, was, pauses in paused.select("index", heard, "pauses").iter_rows():
-        long = [pause for pause in pauses if pause["duration_s"] >= min_pause_s - 1e-6]
-        offsets = moved_offsets(was, texts[index], [pause["offset"] for pause in long])
-        seconds = (round(pause["duration_s"], 1) for pause in long)
-        if placed := [(at, pause_s) for at, pause_s in zip(offsets, seconds, strict=True) if at]:
-            yield index, placed
 
 
 def _uncuttable_blocks(rows: list[_Row]) -> Iterator[range]:

@@ -9,13 +9,17 @@ import numpy as np
 import polars as pl
 
 from mosscap_assets.captioning import concepts
-from mosscap_assets.captioning.baseline import Baseline
-from mosscap_assets.captioning.clips import lay_out
+from mosscap_assets.captioning.baseline import Baseline, score_matrix
+from mosscap_assets.captioning.clips import Layout, lay_out
 from mosscap_assets.captioning.concepts import CLASH, CONCEPTS, DIMENSION, INDEX, WHISPER, Rule
+from mosscap_assets.captioning.corrections import DROPPED
 from mosscap_assets.captioning.gate import GENUINENESS, REASONS
+from mosscap_assets.captioning.inline import SURELY_JUDGED_S
 from mosscap_assets.captioning.instruction import BANDS
 from mosscap_assets.captioning.lexicon import Lexicon
+from mosscap_assets.captioning.measures import unsureness
 from mosscap_assets.captioning.plan import Plan, plan_captions
+from mosscap_assets.captioning.score_names import score_label
 from mosscap_assets.captioning.selection import Selection
 from mosscap_assets.captioning.settings import CaptionSettings
 from mosscap_assets.captioning.speaker import PREFIX
@@ -23,7 +27,8 @@ from mosscap_assets.captioning.wording import LITERAL, StoredClip, Wording
 from mosscap_resources.prosody import MEASURES, in_units
 from mosscap_resources.scorers.catalog import EMOTIONS
 
-Place = Literal["inline", "instruction", "measured", "not written"]
+Place = Literal["rejected", "inline", "instruction", "measured", "not written", "nearest"]
+NEAREST_SHOWN = 3
 
 NOT_WRITTEN = {
     Rule.OVERRIDDEN: "the caption was replaced by a correction",
@@ -31,8 +36,8 @@ NOT_WRITTEN = {
     Rule.TOO_BRIEF: "the sentence is too short to show it",
     Rule.NO_PHRASE: "the lexicon has no phrase for it",
     Rule.OFF_SCALE: "unusual for the baseline, but the value is not on that side of the scale",
-    Rule.IDENTITY: "it is part of the voice, which the instruction describes",
-    Rule.STEADY: "it holds steady over the neighbouring sentences, so it is left to the instruction",
+    Rule.IDENTITY: "it is part of the voice",
+    Rule.STEADY: "it holds steady over the neighbouring sentences",
     Rule.REPEATS_STEADY: "it says the same as a trait that holds steady over the neighbouring sentences",
     Rule.USUAL_FOR_CLIP: "a narration only captions what stands out from the clip",
     Rule.GATE: "the gate dropped it",
@@ -43,12 +48,25 @@ NOT_WRITTEN = {
     Rule.USUAL_FOR_SPEAKER: "it is usual for this speaker",
     Rule.NO_ROOM: "stronger scores filled the caption",
 }
+LEFT_TO_INSTRUCTION = (Rule.IDENTITY, Rule.STEADY, Rule.REPEATS_STEADY)
+NOT_IN_INSTRUCTION = {
+    Rule.PERSONA: "your persona takes its place",
+    Rule.NO_ROOM: "stronger traits filled it",
+    Rule.MERGED: "it names a trait much like it",
+    Rule.OPPOSED: "it contradicts a stronger trait there",
+    Rule.CONTRADICTED: "some of the clip's sentences say otherwise",
+    Rule.MOVES: "it does not hold throughout the clip",
+    Rule.INLINE: "the captions already say as much",
+}
 NOTES = {
     "flat": "an emotion was dropped, and nothing in the delivery stands out",
     "measured": "an emotion is salient, but genuineness is well below the median and the delivery is even",
     "performed": "an emotion is salient and the delivery lively, but genuineness is well below the median",
 }
-WHISPER_RULE = "S_WHIS is high and the voice is not clearly voiced; a whisper always comes first"
+_SCORED = concepts.mask(DIMENSION)
+WHISPER_RULE = (
+    f"{score_label('S_WHIS')} is high and the voice is not clearly voiced; a whisper always comes first"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +83,7 @@ class Reason:
     z: float | None = None
     gate: str | None = None
     """For an emotion: the gate's decision and its reason."""
+    concept: str | None = None
 
 
 def explain_recording(
@@ -73,14 +92,16 @@ def explain_recording(
     baseline: Baseline,
     lexicon: Lexicon,
     settings: CaptionSettings,
+    emotion_cut: float,
 ) -> dict[str, list[Reason]]:
     """By sentence id: the caption's phrases in order, then the instruction's, then what was left out."""
     layout = lay_out(sentences, settings)
     reasons = {
-        sentence_id: [Reason("not written", None, f"the sentence was rejected: {rejected}")]
+        sentence_id: [Reason("rejected", None, ": ".join(filter(None, [rejected, why])))]
+        for sentence_id, rejected, why in zip(
+            sentences["sentence_id"], layout.rejected, _layout_causes(layout, settings), strict=True
+        )
         if rejected
-        else []
-        for sentence_id, rejected in zip(sentences["sentence_id"], layout.rejected, strict=True)
     }
     if layout.clips:
         plan = plan_captions(sentences, layout, gated, baseline, lexicon, settings)
@@ -89,14 +110,36 @@ def explain_recording(
             instruction = list(reader.instruction(index, clip))
             for position in range(len(clip["sentences"])):
                 row = int(plan.evidence.clips.first[index]) + position
-                inline, left_out = reader.inline(row, clip, position), reader.left_out(row)
                 reasons[plan.kept["sentence_id"][row]] = [
-                    *inline,
+                    *reader.inline(row, clip, position),
                     *instruction,
                     *reader.measured(row),
-                    *left_out,
+                    *reader.nearest(row, settings.min_z, emotion_cut),
+                    *reader.left_out(row, index, instruction),
                 ]
     return reasons
+
+
+def _layout_causes(layout: Layout, settings: CaptionSettings) -> Iterator[str]:
+    causes = {
+        DROPPED: "a correction drops it",
+        "no_clean_cut": "it runs into a neighbour that cannot share its clip, with no gap to cut in",
+        "part_of_sentence": "the rest of its sentence cannot share its clip, and it is shorter than "
+        f"captions.min_fragment_s = {settings.min_fragment_s:g}",
+        "too_short": f"its clip would be shorter than captions.min_clip_s = {settings.min_clip_s:g}",
+        "too_long": f"it is longer than captions.max_clip_s = {settings.max_clip_s:g}",
+        "only_fillers": "its clip would hold only an uh or um",
+        "no_words": "it has no letter or digit",
+        "burst": "it is, or holds, a laugh or a cough that can be neither written nor cut off",
+        "overlap": "two voices speak at once",
+        "untranscribed": "the ASR gave no words for this speech",
+        "truncated": "the recording breaks off in it",
+        "unknown_speaker": "it lies outside the supplied turns",
+        "wrong_script": "the ASR wrote another script than the language's",
+        "not_in_transcript": "the supplied transcript lacks this speech",
+        "not_spoken": "these words of the supplied transcript are not heard",
+    }
+    return (causes.get(reason or "", "") for reason in layout.rejected)
 
 
 class _Reader:
@@ -147,14 +190,40 @@ class _Reader:
         )
         return f"{in_units(name, value)}; the speaker has few sentences, so {others}"
 
-    def left_out(self, row: int) -> Iterator[Reason]:
+    def nearest(self, row: int, min_z: float, emotion_cut: float) -> Iterator[Reason]:
+        """The scores that came closest to being salient."""
+        kept, selection = self.plan.kept, self.plan.inline.selection
+        cut = min_z * float(unsureness(np.array(kept["end_s"][row] - kept["start_s"][row]), SURELY_JUDGED_S))
+        rule = f"|z| is not above {cut:.2f} (captions.min_z{', raised for a short sentence' * (cut > min_z)})"
+        traits = np.flatnonzero((selection.rules[row] == Rule.NOT_SALIENT) & concepts.DELIVERY & _SCORED)
+        traits = traits[selection.strength[row, traits] > 0]
+        for column in traits[np.argsort(-selection.strength[row, traits])][:NEAREST_SHOWN]:
+            yield self._of_sentence(Reason("nearest", None, rule), row, CONCEPTS[column])
+        z = self.baseline.z_scores(score_matrix(kept[row], EMOTIONS), EMOTIONS)[0]
+        if not (np.isnan(z).all() or self.plan.evidence.gated.salient[row].any()):
+            rule = f"z is not above {emotion_cut:g} (gate.min_z)"
+            yield self._of_sentence(Reason("nearest", None, rule), row, EMOTIONS[np.nanargmax(z)])
+
+    def left_out(self, row: int, index: int, instruction: list[Reason]) -> Iterator[Reason]:
         selection = self.plan.inline.selection
         passed_over = np.flatnonzero(selection.rules[row] > Rule.WRITTEN).tolist()
         for column in sorted(passed_over, key=lambda column: -selection.strength[row, column]):
-            rule = NOT_WRITTEN[Rule(selection.rules[row, column])].format(
-                rival=_rival(selection, row, column)
-            )
-            yield self._of_sentence(Reason("not written", None, rule), row, CONCEPTS[column])
+            rule = Rule(selection.rules[row, column])
+            words = NOT_WRITTEN[rule].format(rival=_rival(selection, row, column))
+            if rule in LEFT_TO_INSTRUCTION:
+                words += self._in_instruction(index, column, instruction)
+            yield self._of_sentence(Reason("not written", None, words), row, CONCEPTS[column])
+
+    def _in_instruction(self, index: int, column: int, instruction: list[Reason]) -> str:
+        alike = [CONCEPTS[column], *(CONCEPTS[each] for each in np.flatnonzero(concepts.SAME[column]))]
+        said = {reason.concept: reason.phrase for reason in instruction}
+        if phrase := next((said[concept] for concept in alike if concept in said), None):
+            return f', so it is left to the instruction: "{phrase}"'
+        rule = Rule(self.plan.instructions.selection.rules[index, column])
+        otherwise = "it does not stand out over the whole clip"
+        if concepts.IDENTITY[column]:
+            otherwise = "that only names what stands out most over all the speaker's sentences"
+        return f". The instruction does not name it either: {NOT_IN_INSTRUCTION.get(rule, otherwise)}"
 
     def instruction(self, index: int, clip: StoredClip) -> Iterator[Reason]:
         wording, clips = Wording(self.lexicon, clip["id"]), self.plan.evidence.clips
@@ -174,7 +243,11 @@ class _Reader:
             for slot in slots:
                 why = WHISPER_RULE if _concept(slot) == WHISPER else rule
                 why += "; judged by its value, not by z" if _concept(slot) in BANDS else ""
-                yield self._of_clip(Reason("instruction", wording.phrase(slot), why), index, _concept(slot))
+                yield self._of_clip(
+                    Reason("instruction", wording.phrase(slot), why, concept=_concept(slot)),
+                    index,
+                    _concept(slot),
+                )
         if slot := clip.get("feeling", ""):
             emotion = _concept(slot)
             passed = [row for row in rows if self.plan.inline.credible_emotions[row, EMOTIONS.index(emotion)]]
@@ -182,7 +255,9 @@ class _Reader:
                 f"the most persistent emotion: it passed the gate in {len(passed)} of {len(rows)} sentences"
             )
             value = float(np.median(self.plan.kept[emotion].gather(passed).to_numpy()))
-            yield self._scored(Reason("instruction", wording.phrase(slot), rule), emotion, value)
+            yield self._scored(
+                Reason("instruction", wording.phrase(slot), rule, concept=emotion), emotion, value
+            )
         if slot := clip.get("drift", ""):
             rule = f"z changes steadily, by {self.plan.instructions.drift_z[index]:+.1f} over the clip"
             code = _concept(slot).removeprefix("drift.")
@@ -198,7 +273,7 @@ class _Reader:
         over = f"over the speaker's {own[PREFIX + 'sentences']} sentence(s)"
         for fact, scores in ("gender", ("p_male", "GEND")), ("age", ("p_child", "age_years", "AGEV")):
             if own[fact] or own[PREFIX + fact]:
-                yield Reason("instruction", clip["who"], f"{fact}, from the manifest")
+                yield Reason("instruction", clip["who"], f"{fact}, from the manifest or a correction")
                 continue
             known = [score for score in scores if own[PREFIX + score] is not None]
             for score in known[:-1] if len(known) > 1 and known[-1] in DIMENSION else known:
@@ -211,7 +286,8 @@ class _Reader:
                 rule = f"{in_units(score, value)} {over}, against ordinary speakers like them"
             elif score == "REGS":
                 rule += "; judged by its value, not by z"
-            yield self._scored(Reason("instruction", wording.phrase(slot), rule), score, value)
+            reason = Reason("instruction", wording.phrase(slot), rule, concept=_concept(slot))
+            yield self._scored(reason, score, value)
 
     def _burst(self, reason: Reason, row: int) -> Reason:
         for column, origin in (("burst", "the transcript's tag"), ("located_burst", "the located burst")):
@@ -260,4 +336,4 @@ def _rival(selection: Selection, row: int, column: int) -> str:
     rival = CONCEPTS[written.argmax()] if written.any() else WHISPER
     if rival == WHISPER or concepts.EMOTION[INDEX[rival]]:
         return "the whisper" if rival == WHISPER else rival
-    return f"{'high' if rival.endswith('+') else 'low'} {rival[:-1]}"
+    return f"{'high' if rival.endswith('+') else 'low'} {score_label(rival[:-1])}"

@@ -57,7 +57,7 @@ def heard_genders(p_male: Floats, gend: Floats) -> list[str | None]:
 
 def identify(gender: str | None, age: str | None, heard_gender: str | None, heard_age: str | None) -> Person:
     """`gender` and `age` are as the user wrote them."""
-    person = _supplied_age(_plain(age)) or Person(band=heard_age or "")
+    person = supplied_age(age) or Person(band=heard_age or "")
     if _plain(gender).casefold() in ("boy", "girl") and not (person.before or person.after):
         person = person._replace(band=CHILD)
     # Before the voice breaks, nothing in it tells a boy from a girl.
@@ -99,8 +99,9 @@ def _supplied_gender(text: str) -> str:
     return text.lower() if named is None else named
 
 
-def _supplied_age(text: str) -> Person | None:
+def supplied_age(age: str | None) -> Person | None:
     """None where it says nothing, or nothing possible."""
+    text = _plain(age)
     folded = text.casefold().replace("fourt", "fort")
     if years := re.fullmatch(r"(?:aged? )?(\d+)(?:[.,]\d*)?[ -]?(?:y|yo|yrs?|years?)?(?:[ -]old)?", folded):
         age = int(years[1][:4])

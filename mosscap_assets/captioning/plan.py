@@ -83,7 +83,7 @@ def plan_captions(
     describe = cache(
         partial(person.describe, lexicon.words.speaker, narrator=settings.template == "narration")
     )
-    stored, row = [], 0
+    stored, row, as_written = [], 0, kept["as_written"].to_list()
     for index, (clip, (language, _, scene, _)) in enumerate(
         zip(layout.clips, openings.iter_rows(), strict=True)
     ):
@@ -114,14 +114,14 @@ def plan_captions(
             parts["bursts"] = list(dict.fromkeys(filter(None, inline.bursts[rows])))
         if scenes[scene]:
             parts["scene"] = scenes[scene]
+        if any(as_written[rows]):
+            parts["corrected"] = True
         stored.append(cast(StoredClip, parts))
     return Plan(kept, evidence, inline, instructions, stored)
 
 
 def _personas(openings: pl.DataFrame, settings: CaptionSettings) -> list[str]:
-    """Empty for a speaker who has none, and who is then described as under the expressive template."""
-    if settings.template != "persona":
-        return [""] * openings.height
+    """Empty for a speaker who has none, and who is then described."""
     return [
         neutralise_instruction(persona or settings.personas.get(name) or settings.persona)
         for name, persona in openings.select("speaker", "persona").iter_rows()

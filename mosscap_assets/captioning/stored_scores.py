@@ -52,7 +52,8 @@ def read_scores(path: Path) -> Iterator[ScoreBatch]:
             ),
             **dict.fromkeys(("rejected", "located_burst"), pl.lit(None, dtype=pl.String)),
             caption_override=pl.lit(None, dtype=pl.List(pl.String)),
-            clean_cut_after=pl.lit(True),
+            **dict.fromkeys(("clean_cut_after", "ends_sentence"), pl.lit(True)),
+            **dict.fromkeys(("voice_in_doubt_after", "keep", "as_written"), pl.lit(False)),
         )
         yield ScoreBatch(list(ids), sentences)
 

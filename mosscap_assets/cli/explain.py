@@ -11,6 +11,16 @@ if TYPE_CHECKING:
     from mosscap_assets.captioning.explain import Reason
 
 
+HEADINGS = {
+    "rejected": "Rejected",
+    "inline": "Inline",
+    "instruction": "Instruction",
+    "measured": "Measured",
+    "not written": "Salient, but not written",
+    "nearest": "Nearest to being salient",
+}
+
+
 def explain(
     sentence_id: Annotated[str, typer.Argument(help="From the review page, or any view.")],
     folder: FolderOption = DEFAULT_PROJECT,
@@ -33,15 +43,21 @@ def explain(
     if why.pending:
         print(f"\nSince the last run, {'; '.join(why.pending)}. Run again before relying on these reasons.")
     reasons = why.reasons.get(sentence_id, [])
-    if not sentence["rejected"] and all(reason.place in ("instruction", "measured") for reason in reasons):
-        print("\nNothing is far enough from the baseline, or from the speaker's own, for a caption.")
-    for place in ("inline", "instruction", "measured", "not written"):
+    if not sentence["rejected"] and all(reason.place != "inline" for reason in reasons):
+        print("\nIt has no caption.")
+    for place, heading in HEADINGS.items():
         if lines := [_line(reason) for reason in reasons if reason.place == place]:
-            print(f"\n{place.capitalize()}:", *lines, sep="\n  ")
+            print(f"\n{heading}:", *lines, sep="\n  ")
 
 
 def _line(reason: "Reason") -> str:
-    figures = [f"{reason.score} {reason.value:.2f}"] if reason.value is not None else []
+    from mosscap_assets.captioning.score_names import score_label
+
+    figures = (
+        [f"{score_label(reason.score)} {reason.value:.2f}"]
+        if reason.score and reason.value is not None
+        else []
+    )
     if reason.z is not None:
         figures += [f"median {reason.median:.2f}", f"spread {reason.spread:.2f}", f"z {reason.z:+.2f}"]
     parts = [

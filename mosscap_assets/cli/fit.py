@@ -36,7 +36,7 @@ def fit(
     note: Annotated[str, typer.Option(help="Stored in the heads file, for credit and licences.")] = "",
     overrides: SetOption = None,
 ) -> None:
-    """Fit heads for the probe scorer to target files, or with -p to a project's own laion scores."""
+    """Fit heads for the probe scorer to target files, or with -p to a project's own laion or ears scores."""
     from mosscap_assets.fitting.fit import Request, run_fit
     from mosscap_assets.settings import load_settings
 

@@ -1,4 +1,4 @@
-"""Audio with what is known about it, from score files, manifests or a project's own laion scores."""
+"""Audio with what is known about it, from score files, manifests or a project's own scores."""
 
 import math
 import re
@@ -59,7 +59,7 @@ SELECT s.recording_id, a.speaker, a.cut_start_s, a.cut_end_s, r.mix,
 FROM sentence_scores s
 JOIN alignments a ON a.sentence_id = s.sentence_id
 JOIN raw_audio r ON r.recording_id = s.recording_id
-WHERE s.scorer = 'laion'
+WHERE s.scorer <> 'probe'
 ORDER BY md5(s.sentence_id)
 LIMIT ?
 """
@@ -144,8 +144,8 @@ def project_examples(connection: duckdb.DuckDBPyConnection, project: Path, limit
     rows = connection.execute(_SCORED_SENTENCES, [limit]).fetchall()
     if not rows:
         raise MosscapError(
-            f"{project} has no sentence scored by laion, so there is nothing to fit to. "
-            f"Score a sample first: mosscap run -p {project} --set scoring.scorer=laion"
+            f"{project} has no sentence scored by laion or ears, so there is nothing to fit to. "
+            f"Score a sample first: mosscap run -p {project} --set scoring.scorer=ears"
         )
     return [_project_example(*row) for row in rows]
 

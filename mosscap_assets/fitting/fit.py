@@ -74,7 +74,7 @@ def _check_destination(out: Path) -> None:
 
 def _examples(request: Request, say: Say) -> list[Example]:
     if not request.target_files and not request.project:
-        raise MosscapError("Give target files, or -p DIR for a project that was scored with laion.")
+        raise MosscapError("Give target files, or -p DIR for a project that was scored with laion or ears.")
     examples = []
     for file in request.target_files:
         found, without_audio = read_targets(file)
@@ -83,7 +83,7 @@ def _examples(request: Request, say: Say) -> list[Example]:
     if request.project:
         with GRAPH.connect(request.project) as connection:
             found = project_examples(connection, request.project, request.max_sentences)
-        say(f"{request.project}: {len(found):,} sentences scored by laion")
+        say(f"{request.project}: {len(found):,} scored sentences")
         examples += found
     examples = without(examples, request.hold_out)
     if any(not example.speaker_is_named for example in examples):

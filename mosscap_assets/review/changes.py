@@ -8,8 +8,9 @@ from flask import Blueprint, abort, current_app, redirect, render_template, requ
 from pydantic import ValidationError
 from werkzeug import Response
 
-from mosscap_assets.captioning.corrections import CORRECTIONS_FILE, Correction, save_correction
+from mosscap_assets.captioning.corrections import CORRECTIONS_FILE, Correction, first_cause
 from mosscap_assets.project import Project
+from mosscap_assets.review.corrections_file import save_entry
 from mosscap_assets.review.listening import passage_of
 from mosscap_assets.review.pages import NO_SENTENCE, folder
 from mosscap_assets.review.totals import resolved
@@ -55,19 +56,24 @@ def correct(sentence_id: str) -> Response:
             caption=[] if "plain" in form else list(dict.fromkeys(phrases)) or None,
         )
     except ValidationError as error:
-        raise MosscapError("A transcript needs a word. To leave the sentence out, tick Drop.") from error
+        raise MosscapError(first_cause(error)) from error
     _save(correction)
     return redirect(url_for("pages.clip", sentence_id=sentence_id, _anchor=sentence_id), 303)
 
 
 def _saved_phrases(project: Project, sentence_id: str) -> list[str]:
     """They stay valid when the lexicon is reworded."""
-    return [phrase for c in project.corrections if c.sentence_id == sentence_id for phrase in c.caption or ()]
+    return [
+        phrase
+        for c in project.corrections.sentences
+        if c.sentence_id == sentence_id
+        for phrase in c.caption or ()
+    ]
 
 
 def _save(correction: Correction) -> None:
     with holding(folder() / STORE_FOLDER, "edits"):
-        save_correction(folder() / CORRECTIONS_FILE, correction)
+        save_entry(folder() / CORRECTIONS_FILE, correction)
 
 
 @blueprint.get("/corrections")
@@ -75,7 +81,7 @@ def corrections() -> str:
     saved = Project.open(folder()).corrections
     with GRAPH.connect(folder()) as connection:
         resolution = resolved(connection, saved)
-    applied = [c for c in saved if c not in resolution.lost]
+    applied = [c for c in saved.sentences if c not in resolution.lost]
     return render_template("corrections.html", resolution=resolution, applied=applied)
 
 

@@ -85,7 +85,7 @@ def clip(sentence_id: str) -> str:
         stored = connection.sql(
             f"SELECT clip FROM stored_captions {own} AND clip NOTNULL", params=ids
         ).fetchall()
-        corrections = resolved(connection, [c for c in project.corrections if c.recording_id == ids[0]])
+        corrections = resolved(connection, project.corrections)
     try:
         outline, unplayable = passage.outline(), None
     except MosscapError as error:

@@ -6,9 +6,10 @@ import polars as pl
 
 from mosscap_assets.captioning.bursts import place_bursts
 from mosscap_assets.captioning.captioner import CAPTIONS_SCHEMA
-from mosscap_assets.captioning.corrections import apply_corrections
+from mosscap_assets.captioning.corrections import apply_corrections, overrule_rejections
 from mosscap_assets.captioning.quality import rejection_reason
 from mosscap_assets.captioning.speaker import with_speakers
+from mosscap_assets.captioning.speaker_corrections import apply_speaker_corrections, corrected_voices
 from mosscap_assets.engine.lineage import Lineage
 from mosscap_assets.engine.recording_stage import TableStage
 from mosscap_assets.engine.shards import Batch
@@ -17,10 +18,11 @@ from mosscap_assets.project import Project
 from mosscap_assets.stages.alignments import ALIGNMENTS
 from mosscap_assets.stages.baseline_stats import BASELINE_STATS, baseline_of
 from mosscap_assets.stages.gated_emotions import GATED_EMOTIONS
-from mosscap_assets.stages.named_speakers import NAMED_SPEAKERS, named_in
+from mosscap_assets.stages.named_speakers import NAMED_SPEAKERS, corrected_speaker_keys, named_in
 from mosscap_assets.stages.raw_audio import CAPTIONED_WITH, RAW_AUDIO
 from mosscap_assets.stages.sentence_scores import SENTENCE_SCORES
 from mosscap_resources.keys import digest
+from mosscap_resources.store.migration import Migration
 from mosscap_resources.store.recordings import text_columns
 
 
@@ -36,9 +38,11 @@ def judged_sentences(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
         )
         .join(facts, on="recording_id", maintain_order="left")
     )
-    corrected = apply_corrections(with_speakers(sentences, named_in(lineage, batch)), project.corrections)
-    judged = corrected.with_columns(rejected=rejection_reason(project.settings.quality))
-    return place_bursts(judged, project.lexicon, project.settings.captions)
+    voices = corrected_voices(sentences, batch.recordings, project.corrections.speakers)
+    named = with_speakers(apply_speaker_corrections(sentences, voices), named_in(lineage, batch, voices))
+    corrected = apply_corrections(named, project.corrections.sentences)
+    judged = overrule_rejections(corrected.with_columns(rejected=rejection_reason(project.settings.quality)))
+    return overrule_rejections(place_bursts(judged, project.lexicon, project.settings.captions))
 
 
 def _caption(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
@@ -53,7 +57,9 @@ def _caption(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
 
 def _correction_keys(project: Project) -> dict[str, str]:
     by_recording = defaultdict(list)
-    for correction in project.corrections:
+    for recording_id, key in corrected_speaker_keys(project):
+        by_recording[recording_id].append(key)
+    for correction in project.corrections.sentences:
         by_recording[correction.recording_id].append(digest(correction))
     return {recording_id: digest(sorted(keys)) for recording_id, keys in by_recording.items()}
 
@@ -61,7 +67,7 @@ def _correction_keys(project: Project) -> dict[str, str]:
 CAPTIONS = TableStage[Project](
     name="captions",
     description="One row is a kept sentence: its clip, inline phrases and instruction.",
-    version=2,
+    version=3,
     reads=(GATED_EMOTIONS, NAMED_SPEAKERS, BASELINE_STATS, SENTENCE_SCORES, ALIGNMENTS, RAW_AUDIO),
     facts=CAPTIONED_WITH,
     settings=("quality", "captions"),
@@ -71,6 +77,7 @@ CAPTIONS = TableStage[Project](
     },
     by_recording={"the corrections": _correction_keys},
     columns=pl.Schema({**CAPTIONS_SCHEMA, **text_columns("speaker", "baseline")}),
+    migrations=(Migration(3),),
     work=_caption,
     checks=(
         Check(
@@ -78,7 +85,11 @@ CAPTIONS = TableStage[Project](
             "Each sentence is kept or rejected exactly once; each recording has sentences or a rejection.",
             """
             WITH outcomes AS (
-                SELECT recording_id, sentence_id FROM captions SEMI JOIN sentence_scores USING (sentence_id)
+                SELECT recording_id, sentence_id FROM captions WHERE sentence_id IN (
+                    SELECT sentence_id FROM sentence_scores
+                    -- Only these have no scores, and the user may have kept one.
+                    UNION ALL SELECT sentence_id FROM stored_alignments WHERE rejected IS NOT NULL
+                )
                 UNION ALL SELECT recording_id, sentence_id FROM rejections WHERE stage <> 'raw_audio'
             ), kept_or_rejected AS (
                 SELECT recording_id, sentence_id, count(*) AS outcomes FROM outcomes GROUP BY ALL

@@ -1,10 +1,11 @@
-"""Settles each speaker that a manifest names, over their sentences in all recordings of a language."""
+"""Settles each speaker who has a name, over their sentences in all recordings of a language."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
 from mosscap_assets.captioning.speaker import CARRIED, HEARD, PROFILE_SCHEMA, SUPPLIED, profiles
+from mosscap_assets.captioning.speaker_corrections import VOICE, corrected_voices
 from mosscap_assets.engine.lineage import Lineage
 from mosscap_assets.engine.shards import Batch
 from mosscap_assets.engine.summary_stage import SummaryStage
@@ -22,37 +23,75 @@ from mosscap_resources.store.store import Recipe, Store
 NAME = pl.format("{}/{}", "language", "speaker")
 
 
-def named_in(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
-    """The profile of each of the batch's recordings that names its speaker."""
+def named_in(lineage: Lineage[Project], batch: Batch, corrected: pl.DataFrame) -> pl.DataFrame:
+    """The profile of each speaker in the batch's recordings who has a name."""
     published = lineage.once("named speakers", lambda: _published(lineage.store))
-    return batch.recordings.select("recording_id", "language", "speaker").join(
-        published, on=["language", "speaker"]
+    named = _names(batch.recordings, corrected).select("recording_id", "language", speaker="name").unique()
+    return named.join(published, on=["language", "speaker"])
+
+
+def _names(recordings: pl.DataFrame, corrected: pl.DataFrame) -> pl.DataFrame:
+    """The `name` of each `speaker` of a recording who has one, and what is said of them."""
+    return (
+        recordings.select(*VOICE, *SUPPLIED, name="speaker")
+        .drop_nulls("speaker")
+        .update(corrected.drop("entry"), on=VOICE, how="full")
+        .drop_nulls("name")
+        .join(recordings.select("recording_id", "language"), on="recording_id")
     )
+
+
+def corrected_speaker_keys(project: Project) -> Iterator[tuple[str, str]]:
+    """For each recording that a speaker's correction bears on: a key of all that makes up that speaker."""
+    corrections = project.corrections.speakers
+    if not corrections or (recordings := RAW_AUDIO.published(project.store)) is None:
+        return
+    profiles, recordings = _keys(project.store), recordings.drop_nulls("recording_id")
+    languages = dict(recordings.drop_nulls("language").select("recording_id", "language").iter_rows())
+    by_person = {c.person: digest([d for d in corrections if d.person == c.person]) for c in corrections}
+    people = {c.was: c.person for c in corrections if not c.sentence_id}
+    named = recordings.filter(pl.col("speaker").is_in([*people, *filter(None, by_person)])).select(VOICE)
+    for c in corrections:
+        if c.sentence_id and not c.person:
+            yield c.recording_id, digest(c)
+    for recording_id, person in (
+        *((c.recording_id, c.person) for c in corrections if c.sentence_id and c.person),
+        *((recording_id, people.get(name, name)) for recording_id, name in named.iter_rows()),
+    ):
+        yield recording_id, digest(by_person[person], profiles.get(f"{languages.get(recording_id)}/{person}"))
 
 
 def _published(store: Store) -> pl.DataFrame:
     return pl.concat([NAMED_SPEAKERS.columns.to_frame(), *store.all_published(NAMED_SPEAKERS.name)])
 
 
-def _named(lineage: Lineage[Project], language: str) -> pl.DataFrame:
+def _recordings(lineage: Lineage[Project], language: str) -> pl.DataFrame:
+    """Those in which someone may have a name."""
     facts = lineage.recordings.select("recording_id", "language", "speaker", *SUPPLIED)
-    return NAMED_SPEAKERS.members(lineage, language).drop_nulls("group").join(facts, on="recording_id")
+    corrected = [c.recording_id for c in lineage.project.corrections.speakers if c.name]
+    members = NAMED_SPEAKERS.members(lineage, language)
+    named = members.filter(pl.col("group").is_not_null() | pl.col("recording_id").is_in(corrected))
+    return named.join(facts, on="recording_id")
 
 
 def _made_from(lineage: Lineage[Project], languages: Sequence[str]) -> Recipe:
-    rows = [digest_rows(_named(lineage, language).drop("recording_id")) for language in languages]
+    rows = [digest_rows(_recordings(lineage, language).drop("recording_id")) for language in languages]
     return {"the named speakers' sentences": digest(rows)}
 
 
 def _profiles(lineage: Lineage[Project], languages: Sequence[str]) -> pl.DataFrame:
+    recordings = pl.concat(_recordings(lineage, language) for language in languages)
     scores = ", ".join(f'"{name}"' for name in (*HEARD, *CARRIED))
     with lineage.connect() as connection:
-        connection.register("named", pl.concat(_named(lineage, language) for language in languages))
+        connection.register("named", recordings)
         sentences = connection.sql(f"""
-            SELECT language, speaker, gender, age, {scores}
-            FROM named JOIN alignments USING (recording_id, speaker) JOIN sentence_scores USING (sentence_id)
+            SELECT a.recording_id, a.speaker, a.start_s, a.end_s, {scores}
+            FROM stored_alignments a SEMI JOIN named USING (recording_id)
+            LEFT JOIN sentence_scores USING (sentence_id)
         """).pl()
-    return profiles(sentences, "language", "speaker").sort("speaker")
+    names = _names(recordings, corrected_voices(sentences, recordings, lineage.project.corrections.speakers))
+    named = sentences.join(names, on=VOICE).with_columns(speaker="name")
+    return profiles(named, "language", "speaker").sort("speaker")
 
 
 def _keys(store: Store) -> dict[str, str]:
@@ -61,9 +100,10 @@ def _keys(store: Store) -> dict[str, str]:
 
 NAMED_SPEAKERS: SummaryStage[Project] = SummaryStage(
     name="named_speakers",
-    description="One row is a speaker that a manifest names: the medians of their voice in all recordings.",
+    description="One row is a speaker who has a name: the medians of their voice in all recordings.",
     version=1,
     reads=(SENTENCE_SCORES, ALIGNMENTS, RAW_AUDIO),
+    files=lambda project: {"the speakers' corrections": digest(project.corrections.speakers)},
     columns=pl.Schema({**text_columns("language", "speaker"), **PROFILE_SCHEMA}),
     scope=lambda _: "one language",
     group=lambda _: NAME,

@@ -33,13 +33,17 @@ def baseline_of(stats):
 
 
 BASELINE = baseline_of(ORDINARY)
+UNREMARKABLE = {
+    **dict.fromkeys(("clean_cut_after", "ends_sentence"), True),
+    **dict.fromkeys(("voice_in_doubt_after", "keep", "as_written"), False),
+}
 FIELDS = {
     **dict.fromkeys(
         ("recording_id", "sentence_id", "language", "text", "speaker", "burst", "rejected"), pl.String
     ),
     **dict.fromkeys(("gender", "age", "scene", "persona", "located_burst"), pl.String),
     **dict.fromkeys(("start_s", "end_s", "cut_start_s", "cut_end_s", "pause_after_s", "p_male"), pl.Float64),
-    "clean_cut_after": pl.Boolean,
+    **dict.fromkeys(UNREMARKABLE, pl.Boolean),
     "caption_override": pl.List(pl.String),
 }
 SCHEMA = FIELDS | dict.fromkeys((*SCORES, *VOICE, *MEASURES, *FLAW_MEASURES), pl.Float32)
@@ -66,7 +70,7 @@ def recording(*lines, **shared):
             "cut_start_s": start - 0.15,
             "cut_end_s": end + 0.15,
             "pause_after_s": 0.5,
-            "clean_cut_after": True,
+            **UNREMARKABLE,
         }
         rows.append(row | given)
         start = end + (0.5 if rows[-1]["pause_after_s"] is None else rows[-1]["pause_after_s"])
@@ -98,7 +102,7 @@ def random_corpus(count, seed=0, per_recording=5, wildness=1.0):
             "cut_start_s": start - 0.15,
             "cut_end_s": end + 0.15,
             "pause_after_s": start + 7 - end,
-            "clean_cut_after": True,
+            **UNREMARKABLE,
             "burst": ["laughs" if number % 11 == 0 else None for number in range(count)],
         }
     ).hstack(pl.DataFrame(values, schema=list(SCORES), orient="row"))

@@ -27,7 +27,10 @@ def corrected(rows, *corrections):
         [("take", id_of(*row[:2]), *row) for row in rows],
         ["recording_id", "sentence_id", "start_s", "end_s", "text"],
         orient="row",
-    ).with_columns(rejected=pl.lit(None, pl.String), **dict.fromkeys(TRANSCRIPT_MEASURES, 0.5))
+    ).with_columns(
+        **dict.fromkeys(("rejected", "burst"), pl.lit(None, pl.String)),
+        **dict.fromkeys(TRANSCRIPT_MEASURES, 0.5),
+    )
     return apply_corrections(table, corrections), resolve(table, corrections).lost
 
 
