@@ -24,6 +24,8 @@ LAION = "laion"
 MAD_TO_STD = 1.4826
 FLOOR_SHARE_OF_RANGE = 0.05
 EMOTION_RANGE = 4.0
+WIDER_FLOORS = {"R_MIXD": 0.79}
+"""LAION's baseline gives its least reliable head a spread of 0.2. They later measured this."""
 
 BASELINE_SCHEMA = pl.Schema(
     {
@@ -138,7 +140,8 @@ def score_matrix(sentences: pl.DataFrame, names: Sequence[str]) -> NDArray[np.fl
 def spread_floor(score: str) -> float:
     """Keeps a near-constant score from winning every caption."""
     low, high = RANGES[score]
-    return round(FLOOR_SHARE_OF_RANGE * (EMOTION_RANGE if score in EMOTIONS else high - low), 6)
+    scale = EMOTION_RANGE if score in EMOTIONS else high - low
+    return WIDER_FLOORS.get(score, round(FLOOR_SHARE_OF_RANGE * scale, 6))
 
 
 def robust_spread(mad: float, std: float) -> float:

@@ -99,7 +99,7 @@ def _rows(lineage: Lineage[Project], languages: Sequence[str]) -> pl.DataFrame:
 BASELINE_STATS: SummaryStage[Project] = SummaryStage(
     name="baseline_stats",
     description="One row is a score in a baseline: the median and spread of ordinary speech.",
-    version=2,
+    version=3,
     reads=(SENTENCE_SCORES, RAW_AUDIO),
     settings=("baseline.source", "baseline.statistic", "baseline.min_group_size"),
     files=lambda project: {"the baseline file": _file_key(project)},

@@ -44,8 +44,8 @@ def test_a_zero_inflated_score_takes_the_winsorised_deviation():
 
 
 def test_a_near_constant_score_gets_the_floor():
-    scores = computed(R_MIXD=2.8 + BELL / 100, Awe=np.zeros(1000))["all"].scores
-    assert (scores["R_MIXD"].spread, scores["Awe"].spread) == (0.3, 0.2)
+    scores = computed(WARM=2.8 + BELL / 100, Awe=np.zeros(1000))["all"].scores
+    assert (scores["WARM"].spread, scores["Awe"].spread) == (0.3, 0.2)
 
 
 def test_row_order_and_threads_change_nothing():
@@ -84,7 +84,7 @@ def test_laions_file_is_read_and_belongs_to_laion(shared_data):
     path = shared_data / "scores" / "published_baseline.json"
     scores = read_baseline(path, ["laion"], DEFAULTS).scores
     assert set(scores) == set(SCORES)
-    assert (scores["AROU"].median, scores["AROU"].spread, scores["R_MIXD"].spread) == (2.454, 1.2189, 0.3)
+    assert (scores["AROU"].median, scores["AROU"].spread, scores["R_MIXD"].spread) == (2.454, 1.2189, 0.79)
     with pytest.raises(MosscapError, match="belongs to the scorer laion, but the scores come from probe:1"):
         read_baseline(path, ["probe:1"], DEFAULTS)
 
