@@ -25,17 +25,18 @@ def caption_score_file(
     settings: BaselineSettings,
     reference: Callable[[], Path],
     save_baseline: Path | None = None,
+    scale: str = LAION,
 ) -> Iterator[dict[str, Any]]:
     """A result per row, in the file's order. The whole file is read first, so a bad line prints nothing."""
     source: str = settings.source
     group = pl.col(source) if source in ("language", "domain") else pl.lit(source)
     batches = [ScoreBatch(ids, rows.with_columns(baseline=group)) for ids, rows in read_scores(path)]
     if source == "reference":
-        baselines = {source: read_baseline(reference(), [LAION], settings)}
+        baselines = {source: read_baseline(reference(), [scale], settings)}
     elif source == "file":
         baselines = {source: read_baseline(Path(settings.file), [], settings)}
     else:
-        baselines = _computed(batches, settings)
+        baselines = _computed(batches, scale, settings)
     if save_baseline:
         _save(save_baseline, baselines)
     for ids, sentences in batches:
@@ -72,14 +73,14 @@ def _each_alone(rows: pl.DataFrame, personas: dict[str, str]) -> pl.DataFrame:
     )
 
 
-def _computed(batches: list[ScoreBatch], settings: BaselineSettings) -> dict[str, Baseline]:
+def _computed(batches: list[ScoreBatch], scale: str, settings: BaselineSettings) -> dict[str, Baseline]:
     import duckdb
 
     from mosscap_assets.captioning.corpus_baseline import compute_baselines
 
     with duckdb.connect() as connection:
         connection.register("given", pl.concat(rows.select("baseline", *SCORES) for _, rows in batches))
-        return compute_baselines(connection, "FROM given", LAION, settings)
+        return compute_baselines(connection, "FROM given", scale, settings)
 
 
 def _save(path: Path, baselines: dict[str, Baseline]) -> None:

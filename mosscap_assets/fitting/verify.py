@@ -118,6 +118,8 @@ def _verdict(results: Sequence[Agreement], bar: Verification) -> tuple[bool, str
     rule = f"r of at least {bar.lowest_r}"
     if bar.largest_error is not None:
         rule += f", mean error within {bar.largest_error:.0%} of the range"
+    if bar.share < 1:
+        rule += f", for {bar.share:.0%} of them"
     if not judged:
         fewest = FEWEST_FOR_R if bar.largest_error is None else FEWEST_FOR_ERROR
         return (
@@ -126,9 +128,7 @@ def _verdict(results: Sequence[Agreement], bar: Verification) -> tuple[bool, str
         )
     rest = f" {len(results) - len(judged)} more could not be judged." if len(judged) < len(results) else ""
     if differing := [each.score for each in judged if not each.agrees]:
-        names = ", ".join(differing)
-        return (
-            False,
-            f"FAILED: {len(differing)} of {len(judged)} scores miss the bar ({rule}): {names}.{rest}",
-        )
+        passed = len(judged) - len(differing) >= bar.share * len(judged)
+        misses = f"{len(differing)} of {len(judged)} scores miss the bar ({rule}): {', '.join(differing)}"
+        return passed, f"{'PASSED' if passed else 'FAILED'}: {misses}.{rest}"
     return True, f"PASSED: all {len(judged)} judged scores reach the bar ({rule}).{rest}"

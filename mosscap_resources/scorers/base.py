@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol, TypeVar, runtime_checkable
+from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,9 +17,18 @@ SPEECH, NOISE = "speech", "noise"
 BURSTS = ("laughter", "cough", "throat_clearing", "sneeze")
 SOUNDS = (SPEECH, NOISE, *BURSTS)
 """What a moment of audio can be. Speech takes in its pauses and breaths."""
+UNCLEAR, OTHER = "unclear", "other"
+"""The kinds of a likely burst that cannot be named, and of a loud sound that is no burst."""
 CHANCES_PER_SECOND = 100
 Chances = NDArray[np.float32]
 """One row a moment of a wave, one column per name in SOUNDS."""
+
+
+class Sound(NamedTuple):
+    kind: str
+    """A burst's name, UNCLEAR or OTHER."""
+    start_s: float
+    end_s: float
 
 
 @dataclass(frozen=True)
@@ -46,6 +55,8 @@ class Verification:
     settings: Mapping[str, object] = field(default_factory=dict)
     """Laid over the scorer's own, to leave out work that gives no score."""
     caveat: str = ""
+    share: float = 1.0
+    """Of the judged scores, that must reach the bar."""
 
 
 class ScoringModel(Protocol):
@@ -59,6 +70,14 @@ class HearsSounds(Protocol):
 
     def hear(self, waves: Sequence[Wave]) -> list[Chances]:
         """Waves are up to 40 s long. A wave's chances never depend on the other waves."""
+
+
+@runtime_checkable
+class LocatesBursts(Protocol):
+    """A scoring model that proposes bursts under names of its own, and may take a word for one."""
+
+    def locate(self, waves: Sequence[Wave]) -> list[list[Sound]]:
+        """Waves are up to 10 s long. A wave's bursts never depend on the other waves."""
 
 
 class Scorer(Protocol[OwnSettings]):

@@ -1,6 +1,6 @@
 """Scores sentences, listens for bursts in and before them, and scores again those that held one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,19 +8,22 @@ import numpy as np
 
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Span, Wave
 from mosscap_resources.scorers.base import (
+    BURSTS,
     CHANCES_PER_SECOND,
+    OTHER,
     SOUNDS,
     SPEECH,
     Chances,
     HearsSounds,
+    LocatesBursts,
     Scored,
     ScoringModel,
+    Sound,
 )
 from mosscap_resources.scorers.sounds import (
-    OTHER,
     REACH_S,
     Hearing,
-    Sound,
+    chances_of,
     find_sounds,
     holds_loud_sound,
     may_hold_a_burst,
@@ -29,6 +32,8 @@ from mosscap_resources.scorers.sounds import (
 _CONTEXT_S = 1.2
 """Of the speech on either side: a sound is judged beside the voice and the room that it is heard with."""
 _SHORTEST_SPEECH_S = 0.2
+_SPILL_S = 0.1
+"""How far a located burst may reach into words without being taken for one of them."""
 
 
 class Place(NamedTuple):
@@ -61,6 +66,10 @@ class Excerpt(NamedTuple):
     def local(self, span: Span) -> Span:
         return Span(span.start_s - self.place.span.start_s, span.end_s - self.place.span.start_s)
 
+    @property
+    def moments(self) -> int:
+        return len(self.wave) * CHANCES_PER_SECOND // MODEL_SAMPLE_RATE
+
 
 class Listened(NamedTuple):
     scored: Scored
@@ -74,17 +83,9 @@ def listen(model: ScoringModel, excerpts: Sequence[Excerpt]) -> Listened:
     waves = [excerpt.part(*excerpt.place.cut) for excerpt in excerpts]
     scored = model.score(waves)
     hearings: list[Hearing | None] = [None] * len(excerpts)
-    if not isinstance(model, HearsSounds):
-        return Listened(scored, waves, hearings)
-
-    doubtful = {
-        index: wave
-        for index, (excerpt, chances) in enumerate(zip(excerpts, scored.chances, strict=True))
-        if (wave := _worth_hearing(excerpt, chances)) is not None
-    }
     changed = []
-    for index, chances in zip(doubtful, model.hear(list(doubtful.values())), strict=True):
-        hearings[index] = hearing = _hearing(excerpts[index], chances)
+    for index, hearing in _hearings(model, excerpts, scored):
+        hearings[index] = hearing
         speech = _without_bursts(excerpts[index], hearing.sounds if hearing else [])
         if _SHORTEST_SPEECH_S * MODEL_SAMPLE_RATE <= len(speech) < len(waves[index]):
             waves[index] = speech
@@ -94,24 +95,47 @@ def listen(model: ScoringModel, excerpts: Sequence[Excerpt]) -> Listened:
     return Listened(scored, waves, hearings)
 
 
-def _worth_hearing(excerpt: Excerpt, chances: Chances) -> Wave | None:
-    """Scoring has heard the cut already, so most sentences cost nothing more."""
+def _hearings(
+    model: ScoringModel, excerpts: Sequence[Excerpt], scored: Scored
+) -> Iterator[tuple[int, Hearing | None]]:
+    """Of those excerpts that are worth listening to. Most sentences cost nothing more than their scoring."""
+    if isinstance(model, HearsSounds):
+        doubtful = {
+            index: wave
+            for index, (excerpt, chances) in enumerate(zip(excerpts, scored.chances, strict=True))
+            if (wave := excerpt.wave if may_hold_a_burst(chances) else _loud_gap(excerpt)) is not None
+        }
+        for index, chances in zip(doubtful, model.hear(list(doubtful.values())), strict=True):
+            unheard = max(excerpts[index].moments - len(chances), 0)
+            speech = np.eye(len(SOUNDS), dtype=np.float32)[[SOUNDS.index(SPEECH)] * unheard]
+            yield index, _hearing(excerpts[index], np.concatenate([chances, speech]), BURSTS)
+    elif isinstance(model, LocatesBursts):
+        gaps = {index: wave for index, each in enumerate(excerpts) if (wave := _loud_gap(each)) is not None}
+        for index, proposed in zip(gaps, model.locate(list(gaps.values())), strict=True):
+            bursts = _under_no_word(excerpts[index], proposed)
+            yield index, _hearing(excerpts[index], *chances_of(bursts, excerpts[index].moments))
+
+
+def _loud_gap(excerpt: Excerpt) -> Wave | None:
     place = excerpt.place
-    if may_hold_a_burst(chances):
-        return excerpt.wave
     if holds_loud_sound(excerpt.wave, excerpt.local(place.gap), excerpt.local(place.speech)):
         return excerpt.part(place.span.start_s, place.speech.start_s + _CONTEXT_S)
     return None
 
 
-def _hearing(excerpt: Excerpt, chances: Chances) -> Hearing | None:
+def _under_no_word(excerpt: Excerpt, bursts: Sequence[Sound]) -> list[Sound]:
+    free = excerpt.local(Span(excerpt.place.last_words_s, excerpt.place.speech.start_s))
+    return [
+        Sound(kind, max(start_s, free.start_s), min(end_s, free.end_s))
+        for kind, start_s, end_s in bursts
+        if start_s >= free.start_s - _SPILL_S and end_s <= free.end_s + _SPILL_S
+    ]
+
+
+def _hearing(excerpt: Excerpt, chances: Chances, kinds: Sequence[str]) -> Hearing | None:
     place = excerpt.place
-    unheard = len(excerpt.wave) * CHANCES_PER_SECOND // MODEL_SAMPLE_RATE - len(chances)
-    speech = np.eye(len(SOUNDS), dtype=np.float32)[[SOUNDS.index(SPEECH)] * max(unheard, 0)]
     own = excerpt.local(Span(place.gap.start_s, place.cut.end_s))
-    sounds, words = find_sounds(
-        excerpt.wave, np.concatenate([chances, speech]), own, excerpt.local(place.speech)
-    )
+    sounds, words = find_sounds(excerpt.wave, chances, kinds, own, excerpt.local(place.speech))
     if not sounds:
         return None
 

@@ -5,12 +5,14 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from mosscap_resources.scorers.base import Scorer
+from mosscap_resources.scorers.ears import scorer as ears
 from mosscap_resources.scorers.laion import scorer as laion
 from mosscap_resources.scorers.probe import scorer as probe
 from mosscap_resources.section import Section, one_of
 
 SCORERS: dict[str, Scorer[Any]] = {
     "probe": probe,
+    "ears": ears,
     "laion": laion,
 }
 
@@ -19,7 +21,9 @@ class ScoringSettings(Section):
     """Which model rates each sentence's delivery."""
 
     scorer: str = Field(
-        "probe", description="probe is fast and built in. laion gives all 99 scores from 13 GB of weights."
+        "probe",
+        description="probe is built in. ears gives all 99 scores as fast, from a small download. laion gives "
+        "them from 13 GB of weights.",
     )
 
     @field_validator("scorer")

@@ -1,6 +1,6 @@
 """From a scorer's chances and the waveform's level to bursts with measured edges."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,16 +9,14 @@ from numpy.typing import NDArray
 
 from mosscap_resources.audio.vad import runs
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Span, Wave
-from mosscap_resources.scorers.base import BURSTS, CHANCES_PER_SECOND, SOUNDS, Chances
+from mosscap_resources.scorers.base import BURSTS, CHANCES_PER_SECOND, OTHER, SOUNDS, UNCLEAR, Chances, Sound
 
-UNCLEAR, OTHER = "unclear", "other"
-"""The kinds of a likely burst that cannot be named, and of a loud sound that is no burst."""
 REACH_S = 6.0
 """How far before a sentence sounds are listened for."""
 
 _HOP = MODEL_SAMPLE_RATE // CHANCES_PER_SECOND
 _TAPER = np.hanning(2 * _HOP + 1)[:-1].astype(np.float32)
-_BURST_COLUMNS = [SOUNDS.index(name) for name in BURSTS]
+_BURST_COLUMNS = slice(SOUNDS.index(BURSTS[0]), None)
 _DIGITAL_SILENCE_DB = -110.0
 # Against the speech.
 _LOUD_DB, _AUDIBLE_DB = -18.0, -30.0
@@ -41,13 +39,6 @@ _CLEAR_SILENCE = 20
 Mask = NDArray[np.bool_]
 
 
-class Sound(NamedTuple):
-    kind: str
-    """One of BURSTS, UNCLEAR or OTHER."""
-    start_s: float
-    end_s: float
-
-
 class Hearing(NamedTuple):
     sounds: list[Sound]
     words: Span
@@ -65,14 +56,25 @@ def holds_loud_sound(wave: Wave, gap: Span, sentence: Span) -> bool:
     return bool((level[_frames(gap)] > max(loud_db, _floor_db(level) + 6)).sum() >= _SHORTEST_BURST)
 
 
-def find_sounds(wave: Wave, chances: Chances, within: Span, sentence: Span) -> Hearing:
-    """The sounds `within` a sentence and the gap before it. The rest of the wave is context."""
+def chances_of(bursts: Sequence[Sound], moments: int) -> tuple[Chances, list[str]]:
+    """Certain of each burst, and of speech elsewhere. With the kinds that have a column."""
+    kinds, columns = sorted({burst.kind for burst in bursts}), np.zeros(moments, int)
+    for kind, *span in bursts:
+        columns[_frames(Span(*span))] = _BURST_COLUMNS.start + kinds.index(kind)
+    return np.eye(_BURST_COLUMNS.start + len(kinds), dtype=np.float32)[columns], kinds
+
+
+def find_sounds(wave: Wave, chances: Chances, kinds: Sequence[str], within: Span, sentence: Span) -> Hearing:
+    """The sounds `within` a sentence and the gap before it. The rest of the wave is context.
+
+    `kinds` names the columns of `chances` that follow speech and noise.
+    """
     excerpt = _Excerpt(wave, chances, _frames(sentence))
     own = excerpt.sentence
     first, stop = map(_frame, within)
     sounds, words = [], [own.start, own.stop]
     left = np.ones(len(excerpt.level), bool)
-    for kind, core in excerpt.bursts():
+    for kind, core in excerpt.bursts(kinds):
         words_end, begin = excerpt.parting(core.start, -1)
         words_start, end = excerpt.parting(core.stop, 1)
         if core.stop <= own.start:
@@ -128,7 +130,7 @@ class _Excerpt:
         for first, stop in _bridged(plain, 5, np.zeros_like(plain)):
             self.unburst[first:stop] = plain[first:stop].sum() >= _SHORTEST_SYLLABLE
 
-    def bursts(self) -> Iterator[tuple[str, slice]]:
+    def bursts(self, kinds: Sequence[str]) -> Iterator[tuple[str, slice]]:
         """Each burst's kind, and the frames that are surely its own."""
         likely = self._loud & (self._chance > _SUSPECT)
         smoothed = _smoothed(self._chance)
@@ -142,7 +144,7 @@ class _Excerpt:
                 continue
             shares = self._chances[frames][:, _BURST_COLUMNS].sum(axis=0)
             named = evidence >= _SURE and shares.max() >= _CLEAR_KIND * shares.sum()
-            yield BURSTS[int(shares.argmax())] if named else UNCLEAR, slice(first, stop)
+            yield kinds[int(shares.argmax())] if named else UNCLEAR, slice(first, stop)
 
     def parting(self, edge: int, step: int) -> tuple[int, int]:
         """Outward from a burst's sure frames: the edge of the next words, and the burst's own."""

@@ -32,10 +32,10 @@ print(*sys.modules)
         ),
         (
             "laion",
-            {"folder": "", "bursts": True, "baseline_file": ""},
+            {"folder": "", "bursts": True, "burst_classes": 16, "baseline_file": ""},
             "58c8cfbb8a491f5495ee",
             "laion",
-            "published",
+            "08e90aed289043afa3ff",
         ),
     ],
     ids=["probe", "laion"],

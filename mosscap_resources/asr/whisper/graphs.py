@@ -12,26 +12,30 @@ from mosscap_resources.asr.int8_builder import MOSTLY_POSITIVE, Config, Graph, W
 from mosscap_resources.asr.spectra import mel_filters
 from mosscap_resources.asr.whisper.model import FFT_SIZE
 
+ENCODER = "model.encoder."
 
-def front(folder: Path, config: Config) -> bytes:
+
+def front(folder: Path, config: Config, *, encoder: str = ENCODER) -> bytes:
     """Power spectra to the first encoder layer's input. The window may be shorter than 30 s."""
-    weights = read_weights(folder, "model.encoder.conv")
+    weights = read_weights(folder, f"{encoder}conv")
     g = Graph()
     spectra = g.input("spectra", ["frames", FFT_SIZE // 2 + 1])
     mels = g.op("Max", g.op("MatMul", spectra, mel_filters(FFT_SIZE, config["num_mel_bins"])), 1e-10)
     mels = g.op("Log", g.op("Max", mels, g.op("Mul", g.op("ReduceMax", mels), 1e-8)))
     x = g.op("Unsqueeze", g.op("Transpose", g.op("Add", g.op("Div", mels, 4 * np.log(10)), 1.0)), [0])
+    odd = g.op("Mod", g.op("Shape", spectra, end=1), [2])
+    x = g.op("Pad", x, g.op("Concat", [0] * 5, odd, axis=0))
     for n in (1, 2):
         x = g.op(
             "Gelu", g.op("Conv", x, weights[f"{n}.weight"], weights[f"{n}.bias"], pads=[1, 1], strides=[n])
         )
     x = g.op("Transpose", g.op("Squeeze", x, [0]))
-    positions = read_weights(folder, "model.encoder.embed_positions.")["weight"]
+    positions = read_weights(folder, f"{encoder}embed_positions.")["weight"]
     return g.serialize(g.op("Add", x, g.op("Slice", positions, [0], g.op("Shape", x, end=1))))
 
 
-def encoder_layer(folder: Path, config: Config, index: int) -> bytes:
-    weights = read_weights(folder, f"model.encoder.layers.{index}.")
+def encoder_layer(folder: Path, config: Config, index: int, *, encoder: str = ENCODER) -> bytes:
+    weights = read_weights(folder, f"{encoder}layers.{index}.")
     heads = config["encoder_attention_heads"]
     g = Graph()
     x = g.input("states", ["frames", config["d_model"]])
@@ -45,7 +49,7 @@ def encoder_layer(folder: Path, config: Config, index: int) -> bytes:
 def listened(folder: Path, config: Config, index: int) -> bytes:
     """The last encoder layer's output as the keys and values that one decoder layer attends to."""
     weights = read_weights(folder, f"model.decoder.layers.{index}.encoder_attn.")
-    weights |= {f"norm.{k}": v for k, v in read_weights(folder, "model.encoder.layer_norm.").items()}
+    weights |= {f"norm.{k}": v for k, v in read_weights(folder, f"{ENCODER}layer_norm.").items()}
     g = Graph()
     x = g.input("states", ["frames", config["d_model"]])
     projected = g.norm_and_project(x, weights, "norm", ["k_proj", "v_proj"])

@@ -1,21 +1,18 @@
-"""LAION's published "average voice". Its repository states no licence, so mosscap does not ship a copy."""
+"""LAION's published "average voice".
+
+This is their baseline of recorded speech. The one that replaced it as their default is of extreme synthetic
+takes, and the spread that they corrected with it has a floor in captioning/baseline.py.
+"""
 
 import hashlib
-import http.client
-import urllib.request
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.files import replacing
+from mosscap_resources.scorers.published import download_baseline
 
 FILE_NAME = "baseline_stats.json"
 COMMIT = "042cab6a0b84590083566e6162016735225fd0c8"
-URL = f"https://raw.githubusercontent.com/LAION-AI/procedural-voice-captions/{COMMIT}/{FILE_NAME}"
 SHA256 = "08e90aed289043afa3ff1d30b8c1c8b5b657813a8b49be43450c2273390a52c8"
-TIMEOUT_S = 30
-_WAY_OUT = "Set laion.baseline_file to a copy of it, or choose another baseline.source."
 
 
 def published_baseline(model_folder: str) -> Path:
@@ -26,22 +23,7 @@ def published_baseline(model_folder: str) -> Path:
                 f"{beside_models} is not LAION's published baseline. To use it, set laion.baseline_file."
             )
         return beside_models
-    cached = user_cache_path("mosscap") / "laion" / COMMIT / FILE_NAME
-    if not (cached.is_file() and _is_published(cached.read_bytes())):
-        _download(cached)
-    return cached
-
-
-def _download(path: Path) -> None:
-    try:
-        with urllib.request.urlopen(URL, timeout=TIMEOUT_S) as response:
-            content = response.read()
-        if not _is_published(content):
-            raise MosscapError(f"{URL} did not return LAION's baseline: its SHA-256 differs. {_WAY_OUT}")
-        with replacing(path) as partial:
-            partial.write_bytes(content)
-    except (OSError, http.client.HTTPException) as error:
-        raise MosscapError(f"LAION's baseline cannot be fetched from {URL}: {error}. {_WAY_OUT}") from error
+    return download_baseline(COMMIT, FILE_NAME, _is_published, "laion.baseline_file")
 
 
 def _is_published(content: bytes) -> bool:

@@ -12,15 +12,18 @@ from torch import nn
 
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
-from mosscap_resources.scorers.laion.checkpoint import entry, fill, read_checkpoint
-from mosscap_resources.scorers.laion.encoders import FRAME_SAMPLES, WhisperFrames
+from mosscap_resources.scorers.laion.checkpoint import fill, read_checkpoint
+from mosscap_resources.scorers.laion.encoders import WhisperFrames
+from mosscap_resources.scorers.layout import entry
+from mosscap_resources.scorers.windows import FRAME_SAMPLES, FRAMES_PER_S
 
-FRAMES_PER_S = MODEL_SAMPLE_RATE // FRAME_SAMPLES
 THRESHOLD = 0.5
 LONGEST_GAP_FRAMES = 5
 SHORTEST_SPAN_FRAMES = 5
 CUT_MARGIN_S = 0.04
 NO_BURST = "no_burst"
+GESTURES = ("Blowing a Kiss", "Finger Snaps", "Hand Scratching Head", "Hand Slaps", "Slap Face")
+"""The 83-class head was trained to call these no burst, so their own outputs mean nothing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,13 +86,14 @@ class Locator:
 
 
 class Classifier:
-    """An ensemble of small heads on the VoiceCLAP embedding of a span."""
+    """One small head, or an ensemble of them, on the VoiceCLAP embedding of a span."""
 
     def __init__(self, paths: Sequence[Path], width: int) -> None:
         contents = [read_checkpoint(path) for path in paths]
         self.classes = [str(name) for name in entry(paths[0], contents[0], "classes")]
         if NO_BURST not in self.classes:
             raise MosscapError(f"{paths[0]} has no class {NO_BURST!r}, so it could not reject a span.")
+        self._unused = torch.tensor([name in GESTURES for name in self.classes])
         self._members = []
         for path, content in zip(paths, contents, strict=True):
             if list(entry(path, content, "classes")) != self.classes:
@@ -107,7 +111,8 @@ class Classifier:
             self._members.append(member.float())
 
     def probabilities(self, embeddings: torch.Tensor) -> torch.Tensor:
-        return torch.stack([member(embeddings) for member in self._members]).mean(0).softmax(-1)
+        logits = torch.stack([member(embeddings) for member in self._members]).mean(0)
+        return logits.masked_fill(self._unused, -torch.inf).softmax(-1)
 
     def name(self, span: LocatedSound, embedding: torch.Tensor) -> Burst | None:
         """None unless some burst is likelier than no burst, which is stricter than LAION's cut at 0.5."""

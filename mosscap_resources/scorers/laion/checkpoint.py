@@ -1,4 +1,4 @@
-"""Reading weight files without running code from them, and checking what they hold."""
+"""Reading weight files without running code from them."""
 
 import pickle
 from collections.abc import Mapping
@@ -11,8 +11,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.scorers.layout import checked
 
-Shape = tuple[int, ...]
 State = dict[str, torch.Tensor]
 
 # LAION's heads keep their statistics as NumPy values. NumPy 1 and 2 pickle those under different names.
@@ -48,30 +48,6 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
     if not isinstance(content, dict):
         raise MosscapError(f"{path} holds a {type(content).__name__}, not a dictionary of weights.")
     return content
-
-
-def entry(path: Path, content: Mapping[str, Any], key: str) -> Any:
-    if key not in content:
-        found = ", ".join(map(str, list(content)[:6])) or "nothing"
-        raise MosscapError(f"{path} has no {key!r}; it starts with {found}.")
-    return content[key]
-
-
-def checked(
-    path: Path, state: Mapping[str, Any], shapes: Mapping[str, Shape], *, others: bool = False
-) -> State:
-    """The tensors named in `shapes`. Further keys mean another architecture, unless `others` allows them."""
-    for key, shape in shapes.items():
-        found = tuple(getattr(entry(path, state, key), "shape", ()))
-        if found != shape:
-            raise MosscapError(f"{path}: {key!r} has shape {list(found)}, but {list(shape)} is needed.")
-    if not others and (unexpected := sorted(set(state) - set(shapes))):
-        raise MosscapError(f"{path} has weights that this model lacks: {', '.join(unexpected[:6])}.")
-    return {key: state[key] for key in shapes}
-
-
-def linear_shapes(name: str, outputs: int, inputs: int) -> dict[str, Shape]:
-    return {f"{name}.weight": (outputs, inputs), f"{name}.bias": (outputs,)}
 
 
 def fill(module: torch.nn.Module, path: Path, state: Mapping[str, Any], prefix: str = "") -> None:

@@ -12,10 +12,7 @@ from transformers.models.whisper.modeling_whisper import WhisperEncoder
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 from mosscap_resources.scorers.laion.checkpoint import fill, read_checkpoint
-
-WINDOW_S = 30
-WINDOW_SAMPLES = WINDOW_S * MODEL_SAMPLE_RATE
-FRAME_SAMPLES = 320
+from mosscap_resources.scorers.windows import WINDOW_SAMPLES
 
 
 class VoiceClap:

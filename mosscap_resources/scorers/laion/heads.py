@@ -9,7 +9,8 @@ from torch.nn import functional
 
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.catalog import RANGES
-from mosscap_resources.scorers.laion.checkpoint import State, checked, entry, linear_shapes, read_checkpoint
+from mosscap_resources.scorers.laion.checkpoint import State, read_checkpoint
+from mosscap_resources.scorers.layout import checked, entry, linear_shapes
 
 SMALLEST_SD = 1e-6
 PROJECTED = 64

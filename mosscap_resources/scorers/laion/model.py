@@ -1,11 +1,11 @@
 """All 99 scores from two encodes a sentence, and its vocal bursts from a third."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from mosscap_resources.compute import run_batched, torch_device, torch_dtype
 from mosscap_resources.errors import MosscapError
@@ -15,14 +15,9 @@ from mosscap_resources.scorers.catalog import COLUMN, DIMENSIONS, EMOTIONS, SCOR
 from mosscap_resources.scorers.laion import repositories as repos
 from mosscap_resources.scorers.laion.bursts import Burst, Classifier, Locator, spans_in
 from mosscap_resources.scorers.laion.checkpoint import read_checkpoint
-from mosscap_resources.scorers.laion.encoders import (
-    FRAME_SAMPLES,
-    WINDOW_S,
-    WINDOW_SAMPLES,
-    VoiceClap,
-    WhisperFrames,
-)
+from mosscap_resources.scorers.laion.encoders import VoiceClap, WhisperFrames
 from mosscap_resources.scorers.laion.heads import EmotionHeads, VoiceHeads
+from mosscap_resources.scorers.windows import WINDOW_S, WINDOW_SAMPLES, score_in_windows, windows_of
 from mosscap_resources.section import ComputeSettings
 
 Result = TypeVar("Result")
@@ -63,8 +58,9 @@ class LaionScorer:
 
         self.finds_bursts = repos.LOCATOR in folders
         if self.finds_bursts:
+            [classifier] = (each for each in repos.CLASSIFIERS.values() if each in folders)
             self._locator = Locator(repos.paths(folders, repos.LOCATOR)[0], whisper, device, dtype)
-            self._classifier = Classifier(repos.paths(folders, repos.CLASSIFIER), self._voice_heads.width)
+            self._classifier = Classifier(repos.paths(folders, classifier), self._voice_heads.width)
 
         if device.type == "cuda":
             free_bytes, _ = torch.cuda.mem_get_info(device)
@@ -73,23 +69,9 @@ class LaionScorer:
 
     @torch.inference_mode()
     def score(self, waves: Sequence[Wave]) -> Scored:
-        """A wave over 30 s gets the mean of its equal parts, where LAION's own code would drop its end."""
-        if not waves:
-            return Scored(np.empty((0, len(SCORES)), np.float32))
-        parts = [_parts(wave) for wave in waves]
-        windows = [window for each in parts for window in each]
-        values = torch.empty(len(windows), len(SCORES))
-        values[:, [COLUMN[name] for name in VOICE_SCORES]] = self._voice_heads(self._embed(windows))
-        values[:, [COLUMN[name] for name in EMOTIONS]] = torch.cat(
-            [
-                self._emotions(windows[start : start + SENTENCES_PER_PASS])
-                for start in range(0, len(windows), SENTENCES_PER_PASS)
-            ]
-        )
-        _refuse_broken(values)
-        means = torch.stack([rows.mean(0) for rows in values.split([len(each) for each in parts])])
+        values = score_in_windows("laion", waves, self._values)
         clearest = [max(found, key=lambda burst: burst.clarity, default=None) for found in self.bursts(waves)]
-        return Scored(means.numpy(), burst=[burst.name if burst else None for burst in clearest])
+        return Scored(values, burst=[burst.name if burst else None for burst in clearest])
 
     @torch.inference_mode()
     def bursts(self, waves: Sequence[Wave]) -> list[list[Burst]]:
@@ -97,7 +79,7 @@ class LaionScorer:
         found: list[list[Burst]] = [[] for _ in waves]
         if not self.finds_bursts:
             return found
-        parts = [_parts(wave) for wave in waves]
+        parts = [windows_of(wave) for wave in waves]
         heard = iter(
             self._batched([window for each in parts for window in each], self._locator.probabilities)
         )
@@ -112,6 +94,17 @@ class LaionScorer:
                 if burst := self._classifier.name(span, embedding):
                     found[index].append(burst)
         return found
+
+    def _values(self, windows: list[Wave]) -> NDArray[np.float32]:
+        values = torch.empty(len(windows), len(SCORES))
+        values[:, [COLUMN[name] for name in VOICE_SCORES]] = self._voice_heads(self._embed(windows))
+        values[:, [COLUMN[name] for name in EMOTIONS]] = torch.cat(
+            [
+                self._emotions(windows[start : start + SENTENCES_PER_PASS])
+                for start in range(0, len(windows), SENTENCES_PER_PASS)
+            ]
+        )
+        return values.numpy()
 
     def _embed(self, windows: Sequence[Wave]) -> torch.Tensor:
         embeddings = torch.stack(self._batched(windows, lambda batch: list(self._voiceclap(batch))))
@@ -130,19 +123,3 @@ class LaionScorer:
         self, windows: Sequence[Wave], run: Callable[[list[Wave]], Sequence[Result]]
     ) -> list[Result]:
         return run_batched(windows, run, self._compute, padded_to_s=WINDOW_S)
-
-
-def _parts(wave: Wave) -> list[Wave]:
-    """Near-equal parts of at most 30 s, cut between encoder frames so that burst times carry over."""
-    frames = max(1, math.ceil(len(wave) / FRAME_SAMPLES))
-    step = math.ceil(frames / math.ceil(frames * FRAME_SAMPLES / WINDOW_SAMPLES)) * FRAME_SAMPLES
-    return [wave[start : start + step] for start in range(0, frames * FRAME_SAMPLES, step)]
-
-
-def _refuse_broken(values: torch.Tensor) -> None:
-    """A NaN would be stored as "this scorer has no such score" and silently thin the captions."""
-    if broken := [name for name, column in zip(SCORES, values.T, strict=True) if not column.isfinite().all()]:
-        raise MosscapError(
-            f"The laion scorer gave no number for {', '.join(broken[:5])} ({len(broken)} scores in all). "
-            'A model file is damaged, or half precision overflowed: try compute.precision = "float32".'
-        )

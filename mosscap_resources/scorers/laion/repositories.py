@@ -67,20 +67,24 @@ EMPATHIC_INSIGHT = Repository(
     tuple(map(_emotion_file, EMOTIONS)),
 )
 LOCATOR = Repository("vocalburst-locator", "3e4a8392fe0c2ee56e375b6244b033c96110287c", 972, ("model_v2.pt",))
-CLASSIFIER = Repository(
-    "vocal-burst-detector-commercial",
-    "67bbf412eb85c49ba96548488461b693a7be7de3",
-    4,
-    tuple(f"vocal_burst_mlp_prod_s{seed}.pt" for seed in range(5)),
-)
+CLASSIFIERS = {
+    16: Repository(
+        "vocal-burst-detector-commercial",
+        "67bbf412eb85c49ba96548488461b693a7be7de3",
+        4,
+        tuple(f"vocal_burst_mlp_prod_s{seed}.pt" for seed in range(5)),
+    ),
+    # LAION's own code names no revision of this one.
+    83: Repository("vocal-burst-detector-v2", "main", 1, ("vocal_burst_mlp_v2.pt",)),
+}
 
 Folders = dict[Repository, Path]
 
 
-def needed(bursts: bool) -> list[Repository]:
+def needed(bursts: bool, burst_classes: int = 16) -> list[Repository]:
     """Smallest first, so that a refusal comes before the long download."""
     scoring = [VOICENET, GENUINENESS, BLEND, VOICECLAP, BUD_E, EMPATHIC_INSIGHT]
-    locating = [LOCATOR, CLASSIFIER] if bursts else []
+    locating = [LOCATOR, CLASSIFIERS[burst_classes]] if bursts else []
     return sorted(scoring + locating, key=lambda repository: repository.megabytes)
 
 
@@ -88,9 +92,9 @@ def paths(folders: Folders, repository: Repository) -> list[Path]:
     return [folders[repository] / name for name in repository.files]
 
 
-def fetch_all(folder: str, bursts: bool) -> Folders:
+def fetch_all(folder: str, bursts: bool, burst_classes: int = 16) -> Folders:
     """From the subfolders of `folder`, or from the Hub if it is empty."""
-    repositories = needed(bursts)
+    repositories = needed(bursts, burst_classes)
     if folder:
         return {
             each: hub.fetch(str(Path(folder).absolute() / each.name), each.files) for each in repositories

@@ -4,15 +4,15 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from mosscap_resources import hub
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.keys import digest, file_digest
+from mosscap_resources.keys import KEY_LENGTH, digest, file_digest
 from mosscap_resources.scorers.base import Verification
-from mosscap_resources.scorers.laion.baseline import published_baseline
-from mosscap_resources.scorers.laion.repositories import fetch_all, needed
-from mosscap_resources.section import ComputeSettings, FilePathSetting, Section
+from mosscap_resources.scorers.laion.baseline import SHA256, published_baseline
+from mosscap_resources.scorers.laion.repositories import CLASSIFIERS, fetch_all, needed
+from mosscap_resources.section import ComputeSettings, FilePathSetting, Section, one_of
 
 if TYPE_CHECKING:
     from mosscap_resources.scorers.laion.model import LaionScorer
@@ -30,9 +30,19 @@ class LaionSettings(Section):
     bursts: bool = Field(
         True, description="Locate and name laughs, sighs and gasps. Costs a third encode, and one per burst."
     )
+    burst_classes: int = Field(
+        16,
+        description="16 is CC BY 4.0. 83 also knows sobs, coughs and more, but its licence is unknown and "
+        "its revision is not pinned.",
+    )
     baseline_file: FilePathSetting = Field(
         "", description="A copy of LAION's baseline_stats.json; empty downloads the pinned one."
     )
+
+    @field_validator("burst_classes")
+    @classmethod
+    def _has_a_classifier(cls, classes: int) -> int:
+        return int(one_of(str(classes), list(map(str, CLASSIFIERS))))
 
 
 SETTINGS = LaionSettings
@@ -45,14 +55,14 @@ def identity(settings: LaionSettings, compute: ComputeSettings) -> str:
         [hub.model_identity(str(Path(settings.folder).absolute() / each.name / name)) for name in each.files]
         if settings.folder
         else each.revision
-        for each in needed(settings.bursts)
+        for each in needed(settings.bursts, settings.burst_classes)
     ]
     return digest("laion", LAION_VERSION, models, compute.precision)
 
 
 def prepare(settings: LaionSettings) -> None:
     """Fetch the files and check every key and shape, so that a wrong file stops a run before any work."""
-    folders = fetch_all(settings.folder, settings.bursts)
+    folders = fetch_all(settings.folder, settings.bursts, settings.burst_classes)
     import torch
 
     from mosscap_resources.scorers.laion.model import LaionScorer
@@ -81,12 +91,12 @@ def errors(settings: LaionSettings) -> dict[str, float]:
 
 def baseline_identity(settings: LaionSettings) -> str:
     # The download is pinned, so it need not be fetched to be told apart.
-    return file_digest(Path(settings.baseline_file)) if settings.baseline_file else "published"
+    return file_digest(Path(settings.baseline_file)) if settings.baseline_file else SHA256[:KEY_LENGTH]
 
 
 @cache
 def load(settings: LaionSettings, compute: ComputeSettings) -> "LaionScorer":
-    folders = fetch_all(settings.folder, settings.bursts)
+    folders = fetch_all(settings.folder, settings.bursts, settings.burst_classes)
     from mosscap_resources.scorers.laion.model import LaionScorer
 
     return LaionScorer(folders, compute)

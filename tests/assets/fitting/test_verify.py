@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from mosscap_assets.cli.verify import verify
 from mosscap_assets.fitting.examples import Example
-from mosscap_assets.fitting.verify import compare, run_verify
+from mosscap_assets.fitting.verify import Agreement, _verdict, compare, run_verify
 from mosscap_resources.records import AudioRef
 from mosscap_resources.scorers.base import Scored, Verification
 from mosscap_resources.scorers.catalog import COLUMN, DIMENSIONS, EMOTIONS, SCORES
@@ -70,6 +70,15 @@ def test_a_scorer_brings_its_own_bar_settings_and_caveat(tmp_path, monkeypatch):
     assert run_verify(file, None, "toy", ToySettings(offset=1), ComputeSettings(), said.append)
     assert said[-2] == "Only a toy." and "r of at least 0.9, mean error within 25%" in said[-1]
     assert not run_verify(file, None, "toy", ToySettings(offset=2), ComputeSettings(), said.append)
+
+
+@pytest.mark.parametrize(
+    ("differing", "outcome"), [(0, "PASSED: all 8"), (2, "PASSED: 2 of 8"), (3, "FAILED")]
+)
+def test_ears_must_follow_three_quarters_of_the_scores(differing, outcome):
+    results = [Agreement(name, 12, 0.5, 1.0, index >= differing) for index, name in enumerate(SCORES[:8])]
+    passed, verdict = _verdict(results, SCORERS["ears"].VERIFICATION)
+    assert verdict.startswith(outcome) and passed == (differing < 3)
 
 
 def test_the_command_passes_right_scores_and_names_a_wrong_one(tmp_path):

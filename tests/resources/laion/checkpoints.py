@@ -26,6 +26,9 @@ BURST_CLASSES = [
     "Frustrated Groan", "Heavy Breathing", "Humming", "Panting", "Relief Sigh", "Scream", "Sharp Inhale",
     "Soft Hum", "Wistful Sigh", "Yawn", "no_burst",
 ]  # fmt: skip
+MANY_BURST_CLASSES = [
+    "Cough", "Quiet Sob", "Slap Face", "Finger Snaps", *(f"Burst {n}" for n in range(78)), "no_burst"
+]  # fmt: skip
 STEMS = {
     "Astonishment/Surprise": "Astonishment_Surprise",
     "Emotional Numbness": "Emotional_Numbness",
@@ -47,6 +50,7 @@ HEAD_FILES = {
 }
 LOCATOR_FILE = "vocalburst-locator/model_v2.pt"
 CLASSIFIER_FILES = [f"vocal-burst-detector-commercial/vocal_burst_mlp_prod_s{seed}.pt" for seed in range(5)]
+MANY_CLASSES_FILE = "vocal-burst-detector-v2/vocal_burst_mlp_v2.pt"
 
 
 def write_checkpoints(folder, *, real_size=False) -> None:
@@ -166,9 +170,9 @@ def _write_emotion_heads(folder, inputs):
         _save({prefix + key: value for key, value in state.items()}, folder / HEAD_FILES[name])
 
 
-def burst_mlp(width):
+def burst_mlp(width, classes=BURST_CLASSES):
     layers = nn.Linear(width, 256), nn.BatchNorm1d(256), nn.GELU(), nn.Dropout(0.3)
-    return nn.Sequential(*layers, nn.Linear(256, len(BURST_CLASSES)))
+    return nn.Sequential(*layers, nn.Linear(256, len(classes)))
 
 
 def _write_bursts(folder, whisper, width):
@@ -180,14 +184,15 @@ def _write_bursts(folder, whisper, width):
     # Each span costs an encode, so at real size the locator marks each sentence as one.
     state |= {"out.weight": torch.randn(1, hidden), "out.bias": torch.full([1], 99.0 * (whisper == REAL))}
     _save(state, folder / LOCATOR_FILE)
-    for name in CLASSIFIER_FILES:
-        mlp = burst_mlp(width)
+    for name in (*CLASSIFIER_FILES, MANY_CLASSES_FILE):
+        classes = MANY_BURST_CLASSES if name == MANY_CLASSES_FILE else BURST_CLASSES
+        mlp = burst_mlp(width, classes)
         mlp[1].running_mean.normal_(0, 0.1)
         mlp[1].running_var.uniform_(0.005, 0.02)
         content = {
             "state_dict": _prefixed("net.", mlp),
-            "arch": {"D": width, "H": 256, "C": len(BURST_CLASSES), "dropout": 0.3},
-            "classes": BURST_CLASSES,
+            "arch": {"D": width, "H": 256, "C": len(classes), "dropout": 0.3},
+            "classes": classes,
             "encoder": "voiceclap-commercial",
         }
         _save(content, folder / name)

@@ -1,31 +1,21 @@
 import hashlib
-import threading
-from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.laion import baseline
-from mosscap_resources.scorers.laion.scorer import LaionSettings, reference_baseline
+from mosscap_resources.scorers.laion.scorer import LaionSettings, baseline_identity, reference_baseline
 
 CONTENT = b'{"_meta": {}}'
 
 
 @pytest.fixture
-def published(tmp_path, monkeypatch):
-    """The file behind the pinned address, which is moved to a loopback server."""
-    path = tmp_path / "site" / "baseline_stats.json"
+def published(laion_site, monkeypatch):
+    path = laion_site / baseline.COMMIT / "baseline_stats.json"
     path.parent.mkdir()
     path.write_bytes(CONTENT)
-    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=path.parent)) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(baseline, "URL", f"http://127.0.0.1:{server.server_port}/{path.name}")
-        monkeypatch.setattr(baseline, "SHA256", hashlib.sha256(CONTENT).hexdigest())
-        monkeypatch.setattr(baseline, "user_cache_path", lambda name: tmp_path / "cache")
-        yield path
-        server.shutdown()
+    monkeypatch.setattr(baseline, "SHA256", hashlib.sha256(CONTENT).hexdigest())
+    return path
 
 
 def test_it_is_fetched_once_and_again_only_if_damaged(published):
@@ -38,7 +28,7 @@ def test_it_is_fetched_once_and_again_only_if_damaged(published):
 
 def test_other_bytes_are_refused_and_not_kept(published, tmp_path):
     published.write_bytes(b"<html>Sign in to this network</html>")
-    with pytest.raises(MosscapError, match="SHA-256 differs"):
+    with pytest.raises(MosscapError, match="did not return LAION"):
         reference_baseline(LaionSettings())
     assert not (tmp_path / "cache").exists()
 
@@ -64,3 +54,8 @@ def test_another_baseline_in_the_model_folder_is_not_taken_for_the_published_one
 def test_the_pinned_hash_is_that_of_the_published_file(shared_data):
     content = (shared_data / "scores" / "published_baseline.json").read_bytes()
     assert hashlib.sha256(content).hexdigest() == baseline.SHA256
+
+
+def test_the_key_is_the_files_hash_whether_it_is_pinned_or_named(shared_data):
+    named = LaionSettings(baseline_file=str(shared_data / "scores" / "published_baseline.json"))
+    assert baseline_identity(LaionSettings()) == baseline_identity(named)

@@ -1,5 +1,8 @@
+import shutil
+
 import numpy as np
 import pytest
+import torch
 from transformers.models.whisper.modeling_whisper import WhisperEncoder
 
 from mosscap_resources.errors import MosscapError
@@ -8,15 +11,22 @@ from mosscap_resources.scorers.laion import heads, model, scorer
 from mosscap_resources.scorers.laion.bursts import spans_in
 from mosscap_resources.scorers.laion.scorer import LaionSettings
 from mosscap_resources.section import ComputeSettings
-from tests.resources.laion.checkpoints import BURST_CLASSES, CLASSIFIER_FILES, HEAD_FILES, hum, rewrite
+from tests.resources.laion.checkpoints import (
+    BURST_CLASSES,
+    CLASSIFIER_FILES,
+    HEAD_FILES,
+    MANY_CLASSES_FILE,
+    hum,
+    rewrite,
+)
 from tests.resources.laion.reference import Reference
 
 CPU = ComputeSettings(device="cpu")
 WAVES = [hum(seconds, seed) for seed, seconds in enumerate([2, 30, 0.3, 7, 1])]
 
 
-def load(folder, bursts=False):
-    return scorer.load(LaionSettings(folder=str(folder), bursts=bursts), CPU)
+def load(folder, bursts=False, **settings):
+    return scorer.load(LaionSettings(folder=str(folder), bursts=bursts, **settings), CPU)
 
 
 @pytest.fixture(scope="module")
@@ -82,6 +92,19 @@ def test_bursts_equal_the_plain_reference(generated, reference):
 def test_the_classifier_can_reject_every_span(folder):
     rewrite(folder / CLASSIFIER_FILES[0], lambda content: content["state_dict"]["net.4.bias"][-1:].fill_(99))
     assert load(folder, bursts=True).score(WAVES[:1]).burst == [None]
+
+
+def test_the_83_class_head_names_a_sob_and_never_a_gesture(folder):
+    def favour_a_slap_then_a_sob(content):
+        content["state_dict"]["net.4.bias"][1:3] = torch.tensor([50, 99])
+
+    shutil.rmtree(folder / "vocal-burst-detector-commercial")
+    rewrite(folder / MANY_CLASSES_FILE, favour_a_slap_then_a_sob)
+    assert load(folder, bursts=True, burst_classes=83).score(WAVES[:1]).burst == ["Quiet Sob"]
+    keys = {scorer.identity(LaionSettings(burst_classes=classes), CPU) for classes in (16, 83)}
+    assert len(keys) == 2
+    with pytest.raises(ValueError, match="one of '16', '83'"):
+        LaionSettings(burst_classes=17)
 
 
 @pytest.mark.parametrize(

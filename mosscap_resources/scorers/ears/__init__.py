@@ -1,0 +1,1 @@
+"""LAION's Humaneness Ears: one Whisper encoder that gives all 99 scores and timed bursts."""

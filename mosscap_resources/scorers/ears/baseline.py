@@ -1,0 +1,72 @@
+"""The reference baseline, from either of LAION's two files.
+
+The file beside the weights describes the labels that the model was first trained on. The released weights
+were then tuned on others, and against that file they find ordinary speech very content and deeply genuine.
+So LAION's statistics of what those weights give for speech are preferred.
+"""
+
+import json
+import sys
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from mosscap_resources.errors import MosscapError
+from mosscap_resources.files import read_text, write_text
+from mosscap_resources.keys import file_digest
+from mosscap_resources.scorers.catalog import SCORES
+from mosscap_resources.scorers.ears.release import CLASSES, fetch, score_of
+from mosscap_resources.scorers.published import baseline_cache, download_baseline
+
+OF_SPEECH, OF_TRAINING = "baseline_stats_humaneness_medium_speech.json", "display_normalization.json"
+COMMIT = "a6a286fe7679e377a2b5cf36bd8cb00b0eed9bd5"
+SCALE = "ears"
+
+
+def in_folder(folder: str) -> Path:
+    of_speech = Path(folder) / OF_SPEECH
+    return of_speech if of_speech.is_file() else fetch(folder, [OF_TRAINING]) / OF_TRAINING
+
+
+def downloaded() -> Path:
+    fetch("", [CLASSES])  # A run prepares its baseline first, but a model that cannot be had matters more.
+    return download_baseline(COMMIT, OF_SPEECH, _is_complete, "ears.baseline_file")
+
+
+def in_our_format(path: Path) -> Path:
+    if not (scores := _statistics(read_text(path))):
+        raise MosscapError(f"{path} is not like {OF_SPEECH} or {OF_TRAINING}, with all 99 scores in it.")
+    if path.name == OF_TRAINING:
+        _caution(path)
+    converted = baseline_cache() / f"{SCALE}-{file_digest(path)}.json"
+    if not converted.is_file():
+        write_text(converted, json.dumps({"format": 1, "scorer": SCALE, "scores": scores}))
+    return converted
+
+
+@cache
+def _caution(path: Path) -> None:
+    print(
+        f"The baseline {path} does not fit LAION's released weights. If you use those, put {OF_SPEECH} from "
+        'github.com/LAION-AI/procedural-voice-captions in ears.folder, or set baseline.source = "corpus".',
+        file=sys.stderr,
+    )
+
+
+def _is_complete(content: bytes) -> bool:
+    return bool(_statistics(content))
+
+
+def _statistics(content: str | bytes) -> dict[str, dict[str, Any]] | None:
+    try:
+        document = json.loads(content)
+        outputs = document.get("_raw_targets") or {each["name"]: each for each in document["targets"]}
+        own = {score_of(name): each for name, each in outputs.items()}
+        # The file of speech has no medians.
+        return {
+            name: {"median": own[name].get("mean"), "spread": own[name]["std"]}
+            | {key: own[name][key] for key in ("median", "mean", "std", "n") if key in own[name]}
+            for name in SCORES
+        }
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return None

@@ -1,0 +1,90 @@
+"""The `ears` scorer as the registry sees it."""
+
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from mosscap_resources import hub
+from mosscap_resources.compute import runs_int8, thread_count
+from mosscap_resources.keys import digest, file_digest
+from mosscap_resources.scorers.base import ScoringModel, Verification
+from mosscap_resources.scorers.ears import baseline
+from mosscap_resources.scorers.ears.release import REVISION, model_files, open_release
+from mosscap_resources.section import ComputeSettings, FilePathSetting, Section
+
+EARS_VERSION = 1
+
+
+class EarsSettings(Section):
+    """LAION's Humaneness Ears, used when scoring.scorer is "ears"."""
+
+    size: Literal["base", "medium"] = Field(
+        "base", description="base has 26M parameters. medium has 97M, and is a little more accurate."
+    )
+    folder: FilePathSetting = Field(
+        "", description="A copy of laion/humaneness-ears-base-medium; empty downloads the pinned revision."
+    )
+    baseline_file: FilePathSetting = Field(
+        "",
+        description=f"A copy of LAION's {baseline.OF_SPEECH} or {baseline.OF_TRAINING}. Empty takes the "
+        "first of them that is in the folder, or without a folder downloads the first.",
+    )
+
+
+SETTINGS = EarsSettings
+VERIFICATION = Verification(
+    lowest_r=0.3,
+    share=0.75,
+    caveat="It was tuned on other labels than the laion scorer's, so it follows those only loosely.",
+)
+
+
+def identity(settings: EarsSettings, compute: ComputeSettings) -> str:
+    files = [str(Path(settings.folder).absolute() / name) for name in model_files(settings.size)]
+    weights = list(map(hub.model_identity, files)) if settings.folder else REVISION
+    return digest("ears", EARS_VERSION, settings.size, weights, compute.precision)
+
+
+def prepare(settings: EarsSettings) -> None:
+    open_release(settings.folder, settings.size)
+
+
+def load(settings: EarsSettings, compute: ComputeSettings) -> ScoringModel:
+    return _load(settings.folder, settings.size, identity(settings, compute), compute)
+
+
+def scales(settings: EarsSettings) -> list[str]:
+    return [baseline.SCALE]
+
+
+def errors(settings: EarsSettings) -> dict[str, float]:
+    return {}
+
+
+def reference_baseline(settings: EarsSettings) -> Path:
+    return baseline.in_our_format(_own_baseline(settings) or baseline.downloaded())
+
+
+def baseline_identity(settings: EarsSettings) -> str:
+    own = _own_baseline(settings)
+    return file_digest(own) if own else digest(baseline.COMMIT, baseline.OF_SPEECH)
+
+
+def _own_baseline(settings: EarsSettings) -> Path | None:
+    if settings.baseline_file:
+        return Path(settings.baseline_file)
+    return baseline.in_folder(settings.folder) if settings.folder else None
+
+
+@cache
+def _load(folder: str, size: str, _content: str, compute: ComputeSettings) -> ScoringModel:
+    from mosscap_resources.scorers.ears.model import Ears, FastEncoder
+
+    release = open_release(folder, size)
+    if runs_int8(compute):
+        return Ears(release, FastEncoder(release, thread_count(compute)))
+    from mosscap_resources.scorers.ears.stock import StockEncoder
+
+    return Ears(release, StockEncoder(release, compute))
