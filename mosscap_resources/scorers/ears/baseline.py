@@ -13,14 +13,16 @@ from typing import Any
 
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.files import read_text, write_text
-from mosscap_resources.keys import file_digest
-from mosscap_resources.scorers.catalog import SCORES
+from mosscap_resources.keys import digest
+from mosscap_resources.scorers.catalog import EMOTIONS, SCORES
 from mosscap_resources.scorers.ears.release import CLASSES, fetch, score_of
 from mosscap_resources.scorers.published import baseline_cache, download_baseline
 
 OF_SPEECH, OF_TRAINING = "baseline_stats_humaneness_medium_speech.json", "display_normalization.json"
 COMMIT = "a6a286fe7679e377a2b5cf36bd8cb00b0eed9bd5"
 SCALE = "ears"
+ERRORS = dict.fromkeys(EMOTIONS, 1 / 3)
+"""No spread is narrower. A rare emotion hardly varies, and would be named at a third of "faintly present"."""
 
 
 def in_folder(folder: str) -> Path:
@@ -38,7 +40,7 @@ def in_our_format(path: Path) -> Path:
         raise MosscapError(f"{path} is not like {OF_SPEECH} or {OF_TRAINING}, with all 99 scores in it.")
     if path.name == OF_TRAINING:
         _caution(path)
-    converted = baseline_cache() / f"{SCALE}-{file_digest(path)}.json"
+    converted = baseline_cache() / f"{SCALE}-{digest(scores)}.json"
     if not converted.is_file():
         write_text(converted, json.dumps({"format": 1, "scorer": SCALE, "scores": scores}))
     return converted
@@ -64,7 +66,7 @@ def _statistics(content: str | bytes) -> dict[str, dict[str, Any]] | None:
         own = {score_of(name): each for name, each in outputs.items()}
         # The file of speech has no medians.
         return {
-            name: {"median": own[name].get("mean"), "spread": own[name]["std"]}
+            name: {"median": own[name].get("mean"), "spread": max(own[name]["std"], ERRORS.get(name, 0))}
             | {key: own[name][key] for key in ("median", "mean", "std", "n") if key in own[name]}
             for name in SCORES
         }

@@ -60,7 +60,7 @@ def scales(settings: EarsSettings) -> list[str]:
 
 
 def errors(settings: EarsSettings) -> dict[str, float]:
-    return {}
+    return baseline.ERRORS
 
 
 def reference_baseline(settings: EarsSettings) -> Path:

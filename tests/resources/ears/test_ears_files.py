@@ -97,7 +97,8 @@ def test_the_key_follows_the_weights_and_not_the_machine_or_the_baseline(folder)
 def test_a_folder_brings_its_baseline_and_that_of_speech_comes_first(folder, laion_site, capsys):
     scores = reference(folder=folder)
     assert set(scores) == set(SCORES)
-    assert (scores["Anger"].median, scores["Anger"].spread, scores["blend"].median) == (0.3, 0.302, 5)
+    assert (scores["WARM"].median, scores["WARM"].spread) == (3, pytest.approx(0.396))
+    assert (scores["Anger"].median, scores["Anger"].spread) == (0.3, 1 / 3)
     assert reference("mean", folder=folder)["Anger"].median == 0.4
     assert capsys.readouterr().err.count(baseline.OF_SPEECH) == 1
 
