@@ -101,6 +101,12 @@ LOW_NEEDS = {**dict.fromkeys(("VFLX", "ARSH", "VALS", "DARC"), 2.5), "REGS": 1.0
 _GLAD = mask(["Elation", "Contentment", "Pleasure/Ecstasy", "Hope/Optimism", "Triumph", "Amusement"])
 _SAD = mask("Sadness Distress Helplessness Disappointment Pain Fear Shame")
 _HOSTILE = mask(["Anger", "Disgust", "Bitterness", "Sourness", "Impatience and Irritability"])
+_SPITEFUL = mask(["Contempt", "Malevolence/Malice", "Jealousy & Envy"])
+"""Unlike the hostile, these can be amused or triumphant."""
+_TENDER = mask("Affection Infatuation Awe Relief Thankfulness/Gratitude")
+_MUSING = mask("Contemplation Longing")
+_UNSURE = mask("Confusion Doubt Fear Helplessness Shame Embarrassment")
+_DRUNK, _LUSTFUL = mask(["Intoxication/Altered States"]), mask(["Sexual Lust"])
 _LISTLESS = mask(["Fatigue/Exhaustion", "Emotional Numbness", "Contentment"])
 ROUSED = mask(["Anger", "Fear", "Distress", "Elation", "Triumph", "Astonishment/Surprise"])
 _FORCEFUL = mask("AROU+ ATCK+ EMPH+ S_RANT+")
@@ -124,12 +130,14 @@ VETOES = [
     ("range-", 1.0, mask("RANG+")),
     ("loudness+", 1.0, _UNMOVED | _LISTLESS | mask("ATCK- STNC- S_WHIS+")),
     ("loudness-", 1.0, _FORCEFUL | mask("S_AUTH+ STNC+ R_MASK+")),
-    ("VALN+", VETO_Z, _SAD | _HOSTILE | mask("S_RANT+")),
-    ("VALN-", VETO_Z, _GLAD),
+    ("VALN+", VETO_Z, _SAD | _HOSTILE | _SPITEFUL | mask("S_RANT+")),
+    ("VALN-", VETO_Z, _GLAD | mask("Awe Infatuation Relief Thankfulness/Gratitude Teasing")),
     ("VALN-", 0.25, _MERRY),
     ("VALN-", -0.5, mask("S_PLAY+")),  # any high, lively voice scores as playful, so it must also sound glad
-    ("AROU+", VETO_Z, _LISTLESS | _UNMOVED),
-    ("TENS+", VETO_Z, mask("Affection Contentment")),
+    ("AROU+", VETO_Z, _LISTLESS | _UNMOVED | _MUSING | mask("VULN-")),
+    ("AROU-", VETO_Z, mask("Triumph")),
+    ("TENS+", VETO_Z, mask("Affection Contentment Relief Pleasure/Ecstasy")),
+    ("CLRT+", VETO_Z, _DRUNK),
     *((name, 0.5, _UNMOVED) for name in ("Anger", "Fear", "Elation", "Distress", "Astonishment/Surprise")),
     *((name, 0.5, _MERRY) for name in ("Anger", "Disgust", "Fear", "Sadness")),
     ("Elation", 0.5, mask("S_RANT+ VALN- VALS-")),
@@ -145,7 +153,13 @@ _SAME = [
         "S_PLAY+ Teasing", "FOCS+ Concentration", "Bitterness Sourness", "Elation Pleasure/Ecstasy",
         "Pride Triumph", "Shame Embarrassment", "Affection Infatuation", "AROU- Fatigue/Exhaustion",
         "loudness- S_WHIS+", "pitch+ R_HEAD+", "pitch- R_HEAD-", "range- EMPH-",
+        "S_NEWS+ S_NARR+ S_STRY+ S_TECH+", "VALN+ VALS+", "VALN- VALS-", "TEMP+ VFLX+", "TEMP- VFLX-",
+        "Elation Triumph Hope/Optimism", "VALN+ Amusement Pleasure/Ecstasy", "Amusement Teasing S_PLAY+",
+        "Distress Fear", "Distress Pain", "Distress Helplessness", "Sadness Disappointment",
+        "Contempt Disgust Sourness", "Contempt Bitterness", "Awe Astonishment/Surprise", "Contentment Relief",
+        "Confusion Doubt", "Contentment TENS-", "Interest Concentration", "Contemplation S_MONO+",
     )),
+    _LUSTFUL | mask("Infatuation"),
     mask(["Anger", "Impatience and Irritability"]),
     SHIFTS,  # one remark on how a sentence ends is enough
 ]  # fmt: skip
@@ -165,15 +179,25 @@ _OPPOSITE = [
     (mask("ROUG+ HARM-"), mask("ROUG- HARM+")),
     (mask("FULL+ R_CHST+"), mask("FULL- R_CHST-")),
     (mask("WARM+ ESTH+"), mask("WARM- ESTH- METL+")),
+    (mask("HARM+"), mask("BRGT- METL+ ESTH-")),
+    (mask("ESTH+"), mask("ROUG+")),
     (mask("REGS+ R_HEAD+"), mask("REGS- R_HEAD-")),
     (_GLAD | mask("VALN+ S_PLAY+"), _SAD | mask("VALN-")),
-    (_GLAD | mask("VALN+ Affection Thankfulness/Gratitude"), _HOSTILE),
+    (_GLAD | _TENDER | _LUSTFUL | mask("VALN+"), _HOSTILE),
+    (_TENDER | mask("Contentment Elation Hope/Optimism"), _SPITEFUL),
+    (_TENDER | _LUSTFUL, mask("Distress Helplessness Pain")),
+    (_MUSING, mask("Anger Elation Triumph Astonishment/Surprise")),
+    (_MUSING | _TENDER | mask("Amusement"), mask("S_RANT+")),
+    (mask(["Emotional Numbness"]), EMOTION & ~(_DRUNK | mask("Fatigue/Exhaustion Sadness"))),
+    (mask("VULN-"), ROUSED | _GLAD | _SAD | _TENDER),
+    (mask("S_FORM+ S_NEWS+ S_AUTH+"), _DRUNK | _LUSTFUL | mask("Amusement Teasing")),
     (ROUSED | mask("S_RANT+"), mask("AROU- TENS- Contentment")),
     (ROUSED | _FORCEFUL, _LISTLESS),
-    (mask("Pride Triumph"), mask("Shame Embarrassment Helplessness STNC-")),
-    (mask("Relief"), mask("Fear Distress")),
-    (mask("Affection Infatuation Awe"), mask("Contempt Malevolence/Malice")),
-    (mask("Interest Concentration"), mask(["FOCS-", "Emotional Numbness"])),
+    (mask("Pride Triumph STNC+ S_AUTH+ COGL-"), _UNSURE),
+    (mask("Pride Triumph"), mask("STNC-")),
+    (mask("Relief Malevolence/Malice"), mask("Fear Shame")),
+    (mask("Interest Concentration"), mask("FOCS-")),
+    (mask("Concentration"), _DRUNK | mask("Confusion")),
 ]
 
 
@@ -191,3 +215,4 @@ CLASH = _clashes()
 """MERGED or OPPOSED for two concepts that never stand in one caption, else 0."""
 SAME = (CLASH == Rule.MERGED).astype(np.float32)
 """Multiplying a mask by it finds the concepts that repeat those of the mask."""
+OPPOSED = (CLASH == Rule.OPPOSED).astype(np.float32)

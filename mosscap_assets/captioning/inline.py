@@ -43,7 +43,7 @@ class Inline:
     steady: Mask
     """Per end of a dimension: holds over the sentence's context."""
     credible_emotions: Mask
-    """Passed the gate, have words, and are not contradicted."""
+    """Passed the gate, have words, and are neither contradicted nor crowded out."""
     delivery: list[list[str]]
     emotions: list[list[str]]
     notes: list[str | None]
@@ -85,12 +85,15 @@ def choose_inline(evidence: Evidence, given: Given, lexicon: Lexicon, settings: 
     )
     selection.rule_out(Rule.CONTRADICTED, evidence.contradicted)
     selection.rule_out_clashes(np.flatnonzero(evidence.whispered), INDEX[WHISPER])
+    _settle_opposed_emotions(selection)
     credible = selection.open(concepts.EMOTION)
     anything_salient = np.asarray(selection.open(concepts.DELIVERY | concepts.EMOTION).any(axis=1))
     steady = _leave_to_instruction(selection, evidence, given, settings)
     _leave_the_clips_emotion(selection, evidence, given, settings)
 
     emotion_picks = selection.pick(concepts.EMOTION, settings.max_emotions)
+    # Or the instruction would name the faintest of a sentence's emotions as the one that it is about.
+    credible &= ~np.isin(selection.rules[:, EMOTION_COLUMNS], (Rule.NO_ROOM, Rule.OPPOSED, Rule.CONTRADICTED))
     bursts = _bursts(given, emotion_picks, lexicon, settings)
     inline_burst = np.array([burst is not None for burst in bursts]) & (settings.bursts == "inline")
     room = MAX_PHRASES - inline_burst - (emotion_picks != NONE).sum(axis=1)
@@ -111,6 +114,13 @@ def choose_inline(evidence: Evidence, given: Given, lexicon: Lexicon, settings: 
     forms[:, :1] += GENUINE_FORM * (gated.genuine & ~inline_burst)[:, None].astype(np.int8)
     delivery, emotion_slots = slot_lists(delivery_picks, levels), slot_lists(emotion_picks, forms)
     return Inline(selection, steady, credible, delivery, emotion_slots, notes.tolist(), bursts)
+
+
+def _settle_opposed_emotions(selection: Selection) -> None:
+    """The strongest emotion rules out its opposites, before any can be left to the instruction."""
+    strength = np.where(selection.open(concepts.EMOTION), selection.strength[:, EMOTION_COLUMNS], -np.inf)
+    opposed = concepts.OPPOSED[EMOTION_COLUMNS, EMOTION_COLUMNS][strength.argmax(axis=1)] > 0
+    selection.rule_out(Rule.CONTRADICTED, opposed, EMOTION_COLUMNS)
 
 
 def _leave_to_instruction(
@@ -159,7 +169,9 @@ def _leave_the_clips_emotion(
     runs_through = (share > PERSISTENT_SHARE) & (np.arange(share.shape[1]) == leading[:, None])
     runs_through |= runs_through @ concepts.SAME[EMOTION_COLUMNS, EMOTION_COLUMNS] > 0
     left = (runs_through & (clips.sizes > 1)[:, None])[clips.of_row] & ~given.has_persona[:, None]
-    selection.rule_out(Rule.STEADY, left & settings.split, EMOTION_COLUMNS)
+    left &= credible & settings.split
+    selection.rule_out(Rule.STEADY, left, EMOTION_COLUMNS)
+    selection.rule_out(Rule.CONTRADICTED, left @ concepts.OPPOSED[EMOTION_COLUMNS] > 0)
 
 
 def persistence(share: Floats, mean_z: Floats) -> Floats:
