@@ -9,6 +9,7 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -220,11 +221,13 @@ def kept_share(rows: Sequence[Sentence]) -> float:
     """Of the recording's speech, by duration. A sentence that runs into a rejected one is lost with it."""
     if not rows:
         return 0.0
-    table = pl.DataFrame(rows, infer_schema_length=None).with_columns(
-        RCQL=pl.lit(None, float), BKGN=pl.lit(None, float)
+    reason = rejection_reason(QualitySettings())
+    table = pl.DataFrame(map(asdict, rows), infer_schema_length=None)
+    table = table.with_columns(
+        pl.lit(None, float).alias(score) for score in set(reason.meta.root_names()) - set(table.columns)
     )
     block = pl.col("clean_cut_after").shift(fill_value=True).cum_sum()
-    table = table.with_columns(lost=rejection_reason(QualitySettings()).is_not_null(), block=block)
+    table = table.with_columns(lost=reason.is_not_null(), block=block)
     seconds = pl.col("end_s") - pl.col("start_s")
     return float(
         table.select(seconds.filter(~pl.col("lost").any().over("block")).sum() / seconds.sum()).item()

@@ -17,7 +17,7 @@ _SOUNDS = (
 )
 _MANNER = r"(?:soft|softly|light|lightly|nervous|nervously|deep|deeply|heavy|heavily|shaky|quiet|quietly)"
 _INSIDE = rf" *(?:{_MANNER} )?(?P<sound>{_SOUNDS})(?: {_MANNER})? *"
-_TAG = regex.compile(rf"\[{_INSIDE}\]|\({_INSIDE}\)|<{_INSIDE}>|\*{_INSIDE}\*", regex.IGNORECASE)
+TAG = regex.compile(rf"\[{_INSIDE}\]|\({_INSIDE}\)|<{_INSIDE}>|\*{_INSIDE}\*", regex.IGNORECASE)
 _LONGEST_BURST_S = 4.0
 
 
@@ -32,7 +32,7 @@ class Tag(NamedTuple):
 def take_tags(text: str) -> tuple[list[Token], list[Tag]]:
     """The text's tokens without its tags, and the tags."""
     pieces, tags, position, length = [], [], 0, 0
-    for found in _TAG.finditer(text):
+    for found in TAG.finditer(text):
         piece = text[position : found.start()]
         position = found.end()
         if not regex.match(r"[\w\p{Ps}]", text[position : position + 1]):

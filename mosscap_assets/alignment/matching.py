@@ -1,18 +1,25 @@
-"""Lining up two texts of the same speech, and counting the differences that can be heard."""
+"""Lining up two texts of the same speech."""
 
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import pairwise
 from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
-from mosscap_assets.alignment.tokens import letters, spoken_form, tokenize
+from mosscap_assets.alignment.differences import SPELLING_DISTANCE, compare
+from mosscap_assets.alignment.tokens import Token, letters_in, spoken_forms, tokenize
 
+CUE_SLACK_S = 1.5
 _TRUSTED_RUN = 5
+_TRUSTED_RUN_IN_A_CUE = 3
+_LEAST_ON_TIME = 0.3
+_LONG_TEXT = 2_000
 _MOST_PAIRS_TO_SEARCH = 1_000_000
-_SPELLING_DISTANCE = 0.34
-_LETTERS_IN_A_DIGIT = 12
-SEVERAL_LETTERS = 7
+
+_Pair = tuple[int, int]
 
 
 class Block(NamedTuple):
@@ -22,49 +29,104 @@ class Block(NamedTuple):
     heard: slice
 
 
-def match(written: Sequence[str], heard: Sequence[str]) -> Iterator[Block]:
-    """Blocks that cover both lists of spoken forms in order. Words that agree get a block each."""
+def match(written: Sequence[Token], heard: Sequence[Token]) -> Iterator[Block]:
+    """Blocks that cover both in order. Words that agree get a block each.
+
+    Written tokens may have the rough times of their cues.
+    """
+    ours, theirs = spoken_forms(written), spoken_forms(heard)
+    pins = _pins_by_time(written, heard, ours, theirs) or _pins_by_rarity(ours, theirs)
+    pairs = (
+        (i + a, j + b)
+        for (i, j), (stop_i, stop_j) in pairwise([(0, 0), *pins, (len(ours), len(theirs))])
+        for a, b in _equal_pairs(ours[i:stop_i], theirs[j:stop_j])
+    )
     i = j = 0
-    for next_i, next_j in [*_equal_pairs(written, heard), (len(written), len(heard))]:
-        yield from _peel(written, heard, i, next_i, j, next_j)
-        if next_i < len(written):
+    for next_i, next_j in [*pairs, (len(ours), len(theirs))]:
+        yield from _peel(ours, theirs, i, next_i, j, next_j)
+        if next_i < len(ours):
             yield _pair(next_i, next_j)
         i, j = next_i + 1, next_j + 1
 
 
-def count_errors(written: Sequence[str], heard: Sequence[str]) -> float:
-    """Word errors in one block. Other spelling, other spacing and numbers written out are none."""
-    one, other = "".join(written), "".join(heard)
-    if one == other or _is_number_written_out(one, other) or _is_number_written_out(other, one):
-        return 0.0
-    distance = Levenshtein.normalized_distance(one, other)
-    if distance <= _SPELLING_DISTANCE and not _digits(one + other):
-        return 0.0
-    return max(len(written), len(heard)) * distance
+def agreement(written: Sequence[Token], heard: Sequence[Token], language: str) -> float:
+    """How many of the heard letters the written words account for."""
+    total = 0.0
+    for block in match(written, heard):
+        difference = compare(written[block.written], heard[block.heard], language)
+        if not difference.too_far:
+            total += max(0.0, letters_in(heard[block.heard]) - difference.distance)
+    return total
 
 
-def differ_by_words(written: Sequence[str], heard: Sequence[str]) -> bool:
-    """Whether a block's sides are too far apart to be the same words misheard."""
-    if not count_errors(written, heard):
-        return False
-    one, other = "".join(written), "".join(heard)
-    return (
-        abs(letters(one) - letters(other)) >= SEVERAL_LETTERS
-        or Levenshtein.normalized_distance(one, other) * max(letters(one), letters(other))
-        >= 2 * SEVERAL_LETTERS
-    )
-
-
-def word_error_rate(text: str, heard_text: str) -> float:
+def word_error_rate(text: str, heard_text: str, language: str) -> float:
     """By character for scripts written without spaces."""
-    written, heard = ([spoken_form(token.text) for token in tokenize(side)] for side in (text, heard_text))
-    errors = sum(count_errors(written[block.written], heard[block.heard]) for block in match(written, heard))
+    written, heard = tokenize(text), tokenize(heard_text)
+    blocks = match(written, heard)
+    errors = sum(compare(written[block.written], heard[block.heard], language).errors for block in blocks)
     return errors / max(1, len(written))
 
 
-def _equal_pairs(written: Sequence[str], heard: Sequence[str]) -> Iterator[tuple[int, int]]:
+def _pins_by_time(
+    written: Sequence[Token], heard: Sequence[Token], ours: Sequence[str], theirs: Sequence[str]
+) -> list[_Pair]:
+    """Where a few words are heard once during their cue. None, if the cues are not this recording's."""
+    if not any(token.end_s for token in written):
+        return []
+    places, starts = _places(theirs, _TRUSTED_RUN_IN_A_CUE), [token.start_s for token in heard]
+    found = []
+    for i, run in enumerate(_runs(ours, _TRUSTED_RUN_IN_A_CUE)):
+        heard_at = places.get(run, [])
+        first = bisect_left(heard_at, written[i].start_s - CUE_SLACK_S, key=starts.__getitem__)
+        if bisect_right(heard_at, written[i].end_s + CUE_SLACK_S, key=starts.__getitem__) == first + 1:
+            found.append((i, heard_at[first]))
+    return _rising(found) if len(found) >= _LEAST_ON_TIME * min(len(ours), len(theirs)) else []
+
+
+def _pins_by_rarity(ours: Sequence[str], theirs: Sequence[str]) -> list[_Pair]:
+    """Runs that each side has once cut a long text into short ones, so the work grows in proportion."""
+    if len(ours) < _LONG_TEXT:
+        return []
+    places = _places(theirs, _TRUSTED_RUN)
+    found = [
+        (written_at[0], places[run][0])
+        for run, written_at in _places(ours, _TRUSTED_RUN).items()
+        if len(written_at) == len(places.get(run, ())) == 1
+    ]
+    return _rising(found)
+
+
+def _runs(forms: Sequence[str], size: int) -> Iterator[int]:
+    return map(hash, zip(*(forms[offset:] for offset in range(size)), strict=False))
+
+
+def _places(forms: Sequence[str], size: int) -> dict[int, list[int]]:
+    places = defaultdict(list)
+    for index, run in enumerate(_runs(forms, size)):
+        places[run].append(index)
+    return places
+
+
+def _rising(pairs: Sequence[_Pair]) -> list[_Pair]:
+    """The most of them that are in order on the heard side too."""
+    ends: list[_Pair] = []
+    before = {}
+    for pair in pairs:
+        length = bisect_left(ends, pair[1], key=lambda end: end[1])
+        before[pair] = ends[length - 1] if length else None
+        ends[length : length + 1] = [pair]
+    chain = ends[-1:]
+    while chain and (previous := before[chain[-1]]):
+        chain.append(previous)
+    return chain[::-1]
+
+
+def _equal_pairs(written: Sequence[str], heard: Sequence[str]) -> Iterator[_Pair]:
     # Edit distance copes with hours of text, but strews common words over passages that one side
     # lacks. So only its long runs are trusted, and between them the longest match goes first.
+    if written == heard:
+        yield from ((index, index) for index in range(len(written)))
+        return
     blocks = Levenshtein.opcodes(written, heard).as_matching_blocks()
     i = j = 0
     for run in [*(block for block in blocks[:-1] if block.size >= _TRUSTED_RUN), blocks[-1]]:
@@ -101,18 +163,5 @@ def _pair(i: int, j: int) -> Block:
 
 def _alike(one: str, other: str) -> bool:
     return (
-        abs(len(one) - len(other)) <= 1 and Levenshtein.normalized_distance(one, other) <= _SPELLING_DISTANCE
+        abs(len(one) - len(other)) <= 1 and Levenshtein.normalized_distance(one, other) <= SPELLING_DISTANCE
     )
-
-
-def _digits(form: str) -> int:
-    return sum(character.isdigit() for character in form)
-
-
-def _is_number_written_out(figures: str, words: str) -> bool:
-    """Any words of a fitting length pass: checking their value would take a grammar for each language."""
-    digits = _digits(figures)
-    if not digits or not words or _digits(words):
-        return False
-    extra = letters(words) - (letters(figures) - digits)
-    return 0 < extra <= _LETTERS_IN_A_DIGIT * digits + 2 and letters(figures) - digits <= 3 * SEVERAL_LETTERS

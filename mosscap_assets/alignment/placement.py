@@ -1,14 +1,16 @@
 """Settling the ASR's words against the waveform: which were said, exactly where, and what was skipped."""
 
+import math
 import re
 from collections.abc import Sequence
 from itertools import accumulate, groupby, pairwise
 
 import numpy as np
 
+from mosscap_assets.alignment.differences import SEVERAL_LETTERS
 from mosscap_assets.alignment.profile import FRAME_S, Profile, bridged, frame, span_of
 from mosscap_assets.alignment.splitting import ends_clause
-from mosscap_assets.alignment.tokens import Token, is_unsure, mean_confidence
+from mosscap_assets.alignment.tokens import Token, is_unsure, letters_in, mean_confidence
 from mosscap_resources.audio.vad import runs
 from mosscap_resources.records import Span
 
@@ -30,6 +32,10 @@ _SYLLABLE_DB = -14.0
 
 _SURE_CONFIDENCE = 0.85
 _SURE_WORDS = 3
+_SURELY_SAID = 0.9
+_SURELY_SAID_FIRST = 0.8  # Doubt about a capital lowers it too.
+_SURELY_SAID_IF_LINKING = 0.995
+_LONGEST_GUESS_S = 0.55
 _LINKING_WORD = re.compile(
     "the|an?|and|or|but|is|are|was|were|be|has|had|by|of|to|in|on|at|as|for|from|with|that|than|which|when"
     "|it|he|she|we|they|und|oder|der|die|das|dass|et|de|la|le|les|que|y|el|e|di|che"
@@ -89,6 +95,27 @@ def drop_guesses(tokens: Sequence[Token], profile: Profile) -> list[Token]:
         return last and runs_on and not profile.speech[room : room + _PHRASE_GAP].any()
 
     return [token for index, token in enumerate(tokens) if not is_guess(index, token)]
+
+
+def may_be_guessed(tokens: Sequence[Token], words: slice) -> bool:
+    """Whether a transcript that lacks these placed words is more likely right than the ASR.
+
+    Where speech stops or starts dead, Parakeet completes the phrase, and moves real words to make room.
+    """
+    guess, confidence = tokens[words], mean_confidence(tokens[words]) or 0.0
+    before_s = guess[0].start_s - tokens[words.start - 1].end_s if words.start else math.inf
+    after_s = tokens[words.stop].start_s - guess[-1].end_s if words.stop < len(tokens) else math.inf
+    length_s = guess[-1].end_s - guess[0].start_s
+    if len(guess) > 2 or length_s > _LONGEST_GUESS_S or min(before_s, after_s) >= _PHRASE_GAP * FRAME_S:
+        return False
+    if not words.start:
+        return len(guess) == 1 and confidence < _SURELY_SAID_FIRST
+    if after_s >= 2 * _PHRASE_GAP * FRAME_S:
+        is_linking = len(guess) == 1 and _LINKING_WORD.fullmatch(guess[0].text.rstrip("."))
+        return confidence < (_SURELY_SAID_IF_LINKING if is_linking else _SURELY_SAID)
+    return (
+        not before_s and len(guess) == 1 and letters_in(guess) < SEVERAL_LETTERS and confidence < _SURELY_SAID
+    )
 
 
 def skipped_speech(tokens: Sequence[Token], profile: Profile) -> list[Span]:

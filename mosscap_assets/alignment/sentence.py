@@ -53,6 +53,8 @@ class Sentence:
     """Word error rate of the cut decoded again, if it was."""
     transcript_wer: float | None = None
     """Word error rate between a supplied transcript and the ASR."""
+    left_out: str | None = None
+    """What a supplied transcript has here that nobody said: a label, a time, a page number."""
     snr_db: float | None = None
     clipped_share: float | None = None
     syllables_per_s: float | None = None
@@ -92,7 +94,7 @@ def build_sentences(
         _, lead_s = _room(gaps[index], disturbances[index], shared=index > 0)
         tail_s, _ = _room(after, disturbances[index + 1], shared=not is_last)
         cut = Span(span.start_s - min(LEAD_S, lead_s), span.end_s + min(TAIL_S, tail_s))
-        silent_after = not (is_last or disturbances[index + 1] or unspoken[index + 1])
+        silent_after = not (is_last or disturbances[index + 1])
 
         text, pauses = join(tokens), _pauses(tokens)
         speaking_s = span.duration_s - sum(
@@ -110,6 +112,7 @@ def build_sentences(
             burst=next((token.burst for token in tokens if token.burst), None),
             confidence=mean_confidence(tokens),
             transcript_wer=_transcript_wer(tokens),
+            left_out=" ".join(token.left_out for token in tokens if token.left_out) or None,
             snr_db=measures.snr_db(profile, span),
             clipped_share=measures.clipped_share(profile, span),
             syllables_per_s=max(syllables(text, recording.language), 1) / speaking_s if text else None,

@@ -32,7 +32,7 @@ _SURELY_FINISHED_S = 0.6
 def mark_sentence_ends(tokens: Sequence[Token], language: str) -> None:
     cased = any(token.text != token.text.lower() for token in tokens)
     for index, token in enumerate(tokens):
-        if not _FULL_STOP.search(token.text):
+        if not has_full_stop(token):
             continue
         following = tokens[index + 1].text if index + 1 < len(tokens) else ""
         if not following:
@@ -52,6 +52,10 @@ def reject_broken_off(tokens: Sequence[Token], duration_s: float, sentence_break
 
     for token in split_where(spoken, ends_here)[-1]:
         token.rejected = "truncated"
+
+
+def has_full_stop(token: Token) -> bool:
+    return bool(_FULL_STOP.search(token.text))
 
 
 def ends_clause(token: Token) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mosscap_assets.alignment.labels import restore_names
 from mosscap_assets.alignment.matching import word_error_rate
 from mosscap_assets.alignment.placement import (
     drop_guesses,
@@ -106,6 +107,7 @@ class Aligner:
         profiler = Profiler()
         watched = profiler.watch(blocks)
         named = recording.turns or recording.speaker or any(word.speaker for word in recording.words or ())
+        named = named or (recording.cues and all(cue.speaker for cue in recording.cues))
         samples = [] if named else listen(watched, self._speakers, self._compute)
         deque(watched, maxlen=0)
         return profiler.profile(), samples
@@ -150,19 +152,20 @@ class Aligner:
 
     def _name_speakers(self, tokens: list[Token], samples: list[Sample]) -> Voices:
         """Returns the detected voices, if they were the ones used."""
-        recording = self._recording
+        recording, names = self._recording, [token.speaker for token in tokens]
         if recording.turns:
             assign_turns(tokens, recording.turns, given=True)
         elif recording.speaker:
             for token in tokens:
                 token.speaker = recording.speaker
-        elif any(token.speaker for token in tokens):
+        elif any(names) and (not samples or all(t.speaker or t.rejected for t in tokens)):
             carry_speakers(tokens)
         else:
             count, words = recording.speaker_count or self._speakers.count, [t.span for t in tokens if t.text]
             voices = find_voices(samples, self._speakers.caution, count, words)
             assign_turns(tokens, voices.turns, given=False)
             keep_sentences_whole(tokens)
+            restore_names(tokens, names)
             return voices
         return Voices()
 
@@ -171,7 +174,8 @@ class Aligner:
         cuts = [Window(rows[index].cut_start_s, rows[index].cut_end_s) for index in chosen]
         heard = yield from self._hear(cuts, profile)
         for index, tokens in zip(chosen, heard, strict=True):
-            rows[index] = replace(rows[index], recheck_wer=word_error_rate(rows[index].text, join(tokens)))
+            rate = word_error_rate(rows[index].text, join(tokens), self._recording.language)
+            rows[index] = replace(rows[index], recheck_wer=rate)
         return rows
 
     def _wants_recheck(self, row: Sentence) -> bool:

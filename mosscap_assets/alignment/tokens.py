@@ -11,8 +11,10 @@ from mosscap_resources.records import Span, Word
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 _UNSPACED_LETTER = regex.compile(f"[{_UNSPACED}]")
 _TAKES_NO_SPACE = regex.compile(f"[{_UNSPACED}\u3000-\u303f\uff01-\uff65]")
+_IN_A_WORD = rf"[^\s{_UNSPACED}\u3001-\u303f，？！；：]"
+_AFTER_A_DASH = r"(?<=\w\p{P}?(?:—|--))\p{L}"
 _PIECE = regex.compile(
-    rf"(\s*)([{_UNSPACED}]\p{{M}}*|[\u3001-\u303f，？！；：]|[^\s{_UNSPACED}\u3001-\u303f，？！；：]+)"
+    rf"(\s*)([{_UNSPACED}]\p{{M}}*|[\u3001-\u303f，？！；：]|{_IN_A_WORD}(?:(?!{_AFTER_A_DASH}){_IN_A_WORD})*)"
 )
 _OPENING = regex.compile(r"[\p{Ps}\p{Pi}¿¡\p{Sc}]+")
 _NOT_SPOKEN = regex.compile(r"[^\p{L}\p{N}\p{M}]|[\u0300-\u036f]")
@@ -35,6 +37,8 @@ class Token:
     errors: float | None = None
     """How many of its supplied words the ASR heard otherwise. None for the ASR's own text."""
     rejected: str | None = None
+    left_out: str = ""
+    """What the transcript has beside this word that nobody said."""
 
     @property
     def span(self) -> Span:
@@ -100,9 +104,17 @@ def spoken_form(text: str) -> str:
     return unicodedata.normalize("NFC", _NOT_SPOKEN.sub("", unicodedata.normalize("NFKD", text.casefold())))
 
 
+def spoken_forms(tokens: Iterable[Token]) -> list[str]:
+    return [spoken_form(token.text) for token in tokens]
+
+
 def letters(form: str) -> float:
     """The length of a spoken form, on one scale for all scripts."""
     return len(form) + (_LETTERS_IN_A_CHARACTER - 1) * len(_UNSPACED_LETTER.findall(form))
+
+
+def letters_in(tokens: Iterable[Token]) -> float:
+    return letters(spoken_form(join(tokens)))
 
 
 def mean_confidence(tokens: Sequence[Token]) -> float | None:

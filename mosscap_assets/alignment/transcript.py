@@ -1,74 +1,79 @@
 """Putting a supplied transcript's own text on the tokens that the ASR heard."""
 
-from bisect import bisect_right
-from collections.abc import Sequence
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
-import regex
-
-from mosscap_assets.alignment.bursts import attach_bursts, take_tags
-from mosscap_assets.alignment.matching import Block, count_errors, differ_by_words, match
+from mosscap_assets.alignment.bursts import attach_bursts
+from mosscap_assets.alignment.differences import LETTERS_IN_A_SYMBOL, SEVERAL_LETTERS, SYMBOL, compare
+from mosscap_assets.alignment.matching import CUE_SLACK_S, Block
+from mosscap_assets.alignment.placement import may_be_guessed
 from mosscap_assets.alignment.profile import Profile
-from mosscap_assets.alignment.splitting import ends_clause, mark_sentence_ends
-from mosscap_assets.alignment.tokens import Token, from_words, join, letters, mean_confidence, spoken_form
-from mosscap_resources.errors import BadRecording
+from mosscap_assets.alignment.reading import Reading, best_reading
+from mosscap_assets.alignment.splitting import ends_clause
+from mosscap_assets.alignment.tokens import Token, join, letters_in, space_between, spoken_forms
 from mosscap_resources.records import Recording
 
-_LEAST_AGREEMENT = 0.35
-_SURELY_SAID = 0.9
 _LONGEST_FILLER_S = 0.8
-_ASIDE = regex.compile(r"\[[^\[\]]{0,30}\]|\([^()]{0,30}\)|\$?\{[^{}]{0,30}\}|<[^<>]{0,30}>")
+_MOST_LETTERS_PER_S = 25
 
 
 def apply_transcript(heard: list[Token], recording: Recording, profile: Profile) -> list[Token]:
-    """The supplied words at the times of the heard ones. Whatever only one side has is marked."""
-    supplied_words = from_words(recording.words or ())
-    written, tags = take_tags(recording.text or join(supplied_words))
-    if not written:
+    """The supplied words that were said, at the times of the heard ones. Other speech is marked."""
+    reading = best_reading(heard, recording)
+    if reading is None:
         return heard
-    mark_sentence_ends(written, recording.language)
-    written_forms, heard_forms = _forms(written), _forms(heard)
-    if any(word.speaker for word in supplied_words):
-        for block in match(written_forms, _forms(supplied_words)):
-            for token in written[block.written]:
-                token.speaker = next((word.speaker for word in supplied_words[block.heard]), None)
-
-    blocks = list(match(written_forms, heard_forms))
-    _require_agreement(blocks, written_forms, heard_forms, heard)
-    builder = _Builder(punctuated=any(token.ends_sentence for token in written[:-1]))
-    tags_left, placed_tags = tags[::-1], []
-    for block in blocks:
+    builder = _Builder(reading, heard, recording)
+    tags_left, placed_tags = reading.script.tags[::-1], []
+    for block in reading.blocks:
         while tags_left and tags_left[-1].before < block.written.stop:
             placed_tags.append(tags_left.pop()._replace(before=len(builder.tokens)))
-        if not heard[block.heard]:
-            builder.add_unspoken(written[block.written])
-        elif not written[block.written]:
-            # Word times alone may cover part of a recording; a text claims to be all of it.
-            builder.add_unwritten(heard[block.heard], keep=not recording.text)
-        else:
-            builder.add_pair(written[block.written], heard[block.heard])
+        builder.add(block)
     tokens = builder.finish()
     attach_bursts(tokens, placed_tags + [tag._replace(before=len(tokens)) for tag in tags_left], profile)
     return tokens
 
 
 class _Builder:
-    def __init__(self, *, punctuated: bool) -> None:
+    def __init__(self, reading: Reading, heard: Sequence[Token], recording: Recording) -> None:
         self.tokens: list[Token] = []
-        self._punctuated = punctuated
+        self._reading, self._written, self._heard = reading, reading.script.tokens, heard
+        self._language = recording.language
+        # Word times and subtitles may cover part of a recording; a plain text claims to be all of it.
+        spans = [(cue.start_s, cue.end_s) for cue in recording.cues or ()]
+        spans = spans or ([(0.0, math.inf)] if recording.text else [])
+        self._claimed_from = [start_s for start_s, _ in spans]
+        self._claimed_until = list(accumulate((end_s for _, end_s in spans), max))
         self._last_written: Token | None = None
-        self._between_sentences = True
-        self._unspoken: list[Token] = []
+        # What waits for the next written word.
+        self._missed: list[Token] = []
+        self._left_out: list[str] = []
+        self._early_start_s = math.inf
 
-    def add_pair(self, written: Sequence[Token], heard: Sequence[Token]) -> None:
-        errors = count_errors(_forms(written), _forms(heard))
-        wordless_s = sum(token.end_s - token.start_s for token in heard if not token.text)
-        rejected = next((token.rejected for token in heard if token.text), None)
-        if wordless_s > _LONGEST_FILLER_S or (wordless_s and _only_asides(written)):
-            rejected = "untranscribed"
-        elif differ_by_words(_forms(written), _forms(heard)):
-            rejected = "transcript_mismatch"
+    def add(self, block: Block) -> None:
+        self._note_asides(range(block.written.start, block.written.stop))
+        if not self._heard[block.heard]:
+            self._add_unheard(block)
+        elif not self._written[block.written]:
+            self._add_unwritten(block)
+        else:
+            self._add_pair(block)
+
+    def finish(self) -> list[Token]:
+        self._note_asides([len(self._written)])
+        if self._last_written:
+            self._hand_over(self._last_written, after=True)
+        return self.tokens
+
+    def _note_asides(self, places: Iterable[int]) -> None:
+        self._left_out += [part.text for at in places for part in self._reading.script.asides.get(at, ())]
+
+    def _add_pair(self, block: Block) -> None:
+        written, heard = self._written[block.written], self._heard[block.heard]
+        errors, _, too_far = compare(written, heard, self._language)
+        rejected = _fault(written, heard, differs=too_far or block.heard.start in self._reading.inaudible)
         for share, source in zip(_share_out(written, heard), heard, strict=True):
             if not share:
                 if rejected:
@@ -76,114 +81,107 @@ class _Builder:
                 else:
                     self.tokens[-1].end_s = source.end_s
                 continue
-            ends = share[-1].ends_sentence or (not self._punctuated and source.ends_sentence)
-            token = replace(
-                source, text=join(share), space=share[0].space, ends_sentence=ends, rejected=rejected
-            )
+            token = replace(source, text=join(share), space=share[0].space, rejected=rejected)
+            token.start_s, self._early_start_s = min(token.start_s, self._early_start_s), math.inf
+            token.ends_sentence = share[-1].ends_sentence
             token.errors, token.speaker = (
                 errors * len(share) / len(written),
                 share[0].speaker or source.speaker,
             )
-            self._glue(token, before=self._unspoken)
-            self._unspoken = []
-            self.tokens.append(token)
+            self._hand_over(token, after=False)
+            self._append(token)
             self._last_written = token
-        self._between_sentences = written[-1].ends_sentence
+        self.tokens[-1].ends_sentence |= heard[-1].ends_sentence and self._may_end_unmarked(
+            block.written.stop
+        )
 
-    def add_unwritten(self, heard: Sequence[Token], *, keep: bool) -> None:
-        """Speech that the transcript lacks. A short word that the ASR is unsure of may be its own mistake."""
-        doubtful = len(heard) == 1 and heard[0].text and (mean_confidence(heard) or 0) < _SURELY_SAID
-        previous = self._last_written
-        if (
-            doubtful
-            and previous
-            and not differ_by_words([], _forms(heard))
-            and heard[0].start_s == previous.end_s
-        ):
-            previous.end_s, previous.errors = heard[0].end_s, (previous.errors or 0) + 1
-            return
+    def _may_end_unmarked(self, index: int) -> bool:
+        """Whether the ASR's full stop counts here: in a text that has none, or after a heading."""
+        ends_paragraph = self._reading.script.line_breaks.get(index, 0) > 1
+        runs_on = (
+            ends_clause(self._written[index - 1]) or join(self._written[index : index + 1])[:1].islower()
+        )
+        return not self._reading.is_punctuated or (ends_paragraph and not runs_on)
+
+    def _add_unwritten(self, block: Block) -> None:
+        """Speech that the transcript lacks, unless it is a symbol read out or the ASR's own guess."""
+        heard, at = self._heard[block.heard], block.written.start
+        is_inaudible = block.heard.start in self._reading.inaudible
+        symbol = SYMBOL.search(join(self._written[max(0, at - 2) : at + 1]))
+        is_excused = (symbol and letters_in(heard) <= LETTERS_IN_A_SYMBOL) or may_be_guessed(
+            self._heard, block.heard
+        )
+        if is_excused and not is_inaudible and all(token.text for token in heard):
+            previous, following = self._last_written, self._heard[block.heard.stop : block.heard.stop + 1]
+            after_s = following[0].start_s - heard[-1].end_s if following else math.inf
+            if previous and heard[0].start_s - previous.end_s <= after_s:
+                previous.end_s = heard[-1].end_s
+                return
+            if following:
+                self._early_start_s = heard[0].start_s
+                return
         for token in heard:
+            reason = "not_in_transcript" if is_inaudible or self._is_claimed(token) else None
+            self._append(replace(token, rejected=token.rejected or reason))
+
+    def _is_claimed(self, token: Token) -> bool:
+        ended = bisect_left(self._claimed_until, token.start_s - CUE_SLACK_S)
+        return ended < bisect_right(self._claimed_from, token.end_s + CUE_SLACK_S)
+
+    def _add_unheard(self, block: Block) -> None:
+        """Whole sentences that nobody said become a row of no length. Missed words join a neighbour."""
+        written, verdict = self._written[block.written], self._reading.verdicts[block.written.start]
+        previous = self._last_written
+        is_passage = any(token.ends_sentence for token in written) and letters_in(written) >= SEVERAL_LETTERS
+        if verdict != "unspoken":
+            if verdict == "unclear":
+                written[0].rejected = "transcript_mismatch"
+            self._missed += written
+            if previous and not previous.ends_sentence and any(map(ends_clause, written)):
+                self._hand_over(previous, after=True)
+        elif is_passage and (not previous or previous.ends_sentence):
+            time_s = self.tokens[-1].end_s if self.tokens else 0.0
             self.tokens.append(
-                token if keep else replace(token, rejected=token.rejected or "not_in_transcript")
+                Token(join(written), time_s, time_s, ends_sentence=True, rejected="not_spoken")
             )
+        else:
+            self._left_out.append(join(written))
 
-    def add_unspoken(self, written: Sequence[Token]) -> None:
-        """Whole sentences become a row of no length. Other words stay in their sentence, as errors."""
-        ends = [index + 1 for index, token in enumerate(written) if token.ends_sentence]
-        head = 0
-        if not self._between_sentences and (ends or ends_clause(written[-1])):
-            head = ends[0] if ends else len(written)
-        tail = max(head, ends[-1] if ends else 0)
-        if head and self._last_written:
-            self._glue(self._last_written, after=written[:head])
-        if head < tail:
-            if _only_asides(written[head:tail]) and self._last_written:
-                self._glue(self._last_written, after=written[head:tail])
-            else:
-                self._add_passage(written[head:tail])
-        self._unspoken = list(written[tail:])
-        self._between_sentences |= bool(ends)
+    def _hand_over(self, token: Token, *, after: bool) -> None:
+        token.left_out = " ".join(" ".join([token.left_out, *self._left_out]).split())
+        missed, self._missed, self._left_out = self._missed, [], []
+        if missed:
+            token.text = join([token, *missed] if after else [*missed, token])
+            token.space = token.space if after else missed[0].space
+            token.ends_sentence |= after and any(word.ends_sentence for word in missed)
+            token.errors = (token.errors or 0) + len(missed)
+            token.rejected = token.rejected or missed[0].rejected
 
-    def finish(self) -> list[Token]:
-        if self._last_written and (not self._between_sentences or _only_asides(self._unspoken)):
-            self._glue(self._last_written, after=self._unspoken)
-        elif self._unspoken:
-            self._add_passage(self._unspoken)
-        return self.tokens
-
-    def _add_passage(self, written: Sequence[Token]) -> None:
-        time_s = self.tokens[-1].end_s if self.tokens else 0.0
-        self.tokens.append(Token(join(written), time_s, time_s, ends_sentence=True, rejected="not_spoken"))
-
-    @staticmethod
-    def _glue(token: Token, before: Sequence[Token] = (), after: Sequence[Token] = ()) -> None:
-        if not before and not after:
-            return
-        unspoken = [
-            form for word in _ASIDE.sub(" ", join([*before, *after])).split() if (form := spoken_form(word))
-        ]
-        token.text = join([*before, token, *after])
-        token.space = before[0].space if before else token.space
-        token.ends_sentence |= any(word.ends_sentence for word in after)
-        token.errors = (token.errors or 0) + len(unspoken)
-        if differ_by_words(unspoken, []):
-            token.rejected = "transcript_mismatch"
+    def _append(self, token: Token) -> None:
+        """Where the transcript's words meet the ASR's, neither knows the space between them."""
+        if self.tokens and (token.errors is None) != (self.tokens[-1].errors is None):
+            token.space = space_between(self.tokens[-1].text, token.text)
+        self.tokens.append(token)
 
 
-def _forms(tokens: Sequence[Token]) -> list[str]:
-    return [spoken_form(token.text) for token in tokens]
-
-
-def _only_asides(written: Sequence[Token]) -> bool:
-    """Short brackets such as [sic] belong to the text whether or not anyone reads them out."""
-    return not spoken_form(_ASIDE.sub("", join(written)))
+def _fault(written: Sequence[Token], heard: Sequence[Token], *, differs: bool) -> str | None:
+    wordless_s = sum(token.span.duration_s for token in heard if not token.text)
+    is_hurried = not join(heard) and letters_in(written) > 2 + _MOST_LETTERS_PER_S * wordless_s
+    if wordless_s > _LONGEST_FILLER_S or is_hurried:
+        return "untranscribed"
+    if differs:
+        return "transcript_mismatch"
+    return next((token.rejected for token in (*heard, *written) if token.text and token.rejected), None)
 
 
 def _share_out(written: Sequence[Token], heard: Sequence[Token]) -> list[list[Token]]:
     """The written tokens that fall on each heard one. The first gets at least one."""
     if len(written) == len(heard):
         return [[token] for token in written]
-    heard_ends = list(accumulate(max(1, len(form)) for form in _forms(heard)))
-    written_starts = list(accumulate((len(form) for form in _forms(written)), initial=0))
+    heard_ends = list(accumulate(max(1, len(form)) for form in spoken_forms(heard)))
+    written_starts = list(accumulate((len(form) for form in spoken_forms(written)), initial=0))
     shares: list[list[Token]] = [[] for _ in heard]
     for index, token in enumerate(written):
         middle = (written_starts[index] + written_starts[index + 1]) / 2 / written_starts[-1]
         shares[bisect_right(heard_ends, middle * heard_ends[-1]) if index else 0].append(token)
     return shares
-
-
-def _require_agreement(
-    blocks: Sequence[Block], written: Sequence[str], heard_forms: Sequence[str], heard: Sequence[Token]
-) -> None:
-    """Another clip's transcript shares a few words by chance; those must not pass as sentences."""
-    agreed = 0.0
-    for block in blocks:
-        ours, theirs = written[block.written], heard_forms[block.heard]
-        if ours and theirs and not differ_by_words(ours, theirs):
-            agreed += letters("".join(ours)) * max(
-                0.0, 1 - count_errors(ours, theirs) / max(len(ours), len(theirs))
-            )
-    if agreed < _LEAST_AGREEMENT * min(letters("".join(written)), letters("".join(heard_forms))):
-        raise BadRecording(
-            "transcript_mismatch", f'The transcript is not what is said: "{join(heard[:15])}".'
-        )

@@ -81,7 +81,7 @@ _SENTENCE_COLUMNS = {
 ALIGNMENTS = ModelStage[Project](
     name="alignments",
     description="One row is a sentence: its words, times, speaker and the measured silences in and after it.",
-    version=2,
+    version=3,
     reads=(RAW_AUDIO,),
     facts=HEARD_WITH,
     settings=("asr", "alignment", "speakers", "compute.precision"),
@@ -92,7 +92,10 @@ ALIGNMENTS = ModelStage[Project](
     columns=pl.Schema(
         {**text_columns("recording_id", "sentence_id"), **_SENTENCE_COLUMNS, **text_columns("detail")}
     ),
-    migrations=(Migration(2), Migration(3)),
+    migrations=(
+        Migration(2, lambda rows: rows.with_columns(ends_sentence=True, voice_in_doubt_after=False)),
+        Migration(3),
+    ),
     label="Transcribing",
     task=_task,
     checks=(
@@ -115,6 +118,8 @@ ALIGNMENTS = ModelStage[Project](
     rejections="""
         SELECT source, sentence_id, a.rejected, coalesce(a.detail, a.text), recording_id,
                coalesce(end_s - start_s, duration_s)
-        FROM stored_alignments a JOIN raw_audio USING (recording_id) WHERE a.rejected IS NOT NULL
+        FROM stored_alignments a JOIN raw_audio USING (recording_id)
+        WHERE a.rejected IS NOT NULL
+          AND NOT EXISTS (FROM captions c WHERE c.sentence_id = a.sentence_id)  -- kept in review
     """,
 )

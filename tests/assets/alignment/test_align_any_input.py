@@ -1,10 +1,12 @@
 """Whatever is said, written and misheard, the rows stay in order and no supplied word is lost."""
 
+from collections import Counter
 from dataclasses import replace
 
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from mosscap_assets.alignment.tokens import spoken_form
 from mosscap_resources.errors import BadRecording
 
 WORDS = st.sampled_from(["We", "went", "home.", "late,", "a", "1984", "Nobody", "came!", "好。", "um"])
@@ -17,7 +19,9 @@ EDITS = st.lists(
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=120)
 @given(PARTS, EDITS, WORDS, st.sampled_from([0.0, 0.2, -0.3]), st.booleans())
-def test_rows_are_ordered_and_hold_the_whole_transcript(studio, parts, edits, unheard, lateness_s, supplied):
+def test_rows_are_ordered_and_account_for_the_whole_transcript(
+    studio, parts, edits, unheard, lateness_s, supplied
+):
     written = [part for part in parts if isinstance(part, str)]
     for index, text in edits:
         written[index : index + 1] = [text]
@@ -35,9 +39,14 @@ def test_rows_are_ordered_and_hold_the_whole_transcript(studio, parts, edits, un
     assert [0, *times, recording.info.duration_s] == sorted([0, *times, recording.info.duration_s])
     assert len({(row.start_s, row.end_s) for row in rows}) == len(rows)
     assert all(row.text for row in rows if not row.rejected)
-    if supplied and any(character.isalnum() for character in recording.text):
-        remaining = iter("".join(row.text for row in rows))
-        assert all(character in remaining for character in "".join(recording.text.split()))
+    if supplied and spoken_form(recording.text.replace("[sic]", "")):
+        assert not any("sic" in row.text for row in rows)
+        accounted = Counter(spoken_form("".join(row.text + (row.left_out or "") for row in rows)))
+        assert Counter(spoken_form(recording.text)) <= accounted
+        remaining = iter(spoken_form(recording.text))
+        assert all(
+            letter in remaining for row in rows if not row.rejected for letter in spoken_form(row.text)
+        )
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=20)

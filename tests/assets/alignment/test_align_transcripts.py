@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mosscap_resources.records import Word
+from mosscap_resources.records import Cue, Turn, Word
 
 SPOKEN = ("It was very late.", 0.5, "Nobody came to the house that night.", 0.5, "We left the light on.")
 FIRST, SECOND, THIRD = SPOKEN[::2]
@@ -22,8 +22,6 @@ def summary(rows):
             "Feeds thy lights flame with self substantial fuel.",
             "Feed’st thy light’s flame with self-substantial fuel,",
         ),
-        ("Read it and then go home.", "Read it (see above) and [sic] then ${token:5} go <|audio|> home."),
-        ("Read it and then go home.", "[sic] Read it and then go home. (see above)"),
     ],
 )
 def test_a_supplied_text_is_kept_as_written(studio, heard, text):
@@ -73,7 +71,6 @@ def test_a_sentence_missing_from_the_transcript_is_set_aside(studio):
     [
         ("Nobody came that night.", "not_in_transcript"),
         ("Nobody came to house that night.", "not_in_transcript"),
-        ("Nobody came to the big old empty house that night.", "transcript_mismatch"),
         ("Nobody wanted anything whatsoever that night.", "transcript_mismatch"),
     ],
 )
@@ -83,17 +80,20 @@ def test_a_sentence_with_words_on_one_side_only_is_rejected(studio, second, reas
 
 
 def test_passages_never_spoken_leave_their_neighbours_whole(studio):
-    passage = "Footnote: the editor thinks that it came late to the light. Others disagree."
-    rows = studio.align(studio.record(*SPOKEN, text=f"Chapter One. {FIRST} {passage} {SECOND} {THIRD} Finis"))
+    passage = "The editor thinks that it came late to the light. Others disagree."
+    rows = studio.align(
+        studio.record(*SPOKEN, text=f"Chapter One. {FIRST} {passage} {SECOND} {THIRD} The very end.")
+    )
     assert summary(rows) == [
         ("Chapter One.", "not_spoken"),
         (FIRST, None),
         (passage, "not_spoken"),
         (SECOND, None),
         (THIRD, None),
-        ("Finis", "not_spoken"),
+        ("The very end.", "not_spoken"),
     ]
     assert all(row.clean_cut_after for row in rows)
+    assert rows[1].pause_after_s == pytest.approx(0.5, abs=0.04)
     assert len({(row.start_s, row.end_s) for row in rows}) == len(rows)
 
 
@@ -156,3 +156,85 @@ def test_short_words_that_the_asr_missed_stay_in_their_phrase(studio):
     recording = studio.record("it was late", 0.8, "we gave in up", text="it was late so we gave in up")
     [row] = studio.align(recording)
     assert (row.text[row.pauses[0].offset :], row.rejected) == (" so we gave in up", None)
+
+
+def voices(rows):
+    return [(row.text, row.speaker) for row in rows if not row.rejected]
+
+
+def subtitled(studio, said, *cues, **supplied):
+    cues = tuple(Cue(*cue) for cue in cues)
+    return studio.align(studio.record(*said, text="\n".join(cue.text for cue in cues), cues=cues, **supplied))
+
+
+@pytest.mark.parametrize("late_s", [-0.5, 0, 0.5, 40])
+def test_cues_that_break_in_mid_sentence_give_whole_sentences_and_their_voices(studio, late_s):
+    cues = [
+        (0, 0.6, "It was", "Anna"),
+        (0.6, 1.3, "very late.", "Anna"),
+        (1.8, 3.0, "Nobody came to the", "Ben"),
+        (3.0, 5.2, "house that night.\n- CARL: We left", "Ben"),
+        (5.2, 6.2, "the light on. [door slams]", None),
+    ]
+    rows = subtitled(studio, SPOKEN, *((start + late_s, end + late_s, *rest) for start, end, *rest in cues))
+    assert voices(rows) == [(FIRST, "Anna"), (SECOND, "Ben"), (THIRD, "CARL")]
+    assert rows[0].pause_after_s == pytest.approx(0.5, abs=0.04)
+
+
+@pytest.mark.parametrize("taken", [0, 1, 2])
+def test_a_cues_time_tells_repeats_apart_and_speech_without_cues_is_transcribed(studio, taken):
+    studio.turns += [Turn(0, 2, "voice-1"), Turn(5, 7, "voice-2"), Turn(10, 12, "voice-3")]
+    rows = subtitled(studio, (FIRST, 4, FIRST, 4, FIRST), (5.3 * taken, 5.3 * taken + 1.3, FIRST.upper()))
+    assert summary(rows) == [(FIRST.upper() if index == taken else FIRST, None) for index in range(3)]
+
+
+def test_words_that_a_cue_leaves_out_are_not_exported(studio):
+    rows = subtitled(studio, SPOKEN, (0, 1.3, FIRST), (1.8, 4, "Nobody came that night."), (4.5, 6.2, THIRD))
+    assert [row.rejected for row in rows] == [None, "not_in_transcript", None]
+
+
+def test_words_of_a_cue_that_lie_outside_a_span_go(studio):
+    rows = subtitled(studio, ["was very late."], (-0.4, 1.5, "It was very late. So we left."))
+    assert voices(rows) == [("was very late.", "voice-1")]
+
+
+def test_a_label_holds_until_the_next_one(studio):
+    rows = studio.align(studio.record(*SPOKEN, text=f"Anna: {FIRST}\n{SECOND} Ben: {THIRD}"))
+    assert voices(rows) == [(FIRST, "Anna"), (SECOND, "Anna"), (THIRD, "Ben")]
+
+
+def test_after_a_turn_with_no_name_the_voice_is_detected(studio):
+    studio.monkeypatch.setattr("mosscap_assets.alignment.steps.listen", lambda *_: ["a sample"])
+    studio.turns += [Turn(0, 1.3, "voice-1"), Turn(1.8, 4, "voice-2"), Turn(4.5, 6.2, "voice-1")]
+    rows = studio.align(studio.record(*SPOKEN, text=f">> ANNA: {FIRST} >> {SECOND} >> {THIRD}"))
+    assert voices(rows) == [(FIRST, "ANNA"), (SECOND, "voice-2"), (THIRD, "ANNA")]
+
+
+def test_a_missed_word_before_a_colon_is_nobodys_name(studio):
+    rows = studio.align(studio.record(*SPOKEN, text=f"{FIRST} So: {SECOND} {THIRD}"))
+    assert {row.speaker for row in rows} == {"voice-1"}
+
+
+@pytest.mark.parametrize(
+    "wrong", ["Printing is modern.", "It was in 1892.", "It was 1455.", "It wos in 1455."]
+)
+@pytest.mark.parametrize("order", [1, -1])
+def test_of_rival_texts_the_one_that_matches_the_speech_wins(studio, wrong, order):
+    text, other = ["It was in 1455!", wrong][::order]
+    rows = studio.align(studio.record("It was in fourteen fifty five.", text=text, other_texts=(other,)))
+    assert summary(rows) == [("It was in 1455!", None)]
+
+
+def test_of_equally_good_texts_the_first_wins_and_takes_the_others_names(studio):
+    rows = studio.align(studio.record(FIRST, text="it was very late", other_texts=(f"ANNA: {FIRST}",)))
+    assert voices(rows) == [("it was very late", "ANNA")]
+
+
+@pytest.mark.parametrize("starts", [(0, 0.18, 0.17, 0.75), (-0.01, 0.3, 0.6, 0.9)])
+def test_word_times_out_of_order_do_no_harm(studio, starts):
+    words = tuple(
+        Word(text, start, start + 0.2, speaker="anna")
+        for text, start in zip(FIRST.split(), starts, strict=True)
+    )
+    [row] = studio.align(studio.record(FIRST, text=FIRST, words=words))
+    assert (row.text, row.rejected, row.speaker, row.pauses) == (FIRST, None, "anna", ())

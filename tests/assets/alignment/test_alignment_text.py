@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from mosscap_assets.alignment.matching import match, word_error_rate
 from mosscap_assets.alignment.measures import in_wrong_script
 from mosscap_assets.alignment.splitting import mark_sentence_ends, split_where
-from mosscap_assets.alignment.tokens import join, tokenize
+from mosscap_assets.alignment.tokens import Token, join, tokenize
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_tokens_give_the_text_back(text):
     ],
 )
 def test_word_error_rate(written, heard, rate):
-    assert word_error_rate(written, heard) == rate
+    assert word_error_rate(written, heard, "de") == rate
 
 
 def test_a_twelve_hour_transcript_is_matched_around_a_chapter_nobody_read():
@@ -53,7 +53,8 @@ def test_a_twelve_hour_transcript_is_matched_around_a_chapter_nobody_read():
     written = [f"w{number}" for number in rng.zipf(1.3, 110_000)]
     heard = written[:50_000] + written[53_000:]
     heard[::25] = ["x"] * len(heard[::25])
-    unmatched = max(match(written, heard), key=lambda block: block.written.stop - block.written.start)
+    blocks = match(*(list(map(Token, side)) for side in (written, heard)))
+    unmatched = max(blocks, key=lambda block: block.written.stop - block.written.start)
     assert (unmatched.written.start, unmatched.written.stop) == pytest.approx((50_000, 53_000), abs=30)
 
 
