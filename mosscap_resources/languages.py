@@ -32,6 +32,7 @@ yue Cantonese, 粵語, 粤语, 廣東話; zh Chinese, Mandarin, Mandarin Chinese
 
 # Codes that the standard keeps apart, or spells otherwise, but that name a language above.
 _SAME_CODE = {"nb": "no", "fil": "tl", "cmn": "zh", "arb": "ar", "pes": "fa", "zsm": "ms", "swh": "sw"}
+_SAME_CODE |= {"jp": "ja", "kr": "ko"}  # As the lists of GPT-SoVITS and Bert-VITS2 have them.
 _CANTONESE_TAGS = {"zh-hk", "zh-yue"}
 
 # Bare codes that are rarely anything else as a folder's name. Left out: it, no, hi, id, my, tr (train),

@@ -1,15 +1,26 @@
-"""What `mosscap run` prints when it ends."""
+"""What `mosscap run` prints when it ends, and `mosscap plan` about the user's labels."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
 
 import duckdb
+import polars as pl
 
+from mosscap_assets.engine.input_stage import UNEXAMINED
 from mosscap_assets.project import Project
 from mosscap_assets.review.totals import counted, hours, resolved, totals
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.sources.unused import UNUSED_FILE, Unused, load_unused
 from mosscap_resources.store.database import named_queries
 
 PROMPTS_SHOWN = 3
 NAMES_SHOWN = 20
+FILES_SHOWN = 3
+# For each label, where it comes from when the user gave none.
+FOUND_BY = {"text": "transcribed", "speaker": "detected, or named in the text", "language": "detected"}
 # The most annotated rows say most about what was done.
 PROMPTS = f"""
 SELECT instruction, text FROM training_prompts
@@ -37,12 +48,67 @@ def print_report(project: Project, worked: bool) -> None:
             f"Kept:     {hours(total.seconds_kept)} in {counted(total.clips, 'clip')}, "
             f"{counted(total.sentences_kept, 'sentence')}"
         )
+        origins = ", ".join(f"{label}_from" for label in FOUND_BY)
+        _print_labels(project, connection.sql(f"SELECT {origins} FROM raw_audio").pl())
         _print_rejections(connection)
         for correction in resolved(connection, project.corrections).lost:
             print(f"Correction not applied, no longer matching: {correction.sentence_id} {correction.was!r}")
     if not total.rows:
         raise MosscapError("nothing could be exported. The rejections above say why.")
     print(f"Export:   {project.export_folder / 'train.jsonl'} ({counted(total.rows, 'row')} in all)")
+
+
+def print_sources(project: Project, survey: pl.DataFrame) -> None:
+    """What the inputs give before anything is heard."""
+    is_usable = pl.col("rejected").fill_null(UNEXAMINED) == UNEXAMINED
+    _print_labels(project, survey.filter(is_usable))
+    note = pl.concat_str("rejected", "detail", separator=": ", ignore_nulls=True)
+    _print_noted(
+        "Inputs set aside:", survey.filter(~is_usable).select("source", note).head(NAMES_SHOWN + 1).rows()
+    )
+
+
+def _print_labels(project: Project, recordings: pl.DataFrame) -> None:
+    for label, otherwise in FOUND_BY.items():
+        counts = dict(recordings[f"{label}_from"].value_counts().rows())
+        rest = [f"{counts.pop(None):,} {otherwise}"] if None in counts else []
+        print(f"{label.capitalize() + ':':<9} {'; '.join([*_by_origin(counts), *rest]) or 'none'}")
+    lines = list(_unused_lines(load_unused(project.store.folder)))
+    if lines:
+        print("Not used:", *lines[:NAMES_SHOWN], sep="\n  ")
+    if len(lines) > NAMES_SHOWN or any(line.startswith("...") for line in lines):
+        print(f"  The whole list is in {project.store.folder / UNUSED_FILE}")
+
+
+def _by_origin(counts: dict[str, int]) -> Iterator[str]:
+    """Files are named while there are few of their kind."""
+    files = Counter(Path(origin).suffix.lower() for origin in counts)
+    totals = Counter[str]()
+    for origin, count in sorted(counts.items()):
+        kind = Path(origin).suffix.lower()
+        totals[f"{files[kind]:,} {kind} files" if kind and files[kind] > FILES_SHOWN else origin] += count
+    return (f"{count:,} from {origin}" for origin, count in totals.most_common())
+
+
+def _unused_lines(unused: list[Unused]) -> Iterator[str]:
+    """Every kind of cause gets a line before any gets many."""
+    by_cause: dict[str, list[Unused]] = {}
+    for each in unused:
+        by_cause.setdefault(re.sub(r"(?<=line )\d+", "", each.why), []).append(each)
+    most = NAMES_SHOWN if len(unused) <= NAMES_SHOWN else FILES_SHOWN
+    for alike in sorted(by_cause.values(), key=len, reverse=True):
+        yield from (f"{source}: {why}" for source, why in alike[:most])
+        if len(alike) > most:
+            yield f"...and {len(alike) - most:,} more like that"
+
+
+def _print_noted(heading: str, noted: list[tuple[str, str]]) -> None:
+    if noted:
+        print(heading)
+    for source, note in noted[:NAMES_SHOWN]:
+        print(f"  {source} ({note})")
+    if len(noted) > NAMES_SHOWN:
+        print("  ...and more. After a run, the view `rejections` has them all.")
 
 
 def _print_rejections(connection: duckdb.DuckDBPyConnection) -> None:
@@ -53,10 +119,4 @@ def _print_rejections(connection: duckdb.DuckDBPyConnection) -> None:
             counted(count, noun) for count, noun in ((inputs, "input"), (sentences, "sentence")) if count
         ]
         print(f"  {reason}: {' and '.join(counts)}")
-    noted = connection.sql(NOTED).limit(NAMES_SHOWN + 1).fetchall()
-    if noted:
-        print("Inputs set aside or cut short:")
-    for source, note in noted[:NAMES_SHOWN]:
-        print(f"  {source} ({note})")
-    if len(noted) > NAMES_SHOWN:
-        print("  ...and more. The view `rejections` has them all.")
+    _print_noted("Inputs set aside or cut short:", connection.sql(NOTED).limit(NAMES_SHOWN + 1).fetchall())

@@ -14,7 +14,9 @@ from mosscap_resources.compute import in_threads, runs_int8, thread_count
 from mosscap_resources.errors import BadRecording, MosscapError
 from mosscap_resources.progress import progress_bar
 from mosscap_resources.section import ComputeSettings
-from mosscap_resources.sources.scan import listing, scan
+from mosscap_resources.sources.listing import listing
+from mosscap_resources.sources.scan import scan
+from mosscap_resources.sources.unused import save_unused
 from mosscap_resources.store.migration import Migration, Table
 from mosscap_resources.store.recordings import (
     ENTRY_COLUMNS,
@@ -55,10 +57,12 @@ def _find(project: Project) -> pl.DataFrame:
         found = scan(
             inputs.paths,
             language=inputs.language or None,
+            languages=inputs.languages,
             cache_dir=project.store.folder / "hashes",
             exclude=project.own_folders,
             progress=show,
         )
+    save_unused(project.store.folder, found.unused)
     refused = ({"source": row.source, "rejected": row.reason, "detail": row.detail} for row in found.refused)
     table = pl.DataFrame([*map(entry_row, found.entries), *refused], schema=ENTRY_COLUMNS)
     return _reject_copies(table).sort("path", "member_offset", "span_start_s", "channel", "source")

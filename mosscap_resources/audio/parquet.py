@@ -1,7 +1,9 @@
 """Recordings inside a Parquet file, as Hugging Face stores them. No row group is ever held whole."""
 
+import os
 import threading
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow as pa
@@ -14,32 +16,48 @@ _KEPT_BYTES = 32 << 20
 _AUDIO_WORDS = ("audio", "wav", "flac", "mp3", "opus", "ogg", "speech", "sound", "voice")
 
 
+@contextmanager
+def _damage() -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError, ValueError) as error:
+        if getattr(error, "errno", None):  # Arrow's own OSErrors are about the content, and have no number.
+            raise
+        raise BadRecording("damaged", " ".join(str(error).split())) from error
+
+
 def open_parquet(path: Path) -> pq.ParquetFile:
-    # Without these options, a row group's whole column is read before its first row is given.
-    return pq.ParquetFile(pa.PythonFile(path.open("rb"), "r"), buffer_size=1 << 20, pre_buffer=False)
+    """Raises BadRecording, as reading does, where the file is damaged."""
+    with _damage():
+        # Without these options, a row group's whole column is read before its first row is given.
+        return pq.ParquetFile(pa.OSFile(os.fsencode(path)), buffer_size=1 << 20, pre_buffer=False)
 
 
 def audio_column(file: pq.ParquetFile) -> str | None:
     """The dotted name of the column that holds the recordings' bytes."""
-    columns = [column for column in file.schema if column.physical_type == "BYTE_ARRAY"]
-    binary = [column.path for column in columns if column.logical_type.type == "NONE"]
+    binary = [
+        column.path
+        for at, column in enumerate(file.schema)
+        if (column.physical_type, column.logical_type.type) == ("BYTE_ARRAY", "NONE") and _is_filled(file, at)
+    ]
     for word in _AUDIO_WORDS:
         if names := [name for name in binary if word in name.lower()]:
             return str(min(names, key=len))
     return next((name for name in binary if name.endswith(".bytes") and "image" not in name.lower()), None)
 
 
+def _is_filled(file: pq.ParquetFile, column: int) -> bool:
+    """A data set of local files has the same column, with only their paths."""
+    chunks = (file.metadata.row_group(group).column(column) for group in range(file.num_row_groups))
+    return any(not chunk.statistics or chunk.statistics.null_count != chunk.num_values for chunk in chunks)
+
+
 def group_rows(file: pq.ParquetFile, group: int, columns: list[str]) -> Iterator[dict[str, object]]:
-    """Raises BadRecording where the data is damaged."""
     about = file.metadata.row_group(group)
     size = min(max(1, _BATCH_BYTES * about.num_rows // max(1, about.total_byte_size)), 1000)
-    try:
+    with _damage():
         for batch in file.iter_batches(size, row_groups=[group], columns=columns, use_threads=False):
             yield from batch.to_pylist()
-    except (pa.ArrowException, OSError, ValueError) as error:
-        if getattr(error, "errno", None):  # Arrow's own OSErrors are about the content, and have no number.
-            raise
-        raise BadRecording("damaged", f"row group {group} cannot be read: {error}".strip()) from error
 
 
 def value_at(row: object, column: str) -> object:

@@ -135,7 +135,7 @@ class Reader:
         ref = self._ref
         with closing(self._frames(track, start, mapping=False)) as frames:
             if ref.end_s is None:
-                check_length(track)
+                _check_length(track)
             first_frame = next(frames, None)
             if first_frame is None:
                 return
@@ -221,7 +221,13 @@ class Reader:
             raise BadRecording("not_audio", "none of the file can be decoded as audio")
 
 
-def check_length(track: Track) -> None:
+def refuse_if_too_long(ref: AudioRef) -> None:
+    """From the header alone."""
+    with open_track(ref) as track:
+        _check_length(track)
+
+
+def _check_length(track: Track) -> None:
     if least_seconds(track) > limits.MAX_HOURS * 3600:
         raise _too_long()
 

@@ -55,11 +55,17 @@ class Timeline:
             return gap_s if gap_s > _JITTER_S else 0.0
         if name in _COUNTS_SAMPLES:
             is_lost = position_s and _COUNTS_SAMPLES[name] + 0.001 < gap_s < _LONGEST_GAP_S
+            is_lost = is_lost and not self._in_last_ogg_page(packet)
             return gap_s if is_lost else self._restart(packet, position_s)
         if name not in _TIMED or abs(gap_s - failed_s) <= _JITTER_S:
             return failed_s
         self.is_damage = bool(failed_s)
         return gap_s if -_LONGEST_OVERLAP_S < gap_s < _LONGEST_GAP_S else self._restart(packet, position_s)
+
+    def _in_last_ogg_page(self, packet: av.Packet) -> bool:
+        """Some writers round the final timestamp up, which moves that page's packets."""
+        head = self._track.data.read_at(packet.pos or 0, 6)
+        return head.startswith(b"OggS") and bool(head[-1] & 4)
 
     def _restart(self, packet: av.Packet, position_s: float) -> float:
         self.origin_s = (packet.pts or 0) * self._tick_s - position_s

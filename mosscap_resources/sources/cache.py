@@ -3,15 +3,19 @@
 import json
 import os
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from mosscap_resources.files import write_text
 from mosscap_resources.keys import digest, file_digest
+from mosscap_resources.sources.formats.fields import PLACE_FIELDS
 from mosscap_resources.sources.formats.file_types import HEAD_BYTES, starts_like_media
+from mosscap_resources.sources.formats.registry import ARCHIVES
+from mosscap_resources.sources.formats.table import Member, Row, Table, read_table
+from mosscap_resources.sources.unused import unused_in
 
 _FORMAT = 1
+_TABLE_FORMAT = 2
 SAVE_EVERY_SECONDS = 30
 _SPARE_ENTRIES = 100_000
 
@@ -41,15 +45,23 @@ class ScanCache:
                 self.save()
         return known
 
-    def shard_index(self, path: str, stat: os.stat_result, build: Callable[[str], Any]) -> Any:
-        """Each shard has a file of its own, as a corpus of shards holds far too many members for one."""
-        name = Path(path).name
-        store = self._folder / "shards" / f"{digest(name, stat.st_ino or path)}.json"
-        stored = _load(store)
-        if stored.get("version") != _version(path, stat):
-            stored = {"format": _FORMAT, "version": _version(path, stat), "index": build(path)}
-            write_text(store, json.dumps(stored))
-        return stored["index"]
+    def knows(self, path: str, stat: os.stat_result) -> bool:
+        return _version(path, stat) in self._ids
+
+    def archive(self, path: str, stat: os.stat_result) -> Table:
+        """Each has a file of its own, as a corpus of shards holds far too many members for one."""
+        store = self._folder / "shards" / f"{digest(Path(path).name, stat.st_ino or path)}.json"
+        stored, version = _load(store), f"{_TABLE_FORMAT}:{_version(path, stat)}"
+        if stored.get("version") != version:
+            table = read_table(path, ARCHIVES)
+            table.ignore(PLACE_FIELDS)
+            notes = [why for _, why in unused_in(path, table)]
+            index = {"rows": table.rows, "notes": notes, "damage": table.damage}
+            text = json.dumps({"format": _FORMAT, "version": version, **index}, default=str)
+            write_text(store, text)
+            stored = json.loads(text)
+        rows = [Row._make([*values, Member(*member)]) for *values, member in stored["rows"]]
+        return Table(rows, notes=stored["notes"], damage=stored["damage"])
 
     def forget_unused(self) -> None:
         if len(self._ids) > len(self._used) + _SPARE_ENTRIES:

@@ -1,49 +1,46 @@
-"""The recordings that the inputs amount to: each once, with what every manifest says about it."""
+"""The recordings that the inputs amount to: each once, with every row that names it."""
 
 # Paths stay strings here: pathlib is too slow to run on each of a million files.
 # ruff: noqa: PTH114, PTH120
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.files import shown
-from mosscap_resources.sources.formats.fields import LABEL_FIELDS, WHOLE_FILE, Annotations, Excerpt
 from mosscap_resources.sources.formats.file_types import FileType, file_type
-from mosscap_resources.sources.formats.table import ManifestError, NotAManifest
-from mosscap_resources.sources.manifest import Listed, read_manifest
-from mosscap_resources.sources.sidecars import Sidecars
+from mosscap_resources.sources.formats.json_rows import is_emilia
+from mosscap_resources.sources.formats.parquet import holds_audio
+from mosscap_resources.sources.formats.table import FormatError, NotLabels
+from mosscap_resources.sources.manifest import Listed, Manifest, read_manifest
+from mosscap_resources.sources.unused import Refusal, Unused
 from mosscap_resources.sources.walk import Found, OwnFolders
-
-
-@dataclass(frozen=True, slots=True)
-class Refusal:
-    """An input that was set aside before any decoding."""
-
-    source: str
-    reason: str
-    detail: str
 
 
 @dataclass(slots=True)
 class Item:
-    """One file, and the annotations of each part of it that is wanted."""
-
     file: Found
-    excerpts: dict[Excerpt, Annotations]
-    manifests: dict[Excerpt, str] = field(default_factory=dict)
+    rows: list[Listed] | None = None
+    """The usable rows that name it; None if no row does, and so all of it is wanted."""
     named: bool = False
     """The user pointed at this very file, so it counts as audio whatever it looks like."""
+    inputs: tuple[str, ...] = ()
+    """The inputs through which it was reached."""
 
 
 class Inventory:
-    def __init__(self, own: OwnFolders, sidecars: Sidecars, gave_audio: set[str]) -> None:
-        self._own, self._sidecars, self._gave_audio = own, sidecars, gave_audio
+    def __init__(self, own: OwnFolders, gave_audio: set[str]) -> None:
+        self._own, self._gave_audio = own, gave_audio
         self._real_folder = cache(os.path.realpath)
-        self._manifests: dict[str, bool] = {}
+        self._manifests: dict[str, list[Item]] = {}
         self.files: dict[str, Item] = {}
         self.refused: list[Refusal] = []
+        self.notes: list[Unused] = []
+        self.used: set[str] = set()
+        """Files that were read as manifests, or refused by name."""
+        self.passed_over: dict[str, str] = {}
+        """Why each other file that was tried is no manifest."""
 
     def identity(self, path: str) -> str:
         if os.path.islink(path):
@@ -51,7 +48,7 @@ class Inventory:
         folder, _, name = path.rpartition(os.sep)
         return self._real_folder(folder or os.sep) + os.sep + name
 
-    def add_file(self, found: Found) -> Item | None:
+    def add_file(self, found: Found, given: str) -> Item | None:
         """Call after all manifests: a file that one names is taken only through its rows."""
         if found.stat is None:
             self._dead_link(found)
@@ -59,86 +56,76 @@ class Inventory:
             detail = "only .tar and .tar.gz archives are read in place; unpack this one"
             self.refused.append(Refusal(shown(found.path), "unsupported_archive", detail))
         elif found.kind in {FileType.AUDIO, FileType.SHARD, FileType.UNKNOWN}:
-            item = self.files.setdefault(self.identity(found.path), Item(found, {WHOLE_FILE: {}}))
-            item.named |= found.root is None
-            return item
+            identity = self.identity(found.path)
+            if identity not in self._manifests:
+                item = self.files.setdefault(identity, Item(found))
+                item.named |= found.root is None
+                item.inputs += (given,)
+                return item
         return None
 
-    def add_manifest(self, found: Found) -> bool:
+    def add_manifest(self, found: Found, given: str, is_sidecar: bool) -> bool:
         """Whether the file is a manifest that names existing audio."""
-        named = found.root is None
-        is_candidate = found.kind is FileType.TABLE or (named and found.path.lower().endswith(".txt"))
-        if not is_candidate or found.stat is None or self._sidecars.is_one(found.path):
+        if found.stat is None or not may_be_manifest(found, is_sidecar):
             return False
         identity = self.identity(found.path)
         if identity not in self._manifests:
-            rows = self._rows(found, required=named and found.kind is FileType.TABLE)
-            self._manifests[identity] = bool(rows)
-            for row in rows:
-                self._add_row(found, row)
-        return self._manifests[identity]
+            rows = self._rows(found, is_certain=found.kind is not FileType.SIDECAR and not is_sidecar)
+            self._manifests[identity] = [item for row in rows if (item := self._add_row(found, row))]
+        for item in self._manifests[identity]:
+            if given not in item.inputs:
+                item.inputs += (given,)
+        if self._manifests[identity]:
+            self.used.add(found.path)
+        return bool(self._manifests[identity])
 
-    def settle(self) -> None:
-        """Where one manifest cuts a file into spans, another's row for all of it only adds its labels."""
-        for item in self.files.values():
-            makers = list(item.manifests.values())
-            if len(makers) > 1 and makers.count(item.manifests.get(WHOLE_FILE, "")) == 1:
-                whole = item.excerpts.pop(WHOLE_FILE)
-                labels = {name: value for name, value in whole.items() if name in LABEL_FIELDS}
-                item.excerpts = {excerpt: labels | own for excerpt, own in item.excerpts.items()}
-
-    def _rows(self, found: Found, required: bool) -> list[Listed]:
-        name = shown(found.path)
-        required |= found.path in self._gave_audio
+    def _rows(self, found: Found, is_certain: bool) -> list[Listed]:
+        """A text file, or one that bears a recording's name, need not be meant as a manifest."""
+        required = (is_certain and found.root is None) or found.path in self._gave_audio
         try:
-            rows = read_manifest(found.path)
+            manifest = read_manifest(found.path)
+            if not any(row.stat for row in manifest.rows):
+                raise _names_no_audio(found.path, manifest)
         except OSError as error:
-            raise MosscapError(f"{name} cannot be read: {error.strerror}") from error
-        except ManifestError as error:
+            raise MosscapError(f"{shown(found.path)} cannot be read: {error.strerror}") from error
+        except FormatError as error:
             if required:
                 raise
-            if not isinstance(error, NotAManifest):
-                self.refused.append(Refusal(name, "bad_manifest", str(error)))
+            if is_certain and not isinstance(error, NotLabels):
+                self.refused.append(Refusal(shown(found.path), "bad_manifest", str(error)))
+                self.used.add(found.path)
+            elif is_certain or not isinstance(error, NotLabels) or error.line is None:
+                self.passed_over[found.path] = error.cause
             return []
-        if any(row.stat for row in rows):
+        if manifest.fault:
+            raise MosscapError(f"{shown(found.path)}: {manifest.fault}")
+        if is_certain or len(manifest.rows) > 1:
             self._gave_audio.add(found.path)
-            return rows
-        first = next((row for row in rows if row.path), rows[0] if rows else None)
-        example = f" (line {first.line}, {shown(first.path)}: {first.problem})" if first else ""
-        detail = f"{name} names no audio that exists{example}. Check its paths, or mount their drive."
-        if required:
-            raise MosscapError(detail)
-        if first and file_type(first.path) is FileType.AUDIO:
-            self.refused.append(Refusal(name, "bad_manifest", detail))
-        return []
+        self.used.update(manifest.files)
+        self.notes += manifest.unused
+        return manifest.rows
 
-    def _add_row(self, manifest: Found, row: Listed) -> None:
+    def _add_row(self, manifest: Found, row: Listed) -> Item | None:
         def refuse(reason: str, detail: str) -> None:
-            place = f"{shown(manifest.path)}, line {row.line}"
-            self.refused.append(Refusal(shown(row.path)[:1000] or place, reason, f"{place}: {detail}"))
+            self.refused.append(
+                Refusal(shown(row.path)[:1000] or row.place, reason, f"{row.place}: {detail}")
+            )
 
         if row.problem:
             refuse(row.problem.reason, row.problem.detail)
         if row.stat is None:
-            return
+            return None
         identity = self.identity(row.path)
         if self._own.hold(identity.rpartition(os.sep)[0]):
             refuse("own_output", "the file is part of a mosscap export")
-            return
+            return None
         if identity not in self.files:
             file = Found(row.path, FileType.AUDIO, row.stat, manifest.root or os.path.dirname(manifest.path))
-            self.files[identity] = Item(file, {}, named=True)
-        if row.problem:
-            return
+            self.files[identity] = Item(file, [], named=True)
         item = self.files[identity]
-        earlier = item.excerpts.setdefault(row.excerpt, {})
-        item.manifests.setdefault(row.excerpt, manifest.path)
-        if clash := next(
-            (name for name, value in row.annotations.items() if earlier.get(name, value) != value), None
-        ):
-            refuse("conflicting_row", f"an earlier row gives this audio another {clash}, and was kept")
-        else:
-            earlier |= row.annotations
+        if not row.problem and item.rows is not None:
+            item.rows.append(row)
+        return item
 
     def _dead_link(self, found: Found) -> None:
         if found.path in self._gave_audio:
@@ -148,3 +135,26 @@ class Inventory:
             )
         if found.kind in {FileType.AUDIO, FileType.SHARD}:
             self.refused.append(Refusal(shown(found.path), "missing_audio", "the link leads nowhere"))
+
+
+def may_be_manifest(found: Found, is_sidecar: bool) -> bool:
+    suffix = found.path.rpartition(".")[2].lower()
+    if suffix == "parquet":
+        return not holds_audio(found.path)
+    if is_sidecar:
+        return suffix == "json" and not is_emilia(found.path)
+    return found.kind is FileType.TABLE or suffix == "txt"
+
+
+def _names_no_audio(path: str, manifest: Manifest) -> FormatError:
+    first = next((row for row in manifest.rows if row.path), manifest.rows[0] if manifest.rows else None)
+    if first is None or first.problem is None:
+        return NotLabels(path, None, "it has no rows.")
+    if first.problem.reason != "missing_audio":
+        kind = NotLabels if first.problem.reason in {"not_audio", "bad_row"} else FormatError
+        return kind(path, None, f"no row can be used ({first.place}: {first.problem}).")
+    cause = (
+        f"it names no audio that exists (line {first.line}, {shown(first.path)}: {first.problem}). "
+        "Check its paths, or mount their drive."
+    )
+    return (FormatError if file_type(first.path) is FileType.AUDIO else NotLabels)(path, None, cause)

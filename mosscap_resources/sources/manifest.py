@@ -1,16 +1,16 @@
 """A manifest's rows as the files they name, with their excerpts and annotations."""
 
 # Paths stay strings here: pathlib is too slow to run on each of a million files.
-# ruff: noqa: PTH111, PTH112, PTH116, PTH118, PTH120, PTH206
+# ruff: noqa: PTH111, PTH112, PTH116, PTH118, PTH119, PTH120
 
 import os
+import re
 import stat
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from mosscap_resources.errors import BadRecording
-from mosscap_resources.sources.formats.delimited import read_delimited
 from mosscap_resources.sources.formats.fields import (
     TIME_FIELDS,
     WHOLE_FILE,
@@ -20,27 +20,24 @@ from mosscap_resources.sources.formats.fields import (
     decimal_mark,
     read_annotations,
     read_excerpt,
-    read_words,
 )
 from mosscap_resources.sources.formats.file_types import FileType, file_type
-from mosscap_resources.sources.formats.json_rows import read_json_array, read_json_lines
-from mosscap_resources.sources.formats.ljspeech import read_ljspeech
-from mosscap_resources.sources.formats.table import Reader, Row, open_text
+from mosscap_resources.sources.formats.registry import MANIFESTS
+from mosscap_resources.sources.formats.table import FormatError, Row, place, read_table
+from mosscap_resources.sources.unused import Unused, misnamed_times, settle_channels, unused_in
 from mosscap_resources.sources.walk import is_address
 
-# The first to take a file reads it. The last takes any, or says why it is no manifest.
-_READERS: tuple[Reader, ...] = (read_json_array, read_json_lines, read_ljspeech, read_delimited)
-
-_AUDIO_FOLDERS = ("", "wavs", "wav", "clips", "audio")
+AUDIO_FOLDERS = ("wavs", "wav", "clips", "audio")
 _IMPLIED_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".WAV")
 _SAMPLED_ROWS = 200
-_NOT_AUDIO = {FileType.SHARD, FileType.OTHER_ARCHIVE, FileType.TABLE, FileType.SIDECAR, FileType.UNRELATED}
+_LISTS = re.compile(r"(file)?lists?$|manifests?$|metadata$", re.IGNORECASE)
+_MAY_BE_AUDIO = {FileType.AUDIO, FileType.UNKNOWN}
 
 
-@dataclass(frozen=True, slots=True)
-class Listed:
+class Listed(NamedTuple):
     """One row. It has a `stat` if its audio exists, and a `problem` if it cannot be used."""
 
+    manifest: str
     line: int
     path: str
     stat: os.stat_result | None
@@ -48,10 +45,25 @@ class Listed:
     annotations: Annotations
     problem: BadRecording | None
 
+    @property
+    def place(self) -> str:
+        return place(self.manifest, self.line)
 
-def read_manifest(path: str) -> list[Listed]:
-    with open_text(path) as file:
-        table = next(table for read in _READERS if (table := read(file)))
+
+class Manifest(NamedTuple):
+    rows: list[Listed]
+    files: list[str]
+    """Any others that were read with it."""
+    unused: list[Unused]
+    fault: str | None
+    """What must be put right before any row can be trusted."""
+
+
+def read_manifest(path: str) -> Manifest:
+    table = read_table(path, MANIFESTS)
+    if table.damage:
+        raise FormatError(path, None, table.damage)
+    fault = settle_channels(table) or misnamed_times(table)
     names = [_audio_name(row) for row in table.rows]
     base = _base_folder(os.path.dirname(path), [name for name in names if name])
     mark = decimal_mark((row.fields.get(name) for row in table.rows for name in TIME_FIELDS), table.delimiter)
@@ -60,27 +72,28 @@ def read_manifest(path: str) -> list[Listed]:
         for name, row in zip(names, table.rows, strict=True)
         if row.fields.get("start") or row.fields.get("start_ms")
     }
-    listed = []
+    listed, file = [], table.files[0] if table.files else path
     for name, row in zip(names, table.rows, strict=True):
         audio, status = _locate(base, name)
+        excerpt, annotations, problem = WHOLE_FILE, {}, None
         try:
             _check(row, name, audio, status)
             excerpt = read_excerpt(row.fields, mark, name in with_spans)
-            annotations = read_annotations(row.fields)
-            if words := read_words(row.fields.get("words"), excerpt):
-                annotations["words"] = words
-            listed.append(Listed(row.line, audio, status, excerpt, annotations, None))
-        except BadRecording as problem:
-            listed.append(Listed(row.line, audio, status, WHOLE_FILE, {}, problem.with_traceback(None)))
-    return listed
+            annotations = read_annotations(row.fields, excerpt)
+        except BadRecording as error:
+            problem = error.with_traceback(None)
+        listed.append(Listed(file, row.line, audio, status, excerpt, annotations, problem))
+    return Manifest(listed, table.files, unused_in(path, table), fault)
 
 
 def _check(row: Row, name: str, audio: str, status: os.stat_result | None) -> None:
-    if row.problem or not name:
-        raise bad_row(row.problem or "the row names no audio")
+    if row.problem:
+        raise BadRecording(row.reason, row.problem)
+    if not name:
+        raise bad_row("the row names no audio")
     if is_address(name):
         raise BadRecording("not_local", "the audio is an address; download it and give its path")
-    if status is None and file_type(audio) in _NOT_AUDIO:
+    if status is None and file_type(audio) not in _MAY_BE_AUDIO:
         raise BadRecording("not_audio", "the row names a file that is not a recording")
     if status is None:
         raise BadRecording("missing_audio", "there is no such file")
@@ -96,13 +109,14 @@ def _audio_name(row: Row) -> str:
 def _base_folder(folder: str, names: list[str]) -> str:
     """One base for all rows, so that a missing file is never replaced by a namesake elsewhere."""
     sample = names[:: len(names) // _SAMPLED_ROWS + 1]
-    bases = [os.path.join(folder, name) for name in _AUDIO_FOLDERS]
-    # NeMo's paths often start where the user stood: data/manifest.json names data/wavs/a.wav.
+    bases = [os.path.join(folder, name) for name in ("", *AUDIO_FOLDERS)]
+    # Paths often start where the user stood: data/train/wav.scp names audio/a.wav, beside data.
+    if all("/" in name.replace("\\", "/").removeprefix("./") for name in sample):
+        bases += [os.path.normpath(os.path.join(folder, *[os.pardir] * depth)) for depth in (1, 2, 3)]
     bases += [
-        folder.removesuffix(tail)
-        for depth in (1, 2, 3)
-        if (tail := os.sep.join(folder.split(os.sep)[-depth:]))
-        and all(n.startswith(tail + "/") for n in sample)
+        os.path.join(os.path.dirname(folder), name)
+        for name in AUDIO_FOLDERS
+        if _LISTS.match(os.path.basename(folder))
     ]
     existing = [base for base in bases if os.path.isdir(base)]
     return max(existing, key=lambda base: sum(_locate(base, name)[1] is not None for name in sample))
@@ -117,7 +131,7 @@ def _locate(base: str, name: str) -> tuple[str, os.stat_result | None]:
             status = os.stat(path)
         except (OSError, ValueError):
             continue
-        if stat.S_ISREG(status.st_mode) and file_type(path) not in _NOT_AUDIO:
+        if stat.S_ISREG(status.st_mode) and file_type(path) in _MAY_BE_AUDIO:
             return path, status
     return os.path.normpath(os.path.join(base, name)), None
 

@@ -1,170 +1,167 @@
 """From what the user typed to one entry a recording. Nothing is decoded here."""
 
-# Paths stay strings here: pathlib is too slow to run on each of a million files.
-# ruff: noqa: PTH116, PTH117
-
-import hashlib
 import os
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
-from mosscap_resources.errors import BadRecording, MosscapError
-from mosscap_resources.files import FileVersion, file_version, shown, storable_path
-from mosscap_resources.keys import KEY_LENGTH
+from mosscap_resources.errors import UNREADABLE, BadRecording, MosscapError
+from mosscap_resources.files import shown, storable_path
 from mosscap_resources.languages import folder_language, normalize_language
 from mosscap_resources.records import AudioRef, Entry
 from mosscap_resources.sources.cache import ScanCache
-from mosscap_resources.sources.formats.fields import (
-    WHOLE_FILE,
-    Annotations,
-    Excerpt,
-    read_annotations,
-    read_words,
-)
-from mosscap_resources.sources.formats.file_types import FileType
-from mosscap_resources.sources.formats.shards import ShardIndex, index_shard
-from mosscap_resources.sources.inventory import Inventory, Item, Refusal
-from mosscap_resources.sources.manifest import read_manifest
+from mosscap_resources.sources.formats.fields import WHOLE_FILE, Annotations, Excerpt, read_annotations
+from mosscap_resources.sources.formats.file_types import KALDI_FILES, LABEL_TYPES, FileType, file_type
+from mosscap_resources.sources.formats.table import Table
+from mosscap_resources.sources.inventory import Inventory, Item
+from mosscap_resources.sources.manifest import AUDIO_FOLDERS
+from mosscap_resources.sources.merging import Merged, merge, with_origin
 from mosscap_resources.sources.sidecars import Sidecars
+from mosscap_resources.sources.unused import NOT_READ, Refusal, Unused, is_paperwork
 from mosscap_resources.sources.walk import Found, OwnFolders, find_files
+
+# Smaller files are hashed sooner than their header is read.
+_LARGE_BYTES = 128 << 20
+
+Outcome = Entry | Refusal | Unused
 
 
 @dataclass(frozen=True, slots=True)
 class Scan:
-    entries: list[Entry]
+    entries: list[Entry] = field(default_factory=list)
     """By path, then by place in the file."""
-    refused: list[Refusal]
+    refused: list[Refusal] = field(default_factory=list)
+    unused: list[Unused] = field(default_factory=list)
 
 
 def scan(
     inputs: Sequence[str],
     *,
     language: str | None,
+    languages: Mapping[str, str] | None = None,
     cache_dir: Path,
     exclude: Sequence[Path],
     progress: Callable[[int, int], None] | None = None,
 ) -> Scan:
-    """`progress` is given the bytes passed so far and their total."""
+    """`languages` replaces `language` for single inputs. `progress` gets the bytes passed and in all."""
     if not inputs:
         raise MosscapError("There are no inputs. Give a folder, a file, a glob or a manifest.")
-    language = normalize_language(language) if language else None
     own, sidecars, cache = OwnFolders(exclude), Sidecars(), ScanCache(cache_dir)
     found = {given: find_files(given, own) for given in inputs}
-    inventory = Inventory(own, sidecars, cache.gave_audio)
-    files = sorted((file for files in found.values() for file in files), key=_named_first)
-    manifests = {file.path for file in files if inventory.add_manifest(file)}
-    item_for = {file.path: item for file in files if (item := inventory.add_file(file))}
-    inventory.settle()
+    files = [(file, given) for given, files in found.items() for file in files]
+    inventory = Inventory(own, cache.gave_audio)
+    manifests = _add_manifests(files, inventory, sidecars)
+    item_for = {file.path: item for file, given in files if (item := inventory.add_file(file, given))}
 
-    result = Scan([], list(dict.fromkeys(inventory.refused)))
+    result = Scan(refused=list(dict.fromkeys(inventory.refused)))
     wanted = sorted(inventory.files.values(), key=lambda item: item.file.path)
+    stated = {
+        given: (at, languages[given]) for at, given in enumerate(inputs) if languages and given in languages
+    }
     total, done, silent = sum(map(_size, wanted)), 0, set()
     try:
         for item in wanted:
-            outcomes = list(_outcomes(item, language, cache, sidecars))
+            _, typed = max((stated[given] for given in item.inputs if given in stated), default=(0, language))
+            outcomes = list(_outcomes(item, _default_language(item.file, typed), cache, sidecars))
             result.entries.extend(outcome for outcome in outcomes if isinstance(outcome, Entry))
             result.refused.extend(outcome for outcome in outcomes if isinstance(outcome, Refusal))
-            if item.excerpts and not outcomes:
+            result.unused.extend(outcome for outcome in outcomes if isinstance(outcome, Unused))
+            if item.rows is None and not outcomes:
                 silent.add(item.file.path)
             if progress:
                 progress(done := done + _size(item), total)
+        result.unused[:] = sorted({*result.unused, *_unused(found, inventory, sidecars)})
         sounding = {path for path, item in item_for.items() if item.file.path not in silent}
-        _require_audio(found, manifests | sounding, result.refused)
-        cache.gave_audio |= _linked_folders(files, sounding)
+        _require_audio(found, manifests | sounding | sidecars.used, result)
+        cache.gave_audio |= _linked_folders(sounding)
         cache.forget_unused()
     finally:
         cache.save()
     return result
 
 
-def listing(inputs: Sequence[str], exclude: Sequence[Path]) -> tuple[str, float]:
-    """A fingerprint of the inputs, and when the newest changed. Only manifests given as inputs are read."""
-    own, sidecars = OwnFolders(exclude), Sidecars()
-    stats: dict[str, os.stat_result | None] = {}
-    for file in (file for given in inputs for file in find_files(given, own)):
-        stats[file.path] = file.stat
-        if file.root is None:
-            audio = _named_by(file_version(file.path)) if file.kind is FileType.TABLE else (file.path,)
-            for path in (*audio, *(beside for named in audio for beside in sidecars.paths(named).values())):
-                with suppress(OSError, ValueError):
-                    stats[path] = os.stat(path)
-    fingerprint, newest, now = hashlib.sha256(), 0.0, time.time()
-    for path, stat in sorted(stats.items()):
-        if stat:
-            fingerprint.update(ascii((path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)).encode())
-            # Copies often keep the original's mtime, which may even lie in the future.
-            newest = max(newest, min(stat.st_ctime, now), stat.st_mtime if stat.st_mtime <= now else 0)
-    return fingerprint.hexdigest()[:KEY_LENGTH], newest
-
-
-@lru_cache(maxsize=16)
-def _named_by(manifest: FileVersion) -> tuple[str, ...]:
-    with suppress(MosscapError, OSError):
-        return tuple({row.path for row in read_manifest(manifest[0]) if os.path.isabs(row.path)})
-    return ()
-
-
-def _named_first(file: Found) -> tuple[bool, str]:
-    """A manifest that the user named outranks one that was only lying there."""
-    return not (file.root is None and file.kind is FileType.TABLE), file.path if file.root is None else ""
+def _add_manifests(files: list[tuple[Found, str]], inventory: Inventory, sidecars: Sidecars) -> set[str]:
+    """In the order typed, but one that the user named outranks one that was only lying there."""
+    audio = (file.path for file, _ in files if file.kind is FileType.AUDIO)
+    beside = {sidecar.path for path in audio for sidecar in sidecars.beside(path)}
+    return {
+        file.path
+        for file, given in sorted(files, key=lambda pair: pair[0].root is not None)
+        if inventory.add_manifest(file, given, file.path in beside)
+    }
 
 
 def _size(item: Item) -> int:
     return item.file.stat.st_size if item.file.stat else 0
 
 
-def _outcomes(
-    item: Item, language: str | None, cache: ScanCache, sidecars: Sidecars
-) -> Iterator[Entry | Refusal]:
+def _default_language(file: Found, typed: str | None) -> Annotations:
+    if typed:
+        return {"language": normalize_language(typed), "language_from": "--language"}
+    named = _language_of_folder(file.path.rpartition(os.sep)[0], file.root)
+    return {"language": named, "language_from": "folder name"} if named else {}
+
+
+def _outcomes(item: Item, defaults: Annotations, cache: ScanCache, sidecars: Sidecars) -> Iterator[Outcome]:
     file = item.file
-    if file.stat is None or not item.excerpts:
+    if file.stat is None or item.rows == []:
         return
-    language = language or _language_of_folder(file.path.rpartition(os.sep)[0], file.root)
     name, path = shown(file.path), storable_path(file.path)
+    merged = merge(item.rows) if item.rows else Merged({WHOLE_FILE: {}})
+    yield from merged.refused
+    yield from merged.unused
     try:
         if file.kind is FileType.SHARD:
-            yield from _members(file, cache.shard_index(file.path, file.stat, index_shard), language)
+            yield from _members(file, cache.archive(file.path, file.stat), defaults)
             return
+        is_new_and_large = file.stat.st_size >= _LARGE_BYTES and not cache.knows(file.path, file.stat)
+        if is_new_and_large and file.kind is FileType.AUDIO and not any(p.end_s for p in merged.parts):
+            from mosscap_resources.audio.reader import refuse_if_too_long
+
+            refuse_if_too_long(AudioRef(path))
         content_id = cache.content_id(file.path, file.stat, file.kind is FileType.UNKNOWN and not item.named)
     except OSError as error:
-        yield Refusal(name, "unreadable", f"the file cannot be read: {error.strerror}")
+        yield Refusal(name, UNREADABLE, f"the file cannot be read: {error.strerror}")
         return
-    if not content_id:
+    except BadRecording as problem:
+        yield Refusal(name, problem.reason, problem.detail)
         return
-    for excerpt in sorted(item.excerpts, key=lambda part: (part.start_s or 0, part.end_s or 0)):
-        source = name + _time_label(excerpt)
+    for excerpt, given in (
+        sidecars.fill(file.path, merged.parts, defaults.get("language")) if content_id else ()
+    ):
+        source = name + _fragment(excerpt)
+        if isinstance(given, BadRecording):
+            yield Refusal(source, given.reason, given.detail)
+        else:
+            audio = AudioRef(path, None, None, excerpt.start_s, excerpt.end_s)
+            yield Entry(source, audio, content_id, channel=excerpt.channel, **defaults | given)
+
+
+def _members(archive: Found, table: Table, defaults: Annotations) -> Iterator[Outcome]:
+    name, path = shown(archive.path), storable_path(archive.path)
+    for row, member in ((row, row.member) for row in table.rows if row.member):
+        source = f"{name}#{shown(member.name)}"
         try:
-            given = sidecars.annotations(file.path, excerpt, item.excerpts[excerpt])
-            annotations: Annotations = {"language": language} | given
-            yield Entry(source, AudioRef(path, None, None, *excerpt), content_id, **annotations)
+            if row.problem:
+                raise BadRecording(row.reason, row.problem)
+            annotations = defaults | with_origin(read_annotations(row.fields), name)
+            yield Entry(source, AudioRef(path, member.offset, member.size), member.content_id, **annotations)
         except BadRecording as problem:
             yield Refusal(source, problem.reason, problem.detail)
+    if table.damage:
+        yield Refusal(name, "damaged", table.damage)
+    if table.rows:
+        yield from (Unused(name, note) for note in table.notes)
 
 
-def _members(shard: Found, index: ShardIndex, language: str | None) -> Iterator[Entry | Refusal]:
-    name, path = shown(shard.path), storable_path(shard.path)
-    for member in index["members"]:
-        source = f"{name}#{shown(member['name'])}"
-        try:
-            if member["problem"]:
-                raise BadRecording(*member["problem"])
-            annotations: Annotations = {"language": language} | read_annotations(member["fields"])
-            words = read_words(member["fields"].get("words"), WHOLE_FILE)
-            audio = AudioRef(path, member["offset"], member["size"])
-            yield Entry(source, audio, member["content_id"], words=words, **annotations)
-        except BadRecording as problem:
-            yield Refusal(source, problem.reason, problem.detail)
-    if index["damage"]:
-        yield Refusal(name, "damaged", index["damage"])
-
-
-def _time_label(excerpt: Excerpt) -> str:
-    start, end = ("" if at is None else f"{at:f}".rstrip("0").rstrip(".") for at in excerpt)
-    return "" if excerpt == WHOLE_FILE else f"#t={start},{end}".rstrip(",")
+def _fragment(excerpt: Excerpt) -> str:
+    if excerpt == WHOLE_FILE:
+        return ""
+    start, end = ("" if at is None else f"{at:f}".rstrip("0").rstrip(".") for at in excerpt[:2])
+    times = [f"t={start},{end}".rstrip(",")] if start else []
+    return "#" + "&".join(times + ([] if excerpt.channel is None else [f"channel={excerpt.channel}"]))
 
 
 @lru_cache(maxsize=4096)
@@ -176,19 +173,51 @@ def _language_of_folder(folder: str, root: str | None) -> str | None:
     return named.pop() if len(named) == 1 else None
 
 
-def _require_audio(found: dict[str, list[Found]], useful: set[str], refused: list[Refusal]) -> None:
+def _unused(found: dict[str, list[Found]], inventory: Inventory, sidecars: Sidecars) -> Iterator[Unused]:
+    files = [file for files in found.values() for file in files]
+    reasons = {file.path: _why_unused(file.path) for file in files if file.kind in LABEL_TYPES}
+    for root in {file.root for file in files if file.root and Path(file.root).name.lower() in AUDIO_FOLDERS}:
+        with suppress(OSError):
+            tables = (
+                str(path) for path in Path(root).parent.iterdir() if file_type(path.name) is FileType.TABLE
+            )
+            reasons = dict.fromkeys(tables, "it lies outside the inputs. Name it too") | reasons
+    for path, why in (reasons | sidecars.passed_over | inventory.passed_over).items():
+        if path not in inventory.used and path not in sidecars.used and not is_paperwork(Path(path).name):
+            yield Unused(shown(path), why.rstrip("."))
+    yield from (*inventory.notes, *sidecars.notes)
+
+
+def _why_unused(path: str) -> str:
+    name = path.rpartition(os.sep)[2]
+    if file_type(name) is FileType.OTHER_LABELS:
+        return NOT_READ
+    if name.lower() in KALDI_FILES:
+        return "it needs a usable wav.scp beside it"
+    return "no recording among the inputs has its name"
+
+
+def _require_audio(found: dict[str, list[Found]], useful: set[str], result: Scan) -> None:
     """An unmounted drive looks like an empty folder, and must not pass for a corpus that was deleted."""
     for given, files in found.items():
         # A shell turns folder/* into names, cover art and transcripts among them.
         by_name = bool(files) and files[0].root is None
         if not any(file.path in useful for file in files) and not (by_name and useful):
-            names = {shown(file.path) for file in files}
-            cause = next((f"{r.source}: {r.detail}" for r in refused if r.source in names), None)
-            advice = cause or "Check the path, or mount its drive."
-            raise MosscapError(f"The input {shown(given)} holds no audio. {advice}")
+            raise MosscapError(f"The input {shown(given)} holds no audio. {_cause(files, result)}")
 
 
-def _linked_folders(files: list[Found], sounding: set[str]) -> set[str]:
-    folders = {file.path.rpartition(os.sep)[0] for file in files if file.path in sounding}
+def _cause(files: list[Found], result: Scan) -> str:
+    names = {shown(file.path) for file in files}
+    for source, _, detail in result.refused:
+        if source in names:
+            return detail if detail.startswith(source) else f"{source}: {detail}"
+    for source, why in result.unused:
+        if source in names:
+            return f"{source} was not used: {why}. Give the recordings too, or their folder."
+    return "It is no recording." if files and files[0].root is None else "Check the path, or mount its drive."
+
+
+def _linked_folders(sounding: set[str]) -> set[str]:
+    folders = {path.rpartition(os.sep)[0] for path in sounding}
     above = {str(parent) for folder in folders for parent in Path(folder).parents}
     return set(filter(os.path.islink, folders | above))

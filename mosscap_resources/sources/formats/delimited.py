@@ -7,15 +7,15 @@ from itertools import islice
 from typing import NamedTuple
 
 from mosscap_resources.audio import limits
-from mosscap_resources.sources.formats.fields import columns_of, repeated_column
+from mosscap_resources.sources.formats.columns import columns_of, repeated_column
 from mosscap_resources.sources.formats.table import (
     DELIMITERS,
+    FormatError,
+    InputFile,
     Line,
-    ManifestError,
-    NotAManifest,
+    NotLabels,
     Row,
     Table,
-    TextFile,
     too_long,
 )
 
@@ -27,12 +27,12 @@ class Header(NamedTuple):
     is_certain: bool
 
 
-def find_header(file: TextFile) -> Header:
+def find_header(file: InputFile) -> Header:
     """The line, and the delimiter, that show the most known columns. Titles stand above it.
 
     csv.Sniffer goes by regular counts instead, which titles, decimal commas and transcripts upset.
     """
-    usual = "\t" if file.path.lower().endswith(".tsv") else ","
+    usual = "\t" if file.name.endswith(".tsv") else ","
     lines = [line or "" for line in file.head] or [""]
     options = (
         (index, delimiter, columns_of(_cells(line, delimiter)))
@@ -45,29 +45,29 @@ def find_header(file: TextFile) -> Header:
     return Header(index + 1, delimiter, _cells(lines[index], delimiter), is_certain)
 
 
-def read_delimited(file: TextFile) -> Table:
+def read_delimited(file: InputFile) -> Table:
     line, delimiter, names, _ = find_header(file)
     columns = columns_of(names)
     if "audio" not in columns:
         cause = "no column is named audio. Add a header line such as audio,text."
-        raise file.unusable(line, cause) if "text" in columns else NotAManifest(file.path, line, cause)
+        raise file.unusable(line, cause) if "text" in columns else NotLabels(file.path, line, cause)
     if repeated := repeated_column(names):
-        raise ManifestError(file.path, line, f"two columns are named {repeated!r}. Rename or remove one.")
+        raise FormatError(file.path, line, f"two columns are named {repeated!r}. Rename or remove one.")
 
-    rows = []
+    table = Table(delimiter=delimiter)
     for number, cells in records(list(file.lines()), line, delimiter, len(names)):
         if isinstance(cells, Row):
-            rows.append(cells)
+            table.rows.append(cells)
         elif any(cell.strip() for cell in cells) and cells != names:
-            fields: dict[str, object] = {name: cells[at] for name, at in columns.items() if at < len(cells)}
+            fields = table.known(dict(zip(names, map(str.strip, cells), strict=False)))
             problem = None
             if any(cell.strip() for cell in cells[len(names) :]):
                 problem = (
                     f"{len(cells)} cells under {len(names)} columns; "
                     f"put quotes around values that hold {delimiter!r}"
                 )
-            rows.append(Row(number, fields, problem))
-    return Table(rows, delimiter)
+            table.rows.append(Row(number, fields, problem))
+    return table
 
 
 def records(
@@ -101,7 +101,7 @@ def records(
                 yield position, line.rstrip("\r\n").split(delimiter)
             else:
                 problem = 'a quoted value is not closed properly; write a quote inside one as ""'
-                yield position, Row(position, problem=problem)
+                yield position, Row(position, {}, problem)
 
 
 def _cells(line: str, delimiter: str) -> list[str]:

@@ -1,14 +1,15 @@
-"""The fields of a manifest row or shard member: the names they go by, and their values in one spelling."""
+"""The values of a row's fields, in one spelling."""
 
 import json
 import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any, NamedTuple
 
+from mosscap_resources.audio import limits
 from mosscap_resources.errors import BadRecording, MosscapError
 from mosscap_resources.files import is_valid_text
 from mosscap_resources.languages import normalize_language
@@ -19,77 +20,32 @@ Annotations = dict[str, Any]
 
 
 class Excerpt(NamedTuple):
-    """The part of a file that a row means. None is the file's own start or end."""
+    """The part of a file that a row means. None is the file's own start or end, or all its channels."""
 
     start_s: float | None
     end_s: float | None
+    channel: int | None = None
 
 
 WHOLE_FILE = Excerpt(None, None)
 
-# Where a manifest has several names of one field, the earlier wins.
-_NAMES = {
-    "audio": """audio audio_filepath audio_file_path audio_path audio_file audio_filename wav wav_path
-        wav_file wav_filename path filepath file_path file file_name filename""",
-    "text": "text transcript raw_transcription transcription sentence normalized_text",
-    "language": "language lang language_code locale source_lang",
-    "speaker": "speaker speaker_id speaker_name spk spk_id client_id character",
-    "speaker_count": "speaker_count num_speakers n_speakers number_of_speakers speakers",
-    "gender": "gender sex",
-    "age": "age",
-    "domain": "domain",
-    "scene": "scene",
-    "persona": "persona",
-    "start": "start start_s start_time begin begin_time offset",
-    "end": "end end_s end_time stop",
-    "duration": "duration duration_s",
-    "start_ms": "start_ms start_time_ms offset_ms",
-    "end_ms": "end_ms end_time_ms",
-    "duration_ms": "duration_ms",
-    "words": "words word_times word_timestamps",
-}
-_FIELD_AND_RANK = {
-    name.replace("_", ""): (field, rank)
-    for field, names in _NAMES.items()
-    for rank, name in enumerate(names.split())
-}
 LABEL_FIELDS = ("language", "speaker", "gender", "age", "domain", "scene", "persona")
 TIME_FIELDS = ("start", "end", "duration", "start_ms", "end_ms", "duration_ms")
+PLACE_FIELDS = (*TIME_FIELDS, "channel")
+"""For a clip that was cut already, these are its place in the recording that it came from."""
 
 _BLANKS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "do_not_wish_to_say"}
 _GENDERS = {
     **dict.fromkeys(("f", "w", "female", "woman", "female_feminine", "weiblich", "femme"), "female"),
     **dict.fromkeys(("male", "man", "m", "male_masculine", "männlich", "homme"), "male"),
 }
+_CHANNELS = {"left": 0, "right": 1, "l": 0, "r": 1} | {name: number for number, name in enumerate("abcdefgh")}
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 # Terminal colours, control characters other than white space, and stray byte-order marks.
 _UNSPOKEN = re.compile(r"\x1b\[[\d;]*m|[\0-\x08\x0e-\x1b\x7f\ufeff]")
 # What people and programs put in an empty cell, and nobody says.
 _NO_TEXT = re.compile(r"[\W_]*|#?(?i:n/a)|NA|NaN|nan|NULL|<NA>|\\N")
 _WORD_TOLERANCE_S = 0.25
-
-
-@lru_cache(maxsize=4096)
-def _lookup(name: str) -> tuple[str, int] | None:
-    plain = re.sub(r"[\W_]+(s|secs?|seconds)\W*$", "", name.casefold())
-    return _FIELD_AND_RANK.get(re.sub(r"[\W_]+", "", plain))
-
-
-def columns_of(names: Iterable[str]) -> dict[str, int]:
-    """Each known field's position. Letter case, spaces and a unit of seconds are ignored."""
-    known = [(found, position) for position, name in enumerate(names) if (found := _lookup(name[:80]))]
-    return {field: position for (field, _), position in sorted(known, reverse=True)}
-
-
-def repeated_column(names: list[str]) -> str | None:
-    keys = [_lookup(name[:80]) for name in names]
-    return next((name for name, key in zip(names, keys, strict=True) if key and keys.count(key) > 1), None)
-
-
-def known_fields(record: dict[str, object]) -> dict[str, object]:
-    given = {name: value for name, value in record.items() if value is not None and value != ""}
-    values = list(given.values())
-    return {field: values[position] for field, position in columns_of(given).items()}
 
 
 def bad_row(detail: str) -> BadRecording:
@@ -114,10 +70,25 @@ def transcript(value: object) -> str:
     return "" if _NO_TEXT.fullmatch(text) else text
 
 
-def read_annotations(fields: Mapping[str, object]) -> Annotations:
+def letters(text: str) -> str:
+    return re.sub(r"[\W_]+", "", text.casefold())
+
+
+def _spoken_text(fields: Mapping[str, object]) -> str:
+    """The normalised text, unless all that it did was to drop the capitals and punctuation."""
+    written, spoken = transcript(fields.get("text", "")), transcript(fields.get("normalized_text", ""))
+    is_stripped = (
+        spoken != written and not re.search(r"[.,!?]", spoken) and letters(spoken) == letters(written)
+    )
+    return written if is_stripped or not spoken else spoken
+
+
+def read_annotations(fields: Mapping[str, object], excerpt: Excerpt = WHOLE_FILE) -> Annotations:
     annotations: Annotations = {}
-    if text := transcript(fields.get("text", "")):
+    if text := _spoken_text(fields):
         annotations["text"] = text
+    if words := _read_words(fields.get("words"), excerpt):
+        annotations["words"] = words
     for name in LABEL_FIELDS:
         if name in fields and (value := plain_text(name, fields[name])).casefold() not in _BLANKS:
             annotations[name] = value
@@ -182,11 +153,22 @@ def read_excerpt(fields: Mapping[str, object], mark: str | None, file_has_spans:
         end = round((start or 0) + duration, 6)
     if end is not None and end <= (start or 0):
         raise bad_row(f"the span ends at {end:g} s, which is not after its start at {start or 0:g} s")
-    return Excerpt(start or 0.0, end) if start or end else WHOLE_FILE
+    channel = channel_number(fields["channel"]) if "channel" in fields else None
+    if channel is None and str(fields.get("channel", "")).casefold() not in _BLANKS:
+        raise bad_row(f"channel {str(fields['channel'])[:40]!r} is not 0, 1, left or right")
+    return Excerpt(start or 0.0, end, channel) if start or end else Excerpt(None, None, channel)
 
 
-def read_words(value: object, excerpt: Excerpt) -> tuple[Word, ...] | None:
-    """Word times, measured from the excerpt's start."""
+def channel_number(value: object) -> int | None:
+    if isinstance(value, list) and len(value) == 1:
+        [value] = value
+    text = str(value).strip().casefold()
+    number = re.fullmatch(r"(?:ch(?:annel)?[ _]?)?(\d\d?)(?:[.,]0+)?", text)
+    return int(number[1]) if number and int(number[1]) < limits.MAX_CHANNELS else _CHANNELS.get(text)
+
+
+def _read_words(value: object, excerpt: Excerpt) -> tuple[Word, ...] | None:
+    """Word times, measured from the excerpt's start. Doubtful ones go: the aligner measures them again."""
     if isinstance(value, str) and value.lstrip().startswith("["):
         try:
             value = json.loads(value)
@@ -196,8 +178,9 @@ def read_words(value: object, excerpt: Excerpt) -> tuple[Word, ...] | None:
         return None  # A word count, or the like.
     words = [word for item in value if (word := _word(item)).text]
     starts = [word.start_s for word in words if word.start_s is not None]
+    untimed = tuple(replace(word, start_s=None, end_s=None) for word in words)
     if starts != sorted(starts):
-        raise bad_row("the word times run backwards")
+        return untimed
     if not starts or not excerpt.start_s:
         return tuple(words) or None
 
@@ -205,10 +188,8 @@ def read_words(value: object, excerpt: Excerpt) -> tuple[Word, ...] | None:
     last = max(word.end_s or 0 for word in words)
     from_file = starts[0] >= start - _WORD_TOLERANCE_S and last <= end + _WORD_TOLERANCE_S
     from_span = last <= end - start + _WORD_TOLERANCE_S
-    if from_file and from_span:
-        return tuple(Word(word.text, None, None) for word in words)  # Either could be meant: align afresh.
-    if not from_file and not from_span:
-        raise bad_row(f"the word times, {starts[0]:g} to {last:g} s, lie outside the row's span")
+    if from_file == from_span:
+        return untimed
     return tuple(_shifted(word, start) if from_file else word for word in words)
 
 
@@ -230,12 +211,12 @@ def _word(item: object) -> Word:
         return next((given[name] for name in names if name in given), None)
 
     text = plain_text("a word", first("word", "text"))
-    start = seconds("a word's start", first("start", "start_s", "start_time"))
-    end = seconds("a word's end", first("end", "end_s", "end_time"))
-    if start is None or end is None:
+    start = end = None
+    with suppress(BadRecording):
+        start = seconds("start", first("start", "start_s", "start_time"))
+        end = seconds("end", first("end", "end_s", "end_time"))
+    if start is None or end is None or end < start:
         start = end = None
-    elif end < start:
-        raise bad_row(f"the word {text!r} ends before it starts")
     score = first("confidence", "probability", "score")
     confidence = float(score) if isinstance(score, int | float) and 0 <= score <= 1 else None
     return Word(

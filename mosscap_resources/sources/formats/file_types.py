@@ -10,9 +10,12 @@ class FileType(Enum):
     OTHER_ARCHIVE = auto()
     TABLE = auto()
     SIDECAR = auto()
+    OTHER_LABELS = auto()
     UNRELATED = auto()
     UNKNOWN = auto()
 
+
+LABEL_TYPES = {FileType.TABLE, FileType.SIDECAR, FileType.OTHER_LABELS}
 
 _SUFFIXES = {
     FileType.AUDIO: """wav wave bwf rf64 w64 flac mp3 mp2 mpga mpa ogg oga opus spx m4a m4b m4r aac adts alac
@@ -20,16 +23,20 @@ _SUFFIXES = {
         mpc ra dsf dff voc dss qcp oma aa aax pcm raw wem fsb adx hca xwma xma vag brstm bfstm bcstm at3 at9
         binka mp4 m4v mov mkv webm avi wmv asf flv f4v mpg mpeg m2ts vob 3gp 3g2 ogv mxf rm rmvb dv
         bik smk""",
-    FileType.SHARD: "tar tgz",
+    FileType.SHARD: "tar tgz parquet",
     FileType.OTHER_ARCHIVE: "zip 7z rar tbz2 txz",
-    FileType.TABLE: "csv tsv psv jsonl ndjson json",
-    FileType.SIDECAR: "txt rttm",
-    FileType.UNRELATED: """jpg jpeg png gif bmp webp tif tiff heic heif avif svg ico pdf epub doc docx xls
-        xlsx ods md rst html htm xml yaml yml toml ini cfg log nfo cue lrc srt vtt ass lab textgrid eaf
-        ctm stm py pyc sh ipynb npy npz pt pth pkl safetensors onnx db duckdb wal lock md5 sha256 sfv url
+    FileType.TABLE: "csv tsv psv jsonl ndjson json list",
+    FileType.SIDECAR: "txt rttm srt vtt ass ssa lab",
+    FileType.OTHER_LABELS: """textgrid eaf ctm stm trs trn cha mlf wrd lrc sbv sub smi ttml dfxp cue
+        doc docx odt rtf xls xlsx ods arrow""",
+    FileType.UNRELATED: """jpg jpeg png gif bmp webp tif tiff heic heif avif svg ico pdf epub
+        md rst html htm xml yaml yml toml ini cfg log nfo scp ark
+        py pyc sh ipynb npy npz pt pth pkl safetensors onnx db duckdb wal lock md5 sha256 sfv url
         lnk mid midi asd pk sfk reapeaks part partial crdownload download tmp""",
 }
 _TYPE_BY_SUFFIX = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+KALDI_FILES = ("segments", "text", "utt2spk", "spk2utt", "spk2gender", "utt2lang")
+_TYPE_BY_NAME = {"wav.scp": FileType.TABLE} | dict.fromkeys(KALDI_FILES, FileType.SIDECAR)
 
 HEAD_BYTES = 400
 # FFmpeg's own probe reads megabytes of a file that it does not know, and takes pictures for video.
@@ -47,6 +54,10 @@ def file_type(name: str) -> FileType:
     stem, dot, suffix = name.lower().rpartition(".")
     if stem.endswith(".tar") and suffix in {"gz", "bz2", "xz", "zst"}:
         return FileType.SHARD if suffix == "gz" else FileType.OTHER_ARCHIVE
+    if suffix in {"gz", "bz2", "xz", "zst"} and file_type(stem) is FileType.TABLE:
+        return FileType.OTHER_LABELS
+    if named := _TYPE_BY_NAME.get(stem + dot + suffix):
+        return named
     return _TYPE_BY_SUFFIX.get(suffix, FileType.UNKNOWN) if dot else FileType.UNKNOWN
 
 

@@ -1,59 +1,89 @@
-"""Manifests in JSON: one object a line, or one array of objects."""
+"""JSON: a manifest of one object a line, an array of objects or a single one; and Emilia's labels."""
 
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from mosscap_resources.audio import limits
-from mosscap_resources.sources.formats.fields import columns_of, known_fields
+from mosscap_resources.sources.formats.columns import columns_of
+from mosscap_resources.sources.formats.fields import PLACE_FIELDS
 from mosscap_resources.sources.formats.table import (
+    FormatError,
+    InputFile,
     Line,
-    ManifestError,
-    NotAManifest,
+    NotLabels,
     Row,
     Table,
-    TextFile,
     too_long,
 )
 
 
-def read_json_array(file: TextFile) -> Table | None:
-    """Rows are numbered by their place in the array."""
-    if not re.match(r"\[\s*\{", file.opening):
+def read_json(file: InputFile) -> Table | None:
+    """An array, or one object over several lines. Rows are numbered by their place in the array."""
+    if not re.match(r"\[\s*\{|\{[^}\r\n]*[\r\n](?!\s*\{)", file.opening):
         return None
-    if "audio" not in columns_of(re.findall(r'"(\w+)"\s*:', file.opening[:100_000])):
-        raise NotAManifest(file.path, 1, 'expected objects with an "audio" field.')
-    if Path(file.path).stat().st_size > limits.MAX_TEXT_BYTES:
-        raise ManifestError(file.path, 1, "a JSON array this large must be saved as one object a line.")
+    small = Path(file.path).stat().st_size <= limits.MAX_TEXT_BYTES
+    text = "".join(filter(None, file.lines())) if small else file.opening[:100_000]
+    if "audio" not in columns_of(set(re.findall(r'"(\w+)"\s*:', text))):
+        raise NotLabels(file.path, 1, 'expected objects with an "audio" field.')
+    if not small:
+        raise FormatError(file.path, 1, "a JSON array this large must be saved as one object a line.")
     try:
-        records = json.loads("".join(line or "" for line in file.lines()), strict=False)
+        records = json.loads(text, strict=False)
     except (ValueError, RecursionError) as error:
-        raise ManifestError(file.path, getattr(error, "lineno", 1), "not valid JSON.") from error
-    return Table([_row(number, record) for number, record in enumerate(records, 1)])
+        raise FormatError(file.path, getattr(error, "lineno", 1), "not valid JSON.") from error
+    table = Table()
+    for number, record in enumerate(records if isinstance(records, list) else [records], 1):
+        table.rows.append(_row(table, number, record))
+    return table
 
 
-def read_json_lines(file: TextFile) -> Table | None:
-    if not file.opening.startswith("{") and not file.path.lower().endswith(("json", "jsonl")):
+def read_json_lines(file: InputFile) -> Table | None:
+    if not file.opening.startswith("{") and not file.name.endswith(("json", "jsonl")):
         return None
-    if not any("audio" in row.fields for row in _rows(file.head)):
-        raise NotAManifest(file.path, 1, 'expected one JSON object a line, with an "audio" field.')
-    return Table(list(_rows(file.lines())))
+    if not any("audio" in row.fields for row in _rows(Table(), file.head)):
+        raise NotLabels(file.path, 1, 'expected one JSON object a line, with an "audio" field.')
+    table = Table()
+    table.rows.extend(_rows(table, file.lines()))
+    return table
 
 
-def _row(number: int, record: object) -> Row:
+def is_emilia(path: str) -> bool:
+    """Its files name their audio too, but their times are of the recording that it was cut from."""
+    with suppress(OSError), Path(path).open("rb") as file:
+        return b'"dnsmos"' in file.read(1 << 16)
+    return False
+
+
+def read_emilia(file: InputFile) -> Table:
+    """An unpacked shard keeps its JSON files. What another program means by `text` is unknown."""
+    with suppress(ValueError, RecursionError, FormatError):
+        record = json.loads(file.text())
+        if isinstance(record, dict) and "text" in record and record.keys() & {"wav", "dnsmos"}:
+            table = Table()
+            table.rows.append(Row(1, table.known(record)))
+            table.ignore(PLACE_FIELDS)
+            return table
+    raise NotLabels(
+        file.path, None, 'JSON is read if it is Emilia\'s, or is an input and has an "audio" field'
+    )
+
+
+def _row(table: Table, number: int, record: object) -> Row:
     if isinstance(record, dict):
-        return Row(number, known_fields(record))
-    return Row(number, problem="expected a JSON object")
+        return Row(number, table.known(record))
+    return Row(number, {}, "expected a JSON object")
 
 
-def _rows(lines: Iterable[Line]) -> Iterator[Row]:
+def _rows(table: Table, lines: Iterable[Line]) -> Iterator[Row]:
     for number, line in enumerate(lines, 1):
         if line is None:
             yield too_long(number)
         elif line.strip():
             try:
                 # Files joined with cat carry a byte-order mark at each seam.
-                yield _row(number, json.loads(line.lstrip("\ufeff"), strict=False))
+                yield _row(table, number, json.loads(line.lstrip("\ufeff"), strict=False))
             except (ValueError, RecursionError) as error:
-                yield Row(number, problem=f"not valid JSON: {getattr(error, 'msg', 'too deep or too long')}")
+                yield Row(number, {}, f"not valid JSON: {getattr(error, 'msg', 'too deep or too long')}")

@@ -1,31 +1,36 @@
 """Speaker turns in RTTM."""
 
 from mosscap_resources.errors import BadRecording
-from mosscap_resources.files import shown
 from mosscap_resources.records import Turn
 from mosscap_resources.sources.formats.fields import plain_text, seconds
-from mosscap_resources.sources.formats.notes import read_sidecar
+from mosscap_resources.sources.formats.table import FormatError, InputFile, Row, Table
 
 _OTHER_RTTM_TYPES = {"SPKR-INFO", "LEXEME", "NON-LEX", "NON-SPEECH", "SEGMENT", "NOSCORE", "NO_RT_METADATA"}
 _OTHER_RTTM_TYPES |= {"FILLER", "EDIT", "IP", "SU", "CB", "A/P"}
 
 
-def read_rttm(path: str, recording: str) -> tuple[Turn, ...]:
+def read_rttm(file: InputFile) -> Table:
+    """One row for each recording that it names."""
     by_recording: dict[str, set[Turn]] = {}
-    for number, line in enumerate(read_sidecar(path).splitlines(), 1):
+    for number, line in enumerate(file.text().splitlines(), 1):
         cells = line.lstrip("\ufeff").split()
         if not cells or cells[0].startswith((";", "#")) or cells[0].upper() in _OTHER_RTTM_TYPES:
             continue
         try:
             name, turn = _turn(cells)
         except BadRecording as error:
-            raise BadRecording("bad_sidecar", f"{shown(path)}, line {number}: {error}") from error
+            raise FormatError(file.path, number, error.detail) from error
         by_recording.setdefault(name, set()).add(turn)
-    if len(by_recording) > 1 and recording not in by_recording:
-        detail = f"{shown(path)} holds turns of several recordings, none named {shown(recording)}"
-        raise BadRecording("bad_sidecar", detail)
-    turns = by_recording.get(recording) or next(iter(by_recording.values()), set())
-    return tuple(sorted(turns, key=lambda turn: (turn.start_s, turn.end_s, turn.speaker)))
+    return Table(
+        [
+            Row(1, {"audio": name, "turns": sorted(turns, key=_in_order)})
+            for name, turns in by_recording.items()
+        ]
+    )
+
+
+def _in_order(turn: Turn) -> tuple[float, float, str]:
+    return turn.start_s, turn.end_s, turn.speaker
 
 
 def _turn(cells: list[str]) -> tuple[str, Turn]:

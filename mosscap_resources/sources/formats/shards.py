@@ -8,37 +8,25 @@ import zlib
 from collections.abc import Iterator
 from io import BufferedIOBase
 from pathlib import Path
-from typing import IO, Any, TypedDict, cast
+from typing import IO, Any, cast
 
 from mosscap_resources.audio import limits
 from mosscap_resources.audio.storage import GZIP_MAGIC
+from mosscap_resources.files import shown
 from mosscap_resources.keys import KEY_LENGTH
-from mosscap_resources.sources.formats.fields import LABEL_FIELDS, known_fields
 from mosscap_resources.sources.formats.file_types import (
     HEAD_BYTES,
+    LABEL_TYPES,
     FileType,
     file_type,
     starts_like_media,
     stem_of,
 )
-from mosscap_resources.sources.formats.notes import read_note
+from mosscap_resources.sources.formats.table import FormatError, InputFile, Member, Row, Table, whole_text
 
 _CHUNK = 1 << 20
-_FIELDS = {"text", "words", "speaker_count", *LABEL_FIELDS}
-
-
-class Member(TypedDict):
-    name: str
-    offset: int
-    size: int
-    content_id: str
-    fields: dict[str, Any]
-    problem: tuple[str, str] | None
-
-
-class ShardIndex(TypedDict):
-    members: list[Member]
-    damage: str | None
+_MOST_NOTES = 3
+_DAMAGE = (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, RecursionError)
 
 
 class _Guarded:
@@ -57,37 +45,34 @@ class _Guarded:
         return data
 
 
-def index_shard(path: str) -> ShardIndex:
-    members: list[Member] = []
+def read_tar(file: InputFile) -> Table:
+    table = Table()
     notes: dict[str, dict[str, Any]] = {}
-    problems: dict[str, tuple[str, str]] = {}
-    damage = None
-    with Path(path).open("rb") as raw:
-        file = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == GZIP_MAGIC else raw
+    problems: dict[str, str] = {}
+    with Path(file.path).open("rb") as raw:
         try:
-            for info, data in _files(file):
+            for info, data in _files(gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == GZIP_MAGIC else raw):
                 key, _, suffix = info.name.rpartition(".")
-                if suffix.lower() in {"json", "txt"}:
+                if suffix.lower() in {"json", "txt", "lab"} and data:
                     try:
-                        notes[key] = notes.get(key, {}) | _fields(info, data)
-                    except (ValueError, RecursionError) as error:
-                        problems[key] = "bad_sidecar", f"its .{suffix} cannot be read: {error}"
-                elif member := _audio(info, data):
-                    members.append(member)
-        except (
-            tarfile.TarError,
-            gzip.BadGzipFile,
-            zlib.error,
-            EOFError,
-            ValueError,
-            RecursionError,
-        ) as error:
-            damage = f"the archive is cut short or damaged after {len(members)} recordings: {error}"
-    for member in members:
-        key = stem_of(member["name"])
-        member["fields"] = notes.get(key) or notes.get(member["name"], {})
-        member["problem"] = member["problem"] or problems.get(key)
-    return {"members": members, "damage": damage}
+                        notes[key] = notes.get(key, {}) | table.known(_record(info, data))
+                    except (ValueError, RecursionError, FormatError) as error:
+                        problems[key] = f"its .{suffix} cannot be read: {getattr(error, 'cause', error)}"
+                elif row := _audio(info, data):
+                    table.rows.append(row)
+                elif file_type(info.name) in LABEL_TYPES and len(table.notes) < _MOST_NOTES:
+                    table.notes.append(f"{shown(info.name)} is not read inside an archive; unpack it")
+        except _DAMAGE as error:
+            table.damage = f"the archive is cut short or damaged after {len(table.rows)} recordings: {error}"
+    for at, row in enumerate(table.rows):
+        name = row.member.name if row.member else ""
+        row.fields.update(notes.get(stem_of(name)) or notes.get(name, {}))
+        if not row.problem and stem_of(name) in problems:
+            table.rows[at] = row._replace(problem=problems[stem_of(name)], reason="bad_sidecar")
+    names = {key for row in table.rows if row.member for key in (row.member.name, stem_of(row.member.name))}
+    if stray := [key for key in notes if key not in names]:
+        table.notes.append(f"{len(stray):,} texts have no recording of their name, such as {shown(stray[0])}")
+    return table
 
 
 def _files(file: BufferedIOBase) -> Iterator[tuple[tarfile.TarInfo, IO[bytes] | None]]:
@@ -103,36 +88,27 @@ def _files(file: BufferedIOBase) -> Iterator[tuple[tarfile.TarInfo, IO[bytes] | 
         pass  # The checksum comes last.
 
 
-def _audio(info: tarfile.TarInfo, data: IO[bytes] | None) -> Member | None:
+def _audio(info: tarfile.TarInfo, data: IO[bytes] | None) -> Row | None:
     kind = file_type(info.name)
     head = data.read(HEAD_BYTES) if data and kind in {FileType.AUDIO, FileType.UNKNOWN} else b""
     if kind is not FileType.AUDIO and not starts_like_media(head):
         return None
-    content, problem = hashlib.sha256(head), None
+    content, problem, reason = hashlib.sha256(head), None, "not_audio"
     if data is None:
-        problem = "not_audio", "the member is a link, a device or a sparse file"
+        problem = "the member is a link, a device or a sparse file"
     elif info.size > limits.MAX_MEMBER_BYTES:
-        problem = "too_large", f"the member is larger than the limit of {limits.MAX_MEMBER_BYTES >> 30} GB"
+        problem = f"the member is larger than the limit of {limits.MAX_MEMBER_BYTES >> 30} GB"
+        reason = "too_large"
     else:
         while chunk := data.read(_CHUNK):
             content.update(chunk)
-    content_id = content.hexdigest()[:KEY_LENGTH]
-    return Member(
-        name=info.name,
-        offset=info.offset_data,
-        size=info.size,
-        content_id=content_id,
-        fields={},
-        problem=problem,
-    )
+    member = Member(info.name, info.offset_data, info.size, content.hexdigest()[:KEY_LENGTH])
+    return Row(0, {}, problem, reason, member)
 
 
-def _fields(info: tarfile.TarInfo, data: IO[bytes] | None) -> dict[str, Any]:
-    if data is None:
-        return {}
-    text = read_note("it", data, info.size)
-    record = {"text": text} if info.name.lower().endswith(".txt") else json.loads(text, strict=False)
+def _record(info: tarfile.TarInfo, data: IO[bytes]) -> dict[str, Any]:
+    text = whole_text(info.name, data, info.size)
+    record = json.loads(text, strict=False) if info.name.lower().endswith(".json") else {"text": text}
     if not isinstance(record, dict):
         raise ValueError("expected a JSON object")
-    # A start and end here are the clip's place in the recording that it was cut from.
-    return {name: value for name, value in known_fields(record).items() if name in _FIELDS}
+    return record

@@ -1,16 +1,18 @@
-"""What a manifest's reader is given, and what it gives back."""
+"""The one interface of all formats: a reader is given a file, and gives back a table of rows."""
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import TextIO
+from typing import IO, Any, NamedTuple, TextIO
 
 from mosscap_resources.audio import limits
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.files import opens_like_text, shown
+from mosscap_resources.files import is_valid_text, opens_like_text, shown
+from mosscap_resources.sources.formats.columns import columns_of
 
 Line = str | None
 """None stands for a line past the limit, which is skipped without being held."""
@@ -20,60 +22,137 @@ _HEAD_LINES = 30
 _AUDIO_NAME = re.compile(r"\.(wav|flac|mp3|ogg|opus|m4a)\b", re.IGNORECASE)
 
 
-class ManifestError(MosscapError):
-    def __init__(self, path: str, line: int, cause: str) -> None:
-        super().__init__(f"{shown(path)}, line {line}: {cause}")
+def place(path: str, line: int | None) -> str:
+    return shown(path) + (f", line {line}" if line else "")
 
 
-class NotAManifest(ManifestError):
-    """The file shows no sign of being about recordings."""
+class FormatError(MosscapError):
+    """The whole file cannot be used."""
+
+    def __init__(self, path: str, line: int | None, cause: str) -> None:
+        super().__init__(f"{place(path, line)}: {cause}")
+        self.line, self.cause = line, cause
 
 
-@dataclass(frozen=True, slots=True)
-class Row:
+class NotLabels(FormatError):
+    """The file shows no sign of describing speech."""
+
+
+class Member(NamedTuple):
+    """A recording inside the file that lists it."""
+
+    name: str
+    offset: int
+    size: int
+    content_id: str
+
+
+class Row(NamedTuple):
     line: int
-    fields: dict[str, object] = field(default_factory=dict)
+    fields: dict[str, Any]
+    """By the names in columns.py, with `cues` and `turns` for timed labels."""
     problem: str | None = None
+    reason: str = "bad_row"
+    member: Member | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Table:
-    rows: list[Row]
+    rows: list[Row] = field(default_factory=list)
     delimiter: str | None = None
+    files: list[str] = field(default_factory=list)
+    """For a format of several files: all that were read, first the one whose lines the rows count."""
+    notes: list[str] = field(default_factory=list)
+    """What the reader passed over."""
+    damage: str | None = None
+    """Why the rows stop early."""
+    columns: dict[str, Any] = field(default_factory=dict)
+    """Every column that holds anything, with its first value."""
+    used: set[str] = field(default_factory=set)
+
+    def known(self, record: Mapping[str, object]) -> dict[str, Any]:
+        """The fields among a record's columns. Those that no row gives a field from are reported."""
+        given = {name: value for name, value in record.items() if value is not None and value != ""}
+        if not self.columns.keys() >= given.keys():
+            self.columns |= {name: value for name, value in given.items() if name not in self.columns}
+        names = columns_of(given)
+        self.used.update(names.values())
+        return {field: given[name] for field, name in names.items()}
+
+    def ignore(self, fields: Iterable[str]) -> None:
+        """Take fields out again that mean something else here."""
+        for name in fields:
+            if columns := {column for column in self.used if name in columns_of([column])}:
+                self.used -= columns
+                for row in self.rows:
+                    row.fields.pop(name, None)
 
 
-class TextFile:
-    """An open file that may be a manifest. Its head is for telling the format."""
+class InputFile:
+    """A file of labels. It is opened as text only if a reader asks for that."""
 
-    def __init__(self, path: str, lines: Iterator[Line]) -> None:
-        self.path = path
-        self.head = _head(lines)
-        self.opening = "".join(line or "" for line in self.head).lstrip()
-        self._rest = lines
+    def __init__(self, path: str, stack: ExitStack) -> None:
+        self.path, self.name = path, Path(path).name.lower()
+        self._stack = stack
+
+    @cached_property
+    def _rest(self) -> Iterator[Line]:
+        # Bytes that are not UTF-8 are kept, so that they cost their own row and no other.
+        stream = Path(self.path).open(encoding="utf-8-sig", errors="surrogateescape", newline="")  # noqa: SIM115
+        return _lines(self._stack.enter_context(stream))
+
+    @cached_property
+    def head(self) -> list[Line]:
+        """The first lines, for telling the format."""
+        head = _head(self._rest)
+        if not opens_like_text("".join(filter(None, head))):
+            cause = "this is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, CSV UTF-8)."
+            raise FormatError(self.path, 1, cause)
+        return head
+
+    @cached_property
+    def opening(self) -> str:
+        return "".join(filter(None, self.head)).lstrip()
 
     def lines(self) -> Iterator[Line]:
         """From the first line. There is only one pass."""
         return chain(self.head, self._rest)
 
-    def unusable(self, line: int, cause: str) -> ManifestError:
+    def text(self) -> str:
+        """All of a file that is only good whole, with plain line breaks."""
+        with Path(self.path).open("rb") as data:
+            return whole_text(self.path, data, Path(self.path).stat().st_size)
+
+    def companion(self, path: str) -> "InputFile":
+        return InputFile(path, self._stack)
+
+    def unusable(self, line: int, cause: str) -> FormatError:
         """A table that mentions recordings was meant as a manifest, so its owner should hear why not."""
-        meant = self.path.endswith("metadata.csv") or _AUDIO_NAME.search(self.opening)
-        return (ManifestError if meant else NotAManifest)(self.path, line, cause)
+        meant = self.name == "metadata.csv" or _AUDIO_NAME.search(self.opening)
+        return (FormatError if meant else NotLabels)(self.path, line, cause)
 
 
-Reader = Callable[[TextFile], Table | None]
-"""Gives None for a file in another format, having looked only at its head."""
+Reader = Callable[[InputFile], Table | None]
+"""Gives None for a file in another format, having looked only at its name and head."""
 
 
-@contextmanager
-def open_text(path: str) -> Iterator[TextFile]:
-    # Bytes that are not UTF-8 are kept, so that they cost their own row and no other.
-    with Path(path).open(encoding="utf-8-sig", errors="surrogateescape", newline="") as stream:
-        file = TextFile(path, _lines(stream))
-        if not opens_like_text(file.opening):
-            cause = "this is not UTF-8 text. Save it as UTF-8 (in a spreadsheet, CSV UTF-8)."
-            raise ManifestError(path, 1, cause)
-        yield file
+def read_table(path: str, readers: Iterable[Reader]) -> Table:
+    """By the first reader that takes the file. Raises FormatError or OSError."""
+    with ExitStack() as stack:
+        file = InputFile(path, stack)
+        for read in readers:
+            if table := read(file):
+                return table
+    raise NotLabels(path, None, "it is in no format that mosscap reads")
+
+
+def whole_text(name: str, data: IO[bytes], size: int) -> str:
+    if size > limits.MAX_TEXT_BYTES:
+        raise FormatError(name, None, f"it is larger than the limit of {limits.MAX_TEXT_BYTES >> 20} MB.")
+    text = data.read(size).decode("utf-8-sig", errors="surrogateescape")
+    if not (is_valid_text(text) and opens_like_text(text)):
+        raise FormatError(name, None, "this is not UTF-8 text. Save it as UTF-8.")
+    return re.sub(r"\r+\n|\r", "\n", text)
 
 
 def is_blank(line: str) -> bool:
@@ -81,7 +160,7 @@ def is_blank(line: str) -> bool:
 
 
 def too_long(number: int) -> Row:
-    return Row(number, problem=f"the line is longer than the limit of {limits.MAX_TEXT_BYTES >> 20} MB")
+    return Row(number, {}, f"the line is longer than the limit of {limits.MAX_TEXT_BYTES >> 20} MB")
 
 
 def _lines(file: TextIO) -> Iterator[Line]:

@@ -25,9 +25,13 @@ def put(corpus):
 
 @pytest.fixture
 def run(tmp_path):
-    def scan_inputs(*inputs, language=None, exclude=()):
+    def scan_inputs(*inputs, language=None, exclude=(), **options):
         return scan(
-            [str(given) for given in inputs], language=language, cache_dir=tmp_path / "cache", exclude=exclude
+            [str(given) for given in inputs],
+            language=language,
+            cache_dir=tmp_path / "cache",
+            exclude=exclude,
+            **options,
         )
 
     return scan_inputs

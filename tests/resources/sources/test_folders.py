@@ -10,7 +10,7 @@ from mosscap_resources.audio.decode import inspect_audio
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.records import Turn
 from mosscap_resources.sources import cache
-from mosscap_resources.sources.scan import listing
+from mosscap_resources.sources.listing import listing
 from tests.resources.audio.media import encode, voice
 
 

@@ -31,8 +31,9 @@ def test_every_field(corpus, put, run):
     words = (Word("Pay", 0.25, 0.5, 0.5), Word("$43,000.", None, None))
     audio = AudioRef(str(corpus / "a.wav"), start_s=10, end_s=12.5)
     labels = ("7", "female", "31", "game", "a bank", "clerk")
+    origins = dict.fromkeys(("text_from", "speaker_from", "language_from"), str(corpus / "m.jsonl"))
     assert entry == Entry(
-        f"{audio.path}#t=10,12.5", audio, entry.content_id, "en", row["text"], words, None, *labels
+        f"{audio.path}#t=10,12.5", audio, entry.content_id, "en", row["text"], words, None, *labels, **origins
     )
 
 
@@ -138,7 +139,7 @@ def test_a_folders_manifests_describe_its_files_and_none_comes_twice(corpus, put
     result = run(corpus, corpus / "cuts.csv")
     expected = [("One", "al"), ("Two", "al"), ("Bee", "bo"), (None, None)]
     assert [(entry.text, entry.speaker) for entry in result.entries] == expected
-    assert [refusal.reason for refusal in result.refused] == ["conflicting_row"]
+    assert (result.entries[2].other_texts, result.refused) == (("Another",), [])
 
 
 @pytest.mark.parametrize(
@@ -204,7 +205,7 @@ def test_word_times_count_from_the_file_or_the_span(put, run, start, times, expe
     [
         (b"audio,text,Text\na.wav,x,y\n", "line 1: two columns"),
         (b"Datei,text\na.wav,x\n", "line 1: no column is named audio"),
-        (b"a.wav|anna|Good morning to you.\nb.wav|anna|Sleep well.\n", "line 1: it is unclear"),
+        (b"a.wav|anna|calm|Good morning to you.\nb.wav|anna|sad|Sleep well.\n", "line 1: it is unclear"),
         ("audio,text\na.wav,x\n".encode("utf-16"), "line 1: this is not UTF-8"),
         ("audio,text\na.wav,x\n".encode("utf-16-be"), "line 1: this is not UTF-8"),
         ("a|Hello there.\n".encode("utf-16-le"), "line 1: this is not UTF-8"),
@@ -226,7 +227,7 @@ def test_a_format_is_one_reader(put, run, monkeypatch):
         pairs = (line.split(" -> ") for line in file.lines())
         return Table([Row(at, {"audio": name, "text": text}) for at, (name, text) in enumerate(pairs, 1)])
 
-    monkeypatch.setattr(manifest, "_READERS", (read_arrows, *manifest._READERS))
+    monkeypatch.setattr(manifest, "MANIFESTS", (read_arrows, *manifest.MANIFESTS))
     result = run(put("m.csv", "a.wav -> One\n"), put("n.csv", "audio,text\nb.wav,Two\n"))
     assert [entry.text for entry in result.entries] == ["One", "Two"]
 
@@ -242,6 +243,6 @@ def test_a_found_manifest_whose_drive_goes_away_stops_the_run(corpus, put, run):
 
 def test_the_shared_speech_folder(shared_data, run):
     result = run(shared_data / "speech")
-    assert result == run(shared_data / "speech/manifest.jsonl")
+    assert result.entries == run(shared_data / "speech/manifest.jsonl").entries
     assert len(result.entries) == 297 and all(entry.language for entry in result.entries)
     assert sum(entry.turns is not None for entry in result.entries) == 2

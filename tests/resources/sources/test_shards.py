@@ -7,7 +7,7 @@ import pytest
 import soundfile
 
 from mosscap_resources.audio import limits, storage
-from mosscap_resources.sources import scan
+from mosscap_resources.sources import cache
 from tests.resources.audio.media import decoded, write_tar
 
 
@@ -41,7 +41,7 @@ def test_members_are_read_in_place(corpus, run, name, monkeypatch):
         np.testing.assert_array_equal(decoded(entries[index].audio) * 32768, noise(index))
     assert not list(corpus.parent.parent.glob("**/escape.flac"))
 
-    monkeypatch.setattr(scan, "index_shard", None)
+    monkeypatch.setattr(cache, "read_table", None)
     assert run(corpus).entries == entries
 
 

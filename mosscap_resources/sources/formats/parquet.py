@@ -1,0 +1,93 @@
+"""Parquet: Hugging Face's files with the audio inside, or a manifest that names it."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mosscap_resources.errors import BadRecording
+from mosscap_resources.keys import KEY_LENGTH
+from mosscap_resources.sources.formats.columns import columns_of, field_of
+from mosscap_resources.sources.formats.table import FormatError, InputFile, Member, NotLabels, Row, Table
+
+if TYPE_CHECKING:
+    from pyarrow.parquet import ParquetFile
+
+
+def holds_audio(path: str) -> bool:
+    """From the footer alone. A file without one is taken for a shard that was cut short."""
+    from mosscap_resources.audio.parquet import audio_column, open_parquet
+
+    try:
+        with open_parquet(Path(path)) as file:
+            return audio_column(file) is not None
+    except (BadRecording, OSError):
+        return True
+
+
+def read_parquet(file: InputFile) -> Table | None:
+    if not file.name.endswith(".parquet"):
+        return None
+    from mosscap_resources.audio.parquet import audio_column, open_parquet
+
+    table = Table()
+    try:
+        with open_parquet(Path(file.path)) as parquet:
+            if column := audio_column(parquet):
+                table.rows.extend(_members(table, parquet, column))
+            else:
+                _require_paths(file, parquet)
+                rows = enumerate(_records(table, parquet, []), 1)
+                table.rows.extend(Row(number, table.known(record)) for number, record in rows)
+    except BadRecording as error:
+        table.damage = f"the file is cut short or damaged after {len(table.rows)} recordings: {error}"
+    return table
+
+
+def _require_paths(file: InputFile, parquet: "ParquetFile") -> None:
+    if any(".array." in column.path for column in parquet.schema):
+        cause = "its audio is stored as lists of samples. Save it again after cast_column('audio', Audio())."
+        raise FormatError(file.path, None, cause)
+    if "audio" not in columns_of(parquet.schema_arrow.names):
+        raise NotLabels(file.path, None, "no column holds audio or is named audio.")
+
+
+def _members(table: Table, parquet: "ParquetFile", column: str) -> Iterator[Row]:
+    from mosscap_resources.audio.parquet import value_at
+
+    holder = column if column in parquet.schema_arrow.names else column.partition(".")[0]
+    for number, record in enumerate(_records(table, parquet, [holder])):
+        data, path = value_at(record, column), value_at(record.pop(holder), "path")
+        fields = table.known(record)
+        name = str(path or fields.pop("audio", "")).replace("\\", "/").rpartition("/")[2]
+        data = data if isinstance(data, bytes) else b""
+        content_id = hashlib.sha256(data).hexdigest()[:KEY_LENGTH]
+        member = Member(f"{number}/{name}".rstrip("/"), number, len(data), content_id)
+        yield Row(number, fields, None if data else "the row holds no audio", "missing_audio", member)
+
+
+def _records(table: Table, parquet: "ParquetFile", wanted: list[str]) -> Iterator[dict[str, Any]]:
+    """Unknown columns of lists or bytes may be huge, and are only named."""
+    from mosscap_resources.audio.parquet import group_rows
+
+    for column in parquet.schema_arrow:
+        if column.name in wanted:
+            continue
+        if field_of(column.name) or not (column.type.num_fields or "binary" in str(column.type)):
+            wanted = [*wanted, column.name]
+        else:
+            table.columns[column.name] = None
+    classes = _class_names(parquet)
+    for group in range(parquet.num_row_groups):
+        for record in group_rows(parquet, group, wanted):
+            yield record | {name: names.get(record.get(name)) for name, names in classes.items()}
+
+
+def _class_names(parquet: "ParquetFile") -> dict[str, dict[object, str]]:
+    """A ClassLabel column holds numbers, and the footer what they stand for."""
+    with suppress(ValueError, LookupError, TypeError, AttributeError):
+        features = json.loads(parquet.schema_arrow.metadata[b"huggingface"])["info"]["features"]
+        return {name: dict(enumerate(kind["names"])) for name, kind in features.items() if "names" in kind}
+    return {}

@@ -1,0 +1,68 @@
+"""Corpora that keep texts in a tree beside the sound's, as VCTK does with wav48/p225 and txt/p225."""
+
+import re
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from mosscap_resources.sources.formats.table import FormatError, InputFile, Row, Table, read_table
+
+_AUDIO_TREE = re.compile(r"wav|audio|flac|mp3|clips", re.IGNORECASE)
+_TEXT_TREE = re.compile(r"te?xts?|transcript(ion)?s?|labs?|subtitles|srt|vtt|rttms?", re.IGNORECASE)
+_MICROPHONE = re.compile(r"_mic\d$", re.IGNORECASE)
+
+
+class Trees:
+    """What lies beside the trees that folders of recordings are in."""
+
+    def __init__(self) -> None:
+        self._children = lru_cache(maxsize=64)(_children)
+        self._speakers = lru_cache(maxsize=4)(_speakers)
+
+    def text_folders(self, audio_folder: str) -> list[str]:
+        if not (tree := _tree(audio_folder)):
+            return []
+        trees = [path for path in self._children(tree.parent) if _TEXT_TREE.fullmatch(path.name)]
+        return [str(path / Path(audio_folder).relative_to(tree)) for path in trees]
+
+    def speaker(self, audio_folder: str) -> tuple[dict[str, str], str | None]:
+        """The fields of the speaker whom the folder is named after, and the file that describes them."""
+        tree, name = _tree(audio_folder), Path(audio_folder).name
+        if not tree or tree == Path(audio_folder) or not self.text_folders(audio_folder):
+            return {}, None
+        info = next(
+            (str(p) for p in self._children(tree.parent) if p.name.lower() == "speaker-info.txt"), None
+        )
+        return {"speaker": name} | (
+            self._speakers(info).get(name.lower().lstrip("p"), {}) if info else {}
+        ), info
+
+
+def utterance(stem: str) -> str:
+    """VCTK 0.92 has each utterance from two microphones, and one text."""
+    return _MICROPHONE.sub("", stem)
+
+
+def _tree(audio_folder: str) -> Path | None:
+    folder = Path(audio_folder)
+    return next((path for path in (folder, folder.parent) if _AUDIO_TREE.match(path.name)), None)
+
+
+def _children(folder: Path) -> list[Path]:
+    with suppress(OSError):
+        return sorted(folder.iterdir())
+    return []
+
+
+def _speakers(path: str) -> dict[str, dict[str, str]]:
+    """The first release writes 225 for p225."""
+    with suppress(OSError, FormatError):
+        return {row.fields.pop("id").lstrip("p"): row.fields for row in read_table(path, [_read_info]).rows}
+    return {}
+
+
+def _read_info(file: InputFile) -> Table:
+    header, *lines = [line.lower().split() for line in file.text().splitlines() if line.strip()] or [[]]
+    if header[:3] != ["id", "age", "gender"]:
+        return Table()
+    return Table([Row(0, dict(zip(header[:3], cells, strict=False))) for cells in lines])
