@@ -68,7 +68,7 @@ def test_half_an_mp3_is_noted_and_its_broken_sentence_is_left_out(run):
 def test_a_transcript_is_kept_as_text_and_another_clips_is_rejected(run):
     bench, _ = run
     [(text, _)] = exported(bench, "markup.wav")
-    assert "sic" in text and "just after six" in text
+    assert text.endswith("The “ferry” left the harbour, just after, six.")
     assert check_file(bench.export / "train.jsonl").problems == []
     aside = bench.sql("SELECT parse_filename(source), reason FROM rejections WHERE sentence_id IS NULL")
     assert aside == [("other.wav", "transcript_mismatch")]

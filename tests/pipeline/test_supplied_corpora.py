@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 import soundfile
 
+from tests.pipeline.conftest import toys
 from tests.pipeline.workbench import Workbench, sample, write_speech
 
 FERRY = "The ferry left the harbour just after six"
@@ -15,7 +16,11 @@ FERRY = "The ferry left the harbour just after six"
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    bench = Workbench(tmp_path_factory.mktemp("supplied"))
+    with toys():
+        return run_on_supplied(Workbench(tmp_path_factory.mktemp("supplied")))
+
+
+def run_on_supplied(bench):
     folder = bench.audio
     write_speech(folder / "talk.wav", "lighthouse", gain=0.9)
     cues = "00:00.700 --> 00:02.000\n<v Cy>The ferry left\n\n"
