@@ -2,7 +2,7 @@
 
 import re
 
-_MARKS = re.compile(r"""[!"#$%&*:;<>?@\[\\\]^`{|}~]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.""", re.IGNORECASE)
+_MARKS = re.compile(r"""[#$&*<>@\[\\\]^`{|}~]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.|:(?! )""", re.IGNORECASE)
 
 
 def as_text(words: str) -> str:

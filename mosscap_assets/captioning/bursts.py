@@ -11,7 +11,8 @@ import polars as pl
 from mosscap_assets.alignment.sentence import LEAD_S, TAIL_S
 from mosscap_assets.captioning.lexicon import Lexicon
 from mosscap_assets.captioning.settings import CaptionSettings
-from mosscap_resources.scorers.sounds import OTHER, REACH_S, Sound, joined
+from mosscap_resources.scorers.base import OTHER, Sound
+from mosscap_resources.scorers.sounds import REACH_S, joined
 
 LONGEST_WAIT_S = 1.5
 """From a burst to its words. The grammar has no pause there, so a longer silence would go unwritten."""
@@ -61,8 +62,8 @@ def place_bursts(sentences: pl.DataFrame, lexicon: Lexicon, settings: CaptionSet
 
     A row that is nothing but a burst moves to the end of its recording, where it parts no neighbours.
     """
-    in_doubt, unset = pl.coalesce(pl.col("^voice_in_doubt_after$"), False), pl.lit(None, pl.Float64)
-    sentences = sentences.with_columns(voice_in_doubt_after=in_doubt, note_start_s=unset, note_end_s=unset)
+    unset = pl.lit(None, pl.Float64)
+    sentences = sentences.with_columns(note_start_s=unset, note_end_s=unset)
     numbered = sentences.with_row_index("position")
     affected = numbered.filter(pl.col("sounds").is_not_null().any().over("recording_id")).with_columns(
         words_start_s=pl.coalesce("words_start_s", "start_s"), words_end_s=pl.coalesce("words_end_s", "end_s")

@@ -1,7 +1,7 @@
 """Turning a stored clip's slots into English. Captions and training rows both get their words here."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NotRequired, TypedDict
 
 from mosscap_assets.captioning.lexicon import Lexicon
@@ -61,13 +61,21 @@ class StoredClip(TypedDict):
 class Wording:
     """One choice of synonyms. A slot's word depends on the salt, its position and its concept alone."""
 
-    __slots__ = ("_picks", "_slots")
+    __slots__ = ("_picks", "_slots", "in_instruction", "inline")
 
     def __init__(self, lexicon: Lexicon, salt: str) -> None:
         self._slots = lexicon.slots
         self._picks = hashlib.blake2b(salt.encode(), digest_size=PICKS).digest()
+        self.inline: list[str] = []
+        self.in_instruction: list[str] = []
+        """With `inline`: the phrases given out so far."""
 
     def phrase(self, slot: str, position: int = INSTRUCTION) -> str:
+        words = self._words(slot, position)
+        (self.in_instruction if position == INSTRUCTION else self.inline).append(words)
+        return words
+
+    def _words(self, slot: str, position: int) -> str:
         try:
             offset, wordings = self._slots[slot]
         except KeyError:
@@ -109,12 +117,15 @@ class Wording:
         if "drift" in clip:
             parts.append(_sentence(phrase(clip["drift"])))
         if bursts and "bursts" in clip:
-            parts.append(f"Vocal sounds: {', '.join(phrase(slot) for slot in clip['bursts'])}.")
+            parts.append(self.vocal_sounds(clip["bursts"]))
         if "scene" in clip:
             parts.append(clip["scene"])
         if sound := clip.get("flaws", []) + clip.get("recording", []):
             parts.append(_sentence(", ".join([phrase(slot) for slot in sound])))
         return " ".join(parts)
+
+    def vocal_sounds(self, slots: Iterable[str]) -> str:
+        return f"Vocal sounds: {', '.join(map(self.phrase, slots))}."
 
     def short_instruction(self, clip: StoredClip) -> str:
         """A tag as a user would dash it off: "young woman, warm, subdued"."""

@@ -33,13 +33,15 @@ def caption(
         Project.open_existing(project)
     settings, lexicon = load_settings(project, overrides or ()), project_lexicon(project)
     chosen = {"source": "file", "file": str(baseline)} if baseline else {}
+    # A file does not say which scorer made it. Published ones are LAION's, unless another is chosen.
+    name = "laion" if settings.scoring.scorer == "probe" else settings.scoring.scorer
     rows = caption_score_file(
         scores,
         lambda against: Captioner(against, lexicon, settings.gate, settings.captions),
         settings.baseline.model_copy(update=chosen),
-        # A file does not say which scorer made it; published ones are LAION's.
-        lambda: SCORERS["laion"].reference_baseline(settings.table("laion")),
+        lambda: SCORERS[name].reference_baseline(settings.table(name)),
         save_baseline,
+        scale=SCORERS[name].scales(settings.table(name))[0],
     )
     for row in rows:
         sys.stdout.write(json.dumps(row) + "\n")
@@ -54,6 +56,8 @@ def check(
     report = check_file(file)
     for problem in report.problems:
         typer.echo(f"{file}: line {problem.line}: {problem.cause}".encode(errors="backslashreplace"))
+    if report.note:
+        typer.echo(f"{file}: note: {report.note}")
     if report.problems:
         bad = len({problem.line for problem in report.problems})
         typer.echo(f"{min(bad, report.rows)} of {report.rows} rows are bad.")

@@ -1,9 +1,13 @@
 """Draws the training rows, judges each by the trainer's contract, and writes the export."""
 
+from collections import defaultdict
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from mosscap_assets.captioning.audit import AUDIT_FILE, audit_figures
 from mosscap_assets.engine.lineage import Lineage
 from mosscap_assets.engine.recording_stage import TableStage
 from mosscap_assets.engine.shards import Batch
@@ -12,17 +16,22 @@ from mosscap_assets.project import Project
 from mosscap_assets.stages.captions import CAPTIONS
 from mosscap_assets.stages.raw_audio import RAW_AUDIO
 from mosscap_assets.training_prompts.contract import row_problems
-from mosscap_assets.training_prompts.export import ledger
-from mosscap_assets.training_prompts.export.formats import TRAINER_FIELDS, without_nulls
-from mosscap_assets.training_prompts.export.write import write_export
+from mosscap_assets.training_prompts.export.card import Making, data_card
+from mosscap_assets.training_prompts.export.choices import CHOICES, CHOSEN, choose, meeting, with_references
+from mosscap_assets.training_prompts.export.credits import credits_for, publishable
+from mosscap_assets.training_prompts.export.ledger import LEDGER
+from mosscap_assets.training_prompts.export.levels import LEVELS, measured, with_gains
+from mosscap_assets.training_prompts.export.origins import described_clips, relative_sources
+from mosscap_assets.training_prompts.export.write import is_whole, write_export
 from mosscap_assets.training_prompts.rows import PROMPTS_SCHEMA, prompt_rows
 from mosscap_resources.compute import thread_count
-from mosscap_resources.keys import digest
+from mosscap_resources.keys import digest, file_digest
 from mosscap_resources.store.keying import digest_rows
+from mosscap_resources.store.migration import Migration
 from mosscap_resources.store.recordings import text_columns
 from mosscap_resources.store.store import EVERY_LANGUAGE, Recipe
 
-EXPORT = "export"
+OFF_THE_CARD = ("inputs.paths", "inputs.language", "inputs.languages", "export.license", "export.credit")
 
 
 def _render(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
@@ -39,46 +48,109 @@ def _render(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
         # Folders of bounded size: one folder of millions of files is slow on most file systems.
         audio=pl.format("clips/{}/{}.flac", pl.col("clip_id").str.head(2), "clip_id"),
     )
-    rows = prompt_rows(clips, project.settings.augment, project.lexicon).join(
-        facts, on="clip_id", maintain_order="left"
-    )
-    trainer_rows = rows.select(TRAINER_FIELDS).iter_rows(named=True)
-    problems = ["; ".join(row_problems(without_nulls(row))) or None for row in trainer_rows]
+    augment, export = project.settings.augment, project.settings.export
+    rows = prompt_rows(clips, augment, project.lexicon, export.notation, export.rare_emotion_factor)
+    rows = rows.join(facts, on="clip_id", maintain_order="left")
+    trainer_rows = rows["audio", "instruction", "text", "tokens", "language"].iter_rows(named=True)
+    problems = ["; ".join(row_problems(row)) or None for row in trainer_rows]
     return rows.with_columns(
         problem=pl.Series(problems, dtype=pl.String), clip=pl.when(pl.col("variant") == 0).then("clip")
     )
 
 
+def _published_recordings(lineage: Lineage[Project]) -> pl.DataFrame:
+    """The recordings, each with the `source` that the export gives for it."""
+    recordings, inputs = lineage.recordings, lineage.project.settings.inputs.paths
+    return lineage.once("sources", lambda: recordings.with_columns(relative_sources(recordings, inputs)))
+
+
+def _making(lineage: Lineage[Project]) -> Making:
+    settings, stages = lineage.project.settings, (*TRAINING_PROMPTS.ancestors, TRAINING_PROMPTS)
+    # Only what results depend on: the workers and the device must not show in the export.
+    tables: dict[str, dict[str, object]] = defaultdict(dict)
+    for name, value in (item for stage in stages for item in lineage.recipes[stage.name].items()):
+        table, _, key = name.partition(".")
+        if key and name not in OFF_THE_CARD:
+            tables[table][key] = value
+    scorer = settings.scoring.scorer
+    tables[scorer] = settings.scorer_settings.model_dump(mode="json")
+    return Making(
+        version("mosscap"),
+        credits_for(
+            settings.asr, settings.speakers, scorer, bool(tables[scorer].get("heads")), lineage.languages
+        ),
+        publishable(tables),
+        [code for code in lineage.languages if any(stage.changes(lineage, code) for stage in stages[1:])],
+    )
+
+
+def _file_key(path: Path) -> str | None:
+    return file_digest(path) if path.exists() else None
+
+
 def _export_recipe(lineage: Lineage[Project]) -> Recipe:
-    store, name = lineage.store, TRAINING_PROMPTS.name
+    store, name, project = lineage.store, TRAINING_PROMPTS.name, lineage.project
     indexes = (store.index(name, language) for language in store.partitions(name))
     rows = [digest_rows(index.join(lineage.recordings, "recording_id", "semi")[["key"]]) for index in indexes]
-    return {**lineage.recipes[name], "the rows": digest(rows)}
+    # A condition can ask for anything that is known of an input.
+    asked = lineage.recordings.select(pl.col(pl.String)) if project.settings.export.where else None
+    inputs = store.published(RAW_AUDIO.name, EVERY_LANGUAGE)
+    return {
+        **lineage.recipes[name],
+        "the rows": digest(rows),
+        "their sources": digest_rows(_published_recordings(lineage)["recording_id", "source", "copy_of"]),
+        "what the condition reads": asked is not None and digest_rows(asked),
+        "the rejected inputs": inputs is not None
+        and digest_rows(inputs["rejected", "duration_s"].drop_nulls("rejected")),
+        "the card": digest(_making(lineage)),
+        "the audit": _file_key(project.folder / AUDIT_FILE),
+        "the files": _file_key(project.export_folder / LEDGER),
+    }
 
 
 def _export_is_current(lineage: Lineage[Project]) -> bool:
-    stored = lineage.store.recipe(EXPORT, EVERY_LANGUAGE)
-    return stored == _export_recipe(lineage) and ledger.is_whole(lineage.project.export_folder)
+    stored = lineage.store.recipe(CHOICES.name, EVERY_LANGUAGE)
+    return stored == _export_recipe(lineage) and is_whole(lineage.project.export_folder)
+
+
+def _try_condition(lineage: Lineage[Project]) -> None:
+    if condition := lineage.project.settings.export.where:
+        with lineage.connect() as connection:
+            meeting(connection, described_clips(connection, lineage.recordings.clear()), condition)
 
 
 def _export(lineage: Lineage[Project]) -> dict[str, Any]:
-    folder, settings, cut = lineage.project.export_folder, lineage.project.settings, 0
-    if not _export_is_current(lineage):
-        lineage.store.withdraw(EXPORT, EVERY_LANGUAGE)
-        with lineage.connect() as connection:
-            threads = thread_count(settings.compute)
-            counts, cut = write_export(folder, connection, lineage.recordings, settings.export, threads)
-        lineage.store.publish(EXPORT, EVERY_LANGUAGE, counts, _export_recipe(lineage))
+    folder = lineage.project.export_folder
+    if _export_is_current(lineage):
+        return {"clips_cut": 0, "export": folder}
+    store, settings, recordings = lineage.store, lineage.project.settings, lineage.recordings
+    export, threads = settings.export, thread_count(settings.compute)
+    with lineage.connect() as connection:
+        clips = choose(connection, described_clips(connection, _published_recordings(lineage)), export)
+        if export.even_levels:
+            clips = with_gains(measured(store, clips, recordings, threads), export.level_lufs)
+        clips = with_references(clips, export.reference_share, settings.augment.seed)
+        # The views show the choices from here on. They count as written once they have their recipe.
+        store.publish(CHOICES.name, EVERY_LANGUAGE, CHOICES.conform(clips), {})
+        card = data_card(
+            connection, export, _making(lineage), audit_figures(lineage.project.folder, connection)
+        )
+        cut = write_export(folder, connection, clips.drop_nulls("split"), recordings, export, card, threads)
+    store.publish(CHOICES.name, EVERY_LANGUAGE, CHOICES.conform(clips), _export_recipe(lineage))
     return {"clips_cut": cut, "export": folder}
 
 
 TRAINING_PROMPTS: TableStage[Project] = TableStage(
     name="training_prompts",
     description="One row is a training row. Cuts the clips and writes the export of all languages.",
-    version=2,
+    version=3,
     reads=(CAPTIONS, RAW_AUDIO),
     settings=("augment", "export"),
-    made_with=lambda project, _: project.settings.augment,
+    made_with=lambda project, _: (
+        project.settings.augment,
+        project.settings.export.notation,
+        project.settings.export.rare_emotion_factor,
+    ),
     columns=pl.Schema(
         {
             **PROMPTS_SCHEMA,
@@ -87,6 +159,7 @@ TRAINING_PROMPTS: TableStage[Project] = TableStage(
             **text_columns("language_code", "speaker", "audio", "clip", "problem"),
         }
     ),
+    migrations=(Migration(3),),
     work=_render,
     checks=(
         Check(
@@ -95,6 +168,14 @@ TRAINING_PROMPTS: TableStage[Project] = TableStage(
             "SELECT id, problem FROM stored_training_prompts WHERE problem IS NOT NULL",
         ),
     ),
-    output=Output("the export", _export_is_current, _export),
-    shown="id, clip_id, recording_id, variant, audio, instruction, text, tokens, language",
+    output=Output(
+        "the export", _export_is_current, _export, prepare=_try_condition, tables=(CHOICES, LEVELS)
+    ),
+    shown="""
+        id, clip_id, recording_id, variant, coalesce(chosen.audio, stored_training_prompts.audio) AS audio,
+        instruction, text, tokens, language, ref_audio[variant + 1] AS ref_audio, split, chosen.speaker,
+        source, start_s, end_s, frames / 12.5 AS duration_s
+    """,
+    joined=f"LEFT JOIN {CHOSEN} chosen USING (clip_id, recording_id)",
+    kept="coalesce(variant < variants, spare IS NOT TRUE)",
 )

@@ -3,19 +3,29 @@
 import json
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from os.path import normpath
 from pathlib import Path
 from typing import Any
 
 from mosscap_assets.captioning.markup import FRAMES_PER_SECOND
 from mosscap_assets.training_prompts.grammar import GrammarError, parse
+from mosscap_assets.training_prompts.script import Parsed, is_script, parse_script
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.languages import language_name
+from mosscap_resources.quantities import counted
 
 PROMPT_FIELDS = ("text", "instruction", "language", "quality", "sound_event", "ambient_sound")
 REFERENCE_FIELDS = ("ref_audio", "reference", "reference_audio")
+MOSS_LANGUAGES = (
+    "ar cs da de el en es fa fi fr he hi hu it ja ko mk ms nl pl pt ro ru sv sw th tl tr vi yue zh"
+)
+SCRIPT_ROUNDING_S = 0.011
+_OTHER_SPLIT = {"train": "validation", "validation": "train"}
 _FORBIDDEN = re.compile(r"<\|.*?\|>|</?user_inst>", re.DOTALL)
 _SLOT = re.compile(r"\{(?:reference|instruction|tokens|quality|sound_event|ambient_sound|language|text)\}")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -31,6 +41,18 @@ class Problem:
 class Report:
     rows: int
     problems: list[Problem]
+    note: str
+    """Worth knowing, but no reason not to train."""
+
+
+def unsupported_note(rows_by_language: Mapping[str, int]) -> str:
+    """Empty if the model knows all these languages, which are given by name."""
+    known = set(map(language_name, MOSS_LANGUAGES.split()))
+    new = [
+        f"{name} ({counted(n, 'row')})" for name, n in sorted(rows_by_language.items()) if name not in known
+    ]
+    advice = "Fine-tuning has to teach such a language as well as the captions."
+    return f"Not among MOSS-TTS's {len(known)} languages: {', '.join(new)}. {advice}" if new else ""
 
 
 def row_problems(row: Mapping[str, Any]) -> list[str]:
@@ -46,7 +68,21 @@ def row_problems(row: Mapping[str, Any]) -> list[str]:
     tokens = row.get("tokens")
     if tokens is not None and (type(tokens) is not int or tokens < 1):
         problems.append(f"tokens must be a positive integer, not {tokens!r}")
+    reference = row.get("ref_audio")
+    if reference is not None and not (isinstance(reference, str) and reference.strip()):
+        problems.append(f"ref_audio must be one path, not {reference!r}")
+    try:
+        script, text = _script_of(row), row.get("text")
+    except GrammarError as error:
+        return [*problems, f"instruction breaks the script notation: {error}"]
+    if script and isinstance(text, str) and "".join(text.split()) != "".join(script.words.split()):
+        problems.append("text must be the script's words, each once and with no markup")
     return problems
+
+
+def _script_of(row: Mapping[str, Any]) -> Parsed | None:
+    instruction = row.get("instruction")
+    return parse_script(instruction) if isinstance(instruction, str) and is_script(instruction) else None
 
 
 def _field_problems(field: str, value: object) -> list[str]:
@@ -84,47 +120,105 @@ def _language_problem(language: str) -> str | None:
 
 def check_file(path: Path) -> Report:
     """Every problem of every line, its audio included. Relative paths start at the file's folder."""
-    from mosscap_resources.audio.clips import clip_seconds
+    audio, rows, problems, languages = _Audio(path), 0, [], Counter[str]()
+    for number, row in _rows_in(path):
+        rows += 1
+        causes = [row] if isinstance(row, str) else [*row_problems(row), *audio.problems(row)]
+        problems += [Problem(number, cause) for cause in causes]
+        if isinstance(row, dict) and isinstance(name := row.get("language"), str):
+            languages[name] += 1
+    if not rows:
+        problems.append(Problem(1, "the file has no rows, which aborts the trainer's preparation"))
+    named = {name: count for name, count in languages.items() if not _language_problem(name)}
+    return Report(rows, problems, unsupported_note(named))
 
-    # Variants of a clip follow each other, and share its audio.
-    seconds = lru_cache(maxsize=1024)(clip_seconds)
-    rows, problems = 0, []
+
+def _rows_in(path: Path) -> Iterator[tuple[int, dict[str, Any] | str]]:
+    """Each line's number, and its row or why it is none."""
     try:
         with path.open("rb") as file:
             for number, line in enumerate(file, 1):
-                if line.strip():
-                    rows += 1
-                    problems += [
-                        Problem(number, cause) for cause in _line_problems(line, path.parent, seconds)
-                    ]
+                if not line.strip():
+                    continue
+                try:
+                    row = json.loads(line.decode("utf-8"))
+                except ValueError as error:
+                    yield number, f"not a line of UTF-8 JSON: {error}"
+                else:
+                    yield number, row if isinstance(row, dict) else "not a JSON object"
     except OSError as error:
         raise MosscapError(f"{path} cannot be read: {error.strerror}.") from None
-    if not rows:
-        problems.append(Problem(1, "the file has no rows, which aborts the trainer's preparation"))
-    return Report(rows, problems)
 
 
-def _line_problems(line: bytes, folder: Path, seconds: Callable[[Path], float]) -> Iterator[str]:
-    try:
-        row = json.loads(line.decode("utf-8"))
-    except ValueError as error:
-        yield f"not a line of UTF-8 JSON: {error}"
-        return
-    if not isinstance(row, dict):
-        yield "not a JSON object"
-        return
-    yield from row_problems(row)
-    frames = len(row["audio_codes"]) if isinstance(row.get("audio_codes"), list) else None
-    for field in REFERENCE_FIELDS if frames is not None else ("audio", *REFERENCE_FIELDS):
-        if isinstance(name := row.get(field), str) and name.strip():
-            try:
-                length_s = seconds(folder / name)
-            except (MosscapError, ValueError) as error:
-                yield f"{field}: {error}"
-            else:
-                frames = math.floor(length_s * FRAMES_PER_SECOND + 1e-6) if field == "audio" else frames
-    if frames is not None:
-        yield from _duration_problems(row, frames)
+class _Audio:
+    """The audio that one file's rows name."""
+
+    def __init__(self, path: Path) -> None:
+        from mosscap_resources.audio.clips import clip_seconds
+
+        self._path, self._folder = path, path.parent.absolute()
+        # Variants of a clip follow each other, and share its audio.
+        self._seconds = lru_cache(maxsize=1024)(clip_seconds)
+
+    def problems(self, row: dict[str, Any]) -> Iterator[str]:
+        codes, length_s = row.get("audio_codes"), None
+        frames = len(codes) if isinstance(codes, list) else None
+        for field in REFERENCE_FIELDS if frames is not None else ("audio", *REFERENCE_FIELDS):
+            for file in self._files(row, field):
+                try:
+                    seconds = self._seconds(file)
+                except (MosscapError, ValueError) as error:
+                    yield f"{field}: {error}"
+                    continue
+                if field == "audio":
+                    length_s, frames = seconds, math.floor(seconds * FRAMES_PER_SECOND + 1e-6)
+                elif cause := self._unfit_reference(file, seconds, row):
+                    yield f"{field} {cause}"
+        if frames is not None:
+            yield from _duration_problems(row, frames)
+            yield from _script_length_problems(row, frames, length_s)
+
+    def _files(self, row: dict[str, Any], field: str) -> list[Path]:
+        value = row.get(field)
+        names = value if isinstance(value, list) and field in REFERENCE_FIELDS[1:] else [value]
+        return [
+            Path(normpath(self._folder / name)) for name in names if isinstance(name, str) and name.strip()
+        ]
+
+    def _unfit_reference(self, file: Path, seconds: float, row: dict[str, Any]) -> str | None:
+        if file in self._files(row, "audio"):
+            return "is the row's own audio, which teaches the model to copy"
+        if seconds < 1 / FRAMES_PER_SECOND:
+            return "is shorter than one frame"
+        split, speaker = self._rows_by_audio.get(file, (self._path, None))
+        if split != self._path:
+            return f"is a clip of {split.name}, the other split"
+        if None not in (speaker, row.get("speaker")) and speaker != row["speaker"]:
+            return f"is spoken by {speaker!r}, and the row by {row['speaker']!r}"
+        return None
+
+    @cached_property
+    def _rows_by_audio(self) -> dict[Path, tuple[Path, object]]:
+        """The file of rows that each clip is in, this or the other split's beside it, and its speaker."""
+        others = (other for own, other in _OTHER_SPLIT.items() if self._path.name.startswith(own))
+        paths = [path for other in others if (path := self._path.with_name(f"{other}.jsonl")).is_file()]
+        return {
+            file: (path, row.get("speaker"))
+            for path in (self._path, *paths)
+            for _, row in _rows_in(path)
+            if isinstance(row, dict)
+            for file in self._files(row, "audio")
+        }
+
+
+def _script_length_problems(row: dict[str, Any], frames: int, length_s: float | None) -> Iterator[str]:
+    """Where only codes are given, the length is known to a frame."""
+    shortest_s = length_s or frames / FRAMES_PER_SECOND
+    longest_s = length_s or (frames + 1) / FRAMES_PER_SECOND
+    with suppress(GrammarError):
+        script = _script_of(row)
+        if script and not shortest_s - SCRIPT_ROUNDING_S <= script.length_s <= longest_s + SCRIPT_ROUNDING_S:
+            yield f"the script adds up to {script.length_s:.2f} s, but the audio lasts {shortest_s:.2f} s"
 
 
 def _duration_problems(row: dict[str, Any], frames: int) -> Iterator[str]:

@@ -9,13 +9,17 @@ from typing import Any, Literal, NamedTuple, Self
 from pydantic import Field, model_validator
 
 from mosscap_assets.captioning.lexicon import Lexicon
+from mosscap_assets.captioning.markup import FRAMES_PER_SECOND
 from mosscap_assets.captioning.wording import StoredClip, StoredSentence, Wording, caption_of
 from mosscap_assets.training_prompts.grammar import Unit, write
+from mosscap_assets.training_prompts.script import sentence_lines, write_script
+from mosscap_resources.errors import MosscapError
 from mosscap_resources.section import Section
 
 InstructionKind = Literal["rich", "short", "speaker", "moved"]
+Notation = Literal["inline", "script"]
 ROUNDING = 1e-9
-_THREE_DRAWS = struct.Struct("<3I")
+_DRAWS = struct.Struct("<5I")
 
 
 class AugmentSettings(Section):
@@ -77,13 +81,17 @@ class Draw(NamedTuple):
     synonym_salt: str
 
 
+def uniform_draws(salt: str) -> list[float]:
+    """Five numbers from 0 up to 1, the same in every process."""
+    return [number / 2**32 for number in _DRAWS.unpack_from(hashlib.sha256(salt.encode()).digest())]
+
+
 def draw(clip_id: str, variant: int, settings: AugmentSettings) -> Draw:
     """A function of the seed, the clip's id and the variant number, and of nothing else."""
     if not settings.enabled:
         return Draw(False, True, True, "rich", clip_id)
     salt = f"{settings.seed}:{clip_id}:{variant}"
-    numbers = _THREE_DRAWS.unpack_from(hashlib.sha256(salt.encode()).digest())
-    markup, duration, instruction = numbers[0] / 2**32, numbers[1] / 2**32, numbers[2] / 2**32
+    markup, duration, instruction, *_ = uniform_draws(salt)
     kind: InstructionKind = "rich"
     if (instruction := instruction - settings.short_instruction_share) < 0:
         kind = "short"
@@ -98,42 +106,90 @@ def draw(clip_id: str, variant: int, settings: AugmentSettings) -> Draw:
 
 
 def render_variant(
-    clip: str | StoredClip, variant: int, settings: AugmentSettings, lexicon: Lexicon
+    clip: str | StoredClip,
+    variant: int,
+    settings: AugmentSettings,
+    lexicon: Lexicon,
+    notation: Notation = "inline",
 ) -> dict[str, Any]:
     """The row's id, instruction, text, language and, if drawn, tokens. Add `audio` and it is the trainer's.
 
     `clip` is the `clip` of a line of export/clips.jsonl, parsed or as JSON. Pass the epoch as `variant`.
     """
-    stored: StoredClip = json.loads(clip) if isinstance(clip, str) else clip
-    bare, pauses, duration, kind, salt = draw(stored["id"], variant, settings)
-    wording = Wording(lexicon, salt)
-    if variant == 0 and stored.get("corrected"):
-        bare, kind = False, "rich" if kind == "moved" else kind
-    if "persona" in stored:
-        kind = "rich"
-    placement = settings.duration if duration else None
-    units = []
-    for position, sentence in enumerate(stored["sentences"]):
-        caption = burst = None
-        if not bare:
-            if phrases := wording.phrases(sentence, position, emotions=kind != "moved"):
-                caption = caption_of(phrases, stored["style"])
-            if "burst" in sentence:
-                burst = wording.phrase(sentence["burst"], position)
-        frames = sentence["tokens"] if placement == "sentence" else None
-        for words, pause in _between_pauses(sentence) if pauses else [(sentence["text"], None)]:
-            units.append(Unit(words, caption, burst, frames, pause, settings.quotes))
-            caption = burst = frames = None
-    row: dict[str, Any] = {
-        "id": f"{stored['id']}-{variant}",
-        "instruction": _instruction(stored, kind, bare, wording),
-        "text": write(units, stored["tokens"] if placement == "inline" else None),
-    }
+    return render(json.loads(clip) if isinstance(clip, str) else clip, variant, settings, lexicon, notation)[
+        0
+    ]
+
+
+def render(
+    clip: StoredClip,
+    variant: int,
+    settings: AugmentSettings,
+    lexicon: Lexicon,
+    notation: Notation,
+    *,
+    annotated: bool = False,
+) -> tuple[dict[str, Any], Wording]:
+    """The row, and the phrases that went into it. An `annotated` one keeps every caption in its place."""
+    drawn = draw(clip["id"], variant, settings)
+    if annotated or (variant == 0 and clip.get("corrected")):
+        drawn = drawn._replace(bare=False, instruction="rich")
+    elif "persona" in clip:
+        drawn = drawn._replace(instruction="rich")
+    wording = Wording(lexicon, drawn.synonym_salt)
+    instruction = _instruction(clip, drawn.instruction, drawn.bare, wording)
+    placement = ("field" if notation == "script" else settings.duration) if drawn.duration else None
+    if notation == "script":
+        instruction = _script(clip, instruction, drawn, wording)
+        text = write(Unit(sentence["text"]) for sentence in clip["sentences"])
+    else:
+        units = _units(clip, drawn, wording, settings.quotes, timed=placement == "sentence")
+        text = write(units, clip["tokens"] if placement == "inline" else None)
+    row: dict[str, Any] = {"id": f"{clip['id']}-{variant}", "instruction": instruction, "text": text}
     if placement == "field":
-        row["tokens"] = stored["tokens"]
-    if stored["language"]:
-        row["language"] = stored["language"]
-    return row
+        row["tokens"] = clip["tokens"]
+    if clip["language"]:
+        row["language"] = clip["language"]
+    return row, wording
+
+
+def _caption(clip: StoredClip, position: int, drawn: Draw, wording: Wording) -> str | None:
+    if drawn.bare:
+        return None
+    phrases = wording.phrases(clip["sentences"][position], position, emotions=drawn.instruction != "moved")
+    return caption_of(phrases, clip["style"]) or None
+
+
+def _units(clip: StoredClip, drawn: Draw, wording: Wording, quotes: bool, *, timed: bool) -> Iterator[Unit]:
+    for position, sentence in enumerate(clip["sentences"]):
+        caption, frames = _caption(clip, position, drawn, wording), sentence["tokens"] if timed else None
+        burst = (
+            wording.phrase(sentence["burst"], position) if "burst" in sentence and not drawn.bare else None
+        )
+        for words, pause in _between_pauses(sentence) if drawn.pauses else [(sentence["text"], None)]:
+            yield Unit(words, caption, burst, frames, pause, quotes)
+            caption = burst = frames = None
+
+
+def _script(clip: StoredClip, general: str, drawn: Draw, wording: Wording) -> str:
+    """Every row accounts for all its time, so even a bare one keeps its pauses and its timed bursts."""
+    lines, untimed = [], []
+    for position, sentence in enumerate(clip["sentences"]):
+        if "span" not in sentence:
+            raise MosscapError(f"The clip {clip['id']} was stored without times. Run `mosscap run` again.")
+        start_s, end_s = sentence["span"]
+        edges = [start_s, *(edge for pause in sentence.get("pause_spans", ()) for edge in pause), end_s]
+        words = (words for words, _ in _between_pauses(sentence))
+        stretches = zip(words, zip(edges[::2], edges[1::2], strict=True), strict=True)
+        burst = None
+        if "burst_span" in sentence:
+            burst = wording.phrase(sentence["burst"], position), sentence["burst_span"]
+        elif "burst" in sentence and not drawn.bare:
+            untimed.append(sentence["burst"])
+        lines += sentence_lines(stretches, _caption(clip, position, drawn, wording), burst)
+    if untimed:  # The notation has no burst without a measured length.
+        general += "." * general[-1].isalnum() + " " + wording.vocal_sounds(dict.fromkeys(untimed))
+    return write_script(general, lines, clip["tokens"] / FRAMES_PER_SECOND)
 
 
 def _between_pauses(sentence: StoredSentence) -> Iterator[tuple[str, float | None]]:

@@ -4,8 +4,10 @@ import polars as pl
 from pydantic_core import from_json
 
 from mosscap_assets.captioning.lexicon import Lexicon
-from mosscap_assets.training_prompts.render import AugmentSettings, render_variant
+from mosscap_assets.captioning.wording import LITERAL, StoredClip
+from mosscap_assets.training_prompts.render import AugmentSettings, Notation, render
 
+_LISTS = ("emotions", "caption_phrases", "instruction_phrases")
 PROMPTS_SCHEMA = pl.Schema(
     {
         "recording_id": pl.String,
@@ -16,18 +18,43 @@ PROMPTS_SCHEMA = pl.Schema(
         "text": pl.String,
         "tokens": pl.Int32,
         "language": pl.String,
+        "spare": pl.Boolean,
+        "corrected": pl.Boolean,
+        **dict.fromkeys(_LISTS, pl.List(pl.String)),
     }
 )
+"""A spare row is only exported if one of its clip's `emotions` turns out to be rare in the whole corpus."""
 
 
-def prompt_rows(clips: pl.DataFrame, settings: AugmentSettings, lexicon: Lexicon) -> pl.DataFrame:
+def prompt_rows(
+    clips: pl.DataFrame,
+    settings: AugmentSettings,
+    lexicon: Lexicon,
+    notation: Notation = "inline",
+    rare_emotion_factor: int = 1,
+) -> pl.DataFrame:
     """Each clip's variants, in order. With augmentation off they would all be alike, so there is one."""
-    variants = range(settings.variants if settings.enabled else 1)
+    usual = settings.variants if settings.enabled else 1
     rows = []
     for recording_id, clip_id, stored in clips.select("recording_id", "clip_id", "clip").iter_rows():
         clip = from_json(stored)
-        for variant in variants:
-            row = render_variant(clip, variant, settings, lexicon)
+        emotions, corrected = _emotions(clip, lexicon), clip.get("corrected", False)
+        for variant in range(usual * rare_emotion_factor if emotions else usual):
+            row, wording = render(clip, variant, settings, lexicon, notation, annotated=variant >= usual)
             prompt = row["instruction"], row["text"], row.get("tokens"), row.get("language")
-            rows.append((recording_id, row["id"], clip_id, variant, *prompt))
-    return pl.DataFrame(rows, schema=PROMPTS_SCHEMA, orient="row")
+            lists = ("\n".join(each) or None for each in (emotions, wording.inline, wording.in_instruction))
+            rows.append(
+                (recording_id, row["id"], clip_id, variant, *prompt, variant >= usual, corrected, *lists)
+            )
+    # Splitting in polars is many times faster than converting Python lists.
+    joined = pl.DataFrame(rows, schema={**PROMPTS_SCHEMA, **dict.fromkeys(_LISTS, pl.String)}, orient="row")
+    return joined.with_columns(pl.col(_LISTS).str.split("\n"))
+
+
+def _emotions(clip: StoredClip, lexicon: Lexicon) -> list[str]:
+    concepts = {clip.get("feeling", "").rpartition(":")[0]}
+    for sentence in clip["sentences"]:
+        concepts.update(slot.rpartition(":")[0] for slot in sentence.get("emotions", ()))
+        typed = (slot[1:] for slot in sentence.get("delivery", ()) if slot.startswith(LITERAL))
+        concepts.update(lexicon.phrases.get(phrase, "") for phrase in typed)
+    return sorted(concepts & lexicon.words.emotions.keys())

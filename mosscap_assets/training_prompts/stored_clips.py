@@ -1,31 +1,50 @@
 """A project's clips for a training loop, which draws a fresh variant of each every epoch."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from mosscap_assets.captioning.lexicon import load_lexicon
+from pydantic import ConfigDict
+
+from mosscap_assets.captioning.lexicon import project_lexicon
+from mosscap_assets.training_prompts.export.formats import CLIPS_FILE, ORIGIN_FIELDS
+from mosscap_assets.training_prompts.export.settings import ExportSettings
+from mosscap_assets.training_prompts.references import Clip, References
 from mosscap_assets.training_prompts.render import AugmentSettings, render_variant
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.files import read_toml
+from mosscap_resources.section import Section
+from mosscap_resources.settings_file import SettingsFile
+
+
+class _Tables(Section):
+    """Those of mosscap.toml that shape a row. The others would import the whole pipeline."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    augment: AugmentSettings = AugmentSettings()
+    export: ExportSettings = ExportSettings()
 
 
 class StoredClips:
-    """The clips of one split of a project's export, with the project's lexicon and [augment] settings."""
+    """One split of a project's export as a map-style PyTorch dataset, with the project's settings."""
 
     def __init__(
         self, project: str | Path, split: str = "train", settings: AugmentSettings | None = None
     ) -> None:
         project = Path(project).resolve()
-        self._folder = project / "export"
-        self.lexicon = load_lexicon(project / "lexicon.toml")
-        self.settings = settings or _augment_settings(project / "mosscap.toml")
-        path = self._folder / "clips.jsonl"
+        tables = SettingsFile(_Tables).read(project, {})
+        self._folder, self._notation, self._epoch = project / "export", tables.export.notation, 0
+        self.lexicon = project_lexicon(project)
+        self.settings = settings or tables.augment
+        path, share = self._folder / CLIPS_FILE, tables.export.reference_share
         try:
             # Kept as text: parsed clips take several times the memory, in every data loader worker.
             with path.open(encoding="utf-8") as file:
                 self._lines = [line for line in file if json.loads(line)["split"] == split]
-        except (OSError, ValueError) as error:
+            clips = (_as_reference(json.loads(line)) for line in self._lines)
+            self._references = References(clips, share, self.settings.seed) if share else None
+        except (OSError, ValueError, KeyError) as error:
             raise MosscapError(
                 f"{path}: cannot read the stored clips ({error}). Run `mosscap run`."
             ) from None
@@ -35,15 +54,25 @@ class StoredClips:
     def __len__(self) -> int:
         return len(self._lines)
 
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        return self.row(index, self._epoch)
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        return map(self.__getitem__, range(len(self)))
+
+    def set_epoch(self, epoch: int) -> None:
+        """Indexing and iterating give this variant of each clip from now on."""
+        self._epoch = epoch
+
     def row(self, index: int, variant: int) -> dict[str, Any]:
-        """The trainer's row for one clip, with `audio` as an absolute path."""
+        """The trainer's row for one clip, with `audio` and `ref_audio` as absolute paths."""
         line = json.loads(self._lines[index])
-        row = render_variant(line["clip"], variant, self.settings, self.lexicon)
-        return {**row, "audio": str(self._folder / line["audio"])}
+        row = render_variant(line["clip"], variant, self.settings, self.lexicon, self._notation)
+        row["audio"] = str(self._folder / line["audio"])
+        if self._references and (reference := self._references.draw(_as_reference(line), variant)):
+            row["ref_audio"] = str(self._folder / reference)
+        return row | {field: line[field] for field in ORIGIN_FIELDS if field in line}
 
 
-def _augment_settings(path: Path) -> AugmentSettings:
-    try:
-        return AugmentSettings.model_validate(read_toml(path).get("augment", {}))
-    except ValueError as error:
-        raise MosscapError(f"{path}: cannot read the [augment] settings: {error}") from None
+def _as_reference(line: dict[str, Any]) -> Clip:
+    return Clip._make(line[field] for field in Clip._fields)

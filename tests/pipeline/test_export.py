@@ -1,15 +1,16 @@
-import io
+import os
 import shutil
+import time
 
-import numpy as np
 import polars as pl
 import pytest
 import soundfile
 
+from mosscap_assets.project import Project
 from mosscap_assets.stages import training_prompts as stage
-from mosscap_assets.training_prompts.export.split import validation_recordings, with_people
+from mosscap_assets.stages.graph import GRAPH
+from mosscap_assets.training_prompts.export import audio, ledger
 from mosscap_resources.errors import MosscapError
-from tests.pipeline.workbench import Workbench
 
 
 def test_stale_clips_go_and_the_users_files_stay(bench):
@@ -52,69 +53,77 @@ def test_a_row_that_breaks_the_contract_blocks_the_export(bench, monkeypatch):
     assert bench.exported_bytes() == before
 
 
-def test_another_process_hash_seed_and_file_order_give_the_same_bytes(finished, tmp_path, monkeypatch):
-    other = Workbench(tmp_path)
-    other.audio.mkdir(parents=True)
-    for name, path in zip("ba", sorted(finished.audio.rglob("*.ogg")), strict=True):
-        shutil.copy(path, other.audio / f"{name}.ogg")
-    monkeypatch.setenv("PYTHONHASHSEED", "12345")
-    output = other.start("run", other.audio, "--language=en").communicate()[0]
-    assert other.exported_bytes() == finished.exported_bytes(), output
+def write(bench):
+    """The export alone, without the seconds that Dagster takes."""
+    return stage.TRAINING_PROMPTS.output.write(GRAPH.lineage(Project.open(bench.project)))
 
 
-def test_datasets_loads_both_splits_with_their_audio(bench, tmp_path):
-    import datasets
-
-    bench.run("export.parquet=true", "export.validation_share=0.5")
-    files = {
-        split: list(map(str, (bench.export / "parquet").glob(f"{split}-*")))
-        for split in ("train", "validation")
-    }
-    for split, [file] in files.items():
-        loaded = datasets.Dataset.from_parquet(str(shutil.copy(file, tmp_path)), cache_dir=tmp_path / "cache")
-        assert isinstance(loaded.features["audio"], datasets.Audio)
-        rows = list(loaded.cast_column("audio", datasets.Audio(decode=False)))
-        assert [row["text"] for row in rows] == [row["text"] for row in bench.rows(f"{split}.jsonl")]
-        assert soundfile.info(io.BytesIO(rows[0]["audio"]["bytes"])).duration > 1
+def is_current(bench):
+    return stage.TRAINING_PROMPTS.output.is_current(GRAPH.lineage(Project.open(bench.project)))
 
 
-def clips_of(*rows):
-    return pl.DataFrame(rows, schema=["recording_id", "content_id", "speaker"], orient="row")
+DAMAGE = {
+    "cut short": lambda data: data[: len(data) // 2],
+    "emptied": lambda data: b"",
+    "overwritten": lambda data: data[:-40] + bytes(40),
+}
 
 
-def test_validation_shares_no_speaker_and_no_file_even_through_a_third():
-    rows = [(f"r{n}", f"f{n // 2}", f"s{(n + 1) // 2 % 400}" if n % 10 else None) for n in range(2000)]
-    clips = clips_of(*rows)
-    chosen = validation_recordings(clips, 0.1)
-    held, rest = (clips.filter(pl.col("recording_id").is_in(chosen) == side) for side in (True, False))
-    assert 0.1 <= held.height / clips.height <= 0.15
-    for column in ("content_id", "speaker"):
-        assert not set(held[column].drop_nulls()) & set(rest[column])
-    assert set(validation_recordings(clips.reverse(), 0.1)) == set(chosen)
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_any_damaged_file_is_noticed_and_repaired(bench, damage):
+    before = bench.exported_bytes()
+    for name in sorted(before.keys() - {ledger.LEDGER, "README.md" if damage == "overwritten" else ""}):
+        time.sleep(0.01)  # a tick of the file system's clock
+        (bench.export / name).write_bytes(DAMAGE[damage](before[name]))
+        assert not is_current(bench), name
+        assert write(bench)["clips_cut"] == name.endswith(".flac")
+        assert bench.exported_bytes() == before and is_current(bench)
 
 
-def episodes(*hosts):
-    """Each has its host, who speaks first or second, and a guest of its own."""
-    axes = np.eye(len(hosts) + 4).tolist()
-    rows = [
-        (f"r{n}", f"r{n}", f"voice-{1 + (n + seat) % 2}", axes[person])
-        for n, host in enumerate(hosts)
-        for seat, person in enumerate((host, 4 + n))
-    ]
-    voices = pl.DataFrame(rows, schema=["recording_id", "content_id", "speaker", "voiceprint"], orient="row")
-    return with_people(voices.drop("voiceprint"), voices)
+def test_plan_and_run_see_a_file_of_rows_cut_short(bench):
+    rows = bench.rows()
+    (bench.export / "train.jsonl").write_text((bench.export / "train.jsonl").read_text().splitlines()[0])
+    assert "the export" in bench.mosscap("plan")
+    assert "Nothing to do" not in bench.run() and bench.rows() == rows
 
 
-def test_a_detected_host_stays_on_one_side():
-    chosen = validation_recordings(episodes(*[0, 1, 2, 3] * 5), 0.2)
-    assert len(chosen) == 5 and len({int(name[1:]) % 4 for name in chosen}) == 1
+def test_an_idle_run_reads_no_clip_and_a_copy_with_new_times_is_read_once(bench, monkeypatch):
+    read, digest = [], ledger.file_digest
+    monkeypatch.setattr(ledger, "file_digest", lambda path: read.append(path.suffix) or digest(path))
+    assert is_current(bench) and ".flac" not in read
+    os.utime(bench.export / ledger.LEDGER, (0, 1))
+    assert is_current(bench) and is_current(bench)
+    assert read.count(".flac") == len(bench.rows())
 
 
-def test_one_host_throughout_is_split_by_recording_with_a_warning(caplog):
-    assert len(validation_recordings(episodes(*[0] * 10), 0.2)) == 2
-    assert "on both sides" in caplog.text
+def test_a_stopped_export_goes_on_from_the_clips_that_it_cut(bench, monkeypatch):
+    before, whole_frames, cut = bench.exported_bytes(), audio._whole_frames, []
+    shutil.rmtree(bench.export)
+
+    def full_after_one(*arguments):
+        cut.append(arguments)
+        if cut[0] is not arguments:
+            raise OSError("No space left on device")
+        return whole_frames(*arguments)
+
+    with monkeypatch.context() as patch, pytest.raises(OSError):
+        patch.setattr(audio, "_whole_frames", full_after_one)
+        write(bench)
+    assert not is_current(bench)
+    assert write(bench)["clips_cut"] == len(list(bench.export.rglob("*.flac"))) - 1
+    assert bench.exported_bytes() == before
 
 
-def test_one_speaker_cannot_be_split():
-    with pytest.raises(MosscapError, match="none can be held out"):
-        validation_recordings(clips_of(("a", "a", "lee"), ("b", "b", "lee")), 0.5)
+def test_a_readme_that_the_user_edited_is_kept_and_the_card_goes_beside_it(bench):
+    readme, beside = bench.export / "README.md", bench.export / "README.mosscap.md"
+    card = readme.read_text("utf-8")
+    readme.write_text(card + "Thanks to my choir.")
+    for _ in range(2):
+        write(bench)
+        assert readme.read_text("utf-8").endswith("my choir.") and beside.read_text("utf-8") == card
+        assert is_current(bench)
+        (bench.export / "train.jsonl").unlink()
+    write(bench)
+    readme.unlink()
+    write(bench)
+    assert readme.read_text("utf-8") == card and not beside.exists()

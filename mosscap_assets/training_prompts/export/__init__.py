@@ -1,1 +1,1 @@
-"""Writes the export folder."""
+"""Chooses what to export, and writes the export folder."""

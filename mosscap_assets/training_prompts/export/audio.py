@@ -1,6 +1,7 @@
 """Cuts clips from their recordings, at the source's sample rate and a whole number of codec frames long."""
 
 import math
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -8,30 +9,58 @@ import numpy as np
 import polars as pl
 
 from mosscap_assets.captioning.markup import FRAMES_PER_SECOND
-from mosscap_resources.compute import in_threads
+from mosscap_resources.compute import Result, in_threads
 from mosscap_resources.errors import BadRecording, MosscapError
 from mosscap_resources.progress import progress_bar
 from mosscap_resources.records import Wave
-from mosscap_resources.store.recordings import audio_ref, is_unchanged
+from mosscap_resources.store.recordings import Row, audio_ref, is_unchanged
 
 FADE_S = 0.005
 
+Work = Callable[[Row, Wave, int], Result]
 
-def cut_clips(folder: Path, clips: pl.DataFrame, threads: int) -> None:
-    """`clips` has each clip's span beside its recording's row of raw_audio."""
+
+def cut_clips(folder: Path, clips: pl.DataFrame, recordings: pl.DataFrame, threads: int) -> None:
+    def cut(clip: Row, wave: Wave, rate: int) -> None:
+        from mosscap_resources.audio.clips import write_clip
+
+        write_clip(folder / clip["audio"], wave * 10 ** (clip.get("gain_db", 0) / 20), rate)
+
+    for _ in map_clips("Cutting clips", cut, clips, recordings, threads):
+        pass
+
+
+def is_cut(path: Path, length_s: float) -> bool:
+    from mosscap_resources.audio.clips import clip_seconds
+
+    try:
+        return math.isclose(clip_seconds(path), length_s, abs_tol=1e-3)
+    except MosscapError:
+        return False
+
+
+def map_clips(
+    label: str, work: Work[Result], clips: pl.DataFrame, recordings: pl.DataFrame, threads: int
+) -> Iterator[Result]:
+    """`work` on each clip's row, samples and sample rate, in no set order."""
+    spans = clips.select(
+        pl.col("^(clip_id|audio|gain_db)$"), "recording_id", "clip_start_s", "clip_end_s", "frames"
+    )
+    joined = spans.join(recordings.drop("text", "words", "turns"), on="recording_id")
     # One thread a file keeps the reads of a compressed shard going forward.
-    files = clips.sort("path", "member_offset", "span_start_s", "recording_id", "clip_start_s").group_by(
+    files = joined.sort("path", "member_offset", "span_start_s", "recording_id", "clip_start_s").group_by(
         "path", maintain_order=True
     )
-    with progress_bar("Cutting clips", clips.height, "clips") as bar:
-        for count in in_threads(partial(_cut_file, folder), (own for _, own in files), threads):
-            bar.update(count)
+    with progress_bar(label, clips.height, "clips") as bar:
+        for results in in_threads(partial(_map_file, work), (own for _, own in files), threads):
+            bar.update(len(results))
+            yield from results
 
 
-def _cut_file(folder: Path, clips: pl.DataFrame) -> int:
-    from mosscap_resources.audio.clips import write_clip
+def _map_file(work: Work[Result], clips: pl.DataFrame) -> list[Result]:
     from mosscap_resources.audio.decode import read_spans
 
+    results = []
     for _, own in clips.group_by("recording_id", maintain_order=True):
         row = own.row(0, named=True)
         if not is_unchanged(row):
@@ -39,11 +68,11 @@ def _cut_file(folder: Path, clips: pl.DataFrame) -> int:
         rate, spans = row["sample_rate"], own.select("clip_start_s", "clip_end_s").rows()
         waves = read_spans(audio_ref(row), tuple(row["mix"]), spans, rate)
         try:
-            for name, frames, wave in zip(own["audio"], own["frames"], waves, strict=True):
-                write_clip(folder / name, _whole_frames(wave, frames, rate), rate)
+            for clip, wave in zip(own.iter_rows(named=True), waves, strict=True):
+                results.append(work(clip, _whole_frames(wave, clip["frames"], rate), rate))
         except BadRecording as error:
             raise MosscapError(f"{row['source']} could not be cut: {error}") from error
-    return clips.height
+    return results
 
 
 def _whole_frames(wave: Wave, frames: int, rate: int) -> Wave:

@@ -78,9 +78,27 @@ def test_the_four_instructions():
 
 
 def test_a_persona_is_never_shortened_and_keeps_its_emotions_inline():
-    clip = clip_of(line({"Sadness": 3}), template="persona", persona="A weary queen")
+    clip = clip_of(line({"Sadness": 3}), persona="A weary queen")
     rows = [render_variant(clip, variant, AugmentSettings(bare_share=0), LEXICON) for variant in range(40)]
     assert {(row["instruction"], row["text"][0]) for row in rows} == {("A weary queen", "(")}
+
+
+@pytest.mark.parametrize("notation", ["inline", "script"])
+def test_a_corrected_clips_first_row_has_its_caption_whatever_is_drawn(notation):
+    clip = json.loads(clip_of(line(caption_override=["very sad", "slow"]))) | {"corrected": True}
+    bare = only(bare_share=1, pause_share=0, moved_emotions_share=1)
+    rows = [str(render_variant(clip, variant, bare, LEXICON, notation)) for variant in range(2)]
+    assert ["(very sad, slow)" in row for row in rows] == [True, False]
+
+
+def test_only_a_clip_with_an_emotion_gets_spare_rows_and_they_all_name_it():
+    lines = line({"Sadness": 3}), line(), line(caption_override=["very sad"])
+    clips = pl.concat(captioned(recording(each, recording_id=str(n))) for n, each in enumerate(lines))
+    rows = prompt_rows(clips, only(bare_share=1, pause_share=0, variants=2), LEXICON, "inline", 3)
+    spare = rows.filter("spare")
+    assert (rows.height, spare["emotions"].to_list()) == (14, [["Sadness"]] * 8)
+    for inline, overall in spare["caption_phrases", "instruction_phrases"].rows():
+        assert "Sadness" in map(LEXICON.phrases.get, (inline or []) + (overall or []))
 
 
 @pytest.fixture(scope="module")
@@ -144,6 +162,8 @@ import json, sys
 from mosscap_assets.training_prompts.stored_clips import StoredClips
 clips = StoredClips(sys.argv[1])
 print(json.dumps([clips.row(index, epoch) for index in range(len(clips)) for epoch in range(3)]))
+clips.set_epoch(2)
+assert list(clips) == [clips[index] for index in range(len(clips))] and clips[-1] == clips.row(-1, 2)
 assert not {"dagster", "torch", "polars", "duckdb"} & set(sys.modules)
 """
 
@@ -151,7 +171,7 @@ assert not {"dagster", "torch", "polars", "duckdb"} & set(sys.modules)
 def test_a_training_loop_gets_the_same_rows_in_any_process_without_the_heavy_imports(tmp_path):
     (tmp_path / "export").mkdir()
     (tmp_path / "lexicon.toml").write_bytes(DEFAULT_LEXICON.read_bytes())
-    (tmp_path / "mosscap.toml").write_text("[augment]\nseed = 9\n")
+    (tmp_path / "mosscap.toml").write_text("[Augment]\nSeed = 9\n[gate]\nmode = 'soft'\n")
     lines = [
         {
             "clip_id": clip_id,

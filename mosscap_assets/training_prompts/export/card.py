@@ -1,0 +1,168 @@
+"""The data card: export/README.md, as the Hugging Face Hub reads it."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import duckdb
+import yaml
+
+from mosscap_assets.captioning.audit import Figure
+from mosscap_assets.training_prompts.export.choices import CHOSEN
+from mosscap_assets.training_prompts.export.credits import Credit
+from mosscap_assets.training_prompts.export.formats import LISTINGS
+from mosscap_assets.training_prompts.export.settings import ExportSettings
+from mosscap_assets.training_prompts.export.summary import SPEAKER, export_summary
+from mosscap_resources.languages import language_name
+from mosscap_resources.markdown import as_text
+from mosscap_resources.quantities import counted, hours
+from mosscap_resources.store.database import named_queries
+
+CARD, CARD_BESIDE = "README.md", "README.mosscap.md"
+SPEAKERS_SHOWN = 100
+LEARNABLE_CLIPS = 50
+
+_SIZES = "count(*), sum(variants), sum(duration_s::DECIMAL) AS seconds"
+_KEPT = f"{CHOSEN} WHERE left_out IS NULL"
+_LANGUAGES = f"SELECT language_code, split, {_SIZES} FROM {_KEPT} GROUP BY 1, 2 ORDER BY 1, 2"
+_SPEAKERS = f"""
+SELECT min({SPEAKER}), language_code, {_SIZES} FROM {_KEPT}
+GROUP BY speaker, 2 ORDER BY seconds DESC, speaker, 2
+"""
+_PHRASES = """
+WITH trained AS (
+    SELECT clip_id, caption_phrases, instruction_phrases FROM stored_training_prompts
+    SEMI JOIN (FROM training_prompts WHERE split = 'train') USING (id)
+)
+SELECT phrase, count(*) FILTER (inline), count(*) FILTER (NOT inline), count(DISTINCT clip_id) AS clips FROM (
+    SELECT clip_id, unnest(caption_phrases) AS phrase, true AS inline FROM trained
+    UNION ALL SELECT clip_id, unnest(instruction_phrases), false FROM trained
+) GROUP BY phrase ORDER BY clips DESC, phrase
+"""
+_PHRASE_COLUMNS = ("Phrase", "Times in captions", "Times in instructions", "Clips")
+_NOTATIONS = {
+    "inline": "`text` holds the words with their `(captions)` and `[pause 0.8s]` marks",
+    "script": "`text` holds the bare words, and `instruction` LAION's timed GENERAL/SCRIPT notation",
+}
+
+
+class Making(NamedTuple):
+    """What the card says that the store does not hold."""
+
+    version: str
+    credits: list[Credit]
+    settings: dict[str, dict[str, str]]
+    behind: list[str]
+    """The languages whose rows were made with earlier settings."""
+
+
+def data_card(
+    connection: duckdb.DuckDBPyConnection, settings: ExportSettings, making: Making, audit: list[Figure]
+) -> str:
+    if not (sizes := connection.sql(_LANGUAGES).fetchall()):
+        return ""
+    clips, rows, seconds = (sum(size[column] for size in sizes) for column in (2, 3, 4))
+    codes, splits = (sorted({size[column] for size in sizes}) for column in (0, 1))
+    behind = [language_name(code) for code in making.behind if code in codes]
+    blocks = [
+        f"---\n{_header(codes, splits, settings)}---",
+        "# Captioned speech for MOSS-TTS",
+        f"{hours(seconds)} of speech in {counted(clips, 'clip')} and {counted(rows, 'row')}, made with "
+        f"mosscap {making.version} for fine-tuning MOSS-TTS.",
+        "**The captions and instructions are model-labelled**, as are the transcripts and speakers where "
+        "none were supplied. They were not checked one by one, and some will be wrong.",
+        f"In a row, {_NOTATIONS[settings.notation]}. `speaker`, `source`, `start_s`, `end_s` and "
+        "`recording_id` say where its `audio` came from.",
+        "`datasets.load_dataset` opens this folder, with `datasets[audio]` installed. MOSS-TTS's trainer "
+        "reads `train.jsonl`.",
+        "\n".join(f"- {as_text(line)}" for line in export_summary(connection, settings)),
+        "## Hours by language",
+        _table(
+            ("Language", "Split", "Clips", "Rows", "Length"),
+            ((language_name(code), *rest, hours(length)) for code, *rest, length in sizes),
+        ),
+        *_speakers(connection),
+        *_audit(audit),
+        *_phrases(connection),
+        *_rejections(connection),
+        "## Licences and credit",
+        f"The recordings' licence is {as_text(settings.license)}."
+        + (f" Credit for the recordings: {as_text(settings.credit)}" if settings.credit else ""),
+        _table(("Used for", "Model", "Licence", "Credit"), making.credits),
+        "## Settings",
+        f"The rows in {', '.join(behind)} were made with earlier settings." if behind else "",
+        _table(
+            ("Table", "Values"),
+            (
+                (table, ", ".join(map(" = ".join, values.items())))
+                for table, values in making.settings.items()
+            ),
+        ),
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _header(codes: list[str], splits: list[str], settings: ExportSettings) -> str:
+    def files(split: str) -> list[str]:
+        return [f"parquet/{split}-*.parquet"] if settings.parquet else [LISTINGS[split], "clips/*/*.flac"]
+
+    data_files = [{"split": split, "path": files(split)} for split in splits]
+    header = {
+        "license": settings.license,
+        "language": codes,
+        "task_categories": ["text-to-speech"],
+        "annotations_creators": ["machine-generated"],
+        "tags": ["audio", "moss-tts", "mosscap"],
+        "configs": [{"config_name": "default", "data_files": data_files}],
+    }
+    return str(yaml.safe_dump(header, sort_keys=False))
+
+
+def _speakers(connection: duckdb.DuckDBPyConnection) -> list[str]:
+    speakers = connection.sql(_SPEAKERS).fetchall()
+    rows = [(name, language_name(code), *rest) for name, code, *rest in speakers[:SPEAKERS_SHOWN]]
+    if others := speakers[SPEAKERS_SHOWN:]:
+        rows.append((f"{len(others):,} more", "", *(sum(each[n] for each in others) for n in (2, 3, 4))))
+    return [
+        "## Hours by speaker",
+        "A voice that has no name is listed once for each recording.",
+        _table(("Speaker", "Language", "Clips", "Rows", "Length"), ((*rest, hours(s)) for *rest, s in rows)),
+    ]
+
+
+def _audit(figures: list[Figure]) -> list[str]:
+    if not figures:
+        return ["## Blind audit", "No listener has checked the captions on this corpus in a blind test."]
+    return [
+        "## Blind audit",
+        "A listener heard a random sample, and chose between our phrase and a decoy without knowing which "
+        "was which. An unsure answer counts half, so guessing gives 50%.",
+        _table(
+            ("Kind of phrase", "Judged", "Chose ours", "Unsure", "Share", "95% interval"),
+            ((*counts, f"{share:.0%}", f"{low:.0%} to {high:.0%}") for *counts, share, low, high in figures),
+        ),
+    ]
+
+
+def _phrases(connection: duckdb.DuckDBPyConnection) -> list[str]:
+    phrases = connection.sql(_PHRASES).fetchall()
+    return [
+        "## Phrases",
+        f"Counted in the training rows. These are in {LEARNABLE_CLIPS} clips or more:",
+        _table(_PHRASE_COLUMNS, (row for row in phrases if row[-1] >= LEARNABLE_CLIPS)),
+        "### Too rare to be learnt",
+        f"These are in fewer than {LEARNABLE_CLIPS} clips. That line is a rule of thumb, not a measurement.",
+        _table(_PHRASE_COLUMNS, (row for row in phrases if row[-1] < LEARNABLE_CLIPS)),
+    ]
+
+
+def _rejections(connection: duckdb.DuckDBPyConnection) -> list[str]:
+    """Reasons only: a rejection's detail can name a folder."""
+    rows = connection.sql(named_queries()["rejected"]).fetchall()
+    columns = ("Stage", "Reason", "Inputs", "Sentences", "Length")
+    return ["## Rejected", _table(columns, ((*rest, hours(seconds)) for *rest, seconds in rows))]
+
+
+def _table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    cells = [[f"{cell:,}" if isinstance(cell, int) else as_text(str(cell)) for cell in row] for row in rows]
+    lines = (f"| {' | '.join(line)} |" for line in (columns, ["---"] * len(columns), *cells))
+    return "\n".join(lines) if cells else "None."

@@ -1,0 +1,72 @@
+"""What the export's settings did, in plain sentences, for the end of a run and the data card."""
+
+from collections.abc import Iterator
+
+import duckdb
+
+from mosscap_assets.training_prompts.contract import unsupported_note
+from mosscap_assets.training_prompts.export.choices import CHOSEN
+from mosscap_assets.training_prompts.export.settings import ExportSettings
+from mosscap_resources.languages import language_name
+from mosscap_resources.quantities import counted, hours
+
+NAMES_SHOWN = 8
+SPEAKER = "coalesce(name, source || ' ' || label)"
+"""A speaker as a reader would know them."""
+
+_HELD_AS = {
+    "speakers": "whole speakers, whom training lacks",
+    "recordings": "whole recordings of speakers who may be in training too",
+    "clips": "clips of recordings that are in training too",
+}
+_LEFT_OUT = f"""
+SELECT left_out, count(*), sum(duration_s::DECIMAL) FROM {CHOSEN} WHERE left_out IS NOT NULL GROUP BY 1
+"""
+_LANGUAGES = f"""
+SELECT language_code, count(*), sum(variants) FROM {CHOSEN} WHERE left_out IS NULL GROUP BY 1 ORDER BY 1
+"""
+_HELD = f"""
+SELECT held_as, count(*), sum(duration_s::DECIMAL),
+       list_sort(list(DISTINCT if(held_as = 'speakers', {SPEAKER}, source)))
+FROM {CHOSEN} WHERE held_as IS NOT NULL AND language_code = ? GROUP BY 1 ORDER BY 1
+"""
+_TOTALS = f"""
+SELECT sum(variants), sum(variants - usual_rows), coalesce(sum(list_count(ref_audio)), 0),
+       count(DISTINCT (recording_id, label)) FILTER (short_db > 0)
+FROM {CHOSEN} WHERE left_out IS NULL
+"""
+
+
+def export_summary(connection: duckdb.DuckDBPyConnection, settings: ExportSettings) -> Iterator[str]:
+    if not (languages := connection.sql(_LANGUAGES).fetchall()):
+        return
+    left_out = {setting: rest for setting, *rest in connection.sql(_LEFT_OUT).fetchall()}
+    for key in filter(lambda key: getattr(settings, key), ("where", "max_speaker_hours")):
+        clips, seconds = left_out.get(f"export.{key}", (0, 0))
+        yield f"Left out by export.{key}: {counted(clips, 'clip')}, {hours(seconds)}."
+    for code, clips, _ in languages if settings.validation_share else ():
+        yield from _validation(connection, code, clips)
+    rows, added, cloning, too_quiet = connection.sql(_TOTALS).fetchall()[0]
+    if settings.rare_emotion_factor > 1:
+        yield f"Added for rare emotions: {counted(added, 'row')}."
+    if settings.reference_share:
+        yield (
+            f"Rows with a ref_audio: {cloning:,} of {rows:,}. "
+            "A row can only have one if its side of the split has another clip that is surely its speaker's."
+        )
+    if too_quiet:
+        yield f"Kept under {settings.level_lufs:g} LUFS by their peaks: {counted(too_quiet, 'voice')}."
+    if note := unsupported_note({language_name(code): rows for code, _, rows in languages}):
+        yield note
+
+
+def _validation(connection: duckdb.DuckDBPyConnection, code: str, total: int) -> Iterator[str]:
+    held, start = connection.sql(_HELD, params=[code]).fetchall(), f"Held out in {language_name(code)}:"
+    if not held:
+        yield f"{start} nothing, as it has too few speakers or clips to split."
+    for held_as, clips, seconds, names in held:
+        more = f" and {len(names) - NAMES_SHOWN:,} more" if len(names) > NAMES_SHOWN else ""
+        yield (
+            f"{start} {clips:,} of {counted(total, 'clip')}, {hours(seconds)}. "
+            f"They are {_HELD_AS[held_as]}: {', '.join(names[:NAMES_SHOWN])}{more}."
+        )

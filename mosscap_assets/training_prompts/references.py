@@ -1,0 +1,49 @@
+"""Draws the clip that a cloning row hears first. Light enough for a training loop."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from mosscap_assets.training_prompts.render import uniform_draws
+
+LONG_ENOUGH_S = 3.0
+"""A shorter clip tells little of a voice, and is only taken when several draws find no other."""
+
+
+class Clip(NamedTuple):
+    """The fields are in sorting order, which puts each group's clips side by side."""
+
+    split: str
+    voice: str
+    """Surely one person, in one language."""
+    take: str
+    """Shared by recordings that hold the same audio."""
+    recording_id: str
+    clip_id: str
+    audio: str
+    duration_s: float
+
+
+_VOICE, _TAKE, _RECORDING, _CLIP = 2, 3, 4, 5
+"""How many of a clip's fields name each group."""
+
+
+class References:
+    def __init__(self, clips: Iterable[Clip], share: float, seed: int) -> None:
+        self._clips, self._share, self._seed = sorted(clips), share, seed
+        self._groups: dict[tuple, range] = {}
+        for index, clip in enumerate(self._clips):
+            for group in (clip[:_VOICE], clip[:_TAKE], clip[:_RECORDING], clip[:_CLIP]):
+                self._groups[group] = range(self._groups.get(group, (index,))[0], index + 1)
+
+    def draw(self, clip: Clip, variant: int) -> str | None:
+        """The `ref_audio` of one row. Another take comes first, so that the room is not what is copied."""
+        wanted, *picks = uniform_draws(f"reference:{self._seed}:{clip.clip_id}:{variant}")
+        if wanted >= self._share:
+            return None
+        for among, besides in ((_VOICE, _TAKE), (_RECORDING, _CLIP)):
+            group, own = self._groups[clip[:among]], self._groups[clip[:besides]]
+            if others := len(group) - len(own):
+                places = (group.start + int(pick * others) for pick in picks)
+                drawn = (self._clips[at if at < own.start else at + len(own)] for at in places)
+                return max(drawn, key=lambda each: min(each.duration_s, LONG_ENOUGH_S)).audio
+        return None
