@@ -33,7 +33,7 @@ class Track:
     format_name: str
 
 
-_IDLE_TRACKS = (os.cpu_count() or 1) + 1
+_IDLE_TRACKS = 4
 _idle: list[tuple[object, Track]] = []
 _idle_lock = threading.Lock()
 

@@ -7,7 +7,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
-from typing import Self, TypeVar
+from pathlib import Path
+from typing import Self, TypeVar, cast
 
 from mosscap_resources.errors import UNREADABLE, BadRecording
 from mosscap_resources.files import FileVersion, file_version, local_path
@@ -17,9 +18,9 @@ GZIP_MAGIC = b"\x1f\x8b"
 
 _PIECE_BYTES = 4 << 20
 _PIECES_KEPT = 8
-# One for each thread of an export. An archive that is dropped must be read from its start again.
-_ARCHIVES_KEPT = (os.cpu_count() or 1) + 1
 _RETRY_WAITS_S = (0.02, 0.2)
+
+_last, _opening = threading.local(), threading.Lock()
 
 T = TypeVar("T")
 Read = Callable[[int, int], bytes]
@@ -64,11 +65,11 @@ class RecordingBytes:
 class _GzipArchive:
     """Random access through restart points, gathered as the archive is read and kept between members."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: Path) -> None:
         from indexed_gzip import IndexedGzipFile
 
         self._file = IndexedGzipFile(
-            fileobj=local_path(path).open("rb"),  # Closes when the archive leaves the cache.
+            fileobj=path.open("rb"),  # Closes when the archive leaves the cache.
             spacing=_PIECE_BYTES // 2,
             readbuf_size=1 << 18,
             buffer_size=1 << 12,
@@ -94,16 +95,18 @@ class _GzipArchive:
         return piece
 
 
-@lru_cache(maxsize=_ARCHIVES_KEPT)
-def _gzip_archive(version: FileVersion, process_id: int) -> _GzipArchive:
-    return _GzipArchive(version[0])
+def _archive(kind: Callable[[Path], T], path: str) -> T:
+    """One that is opened anew is read from its start again, so each thread also keeps its last."""
+    key = kind, file_version(path), os.getpid()
+    with _opening:
+        if getattr(_last, "key", None) != key:
+            _last.archive, _last.key = _opened(*key), key
+    return cast(T, _last.archive)
 
 
-@lru_cache(maxsize=_ARCHIVES_KEPT)
-def _parquet_rows(version: FileVersion, process_id: int) -> Callable[[int], bytes]:
-    from mosscap_resources.audio.parquet import ParquetAudio
-
-    return ParquetAudio(local_path(version[0])).read
+@lru_cache(maxsize=2)
+def _opened(kind: Callable[[Path], object], version: FileVersion, process_id: int) -> object:
+    return kind(local_path(version[0]))
 
 
 @contextmanager
@@ -142,7 +145,9 @@ def _source(ref: AudioRef, stack: ExitStack) -> tuple[Read, int, int]:
     if not path.is_file():
         raise BadRecording(UNREADABLE, "there is no such file")
     if ref.member_offset is not None and path.suffix.lower() == ".parquet":
-        data = _parquet_rows(file_version(ref.path), os.getpid())(ref.member_offset)
+        from mosscap_resources.audio.parquet import ParquetAudio
+
+        data = _archive(ParquetAudio, ref.path).read(ref.member_offset)
         return lambda position, count: data[position : position + count], 0, len(data)
     file = stack.enter_context(path.open("rb", buffering=0))
 
@@ -153,11 +158,7 @@ def _source(ref: AudioRef, stack: ExitStack) -> tuple[Read, int, int]:
     if ref.member_offset is None:
         return read, 0, os.fstat(file.fileno()).st_size
     if read(0, 2) == GZIP_MAGIC:
-        return (
-            _gzip_archive(file_version(ref.path), os.getpid()).read,
-            ref.member_offset,
-            ref.member_size or 0,
-        )
+        return _archive(_GzipArchive, ref.path).read, ref.member_offset, ref.member_size or 0
     return read, ref.member_offset, ref.member_size or 0
 
 
