@@ -10,9 +10,12 @@ import polars as pl
 
 from mosscap_assets.engine.input_stage import UNEXAMINED
 from mosscap_assets.project import Project
-from mosscap_assets.review.totals import counted, hours, resolved, totals
+from mosscap_assets.review.totals import resolved, totals
 from mosscap_assets.stages.graph import GRAPH
+from mosscap_assets.training_prompts.export.summary import export_summary
+from mosscap_assets.training_prompts.export.write import card_note
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.quantities import counted, hours
 from mosscap_resources.sources.unused import UNUSED_FILE, Unused, load_unused
 from mosscap_resources.store.database import named_queries
 
@@ -53,9 +56,12 @@ def print_report(project: Project, worked: bool) -> None:
         _print_rejections(connection)
         for correction in resolved(connection, project.corrections).lost:
             print(f"Correction not applied, no longer matching: {correction.sentence_id} {correction.was!r}")
+        summary = list(export_summary(connection, project.settings.export)) if total.rows else []
     if not total.rows:
         raise MosscapError("nothing could be exported. The rejections above say why.")
     print(f"Export:   {project.export_folder / 'train.jsonl'} ({counted(total.rows, 'row')} in all)")
+    for line in (*summary, *card_note(project.export_folder)):
+        print(f"  {line}")
 
 
 def print_sources(project: Project, survey: pl.DataFrame) -> None:

@@ -28,7 +28,7 @@ def inspect_audio(ref: AudioRef, channel: int | None = None) -> AudioInfo:
         statistics = statistics or ChannelStatistics(reader.channel_names, channel)
         statistics.add(block)
         spectra = spectra or Spectra(reader.sample_rate)
-        spectra.add(block)
+        spectra.add(block if channel is None or channel >= len(block) else block[channel : channel + 1])
         samples += block.shape[1]
     if statistics is None or spectra is None:
         if ref.start_s and reader.sample_rate:

@@ -114,9 +114,11 @@ def test_the_spans_of_an_m4b_share_one_opening(files, tmp_path, decoded_s, monke
 
 
 def test_a_channel_is_heard_alone(tmp_path):
-    soundfile.write(tmp_path / "call.wav", np.column_stack([voice(1), voice(1)[::-1]]), RATE)
+    soundfile.write(tmp_path / "call.wav", np.column_stack([voice(5), voice(5)[::-1]]), RATE)
     call = ref(tmp_path / "call.wav")
-    assert [inspect_audio(call, channel).mix for channel in (0, 1)] == [(1, 0), (0, 1)]
+    left, right = (inspect_audio(call, channel) for channel in (0, 1))
+    assert (left.mix, right.mix) == ((1, 0), (0, 1))
+    assert left.fingerprint != right.fingerprint  # Or one side would be rejected as the other's copy.
     with pytest.raises(BadRecording, match="has 2, counted from 0"):
         inspect_audio(call, 2)
 
