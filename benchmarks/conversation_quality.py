@@ -129,9 +129,9 @@ def run(case: Case) -> Result:
 
 
 def layout_of(rows: Sequence[Sentence]) -> Layout:
-    """No scorer runs, so its two limits reject nothing."""
+    """No scorer runs, so its limits reject nothing."""
     table = pl.DataFrame([asdict(row) | {"pauses": None, "voiceprint": None} for row in rows]).with_columns(
-        recording_id=pl.lit("case"), BKGN=pl.lit(4), RCQL=pl.lit(6), keep=False
+        recording_id=pl.lit("case"), BKGN=pl.lit(4), RCQL=pl.lit(6), p_music=pl.lit(0), keep=False
     )
     judged = table.drop("pauses").with_columns(rejected=rejection_reason(QualitySettings()))
     return lay_out(judged, CaptionSettings())

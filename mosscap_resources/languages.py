@@ -56,6 +56,7 @@ _NAMES = {
     code: names.split(", ")
     for code, names in (row.split(" ", 1) for row in re.split(r"; |\n", _TABLE.strip()))
 }
+LANGUAGES = frozenset(_NAMES)
 _CODE_BY_NAME = {_folded(name): code for code, names in _NAMES.items() for name in names}
 
 

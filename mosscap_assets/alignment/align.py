@@ -43,7 +43,7 @@ def align(
     pool_s = batch_seconds(compute)
     for group in _groups(recordings, max(HELD_IN_MEMORY_S, 2 * pool_s)):
         runs = [
-            _Run(recording, Aligner(recording, alignment, speakers, compute).steps(), advance)
+            _Run(recording, Aligner(recording, alignment, asr, speakers, compute).steps(), advance)
             for recording in group
         ]
         for run in runs:

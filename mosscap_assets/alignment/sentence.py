@@ -60,6 +60,8 @@ class Sentence:
     syllables_per_s: float | None = None
     rejected: str | None = None
     """A short reason such as `overlap`, `untranscribed` or `truncated`."""
+    detail: str | None = None
+    """What more there is to say of `rejected`."""
     pauses: tuple[Pause, ...] = ()
     ends_sentence: bool = True
     """False when a noise, a voice, a silence or the length ends the row before its full stop."""

@@ -22,3 +22,6 @@ class AlignmentSettings(Section):
     recheck: Literal["doubtful", "all", "none"] = Field(
         "doubtful", description="Which sentences are cut out and transcribed again: doubtful, all or none."
     )
+    check_language: bool = Field(
+        True, description="Reject sentences that are clearly in another language than their recording."
+    )

@@ -9,6 +9,7 @@ import numpy as np
 
 from mosscap_assets.alignment.labels import restore_names
 from mosscap_assets.alignment.matching import word_error_rate
+from mosscap_assets.alignment.other_language import LanguageCheck
 from mosscap_assets.alignment.placement import (
     drop_guesses,
     drop_invented,
@@ -30,6 +31,7 @@ from mosscap_assets.alignment.tokens import Token, is_unsure, join, spoken_form
 from mosscap_assets.alignment.transcript import apply_transcript
 from mosscap_assets.alignment.voice_notes import note_voices
 from mosscap_assets.alignment.windows import Window, plan_windows, stitch
+from mosscap_resources.asr.registry import AsrSettings
 from mosscap_resources.audio.decode import read_spans, stream_audio
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Recording, Span, Wave
@@ -66,6 +68,7 @@ class Aligner:
         self,
         recording: Recording,
         settings: AlignmentSettings,
+        asr: AsrSettings,
         speakers: SpeakerSettings,
         compute: ComputeSettings,
     ) -> None:
@@ -73,6 +76,7 @@ class Aligner:
         self._settings = settings
         self._speakers = speakers
         self._compute = compute
+        self._language = LanguageCheck(recording.language, asr, compute) if settings.check_language else None
         self._wave: Wave | None = None
 
     def steps(self) -> Steps:
@@ -84,6 +88,8 @@ class Aligner:
         widen_speech(words, profile)
         words = yield from self._retry_skipped(words, profile)
         if not words:
+            if self._language:
+                self._language.wordless(profile.speech_spans(), self._read)
             raise BadRecording("no_speech", f"No speech in the language '{recording.language}' was heard.")
 
         number_voices(words)
@@ -95,6 +101,8 @@ class Aligner:
         if recording.info.truncated or profile.ends_in_a_word():
             reject_broken_off(tokens, profile.duration_s, self._settings.split_silence_s)
         rows = build_sentences(split_sentences(tokens, profile, self._settings), profile, recording)
+        if self._language:
+            rows = self._language.sentences(rows, self._read)
         return (yield from self._recheck(note_voices(rows, voices), profile))
 
     def _listen(self) -> tuple[Profile, list[Sample]]:

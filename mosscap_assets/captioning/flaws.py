@@ -14,6 +14,13 @@ FLAWS = ("music", "narrowband")
 FLAW_MEASURES = ("p_music", "bandwidth_hz")
 
 
+def with_lasting_music(sentences: pl.DataFrame) -> pl.DataFrame:
+    """Music goes on through a sentence that hides it, so it is as likely there as in the two around it."""
+    before, after = pl.col("p_music").shift(1).forward_fill(), pl.col("p_music").shift(-1).backward_fill()
+    around = pl.when(pl.col("p_music").is_not_null()).then(((before + after) / 2).over("recording_id"))
+    return sentences.with_columns(p_music=pl.max_horizontal("p_music", around))
+
+
 def find_flaws(kept: pl.DataFrame, clips: Groups) -> Mask:
     """[clips, FLAWS]. One sentence is enough."""
     p_music, bandwidth_hz = score_matrix(kept, FLAW_MEASURES).T

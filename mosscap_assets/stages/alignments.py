@@ -15,7 +15,13 @@ from mosscap_assets.engine.shards import Batch
 from mosscap_assets.engine.stage import Check, Resource
 from mosscap_assets.project import Project
 from mosscap_assets.stages.raw_audio import HEARD_WITH, RAW_AUDIO
-from mosscap_resources.asr.registry import AsrSettings, asr_identity, prepare_asr
+from mosscap_resources.asr.registry import (
+    AsrSettings,
+    asr_identity,
+    detector_identity,
+    prepare_asr,
+    prepare_detector,
+)
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.section import ComputeSettings
 from mosscap_resources.store.migration import Migration
@@ -35,6 +41,8 @@ class Transcribe:
     def prepare(self, languages: Sequence[str]) -> None:
         prepare_asr(self.asr, languages)
         prepare_speakers(self.speakers)
+        if self.alignment.check_language:
+            prepare_detector(self.asr)
 
     def __call__(self, batch: Batch, advance: Advance) -> pl.DataFrame:
         recordings = [recording(row) for row in batch.recordings.iter_rows(named=True)]
@@ -69,6 +77,7 @@ def _models(project: Project, language: str = "en") -> dict[str, object]:
     return {
         "the speaker model": speakers_identity(settings.speakers, settings.compute),
         "the ASR model": asr_identity(settings.asr, settings.compute, language),
+        "the language detector": detector_identity(settings.asr),
     }
 
 
@@ -89,9 +98,7 @@ ALIGNMENTS = ModelStage[Project](
     # Only the model that hears this language counts, so a new Whisper leaves English alone.
     made_with=lambda project, language: (project.settings.alignment, *_models(project, language).values()),
     resources=(Resource("asr", "Speech recognition and speaker detection.", lambda _: ("asr", "speakers")),),
-    columns=pl.Schema(
-        {**text_columns("recording_id", "sentence_id"), **_SENTENCE_COLUMNS, **text_columns("detail")}
-    ),
+    columns=pl.Schema({**text_columns("recording_id", "sentence_id"), **_SENTENCE_COLUMNS}),
     migrations=(
         Migration(2, lambda rows: rows.with_columns(ends_sentence=True, voice_in_doubt_after=False)),
         Migration(3),

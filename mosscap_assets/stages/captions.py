@@ -7,6 +7,7 @@ import polars as pl
 from mosscap_assets.captioning.bursts import place_bursts
 from mosscap_assets.captioning.captioner import CAPTIONS_SCHEMA
 from mosscap_assets.captioning.corrections import apply_corrections, overrule_rejections
+from mosscap_assets.captioning.flaws import with_lasting_music
 from mosscap_assets.captioning.quality import rejection_reason
 from mosscap_assets.captioning.speaker import with_speakers
 from mosscap_assets.captioning.speaker_corrections import apply_speaker_corrections, corrected_voices
@@ -37,6 +38,7 @@ def judged_sentences(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
             batch.rows(SENTENCE_SCORES.name), ["recording_id", "sentence_id"], "left", maintain_order="left"
         )
         .join(facts, on="recording_id", maintain_order="left")
+        .pipe(with_lasting_music)
     )
     voices = corrected_voices(sentences, batch.recordings, project.corrections.speakers)
     named = with_speakers(apply_speaker_corrections(sentences, voices), named_in(lineage, batch, voices))

@@ -1,17 +1,21 @@
 """Which language a recording is in, from a few seconds of its speech.
 
-A small Whisper listens first, and a larger one only where it is unsure. Both get a window just longer
-than the speech, which costs a fraction of their usual 30 s.
+A small Whisper listens first. Where it is unsure, Parakeet's words are read, and where they leave doubt a
+larger Whisper listens too. Both get a window just longer than the speech, a fraction of their usual 30 s.
 """
 
 import math
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import chain, islice, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mosscap_resources.asr.base import Recognizer
+from mosscap_resources.asr.parakeet import backend as parakeet
+from mosscap_resources.asr.reading import Chances, Reading, mistaken_for, read_text
 from mosscap_resources.asr.whisper.backend import load_engine
 from mosscap_resources.asr.whisper.model import DETECTORS, Step, Vocabulary, fetch
 from mosscap_resources.audio.decode import read_spans
@@ -20,7 +24,13 @@ from mosscap_resources.errors import BadRecording
 from mosscap_resources.records import MODEL_SAMPLE_RATE, AudioInfo, AudioRef, Wave
 from mosscap_resources.section import ComputeSettings
 
-SURE = 0.9
+SURE, SURE_OF_OTHERS = 0.9, 0.99
+RARELY_WRONG = frozenset({"de", "en", "fr"})
+"""The small Whisper can be sure of Chinese for an accent, Finnish for Estonian or Spanish for Romanian."""
+ACCENT_WEIGHT = 0.05
+"""Real Chinese leaves both Whispers in little doubt. A Chinese accent makes them lean to it."""
+READING_WEIGHT = 300
+"""How many times likelier fluent words make their language."""
 GUESS = 0.4
 """Below this no language is stated, since a wrong one would be exported as a label or as nonsense."""
 
@@ -31,8 +41,8 @@ ATTRACTOR_WEIGHT = 0.1
 COMMON = frozenset({"de", "en", "es", "fr", "ja", "ko", "ru", "zh"})
 """On a few words each model is now and then sure of a wrong language, so both must name any but these."""
 
-FIRST_SAMPLE_S = 8.0
-SECOND_SAMPLE_S = 16.0
+SAMPLE_S = (8.0, 16.0)
+"""What each detector hears of a sample."""
 GOOD_SAMPLE_S = 3.0
 SAMPLES = 3
 EXCERPT_S = 30.0
@@ -42,29 +52,58 @@ OPENING_S = 300.0
 _SHORTEST_WORD_S = 0.2
 _MARGIN_S = 0.15
 _PADDING_S = 2.0
+_LOADING = threading.Lock()
 
-Chances = dict[str, float]
+Heard = Callable[[int], Chances]
+"""The chances that one of DETECTORS gives."""
 
 
 def detect(ref: AudioRef, info: AudioInfo, compute: ComputeSettings) -> str | None:
     samples = speech_samples(ref, info)
     if not samples:
         return None
-    first_model, second_model = DETECTORS
-    first = language_chances(samples, first_model, FIRST_SAMPLE_S, compute)
-    language, chance = likeliest(first)
     brief = sum(map(len, samples)) < GOOD_SAMPLE_S * MODEL_SAMPLE_RATE
-    disputed = False
-    if chance < SURE or (brief and language not in COMMON):
-        second = language_chances(samples, second_model, SECOND_SAMPLE_S, compute)
-        disputed = likeliest(second)[0] != language
-        language, chance = likeliest({code: second[code] * first[code] ** 0.5 for code in first})
+    return decide(hearing(samples, compute), lambda: read_speech(samples[0], compute), brief)
+
+
+def decide(heard: Heard, read: Callable[[], Reading], brief: bool) -> str:
+    first = heard(0)
+    language, chance = likeliest(first)
+    if chance >= (SURE if language in RARELY_WRONG else SURE_OF_OTHERS) and (language in COMMON or not brief):
+        return language
+    reading = read()
+    relatives = sum(each for code, each in first.items() if reading.language in mistaken_for(code))
+    if reading.is_clear and relatives < 1 - SURE_OF_OTHERS:
+        return reading.language
+    second, weight = heard(1), READING_WEIGHT**reading.trust - 1
+    odds = {code: second[code] * first[code] ** 0.5 * (1 + weight * reading.support(code)) for code in first}
+    odds["zh"] = odds.get("zh", 0) * ACCENT_WEIGHT
+    disputed = likeliest(second)[0] != language
+    language, chance = likeliest(odds)
+    disputed &= weight * reading.support(language) < 1
     if chance < GUESS or (disputed and brief and language not in COMMON):
         raise BadRecording(
             "language_unclear",
             f"its language is unclear (perhaps {language}); give it with --language or in a manifest",
         )
     return language
+
+
+def hearing(samples: Sequence[Wave], compute: ComputeSettings) -> Heard:
+    return lambda index: language_chances(samples, DETECTORS[index], SAMPLE_S[index], compute)
+
+
+def read_speech(sample: Wave, compute: ComputeSettings) -> Reading:
+    with _LOADING:
+        recognizer = _reader(compute)
+    [words] = recognizer.transcribe([sample[: round(SAMPLE_S[0] * MODEL_SAMPLE_RATE)]], "")
+    confidence = sum(word.confidence or 0 for word in words) / max(len(words), 1)
+    return read_text(" ".join(word.text for word in words), confidence, parakeet.LANGUAGES)
+
+
+@cache
+def _reader(compute: ComputeSettings) -> Recognizer:
+    return parakeet.load(parakeet.DEFAULT_MODEL, compute)
 
 
 def likeliest(chances: Chances) -> tuple[str, float]:
@@ -120,5 +159,8 @@ def _speech_in(excerpt: Wave) -> Wave:
         if end_s - start_s >= _SHORTEST_WORD_S:
             first = max(0, round((start_s - _MARGIN_S) * MODEL_SAMPLE_RATE))
             spoken[first : round((end_s + _MARGIN_S) * MODEL_SAMPLE_RATE)] = True
-    speech = excerpt[spoken]
+    return at_usual_level(excerpt[spoken])
+
+
+def at_usual_level(speech: Wave) -> Wave:
     return speech * np.float32(0.5 / np.abs(speech).max(initial=1e-6))

@@ -1,6 +1,6 @@
 """The ASR back ends by name, the [asr] table that chooses one, and which one gets each language."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 
 from pydantic import Field, field_validator
@@ -13,7 +13,7 @@ from mosscap_resources.asr.whisper import backend as whisper
 from mosscap_resources.asr.whisper.model import DETECTORS
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.keys import digest
-from mosscap_resources.languages import normalize_language
+from mosscap_resources.languages import LANGUAGES, normalize_language
 from mosscap_resources.records import AudioInfo, AudioRef
 from mosscap_resources.section import ComputeSettings, Section, one_of
 
@@ -25,7 +25,7 @@ BACKENDS: dict[str, Backend] = {
 }
 FALLBACK = "whisper"
 """Gets the languages that the chosen back end lacks."""
-DETECTOR_VERSION = 1
+DETECTOR_VERSION = 2
 
 
 class AsrSettings(Section):
@@ -70,6 +70,12 @@ def route(asr: AsrSettings, language: str) -> tuple[str, str]:
     return asr.backend, asr.model or (asr.whisper_model if asr.backend == FALLBACK else backend.DEFAULT_MODEL)
 
 
+def written_languages(asr: AsrSettings, language: str) -> Collection[str]:
+    """What this language's model may write, going by what it hears. Whisper writes what it is told."""
+    name, _ = route(asr, language)
+    return () if name == FALLBACK else {*(BACKENDS[name].LANGUAGES or LANGUAGES), language}
+
+
 def asr_identity(asr: AsrSettings, compute: ComputeSettings, language: str) -> str:
     """A key that changes exactly when the language's transcripts would. It downloads nothing."""
     name, model = route(asr, language)
@@ -91,12 +97,14 @@ def load_recognizer(asr: AsrSettings, compute: ComputeSettings, language: str) -
 
 
 def detector_identity(asr: AsrSettings) -> str:
-    return digest(DETECTOR_VERSION, [_model_identity(whisper, model) for model in DETECTORS])
+    whispers = [_model_identity(whisper, model) for model in DETECTORS]
+    return digest(DETECTOR_VERSION, whispers, _model_identity(parakeet, parakeet.DEFAULT_MODEL))
 
 
 def prepare_detector(asr: AsrSettings) -> None:
     for model in DETECTORS:
         whisper.prepare(model)
+    parakeet.prepare(parakeet.DEFAULT_MODEL)
 
 
 def detect_language(ref: AudioRef, info: AudioInfo, asr: AsrSettings, compute: ComputeSettings) -> str | None:

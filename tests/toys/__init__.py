@@ -8,6 +8,7 @@ REGISTRIES = ((BACKENDS, asr), (SCORERS, scorer))
 SETTINGS = {
     # Tests make further recordings of the sample by changing its gain.
     "inputs": {"copies": "ignore"},
+    "alignment": {"check_language": False},
     "asr": {"backend": "toy"},
     "speakers": {"detect": False},
     "scoring": {"scorer": "toy"},

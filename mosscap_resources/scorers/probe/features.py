@@ -31,7 +31,13 @@ def sentence_features(waves: Sequence[Wave], encoder: Encoder) -> NDArray[np.flo
 
 def encode(waves: Sequence[Wave], encoder: Encoder) -> list[NDArray[np.float32]]:
     """The layer's state for each frame of each wave."""
-    return [states for [states] in encoder.layer_states([_prepared(wave) for wave in waves], [LAYER])]
+    return [states for [states] in encode_layers(waves, encoder, [LAYER])]
+
+
+def encode_layers(
+    waves: Sequence[Wave], encoder: Encoder, layers: Sequence[int]
+) -> list[NDArray[np.float32]]:
+    return encoder.layer_states([_prepared(wave) for wave in waves], layers)
 
 
 def pooled(waves: Sequence[Wave], encoded: Sequence[NDArray[np.float32]]) -> NDArray[np.float32]:

@@ -14,8 +14,16 @@ from mosscap_resources.keys import digest, file_digest
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 from mosscap_resources.scorers.base import Chances, Scored, ScoringModel, Verification
 from mosscap_resources.scorers.probe.burst_head import BURST_HEAD, BurstHead
-from mosscap_resources.scorers.probe.features import FEATURES_ID, Encoder, encode, pooled
+from mosscap_resources.scorers.probe.features import (
+    FEATURES_ID,
+    LAYER,
+    Encoder,
+    encode,
+    encode_layers,
+    pooled,
+)
 from mosscap_resources.scorers.probe.heads import EMOTION_SPREAD, Heads, baseline_beside
+from mosscap_resources.scorers.probe.music_head import MUSIC_HEAD, MUSIC_LAYER, MusicHead
 from mosscap_resources.section import ComputeSettings, FilePathSetting, Section
 
 SHIPPED_HEADS = Path(__file__).with_name("heads.safetensors")
@@ -46,10 +54,14 @@ class ProbeScorer:
 
     def score(self, waves: Sequence[Wave]) -> Scored:
         seconds = np.array([len(wave) / MODEL_SAMPLE_RATE for wave in waves])
-        encoded = encode(waves, self._encoder)
+        layers = encode_layers(waves, self._encoder, [MUSIC_LAYER, LAYER])
+        music = [
+            MusicHead.shipped().chance(wave, early) for wave, (early, _) in zip(waves, layers, strict=True)
+        ]
+        encoded = [late for _, late in layers]
         chances = [BurstHead.shipped().chances(states) for states in encoded]
         values, voice = self._heads.predict(pooled(waves, encoded), seconds)
-        return Scored(values, voice, chances=chances)
+        return Scored(values, voice, music, chances=chances)
 
     def hear(self, waves: Sequence[Wave]) -> list[Chances]:
         return [BurstHead.shipped().chances(states) for states in encode(waves, self._encoder)]
@@ -66,7 +78,7 @@ def scorer_name(heads: Path) -> str:
 
 
 def identity(settings: ProbeSettings, compute: ComputeSettings) -> str:
-    weights = scorer_name(heads_path(settings)), file_digest(BURST_HEAD)
+    weights = scorer_name(heads_path(settings)), file_digest(BURST_HEAD), file_digest(MUSIC_HEAD)
     return digest(*weights, SCORER_VERSION, FEATURES_ID, parakeet.DEFAULT_REVISION, compute.precision)
 
 

@@ -79,7 +79,8 @@ class Studio:
 
     def align_all(self, recordings, **settings):
         models = AsrSettings(), SpeakerSettings(), ComputeSettings(batch_seconds=120)
-        results = align_module.align(recordings, AlignmentSettings(**settings), *models, self.progress.append)
+        alignment = AlignmentSettings(**{"check_language": False} | settings)
+        results = align_module.align(recordings, alignment, *models, self.progress.append)
         return [result for _, result in results]
 
     def align(self, recording, **settings):

@@ -3,6 +3,7 @@ import pytest
 import soundfile
 
 from mosscap_resources.asr import language_id
+from mosscap_resources.asr.reading import Reading
 from mosscap_resources.asr.registry import AsrSettings, detect_language
 from mosscap_resources.audio.decode import inspect_audio, load_audio, read_spans
 from mosscap_resources.errors import BadRecording
@@ -36,6 +37,7 @@ def test_music_has_no_language(tmp_path):
         ("speech/thorsten/whisper.flac", "de"),
         ("speech/commonvoice/common_voice_ja_24511055.mp3", "ja"),
         ("emotion/cremad/1001_DFA_ANG_XX.ogg", "en"),
+        ("voices/speechocean/020070081.ogg", "en"),
     ],
 )
 def test_clips(shared_data, clip, language):
@@ -67,20 +69,29 @@ def test_a_foreign_announcement_does_not_decide_and_the_rest_is_not_decoded(
     assert sum(read) == language_id.OPENING_S * 16_000
 
 
+GIBBERISH = Reading({"en": 0.9, "es": 0.1}, trust=0)
+
+
+def decided(first, second, reading=GIBBERISH):
+    return language_id.decide([first, second].__getitem__, lambda: reading, brief=True)
+
+
 @pytest.mark.parametrize(
-    ("first", "second", "expected"),
+    ("first", "second", "reading", "expected"),
     [
-        ({"en": 0.95, "ja": 0.05}, None, "en"),
-        ({"en": 0.55, "cy": 0.45}, None, "en"),
-        ({"cy": 0.995, "en": 0.005}, {"cy": 0.99, "en": 0.01}, "cy"),
-        ({"en": 0.7, "ja": 0.3}, {"en": 0.1, "ja": 0.9}, "ja"),
+        ({"en": 0.95, "ja": 0.05}, None, None, "en"),
+        ({"en": 0.55, "cy": 0.45}, None, None, "en"),
+        ({"cy": 0.995, "en": 0.005}, {"cy": 0.99, "en": 0.01}, GIBBERISH, "cy"),
+        ({"en": 0.7, "ja": 0.3}, {"en": 0.1, "ja": 0.9}, GIBBERISH, "ja"),
+        ({"zh": 0.95, "en": 0.05}, None, Reading({"en": 0.99}, 1), "en"),
+        ({"zh": 0.7, "en": 0.3}, {"zh": 0.8, "en": 0.2}, Reading({"en": 0.99}, 0.5), "en"),
+        ({"zh": 0.97, "en": 0.03}, {"zh": 0.98, "en": 0.02}, GIBBERISH, "zh"),
+        ({"fi": 0.98, "et": 0.02}, None, Reading({"et": 0.99}, 1), "et"),
+        ({"ca": 0.6, "es": 0.4}, {"ca": 0.8, "es": 0.2}, Reading({"es": 0.99}, 1), "ca"),
     ],
 )
-def test_the_larger_model_is_asked_only_in_doubt(monkeypatch, first, second, expected):
-    answers = [second, first]
-    monkeypatch.setattr(language_id, "speech_samples", lambda *_: [np.ones(9)])
-    monkeypatch.setattr(language_id, "language_chances", lambda *_: answers.pop())
-    assert language_id.detect(None, None, None) == expected
+def test_the_words_and_the_larger_model_are_asked_only_in_doubt(first, second, reading, expected):
+    assert decided(first, second, reading) == expected
 
 
 @pytest.mark.parametrize(
@@ -91,9 +102,6 @@ def test_the_larger_model_is_asked_only_in_doubt(monkeypatch, first, second, exp
         ({"en": 0.8, "pt": 0.2}, {"en": 0.04, "pt": 0.96}),
     ],
 )
-def test_a_guess_or_a_disputed_rarer_language_on_a_few_words_is_not_stated(monkeypatch, first, second):
-    answers = [second, first]
-    monkeypatch.setattr(language_id, "speech_samples", lambda *_: [np.ones(9)])
-    monkeypatch.setattr(language_id, "language_chances", lambda *_: answers.pop())
+def test_a_guess_or_a_disputed_rarer_language_on_a_few_words_is_not_stated(first, second):
     with pytest.raises(BadRecording, match="--language"):
-        language_id.detect(None, None, None)
+        decided(first, second)

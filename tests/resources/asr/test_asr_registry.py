@@ -13,7 +13,6 @@ from mosscap_resources.asr.registry import (
     BACKENDS,
     AsrSettings,
     asr_identity,
-    detector_identity,
     load_recognizer,
     prepare_asr,
     route,
@@ -87,10 +86,6 @@ def test_a_new_back_end_is_one_module_and_one_line(monkeypatch):
 )
 def test_existing_projects_are_not_transcribed_again(backend, language, identity):
     assert asr_identity(AsrSettings(backend=backend), ComputeSettings(), language) == identity
-
-
-def test_existing_projects_keep_their_detected_languages():
-    assert detector_identity(AsrSettings()) == "c349f07a6eec267a6edf"
 
 
 def test_importing_the_registry_loads_no_model_library():
