@@ -13,7 +13,7 @@ from mosscap_assets.captioning.gate import GateSettings
 from mosscap_assets.captioning.quality import QualitySettings
 from mosscap_assets.captioning.settings import CaptionSettings
 from mosscap_assets.engine.automation import AutomationSettings
-from mosscap_assets.training_prompts.export.write import ExportSettings
+from mosscap_assets.training_prompts.export.settings import ExportSettings
 from mosscap_assets.training_prompts.render import AugmentSettings
 from mosscap_resources.asr.registry import AsrSettings
 from mosscap_resources.errors import MosscapError

@@ -51,6 +51,7 @@ _SCORERS = {
 }
 _ALWAYS = [
     Credit("Finding speech", "Silero VAD", "MIT", "Silero"),
+    Credit("Telling languages apart", "py3langid", "BSD 3-Clause", "Marco Lui, Adrien Barbaresi"),
     Credit("The method of captioning", "Procedural voice captions", "CC BY 4.0", "LAION"),
 ]
 
@@ -59,7 +60,7 @@ def credits_for(
     asr: AsrSettings, speakers: SpeakerSettings, scorer: str, own_heads: bool, languages: Iterable[str]
 ) -> list[Credit]:
     used = [("Transcription", model) for model in sorted({route(asr, code)[1] for code in languages})]
-    used += [("Telling languages apart", model) for model in DETECTORS]
+    used += [("Telling languages apart", model) for model in (*DETECTORS, _PARAKEET)]
     if speakers.detect:
         used += [
             ("Telling speakers apart", model) for model in (speakers.model, speakers.network or _PARAKEET)
