@@ -1,11 +1,15 @@
 """Model files, from the Hugging Face Hub's cache or a local folder."""
 
-import sys
+import time
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.keys import digest
+from mosscap_resources.progress import progress_bar, say
+
+SERVER_ERROR_WAIT_S = 3
 
 
 def fetch(model: str, files: Sequence[str], revision: str | None = None) -> Path:
@@ -55,16 +59,18 @@ def _download(model: str, files: Sequence[str], revision: str | None) -> list[Pa
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import HFValidationError
 
+    _resume_after_server_errors()
     name = files[0]
     try:
         size = 0
         for name in files:
             plan = hf_hub_download(model, name, revision=revision, dry_run=True)
             size += (plan.file_size or 0) if plan.will_download else 0
-        print(f"Downloading {model} ({size / 1e6:,.0f} MB), once.", file=sys.stderr)
+        say(f"Downloading {model} ({size / 1e6:,.0f} MB), once.")
         paths = []
-        for name in files:
-            paths.append(Path(hf_hub_download(model, name, revision=revision)))
+        with progress_bar(""):  # the Hub's client draws its own
+            for name in files:
+                paths.append(Path(hf_hub_download(model, name, revision=revision)))
     except HFValidationError:
         raise
     except Exception as error:  # The Hub client lets its HTTP library's own errors through.
@@ -74,3 +80,19 @@ def _download(model: str, files: Sequence[str], revision: str | None) -> list[Pa
             "Check the name, the network and the free disk space; a gated model needs HF_TOKEN."
         ) from error
     return paths
+
+
+@cache
+def _resume_after_server_errors() -> None:
+    """The Hub's client resumes a file after a broken connection, but drops it at a 503. Make them alike."""
+    import httpx2
+    from huggingface_hub import get_session, set_client_factory
+
+    def as_broken_connection(response: httpx2.Response) -> None:
+        request = response.request
+        if response.is_server_error and request.method == "GET" and not request.url.path.startswith("/api/"):
+            time.sleep(SERVER_ERROR_WAIT_S)
+            raise httpx2.ReadError(f"the server answered {response.status_code} {response.reason_phrase}.")
+
+    hooks = {**get_session().event_hooks, "response": [as_broken_connection]}
+    set_client_factory(lambda: httpx2.Client(event_hooks=hooks, follow_redirects=True, timeout=None))

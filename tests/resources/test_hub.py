@@ -1,3 +1,6 @@
+import threading
+from functools import partial
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
 import huggingface_hub
@@ -43,6 +46,47 @@ def test_a_refused_file_is_named_before_anything_is_downloaded(fake_hub):
     with pytest.raises(MosscapError, match=r"gated\.bin of some/model: 403"):
         hub.fetch("some/model", ["config.json", "gated.bin"], REVISION)
     assert not fake_hub.snapshot.exists()
+
+
+def test_a_download_goes_on_where_it_was_after_a_server_error(monkeypatch, tmp_path):
+    weights, ranges = bytes(range(256)) * 40, []
+
+    class FlakyHub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            self.answer(200, len(weights))
+
+        def do_GET(self):
+            ranges.append(self.headers["Range"])
+            if len(ranges) in (1, 3):
+                self.answer(503, 0)
+            elif len(ranges) == 2:
+                self.answer(200, len(weights), weights[:4096])
+            else:
+                self.answer(206, len(weights) - 4096, weights[4096:])
+
+        def answer(self, status, length, body=b""):
+            self.send_response(status)
+            for name, value in {"Content-Length": length, "ETag": "abc", "X-Repo-Commit": REVISION}.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(body)
+
+    with HTTPServer(("127.0.0.1", 0), FlakyHub) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        download = partial(
+            huggingface_hub.hf_hub_download, endpoint=f"http://127.0.0.1:{server.server_port}", token=False
+        )
+        monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+        monkeypatch.setattr("huggingface_hub.constants.DOWNLOAD_CHUNK_SIZE", 1024)
+        monkeypatch.setattr("huggingface_hub.constants.HF_HUB_DISABLE_TELEMETRY", True)
+        monkeypatch.setattr(hub, "SERVER_ERROR_WAIT_S", 0)
+        try:
+            folder = hub.fetch("some/model", ["weights.bin"], REVISION)
+        finally:
+            server.shutdown()
+    assert (folder / "weights.bin").read_bytes() == weights
+    assert ranges == [None, None, "bytes=4096-", "bytes=4096-"]
 
 
 def test_local_folders(tmp_path):
