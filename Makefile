@@ -1,6 +1,6 @@
 PYTHON ?= python3
-AUDIO ?= samples
-PROJECT ?= project
+# Inputs add up, so the sample has a project of its own.
+PROJECT ?= $(if $(AUDIO),project,sample-project)
 DATA ?= ../shared/data
 BIN = .venv/bin
 # Passed through the environment, so that spaces and quotes in a path stay part of it.
@@ -9,7 +9,9 @@ export AUDIO PROJECT DATA
 .PHONY: run test lint bench quality
 
 run: .venv/.run
-	@case "$$AUDIO" in "~/"*) AUDIO="$$HOME/$${AUDIO#??}";; esac; $(BIN)/mosscap run -p "$$PROJECT" -- "$$AUDIO"
+	@case "$$AUDIO" in "~/"*) AUDIO="$$HOME/$${AUDIO#??}";; esac; \
+	[ -e "$$PROJECT/mosscap.toml" ] || AUDIO="$${AUDIO:-samples}"; \
+	$(BIN)/mosscap run -p "$$PROJECT" -- $${AUDIO:+"$$AUDIO"}
 
 test: .venv/.dev
 	$(BIN)/pytest -n 2 --dist loadfile

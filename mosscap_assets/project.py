@@ -7,15 +7,17 @@ from typing import Self
 
 from mosscap_assets.captioning.baseline import Baseline
 from mosscap_assets.captioning.captioner import Captioner
-from mosscap_assets.captioning.corrections import CORRECTIONS_FILE, Correction, read_corrections
+from mosscap_assets.captioning.corrections import CORRECTIONS_FILE, Corrections, read_corrections
 from mosscap_assets.captioning.lexicon import (
     Lexicon,
     project_lexicon,
     write_lexicon,
 )
 from mosscap_assets.settings import Settings, settings_file
+from mosscap_assets.training_prompts.export.ledger import LEDGER
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.settings_file import SETTINGS_FILE, Changes
+from mosscap_resources.store.migration import FORMAT_FILE
 from mosscap_resources.store.store import Store
 from mosscap_resources.workers.pool import Workers
 
@@ -31,7 +33,9 @@ class Project:
     @classmethod
     def open(cls, folder: Path, changes: Changes | None = None) -> Self:
         """Read the settings, with `changes` on top. Nothing is written."""
-        return cls(folder.resolve(), settings_file().read(folder, changes or {}))
+        project = cls(folder.resolve(), settings_file().read(folder, changes or {}))
+        project._refuse_clash()
+        return project
 
     @classmethod
     def open_existing(cls, folder: Path, changes: Changes | None = None) -> Self:
@@ -72,8 +76,23 @@ class Project:
         return project_lexicon(self.folder)
 
     @cached_property
-    def corrections(self) -> list[Correction]:
+    def corrections(self) -> Corrections:
         return read_corrections(self.folder / CORRECTIONS_FILE)
+
+    def _refuse_clash(self) -> None:
+        """Before the first run, the folders that mosscap will write in may still be the user's."""
+        if (self.store.folder / FORMAT_FILE).exists():
+            return
+        for own, signs in (
+            (self.store.folder, ("hashes", "locks", "current")),
+            (self.export_folder, (LEDGER,)),
+        ):
+            theirs = next((path for path in own.glob("*") if not path.name.startswith(".")), None)
+            if theirs and not any((own / sign).exists() for sign in signs):
+                raise MosscapError(
+                    f"{own} holds your files ({theirs.name}), and mosscap would write there. "
+                    "Choose another project folder with -p."
+                )
 
     def captioner(self, baseline: Baseline) -> Captioner:
         return Captioner(baseline, self.lexicon, self.settings.gate, self.settings.captions)

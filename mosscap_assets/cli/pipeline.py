@@ -1,83 +1,155 @@
 """The commands that work on a project's results: run, plan, clean and save-baseline."""
 
-import os
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from mosscap_assets.cli.options import DEFAULT_PROJECT, FolderOption, OnlyOption, SetOption
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.progress import progress_bar
+
+if TYPE_CHECKING:
+    from mosscap_assets.engine.clean import Spare
+    from mosscap_assets.project import Project
+    from mosscap_resources.settings_file import Changes
+
+InputsArgument = Annotated[
+    list[Path] | None,
+    typer.Argument(help="Folders, files, globs, manifests or tar shards. They join the remembered ones."),
+]
+LanguageOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="CODE", help="The language of the named inputs, or of all, where no manifest gives one."
+    ),
+]
+ReplaceOption = Annotated[bool, typer.Option("--replace", help="Keep no input but the named ones.")]
+RemoveOption = Annotated[
+    list[Path] | None,
+    typer.Option("--remove", metavar="PATH", help="Drop this input, or those in this folder. Repeatable."),
+]
+ForgetOption = Annotated[
+    bool,
+    typer.Option(
+        "--forget-missing", help="Confirm that folders whose recordings vanished are gone for good."
+    ),
+]
 
 
 def run(
-    inputs: Annotated[
-        list[Path] | None,
-        typer.Argument(
-            help="Folders, files, globs, manifests or tar shards. They replace the remembered ones."
-        ),
-    ] = None,
+    inputs: InputsArgument = None,
     folder: FolderOption = DEFAULT_PROJECT,
-    language: Annotated[
-        str | None, typer.Option(metavar="CODE", help="The inputs' language, where no manifest gives one.")
-    ] = None,
+    language: LanguageOption = None,
     overrides: SetOption = None,
     only: OnlyOption = None,
+    replace: ReplaceOption = False,
+    remove: RemoveOption = None,
+    forget_missing: ForgetOption = False,
 ) -> None:
     """Caption recordings and write the export. Only what changed is redone."""
-    from mosscap_assets.cli.report import print_report
-    from mosscap_assets.engine import run as running
-    from mosscap_assets.project import Project
-    from mosscap_assets.settings import settings_file
-    from mosscap_assets.stages.graph import GRAPH
-    from mosscap_resources.languages import normalize_language
+    with progress_bar("Working"):
+        from mosscap_assets.cli.report import print_report
+        from mosscap_assets.engine import run as running
+        from mosscap_assets.project import Project
+        from mosscap_assets.stages.graph import GRAPH
+        from mosscap_resources.languages import normalize_language
+        from mosscap_resources.store.locks import RUN_LOCK, holding
 
-    changes = settings_file().parse(overrides or [])
-    if language is not None:
-        changes.setdefault("inputs", {})["language"] = language
-    if inputs:
-        paths = [os.path.abspath(path) for path in inputs]  # noqa: PTH100  (symlinks keep their names)
-        before = Project.open(folder, changes).settings.inputs.paths
-        changes.setdefault("inputs", {})["paths"] = paths
-        if dropped := [path for path in before if path not in paths]:
-            typer.echo(
-                f"No longer inputs: {', '.join(dropped)}. Name them too to keep them in the export.", err=True
-            )
-        if before and set(before) != set(paths):
-            # The remembered language described the old inputs, and would mislabel the new ones.
-            changes["inputs"].setdefault("language", "")
-    worked = running.run(
-        GRAPH, Project.open(folder, changes), changes, list(map(normalize_language, only or []))
-    )
+        def changes() -> "Changes":
+            return _changes(folder, overrides or [], inputs or [], language, remove or [], replace)
+
+        project, chosen = Project.open(folder, changes()), list(map(normalize_language, only or []))
+        # Worked out again under the lock: a run that we wait for may add inputs of its own.
+        with holding(project.store.folder, RUN_LOCK):
+            worked = running.run(GRAPH, project, changes(), chosen, _removed(project, forget_missing))
     print_report(Project.open(folder), worked)
 
 
 def plan(
-    folder: FolderOption = DEFAULT_PROJECT, overrides: SetOption = None, only: OnlyOption = None
+    inputs: InputsArgument = None,
+    folder: FolderOption = DEFAULT_PROJECT,
+    language: LanguageOption = None,
+    overrides: SetOption = None,
+    only: OnlyOption = None,
+    replace: ReplaceOption = False,
+    remove: RemoveOption = None,
+    forget_missing: ForgetOption = False,
 ) -> None:
     """Say what a run would redo, and why. Changes no setting and no result."""
-    from mosscap_assets.engine import plan as planning
-    from mosscap_assets.project import Project
-    from mosscap_assets.review.totals import counted
-    from mosscap_assets.settings import settings_file
-    from mosscap_assets.stages.graph import GRAPH
-    from mosscap_resources.languages import normalize_language
+    with progress_bar("Planning"):
+        from mosscap_assets.cli.report import print_sources
+        from mosscap_assets.engine import plan as planning
+        from mosscap_assets.project import Project
+        from mosscap_assets.review.totals import counted
+        from mosscap_assets.stages.graph import GRAPH
+        from mosscap_resources.languages import normalize_language
 
-    project = Project.open_existing(folder, settings_file().parse(overrides or []))
-    steps = planning.plan(GRAPH, project, GRAPH.survey(project), list(map(normalize_language, only or [])))
+        changes = _changes(folder, overrides or [], inputs or [], language, remove or [], replace)
+        project = (Project.open if "inputs" in changes else Project.open_existing)(folder, changes)
+        survey, chosen = (
+            GRAPH.survey(project, _removed(project, forget_missing)),
+            list(map(normalize_language, only or [])),
+        )
+        planning.check_choice(GRAPH, project, survey, chosen)
+        steps = planning.plan(GRAPH, project, survey, chosen)
     if not steps:
         print("Nothing to do: everything is up to date.")
     for step in steps:
         amount = counted(step.recordings, "recording") if step.recordings else "no recording"
         print(f"{step.asset:<17} {step.language or '':<4} {amount:<18} {step.why}")
+    print_sources(project, survey)
 
 
-def clean(folder: FolderOption = DEFAULT_PROJECT) -> None:
-    """Free the results kept from earlier models and removed files, and retry files that crashed a worker."""
+def _changes(
+    folder: Path,
+    overrides: list[str],
+    inputs: list[Path],
+    language: str | None,
+    remove: list[Path],
+    replace: bool,
+) -> "Changes":
+    from mosscap_assets.cli.inputs import changed_inputs
     from mosscap_assets.project import Project
+    from mosscap_assets.settings import settings_file
+
+    changes = settings_file().parse(overrides)
+    typed = changes.get("inputs", {})
+    if inputs or remove or replace or language is not None:
+        before = Project.open(folder, changes).settings.inputs
+        language = before.language if language is None and "language" in typed else language
+        changes["inputs"] = typed | changed_inputs(before, inputs, language, remove, replace=replace)
+    return changes
+
+
+def _removed(changed: "Project", forget_missing: bool) -> Sequence[str]:
+    """Where recordings may vanish: in the inputs that this command drops."""
+    from mosscap_assets.engine.vanished import ANYWHERE
+
+    dropped = set(changed.reopened().settings.inputs.paths) - set(changed.settings.inputs.paths)
+    return ANYWHERE if forget_missing else sorted(dropped)
+
+
+def clean(
+    folder: FolderOption = DEFAULT_PROJECT,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+) -> None:
+    """Free the results kept from earlier models and removed files, and retry files that crashed a worker."""
+    from mosscap_assets.engine import clean as cleaning
+    from mosscap_assets.project import Project
+    from mosscap_assets.review.totals import counted, hours
     from mosscap_assets.stages.graph import GRAPH
 
-    print(f"Freed {GRAPH.clean(Project.open_existing(folder)) / 1e6:,.2f} MB.")
+    def confirm(spare: "list[Spare]") -> None:
+        if spare:
+            print("This deletes work that the models would have to redo, should you go back to it:")
+            for label, recordings, seconds in spare:
+                print(f"  {label}: {hours(seconds)} of audio, in {counted(recordings, 'recording')}")
+            if not yes:
+                typer.confirm("Delete it? (--yes does not ask)", abort=True)
+
+    print(f"Freed {cleaning.clean(GRAPH, Project.open_existing(folder), confirm) / 1e6:,.2f} MB.")
 
 
 def save_baseline(

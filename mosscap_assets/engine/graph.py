@@ -1,6 +1,6 @@
 """A list of declarations, and what follows from them together: the store's tables, views and versions."""
 
-from contextlib import ExitStack
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Generic
@@ -10,12 +10,12 @@ import polars as pl
 
 from mosscap_assets.engine.input_stage import CRASHED, USABLE, InputStage
 from mosscap_assets.engine.lineage import Lineage, P
-from mosscap_assets.engine.stage import SHARED_LOCK, Stage
+from mosscap_assets.engine.stage import Stage
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.keys import digest
 from mosscap_resources.store import database, migration
-from mosscap_resources.store.locks import RUN_LOCK, holding
-from mosscap_resources.store.store import Store
+from mosscap_resources.store.damage import clear_damaged
+from mosscap_resources.store.store import EVERY_LANGUAGE, Store
 
 
 class Graph(Generic[P]):
@@ -23,6 +23,7 @@ class Graph(Generic[P]):
         """Each stage comes after those that it reads."""
         self.inputs, self.later = inputs, later
         self.stages = (inputs, *later)
+        self.outputs = {stage.output.asset: stage for stage in later if stage.output}
         self.tables = [table for stage in self.stages for table in stage.tables]
         self.tables += [table for stage in later if stage.output for table in stage.output.tables]
 
@@ -32,13 +33,13 @@ class Graph(Generic[P]):
         self.create_store(project)
 
     def create_store(self, project: P) -> None:
-        self._upgrade(project.store)
+        self._open(project.store)
         migration.create(project.store, self.tables)
         database.write_file(project.store, self.views)
 
     def lineage(self, project: P, inputs: pl.DataFrame | None = None) -> Lineage[P]:
         """For a survey of the `inputs`, or else for the published ones."""
-        self._upgrade(project.store)
+        self._open(project.store)
         if inputs is None:
             inputs = self.inputs.published(project.store)
         if inputs is None:
@@ -46,16 +47,16 @@ class Graph(Generic[P]):
         recipes = {stage.name: stage.recipe(project) for stage in self.stages}
         return Lineage(project, inputs.filter(USABLE), recipes, self.views)
 
-    def survey(self, project: P) -> pl.DataFrame:
-        self._upgrade(project.store)
-        return self.inputs.survey(project)
+    def survey(self, project: P, removed: Sequence[str] = ()) -> pl.DataFrame:
+        self._open(project.store)
+        return self.inputs.survey(project, removed)
 
     def connect(self, folder: Path) -> duckdb.DuckDBPyConnection:
         """The views of the project in `folder`, whatever state its settings are in."""
         store = Store.of_project(folder.resolve())
         if migration.stored_format(store) is None:
             raise MosscapError(f"{folder} holds no results yet. Start with: mosscap run AUDIO -p {folder}")
-        self._upgrade(store)
+        self._open(store)
         return database.connect(store, self.views)
 
     def code_versions(self, project: P) -> dict[str, str]:
@@ -69,20 +70,20 @@ class Graph(Generic[P]):
             for stage in self.stages
         }
 
-    def clean(self, project: P) -> int:
-        """Delete the results that are not current, forget crashes, and return the bytes freed."""
-        store, languages = project.store, self.lineage(project).languages
-        own = sorted(
-            {stage.lock(language) for stage in self.stages for language in languages} - {SHARED_LOCK}
-        )
-        with ExitStack() as locks:
-            for name in (RUN_LOCK, SHARED_LOCK, *own):
-                locks.enter_context(holding(store.folder, name))
-            before = store.size()
-            for table in self.tables:
-                if table.in_parts:
-                    store.sweep(table.name, compact=True)
-            return before - store.size()
+    def settings_key(self, project: P) -> str | None:
+        """A key of the settings and the files that they name, as they are now. None while one has a slip."""
+        try:
+            now = project.reopened()
+            return digest(now.settings, self.code_versions(now))
+        except MosscapError:
+            return None
+
+    def refuse_damage(self, lineage: Lineage[P]) -> None:
+        """Before work that would take a lost file's results for unwanted ones."""
+        for language in lineage.languages or [EVERY_LANGUAGE]:
+            for stage in self.stages:
+                if damage := stage.damage(lineage, language):
+                    raise MosscapError(f"{damage}. Redo it first: mosscap run -p {lineage.project.folder}")
 
     @cached_property
     def views(self) -> str:
@@ -111,6 +112,8 @@ class Graph(Generic[P]):
         )
         return "\n".join([*script, database.shipped_sql("views")])
 
-    def _upgrade(self, store: Store) -> None:
+    def _open(self, store: Store) -> None:
+        if (migration.stored_format(store) or 0) <= migration.current_format(self.tables):
+            clear_damaged(store, self.tables)
         if migration.upgrade(store, self.tables):
             database.write_file(store, self.views)

@@ -8,8 +8,10 @@ import polars as pl
 
 from mosscap_assets.engine.lineage import Lineage, P
 from mosscap_assets.engine.shards import Job, Task, fill
-from mosscap_assets.engine.stage import Due, Outcome, Stage
-from mosscap_resources.store.keying import digest_rows, with_keys
+from mosscap_assets.engine.stage import SHARED_LOCK, Due, Outcome, Stage
+from mosscap_assets.engine.vanished import refuse_vanished
+from mosscap_resources.store.keying import with_keys
+from mosscap_resources.store.locks import holding
 from mosscap_resources.store.migration import Table
 from mosscap_resources.store.store import EVERY_LANGUAGE, Store
 
@@ -41,7 +43,7 @@ class InputStage(Stage[P]):
     fingerprint: Callable[[P], tuple[str, float]]
     """A cheap key of the input files, and when the newest of them changed."""
     examinations: tuple[Examination[P], ...]
-    facts: tuple[str, ...]
+    facts: tuple[str, ...] = ()
     """The columns that later stages depend on."""
 
     on_workers: ClassVar[bool] = True
@@ -59,19 +61,44 @@ class InputStage(Stage[P]):
     def publish(self, project: P, table: pl.DataFrame) -> None:
         project.store.publish(self.name, EVERY_LANGUAGE, table, self.recipe(project))
 
-    def survey(self, project: P) -> pl.DataFrame:
-        """What the table would hold, as far as that is known without decoding anything."""
+    def survey(self, project: P, removed: Sequence[str] = ()) -> pl.DataFrame:
+        """What the table would hold, as far as that is known without decoding anything.
+
+        `removed` are the folders whose recordings the user knows to be gone.
+        """
 
         def look_up(job: Job, wanted: pl.DataFrame) -> pl.DataFrame:
             found = project.store.locate(job.table.name, EVERY_LANGUAGE, wanted)
             crashed = project.store.crashed(job.table.name, EVERY_LANGUAGE)["key"]
             return found.filter(pl.col("part").is_not_null() | pl.col("key").is_in(crashed.implode()))
 
-        return self._table(project, look_up)
+        return self._table(project, removed, look_up)
 
-    def content_version(self, table: pl.DataFrame) -> str:
-        """Changes with the recordings and what is said about them, but not with their paths."""
-        return digest_rows(table.filter(USABLE).select("recording_id", *self.facts))
+    def examine(self, project: P, removed: Sequence[str]) -> tuple[pl.DataFrame, int]:
+        """The whole table, unpublished, and how many inputs had to be read for it."""
+        computed = [0]
+
+        def compute(job: Job, wanted: pl.DataFrame) -> pl.DataFrame:
+            computed.append(fill(project.store, project.workers, job, wanted, {}))
+            return project.store.index(job.table.name, EVERY_LANGUAGE)
+
+        return self._table(project, removed, compute), max(computed)
+
+    def note_timestamps(self, store: Store, inputs: pl.DataFrame) -> None:
+        """A touched file redoes nothing, but later work compares its timestamp to spot a change mid-run."""
+        with holding(store.folder, SHARED_LOCK):
+            published, recipe = self.published(store), store.recipe(self.name, EVERY_LANGUAGE)
+            if (
+                recipe
+                and published is not None
+                and not (published.equals(inputs) or describe_changes(published, inputs))
+            ):
+                store.publish(self.name, EVERY_LANGUAGE, inputs, recipe)
+
+    def durations(self, store: Store) -> pl.DataFrame:
+        """`recording_id` and `duration_s` of all that was ever examined, current or not."""
+        [name] = (each.table.name for each in self.examinations if "duration_s" in each.table.columns)
+        return store.read(name, store.stored(name)).group_by("recording_id").agg(pl.col("duration_s").max())
 
     def prepare(self, project: P, languages: Iterable[str]) -> None:
         """Which examinations an input needs only shows as they run."""
@@ -86,24 +113,28 @@ class InputStage(Stage[P]):
         """Only a survey can tell."""
         return None
 
-    def materialize(self, lineage: Lineage[P], only: Sequence[str]) -> Outcome:
-        project, store, computed = lineage.project, lineage.store, [0]
+    def data_version(self, lineage: Lineage[P], language: str) -> str:
+        """The table spans languages, so a version that moved with it would mark them all for one's sake."""
+        return "listed"
 
-        def compute(job: Job, wanted: pl.DataFrame) -> pl.DataFrame:
-            computed.append(fill(store, project.workers, job, wanted, {}))
-            return store.index(job.table.name, EVERY_LANGUAGE)
-
-        table = self._table(project, compute)
-        languages = table.filter(USABLE)["language"].unique().sort().to_list()
+    def materialize(self, lineage: Lineage[P], language: str, removed: Sequence[str] = ()) -> Outcome:
+        """All languages at once."""
+        project, store = lineage.project, lineage.store
+        table, computed = self.examine(project, removed)
+        languages = table.filter(USABLE)["language"].unique()
         # Withdrawn first: once the table is published, nothing would notice a language that is left over.
         for name in lineage.recipes:
-            for language in set(store.partitions(name)) - {EVERY_LANGUAGE, *languages}:
-                store.withdraw(name, language)
+            for gone in set(store.partitions(name)) - {EVERY_LANGUAGE, *languages}:
+                store.withdraw(name, gone)
         self.publish(project, table)
-        return Outcome(self.content_version(table), max(computed), table.height - max(computed), languages)
+        return Outcome(computed, table.height - computed)
 
-    def _table(self, project: P, obtain: Callable[[Job, pl.DataFrame], pl.DataFrame]) -> pl.DataFrame:
+    def _table(
+        self, project: P, removed: Sequence[str], obtain: Callable[[Job, pl.DataFrame], pl.DataFrame]
+    ) -> pl.DataFrame:
         table = self.tables[0].conform(self.find(project)).with_row_index("entry")
+        if (published := self.published(project.store)) is not None:
+            refuse_vanished(published.filter(USABLE), table, removed)
         for each in self.examinations:
             needing = table.filter(USABLE & each.needed).with_columns(work=1.0)
             wanted = with_keys(needing, ["recording_id"], each.made_with(project), self.version)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from typing import NamedTuple
 
 import polars as pl
@@ -11,6 +10,7 @@ from mosscap_assets.engine.graph import Graph
 from mosscap_assets.engine.input_stage import UNEXAMINED, describe_changes
 from mosscap_assets.engine.lineage import P
 from mosscap_assets.engine.stage import Due
+from mosscap_resources.errors import MosscapError
 from mosscap_resources.store.store import EVERY_LANGUAGE
 
 
@@ -31,39 +31,31 @@ class Run(NamedTuple):
 
 
 def plan(
-    graph: Graph[P],
-    project: P,
-    inputs: pl.DataFrame | None = None,
-    only: Sequence[str] = (),
-    *,
-    inputs_moved: bool = False,
+    graph: Graph[P], project: P, inputs: pl.DataFrame | None = None, only: Sequence[str] = ()
 ) -> list[Step]:
-    """The steps in running order, for a fresh survey of the `inputs` or else the published ones.
-
-    Once the inputs' content has moved, every language gets steps, if only with nothing to compute:
-    that is what tells Dagster that it is still current.
-    """
+    """The steps in running order, for a fresh survey of the `inputs` or else the published ones."""
     lineage, first = graph.lineage(project, inputs), graph.inputs
-    steps, unexamined = [], 0
+    steps, new = [], unexamined(inputs)
     if inputs is not None:
-        published = first.published(project.store)
-        unexamined = inputs.filter(rejected=UNEXAMINED).height
-        if why := describe_changes(published, inputs) or "; ".join(first.changes(lineage, EVERY_LANGUAGE)):
-            steps.append(Step(first.name, None, unexamined, why))
-            inputs_moved = published is None or first.content_version(published) != first.content_version(
-                inputs
-            )
+        changed = describe_changes(first.published(project.store), inputs)
+        why = (
+            first.damage(lineage, EVERY_LANGUAGE)
+            or changed
+            or "; ".join(first.changes(lineage, EVERY_LANGUAGE))
+        )
+        if why:
+            steps.append(Step(first.name, None, sum(new.values()), why))
     redone: set[tuple[str, str]] = set()
     for stage in graph.later:
-        if unexamined:
-            steps.append(Step(stage.name, None, unexamined, "new recordings"))
+        steps += [
+            Step(stage.name, language, count, "new recordings")
+            for language, count in new.items()
+            if not (only and language) or language in only
+        ]
         for language in (each for each in lineage.languages if not only or each in only):
             earlier = [each.name for each in stage.ancestors if (each.name, language) in redone]
             follows = f"follows {earlier[-1]}" if earlier else ""
-            due = stage.due(lineage, language)
-            if not due and (follows or inputs_moved):
-                due = Due(0, follows or "other recordings changed")
-            if due:
+            if due := stage.due(lineage, language) or (follows and Due(0, follows)):
                 steps.append(
                     Step(stage.name, language, due.recordings, due.why or follows or "its recordings changed")
                 )
@@ -74,12 +66,45 @@ def plan(
     return steps
 
 
-def waves(graph: Graph[P], steps: Sequence[Step]) -> list[list[Run]]:
+def unexamined(inputs: pl.DataFrame | None) -> dict[str | None, int]:
+    """How many of the surveyed inputs are new, by language. None is a language still to be detected."""
+    if inputs is None:
+        return {}
+    return dict(inputs.filter(rejected=UNEXAMINED).group_by("language").len().sort("language").iter_rows())
+
+
+def check_choice(graph: Graph[P], project: P, inputs: pl.DataFrame, only: Sequence[str]) -> None:
+    """Refuse a choice of languages that no run could satisfy."""
+    new = unexamined(inputs)
+    if not only or None in new:
+        return
+    languages = sorted({*graph.lineage(project, inputs).languages, *filter(None, new)})
+    if absent := set(only) - set(languages):
+        raise MosscapError(
+            f"--only {min(absent)}: the project's languages are {', '.join(languages) or 'none'}"
+        )
+    for stage in (each for each in graph.later if each.spans_languages(project)):
+        earlier = {each.name for each in stage.ancestors}
+        for step in plan(graph, project, inputs):
+            if step.asset in earlier and step.language and step.language not in only:
+                raise MosscapError(
+                    f"{stage.name} spans all languages, and {step.asset} is out of date for {step.language}. "
+                    "Run that language too."
+                )
+
+
+def waves(graph: Graph[P], project: P, steps: Sequence[Step]) -> list[list[Run]]:
     """The runs that do the steps after the inputs. Those of one wave may go side by side."""
-    found = []
-    for per_language, stages in groupby(graph.later, lambda stage: stage.per_language):
-        names = [stage.name for stage in stages]
-        due = {(step.asset, step.language if per_language else None) for step in steps if step.asset in names}
-        languages = sorted({language for _, language in due}, key=str)
-        found.append([Run([name for name in names if (name, each) in due], each) for each in languages])
-    return [wave for wave in found if wave]
+    due: list[dict[str, list[str]]] = [{}]
+    for stage in graph.later:
+        if stage.spans_languages(project):
+            due.append({})
+        for step in steps:
+            if step.asset == stage.name and step.language:
+                due[-1].setdefault(step.language, []).append(stage.name)
+    found = [[Run(wave[language], language) for language in sorted(wave)] for wave in due if wave]
+    if found and len(found[-1]) == 1:
+        found[-1][0].assets.extend(graph.outputs)
+    elif steps:
+        found.append([Run(list(graph.outputs), None)])
+    return found

@@ -1,6 +1,6 @@
 """Stages with one result for each recording, stored under a key of all that made it."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -10,7 +10,6 @@ from mosscap_assets.engine.lineage import Lineage, P
 from mosscap_assets.engine.shards import Batch, Job, Task, fill, unfinished
 from mosscap_assets.engine.stage import Due, Outcome, Stage
 from mosscap_assets.engine.summary_stage import SummaryStage, look_up
-from mosscap_resources.keys import digest
 from mosscap_resources.progress import progress_bar
 from mosscap_resources.store.keying import digest_rows, with_keys
 from mosscap_resources.store.migration import Table
@@ -62,8 +61,20 @@ class RecordingStage(Stage[P]):
         return (
             store.recipe(self.name, language) not in (None, FAILED)
             and index["key"].sort().equals(self.wanted(lineage, language)["key"].sort())
-            and set(index["part"].drop_nulls().unique()) <= set(store.parts(self.name))
+            and not self.damage(lineage, language)
         )
+
+    def damage(self, lineage: Lineage[P], language: str) -> str:
+        store = lineage.store
+        if lost := set(store.index(self.name, language)["part"].drop_nulls().unique()) - set(
+            store.parts(self.name)
+        ):
+            first = store.part_file(self.name, min(lost)).relative_to(store.folder.parent)
+            return f"{first}{f' and {len(lost) - 1} more' * (len(lost) > 1)} was damaged or deleted"
+        return super().damage(lineage, language)
+
+    def data_version(self, lineage: Lineage[P], language: str) -> str:
+        return digest_rows(lineage.store.index(self.name, language).select("key"))
 
     def due(self, lineage: Lineage[P], language: str) -> Due | None:
         wanted, why = self.wanted(lineage, language), "; ".join(self.changes(lineage, language))
@@ -92,9 +103,6 @@ class RecordingStage(Stage[P]):
         own = [*(read.name for read in nearest), *self.by_recording]
         return with_keys(rows, [*own, *self.facts], *shared).drop(own)
 
-    def _version(self, lineage: Lineage[P], language: str) -> str:
-        return digest_rows(lineage.store.index(self.name, language).select("key"))
-
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ModelStage(RecordingStage[P]):
@@ -103,21 +111,23 @@ class ModelStage(RecordingStage[P]):
     label: str
     task: Callable[[P], Task]
 
-    per_language: ClassVar[bool] = True
     on_workers: ClassVar[bool] = True
+
+    def lock(self, language: str) -> str:
+        return f"language-{language}"
 
     def prepare(self, project: P, languages: Iterable[str]) -> None:
         if languages := sorted(languages):
             self.task(project).prepare(languages)
 
-    def materialize(self, lineage: Lineage[P], only: Sequence[str]) -> Outcome:
-        [language], project = only, lineage.project
-        self.ready(lineage, only)
+    def materialize(self, lineage: Lineage[P], language: str) -> Outcome:
+        project = lineage.project
+        self.require_ready(lineage, language)
         wanted = self.with_reads(lineage, language, self.wanted(lineage, language))
         job = Job(self.tables[0], language, self.task(project), f"{self.label} ({language})", "s of audio")
         recipe = lineage.recipes[self.name]
         computed = fill(lineage.store, project.workers, job, wanted.with_columns(work="duration_s"), recipe)
-        return Outcome(self._version(lineage, language), computed, wanted.height - computed, only)
+        return Outcome(computed, wanted.height - computed)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -142,20 +152,8 @@ class TableStage(RecordingStage[P]):
             for _, rows in numbered.group_by(*groups, "batch", maintain_order=True):
                 yield Batch(lineage.store, rows)
 
-    def materialize(self, lineage: Lineage[P], only: Sequence[str]) -> Outcome:
-        store, ready = lineage.store, self.ready(lineage, only)
-        computed = sum(self._refresh(lineage, language) for language in ready)
-        store.sweep(self.name)
-        stored = store.partitions(self.name)
-        total = sum(store.index(self.name, language).height for language in stored)
-        return Outcome(
-            digest([self._version(lineage, language) for language in stored]),
-            computed,
-            total - computed,
-            ready,
-        )
-
-    def _refresh(self, lineage: Lineage[P], language: str) -> int:
+    def materialize(self, lineage: Lineage[P], language: str) -> Outcome:
+        self.require_ready(lineage, language)
         store = lineage.store
         found = store.locate(self.name, language, self.wanted(lineage, language))
         missing = found.filter(pl.col("part").is_null())
@@ -166,4 +164,5 @@ class TableStage(RecordingStage[P]):
                 done.append(store.add(self.name, batch.recordings, rows))
                 bar.update(batch.recordings.height)
         store.publish(self.name, language, pl.concat(done), lineage.recipes[self.name])
-        return missing.height
+        store.sweep(self.name)
+        return Outcome(missing.height, found.height - missing.height)

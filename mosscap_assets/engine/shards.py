@@ -7,7 +7,7 @@ from typing import Protocol
 
 import polars as pl
 
-from mosscap_resources.errors import MosscapError
+from mosscap_resources.errors import UNREADABLE, MosscapError
 from mosscap_resources.progress import progress_bar
 from mosscap_resources.store.migration import Table
 from mosscap_resources.store.recordings import is_unchanged
@@ -90,7 +90,10 @@ def _shards(missing: pl.DataFrame, shard_s: float) -> Iterator[pl.DataFrame]:
 def _store_shard(store: Store, job: Job, shard: pl.DataFrame, advance: Advance) -> None:
     rows = job.task(Batch(store, _unchanged(shard)), advance)
     # A file rewritten meanwhile would put new audio's results under the old content's key.
-    if (finished := _unchanged(shard)).height:
+    finished = _unchanged(shard)
+    if "rejected" in rows.columns:  # only faults of the content are remembered
+        finished = finished.join(rows.filter(pl.col("rejected") == UNREADABLE), on="recording_id", how="anti")
+    if finished.height:
         store.add(job.table.name, finished, job.table.conform(rows))
 
 
@@ -103,6 +106,6 @@ def _refuse_changed(changed: pl.DataFrame) -> None:
     if changed.height:
         others = f" and {changed.height - 1} more" if changed.height > 1 else ""
         raise MosscapError(
-            f"{changed['source'][0]}{others} changed or went out of reach after the inputs were listed. "
-            "Finished work is kept; run again from the first asset."
+            f"{changed['source'][0]}{others} changed, went out of reach or could not be read after the "
+            "inputs were listed. Finished work is kept; run again from the first asset."
         )

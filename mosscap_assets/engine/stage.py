@@ -12,9 +12,10 @@ import polars as pl
 from mosscap_assets.engine.lineage import Lineage, P
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.store.migration import Migration, Table
-from mosscap_resources.store.store import FAILED, Recipe
+from mosscap_resources.store.store import DAMAGED, FAILED, INDEX_SCHEMA, Recipe
 
 SHARED_LOCK = "tables"
+OFFENDERS_SHOWN = 5
 
 Charts = dict[str, dict[str, int]]
 """Bar charts by title, each with its bars' heights by label."""
@@ -57,16 +58,16 @@ class Output(Generic[P]):
     tables: tuple[Table, ...] = ()
     """Whole tables that it publishes about what it wrote."""
 
+    @property
+    def asset(self) -> str:
+        return self.name.removeprefix("the ").replace(" ", "_")
 
-@dataclass(frozen=True)
-class Outcome:
-    """What running a stage did."""
 
-    version: str
-    """Dagster's data version: it changes exactly when a result's key does."""
+class Outcome(NamedTuple):
+    """How many results running a stage made, and how many it found."""
+
     computed: int
     reused: int
-    languages: Sequence[str]
 
 
 class Due(NamedTuple):
@@ -101,8 +102,6 @@ class Stage(ABC, Generic[P]):
     """SQL for what it dropped: source, sentence_id, reason, detail, recording_id, duration_s."""
     charts: Callable[[duckdb.DuckDBPyRelation], dict[str, Charts]] = lambda _: {}
 
-    per_language: ClassVar[bool] = False
-    """Whether each language is a partition and a run of its own."""
     on_workers: ClassVar[bool] = False
 
     @cached_property
@@ -132,8 +131,12 @@ class Stage(ABC, Generic[P]):
             "mosscap's code": self.version,
         }
 
-    def lock(self, language: str | None) -> str:
-        return f"language-{language}" if self.per_language else SHARED_LOCK
+    def lock(self, language: str) -> str:
+        return SHARED_LOCK
+
+    def spans_languages(self, project: P) -> bool:
+        """Whether one language's results wait for the earlier stages of all."""
+        return False
 
     def partition(self, project: P, language: str) -> str:
         """Where the store keeps a language's results."""
@@ -142,6 +145,8 @@ class Stage(ABC, Generic[P]):
     def changes(self, lineage: Lineage[P], language: str, recipe: Recipe | None = None) -> list[str]:
         """How the stored results' recipe differs from today's."""
         stored = lineage.store.recipe(self.name, self.partition(lineage.project, language))
+        if damage := self.damage(lineage, language):
+            return [damage]
         if stored is None or stored == FAILED:
             return [f"{self.name} is not made yet" if stored is None else f"a check of {self.name} failed"]
         return [
@@ -150,21 +155,33 @@ class Stage(ABC, Generic[P]):
             if stored.get(name) != value
         ]
 
-    def ready(self, lineage: Lineage[P], only: Sequence[str]) -> list[str]:
-        """The chosen languages whose earlier stages are all current. The others keep their last results."""
-        blockers = {
-            language: next((each for each in self.ancestors if not each.is_current(lineage, language)), None)
-            for language in lineage.languages
-            if not only or language in only
-        }
-        blocked = {language: blocker.name for language, blocker in blockers.items() if blocker}
-        if blocked and len(blocked) == len(blockers):
-            language, name = min(blocked.items())
+    def damage(self, lineage: Lineage[P], language: str) -> str:
+        """Which of the language's files was lost, if any."""
+        store, partition = lineage.store, self.partition(lineage.project, language)
+        if store.recipe(self.name, partition) != DAMAGED:
+            return ""
+        return f"{store.current_file(self.name, partition).relative_to(store.folder.parent)} was damaged"
+
+    def require_ready(self, lineage: Lineage[P], language: str) -> None:
+        if language not in lineage.languages:
             raise MosscapError(
-                f"{self.name} needs {name}, which is out of date for {language}. "
-                "Materialise that first, or use `mosscap run`."
+                f"{self.ancestors[0].name} lists no recording in {language}. Materialise that first."
             )
-        return [language for language in blockers if language not in blocked]
+        for each in self.ancestors:
+            if not each.is_current(lineage, language):
+                raise MosscapError(
+                    f"{self.name} needs {each.name}, which is out of date for {language}. "
+                    "Materialise that first, or use `mosscap run`."
+                )
+
+    def offenders(self, check: Check, lineage: Lineage[P], languages: Sequence[str]) -> list[dict[str, Any]]:
+        """The first rows that break a check."""
+        indexes = (lineage.store.index(self.name, language) for language in languages)
+        with lineage.connect() as connection:
+            connection.register(
+                "recordings", pl.concat([INDEX_SCHEMA.to_frame(), *indexes])[["recording_id"]]
+            )
+            return connection.sql(check.offenders).limit(OFFENDERS_SHOWN).pl().to_dicts()
 
     def unsettled(self, lineage: Lineage[P], language: str) -> bool:
         """Whether the keys that it passes on cannot be known until it has run."""
@@ -192,5 +209,9 @@ class Stage(ABC, Generic[P]):
     def due(self, lineage: Lineage[P], language: str) -> Due | None: ...
 
     @abstractmethod
-    def materialize(self, lineage: Lineage[P], only: Sequence[str]) -> Outcome:
-        """Bring the chosen languages up to date, or all that are ready."""
+    def data_version(self, lineage: Lineage[P], language: str) -> str:
+        """Changes exactly when a key of the language's stored results does."""
+
+    @abstractmethod
+    def materialize(self, lineage: Lineage[P], language: str) -> Outcome:
+        """Bring one language up to date. The others keep their last results."""

@@ -36,6 +36,9 @@ class SummaryStage(Stage[P]):
     def partition(self, project: P, language: str) -> str:
         return language if self.scope(project) == "one language" else EVERY_LANGUAGE
 
+    def spans_languages(self, project: P) -> bool:
+        return self.scope(project) == "all languages"
+
     def sources(self, lineage: Lineage[P], language: str) -> list[str]:
         """The languages whose rows go into this language's results."""
         by_scope = {"one language": [language], "all languages": lineage.languages}
@@ -69,17 +72,22 @@ class SummaryStage(Stage[P]):
         read = sum(self.members(lineage, each).height for each in self.sources(lineage, language))
         return Due(read, "; ".join(changes))
 
-    def materialize(self, lineage: Lineage[P], only: Sequence[str]) -> Outcome:
-        project, store, ready = lineage.project, lineage.store, self.ready(lineage, only)
-        stale = {self.partition(project, each): each for each in ready if not self.is_current(lineage, each)}
-        for partition, language in stale.items():
+    def data_version(self, lineage: Lineage[P], language: str) -> str:
+        known, groups = self.result_keys(lineage.store), self.members(lineage, language)["group"]
+        return digest([known.get(group) for group in groups.drop_nulls().unique().sort()])
+
+    def materialize(self, lineage: Lineage[P], language: str) -> Outcome:
+        project, store = lineage.project, lineage.store
+        self.require_ready(lineage, language)
+        if stale := not self.is_current(lineage, language):
             rows = self.tables[0].conform(self.work(lineage, self.sources(lineage, language)))
-            store.publish(self.name, partition, rows, self._full_recipe(lineage, language))
-        wanted = {self.partition(project, language) for language in lineage.languages}
+            store.publish(
+                self.name, self.partition(project, language), rows, self._full_recipe(lineage, language)
+            )
+        wanted = {self.partition(project, each) for each in lineage.languages}
         for partition in set(store.partitions(self.name)) - wanted:
             store.withdraw(self.name, partition)
-        reused = len(store.partitions(self.name)) - len(stale)
-        return Outcome(digest(self.result_keys(store)), len(stale), reused, ready)
+        return Outcome(int(stale), int(not stale))
 
     def _full_recipe(self, lineage: Lineage[P], language: str) -> Recipe:
         return lineage.once(

@@ -1,7 +1,6 @@
 """DuckDB's side of the store: connections, mosscap.duckdb and the named queries."""
 
 import glob
-import sys
 import uuid
 from importlib.resources import files
 from pathlib import Path
@@ -10,6 +9,7 @@ import duckdb
 
 from mosscap_resources.files import replacing
 from mosscap_resources.keys import digest
+from mosscap_resources.progress import say
 from mosscap_resources.store.store import Store
 
 DATABASE = "mosscap.duckdb"
@@ -48,7 +48,7 @@ def write_file(store: Store, views: str) -> None:
         try:
             _run_in(path, script)
         except (duckdb.IOException, duckdb.ConnectionException, duckdb.BinderException):
-            print(f"{path} is open elsewhere, so a later run will refresh its views.", file=sys.stderr)
+            say(f"{path} is open elsewhere, so a later run will refresh its views.")
             return
     else:
         return

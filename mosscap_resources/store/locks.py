@@ -1,28 +1,31 @@
 """File locks that the operating system releases when their process dies."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-RUN_LOCK = "run"
+from mosscap_resources.progress import progress_bar, say
+
+RUN_LOCK, UI_LOCK, MODELS_LOCK = "run", "ui", "models"
 
 
-def _lock(store: Path, name: str) -> FileLock:
+def _path(store: Path, name: str) -> Path:
     (store / "locks").mkdir(parents=True, exist_ok=True)
-    return FileLock(store / "locks" / f"{name}.lock")
+    return store / "locks" / f"{name}.lock"
 
 
 @contextmanager
 def holding(store: Path, name: str) -> Iterator[None]:
-    lock = _lock(store, name)
+    """A thread may take a lock that it holds already."""
+    lock = FileLock(_path(store, name), is_singleton=True)
     try:
         lock.acquire(timeout=0)
     except Timeout:
-        print(f"Another run is using {store.parent}. Waiting for it...", file=sys.stderr, flush=True)
-        lock.acquire()
+        say(f"Another run is using {store.parent}. Waiting for it...")
+        with progress_bar("Waiting"):
+            lock.acquire()
     try:
         yield
     finally:
@@ -31,7 +34,12 @@ def holding(store: Path, name: str) -> Iterator[None]:
 
 def is_held(store: Path, name: str) -> bool:
     try:
-        with _lock(store, name).acquire(timeout=0):
+        with FileLock(_path(store, name)).acquire(timeout=0):
             return False
     except Timeout:
         return True
+
+
+def is_busy(store: Path) -> bool:
+    """Whether any run is at work, from the command line or from Dagster."""
+    return any(is_held(store, lock.stem) for lock in (store / "locks").glob("*.lock") if lock.stem != UI_LOCK)

@@ -5,7 +5,6 @@ so in its metadata, so an upgrade that was interrupted goes on where it stopped.
 """
 
 import json
-import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +13,7 @@ import polars as pl
 
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.files import write_text
+from mosscap_resources.progress import say
 from mosscap_resources.store.locks import holding
 from mosscap_resources.store.store import BOOKKEEPING, EMPTY, INDEX_SCHEMA, Store, write_table
 
@@ -49,7 +49,12 @@ def current_format(tables: Sequence[Table]) -> int:
 
 def stored_format(store: Store) -> int | None:
     path = store.folder / FORMAT_FILE
-    return json.loads(path.read_bytes())["version"] if path.exists() else None
+    try:
+        return json.loads(path.read_bytes())["version"] if path.exists() else None
+    except ValueError as error:
+        raise MosscapError(
+            f'{path} is damaged. Restore it: it holds the store\'s format, as {{"version": N}}.'
+        ) from error
 
 
 def create(store: Store, tables: Sequence[Table]) -> None:
@@ -57,7 +62,7 @@ def create(store: Store, tables: Sequence[Table]) -> None:
     for table in tables:
         empties = {store.current_file(table.name, EMPTY): INDEX_SCHEMA if table.in_parts else table.columns}
         if table.in_parts:
-            empties[store.part_file(table.name, EMPTY)] = _stored_columns(table)
+            empties[store.part_file(table.name, EMPTY)] = stored_columns(table)
         for path, columns in empties.items():
             if not path.exists():
                 write_table(path, columns.to_frame())
@@ -77,7 +82,7 @@ def upgrade(store: Store, tables: Sequence[Table]) -> bool:
         )
     with holding(store.folder, "upgrade"):
         if (stored := stored_format(store) or current) < current:
-            print(f"Upgrading {store.folder} from format {stored} to {current}, once.", file=sys.stderr)
+            say(f"Upgrading {store.folder} from format {stored} to {current}, once.")
             for table in tables:
                 if any(step.format > stored for step in table.migrations):
                     path_of = store.part_file if table.in_parts else store.current_file
@@ -96,10 +101,10 @@ def _migrate(path: Path, table: Table, stored: int, current: int) -> None:
         for step in steps:
             rows = step.rewrite(rows)
         recipe = {"recipe": metadata["recipe"]} if "recipe" in metadata else {}
-        write_table(path, _with_columns(rows, _stored_columns(table)), {**recipe, "format": str(current)})
+        write_table(path, _with_columns(rows, stored_columns(table)), {**recipe, "format": str(current)})
 
 
-def _stored_columns(table: Table) -> pl.Schema:
+def stored_columns(table: Table) -> pl.Schema:
     return pl.Schema({**table.columns, **BOOKKEEPING}) if table.in_parts else table.columns
 
 

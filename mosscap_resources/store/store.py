@@ -6,6 +6,7 @@ key in one part, so a result that was stored twice still counts once.
 
 import json
 import uuid
+from collections.abc import Set
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +25,7 @@ EMPTY = "_empty"
 Recipe = dict[str, object]
 """The named settings and files that a stage's results were made with."""
 FAILED: Recipe = {"check": "failed"}
+DAMAGED: Recipe = {"file": "damaged"}
 
 
 @dataclass(frozen=True)
@@ -117,27 +119,33 @@ class Store:
     def withdraw(self, name: str, partition: str) -> None:
         self.current_file(name, partition).unlink(missing_ok=True)
 
-    def sweep(self, stage: str, *, compact: bool = False) -> None:
-        """Delete parts that hold no current result.
+    def stored(self, stage: str) -> pl.DataFrame:
+        """An index of every stored result, current or not."""
+        parts = [self.part_file(stage, part) for part in self.parts(stage)]
+        if not parts:
+            return INDEX_SCHEMA.to_frame()
+        return pl.scan_parquet(parts, glob=False).select(*INDEX_SCHEMA).unique().collect(engine="streaming")
 
-        `compact` first rewrites those that hold some, and forgets which recordings crashed.
-        """
-        if compact:
-            for partition in self.partitions(stage):
-                self._compact(stage, partition)
-        live = {part for name in self.partitions(stage) for part in self.index(stage, name)["part"].unique()}
-        for part in set(self.parts(stage)) - live:
+    def sweep(self, stage: str, kept: Set[str] = frozenset()) -> None:
+        """Delete the parts that hold no current result and are not to be `kept`."""
+        live = {part for index in self.all_published(stage) for part in index["part"].unique()}
+        for part in set(self.parts(stage)) - live - kept:
             self.part_file(stage, part).unlink()
         for leftover in (self.folder / "parts" / stage).glob(f".*{PARTIAL_SUFFIX}"):
             leftover.unlink()
 
-    def _compact(self, stage: str, partition: str) -> None:
-        index = self.index(stage, partition).drop_nulls("part")
-        for (part,), keys in index.group_by("part"):
-            stored = pl.read_parquet(self.part_file(stage, part), columns=["key"], glob=False)
-            if stored["key"].n_unique() > keys.height:
-                index = index.update(self.add(stage, keys, self.read(stage, keys)), on="key")
-        self.publish(stage, partition, index, self.recipe(stage, partition) or {})
+    def compact(self, stage: str) -> None:
+        """Copy current results out of parts that also hold others, and forget which recordings crashed."""
+        sizes = dict(self.stored(stage).group_by("part").len().iter_rows())
+        for partition in self.partitions(stage):
+            by_part = self.index(stage, partition).group_by("part", maintain_order=True)
+            indexes = [
+                keys if keys.height == sizes[part] else self.add(stage, keys, self.read(stage, keys))
+                for (part,), keys in by_part
+                if part in sizes
+            ]
+            index = pl.concat([INDEX_SCHEMA.to_frame(), *indexes])
+            self.publish(stage, partition, index, self.recipe(stage, partition) or {})
 
     def part_file(self, stage: str, part: str) -> Path:
         return self.folder / "parts" / stage / f"{part}.parquet"

@@ -18,6 +18,11 @@ class Workers:
     settings: WorkerSettings
     compute: ComputeSettings
 
+    @property
+    def on_this_host(self) -> bool:
+        """Whether a run loads models of its own here. A cluster shares out its GPUs by itself."""
+        return self.settings.ray in ("", LOCAL)
+
     def prepare(self) -> None:
         if self.settings.ray and not find_spec("ray"):
             raise MosscapError(

@@ -6,6 +6,7 @@ import pytest
 
 from mosscap_assets.engine.wiring.instance import open_instance
 from mosscap_assets.project import Project
+from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.errors import MosscapError
 from tests.pipeline.workbench import write_speech
 from tests.resources.laion.checkpoints import write_checkpoints
@@ -20,7 +21,7 @@ NO_SCORE_LIMITS = ("quality.min_background_score=0", "quality.min_recording_scor
 
 def planned(bench, *settings):
     lines = bench.mosscap("plan", *(f"--set={setting}" for setting in settings)).splitlines()
-    return {line.split()[0] for line in lines} - {"Nothing"}
+    return {line.split()[0] for line in lines} & {stage.name for stage in GRAPH.stages}
 
 
 def run_count(bench):
@@ -106,16 +107,17 @@ def test_a_corpus_baseline_that_moves_recaptions_the_others_without_a_model(benc
 
 
 def test_a_renamed_file_changes_its_path_only(bench, ran):
-    before = bench.exported_bytes()
+    clips = {clip: clip.stat().st_ino for clip in bench.export.rglob("*.flac")}
     (bench.audio / "en" / "synthetic_workshop.ogg").rename(bench.audio / "en" / "a.ogg")
-    assert planned(bench) == {"raw_audio"}
+    assert planned(bench) == {"raw_audio", "training_prompts"}
     bench.run()
-    assert not ran and bench.exported_bytes() == before
+    assert not ran and {clip: clip.stat().st_ino for clip in bench.export.rglob("*.flac")} == clips
+    assert "en/a.ogg" in {row["source"] for row in bench.rows()}
     assert "a.ogg" in bench.column("SELECT parse_filename(source) FROM raw_audio")
 
 
 def test_another_scorer_redoes_scores_onward_and_going_back_needs_no_model_until_clean(bench, ran):
-    before, sentences = bench.exported_bytes(), bench.column("SELECT count(*) FROM sentence_scores")
+    before, sentences = bench.exported_bytes(card=False), bench.column("SELECT count(*) FROM sentence_scores")
     write_checkpoints(bench.root / "models")
     laion = (
         "scoring.scorer=laion",
@@ -132,9 +134,9 @@ def test_another_scorer_redoes_scores_onward_and_going_back_needs_no_model_until
 
     ran.clear()
     bench.run("scoring.scorer=toy", "baseline.source=reference")
-    assert set(ran) == BASELINE_ON and bench.exported_bytes() == before
+    assert set(ran) == BASELINE_ON and bench.exported_bytes(card=False) == before
 
-    bench.mosscap("clean")
+    bench.mosscap("clean", "--yes")
     assert planned(bench) == set()
     bench.run(*laion)
     assert len(ran["sentence_scores"]) == 2
@@ -186,15 +188,16 @@ def test_a_per_language_baseline_leaves_english_alone_and_a_corpus_one_needs_it(
     write_speech(bench.audio / "en" / "new.wav")
     with pytest.raises(MosscapError, match="out of date for en"):
         bench.mosscap("run", "--only", "de", "--set=baseline.source=corpus")
+    assert Project.open(bench.project).settings.baseline.source == "language"
 
 
 def test_a_saved_baseline_gives_the_same_captions(bench):
     bench.run(*CORPUS)
-    before = bench.exported_bytes()
+    before = bench.exported_bytes(card=False)
     bench.mosscap("save-baseline", bench.root / "saved.json")
     bench.run(f"baseline.source={bench.root / 'saved.json'}")
     assert bench.column("SELECT DISTINCT baseline FROM baseline_stats") == ["file"]
-    assert bench.exported_bytes() == before
+    assert bench.exported_bytes(card=False) == before
 
 
 def test_a_named_speakers_new_recording_redoes_their_captions_and_nobody_elses(bench, ran):

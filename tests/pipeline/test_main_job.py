@@ -150,12 +150,6 @@ def test_a_model_that_cannot_be_had_stops_the_run_before_any_work(bench, ran):
     assert not ran
 
 
-def test_new_inputs_do_not_inherit_the_old_ones_language(bench):
-    bench.mosscap("run", "--language", "English")
-    bench.mosscap("run", write_speech(bench.root / "other" / "de" / "a.wav").parents[1])
-    assert 'language = ""' in (bench.project / "mosscap.toml").read_text()
-
-
 @pytest.mark.parametrize("command", ["--help", "sql", "check", "run"])
 def test_light_commands_import_no_model_library_and_no_dagster(finished, command):
     arguments = {

@@ -1,18 +1,23 @@
 import errno
+import os
 import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 import pytest
 
+from mosscap_assets.engine.last_run import last_run
 from mosscap_assets.engine.wiring.instance import open_instance
 from mosscap_assets.project import Project
 from mosscap_assets.stages.alignments import Transcribe
 from mosscap_resources import files
-from mosscap_resources.errors import MosscapError
+from mosscap_resources.errors import UNREADABLE, BadRecording, MosscapError
+from mosscap_resources.store.locks import MODELS_LOCK, holding, is_busy
 from mosscap_resources.store.store import Store
+from tests.pipeline.dagster_user import DagsterUser, until
 from tests.pipeline.workbench import Workbench, write_speech
 
 
@@ -26,13 +31,14 @@ def test_a_killed_run_keeps_finished_parts_and_ends_with_the_same_export(finishe
         time.sleep(0.02)
     process.kill()
     process.communicate()
+    assert last_run(store).state == "killed"
 
     bench.run()
 
     assert bench.exported_bytes() == finished.exported_bytes()
     assert set(saved) <= set(store.index("alignments", "en")["part"]) and len(store.parts("alignments")) == 2
     with open_instance(Project.open(bench.project)) as instance:
-        assert sorted(run.status.value for run in instance.get_runs()) == ["FAILURE", *["SUCCESS"] * 3]
+        assert sorted(run.status.value for run in instance.get_runs()) == ["FAILURE", *["SUCCESS"] * 2]
 
 
 def test_a_disk_that_fills_at_any_write_loses_nothing(bench, monkeypatch):
@@ -101,6 +107,60 @@ def test_a_file_rewritten_during_a_run_is_not_stored_under_its_old_content(bench
         "morning"
         in bench.column("SELECT text FROM sentences WHERE source = ? ORDER BY start_s", str(path))[0]
     )
+
+
+def test_a_read_that_fails_once_is_not_remembered(bench, monkeypatch):
+    def fail(*_):
+        raise BadRecording(UNREADABLE, "Input/output error")
+
+    path = write_speech(bench.audio / "en" / "new.wav")
+    with monkeypatch.context() as patch, pytest.raises(MosscapError, match=r"new\.wav .* could not be read"):
+        patch.setattr("mosscap_resources.audio.decode.inspect_audio", fail)
+        bench.run()
+    assert last_run(Store.of_project(bench.project)).state == "failed"
+    bench.run()
+    assert bench.column("SELECT count(*) FROM sentences WHERE source = ?", str(path)) == [1]
+    assert last_run(Store.of_project(bench.project)).state == "finished"
+
+
+def test_files_of_the_store_that_were_cut_short_are_named_and_redone(bench, ran):
+    before, store = bench.exported_bytes(), Store.of_project(bench.project)
+    part = store.part_file("sentence_scores", store.parts("sentence_scores")[0])
+    cut = [part, store.current_file("alignments", "en"), store.current_file("named_speakers", "en")]
+    empties = [store.current_file("captions", "_empty"), store.part_file("captions", "_empty")]
+    for path, size in zip([*cut, *empties], (300, 0, 4, 20, 20), strict=True):
+        os.truncate(path, size)
+    for _ in range(2):
+        planned = bench.mosscap("plan")
+        assert all(f"{path.relative_to(bench.project)} was damaged" in planned for path in cut)
+    with pytest.raises(MosscapError, match="Redo it first"):
+        bench.mosscap("clean", "--yes")
+    bench.run()
+    assert set(ran) == {"sentence_scores"} and bench.exported_bytes() == before
+    assert "Nothing to do" in bench.mosscap("plan")
+
+
+def test_clean_keeps_what_an_unfinished_run_has_stored(bench, ran):
+    Store.of_project(bench.project).withdraw("alignments", "en")
+    assert "deletes" not in bench.mosscap("clean")
+    bench.run()
+    assert not ran
+
+
+def test_a_run_waits_while_another_has_models_loaded(bench, ran):
+    bench.edit("mosscap.toml", "warmth = 3", "warmth = 4")
+    with open_instance(Project.open(bench.project)) as instance, ThreadPoolExecutor() as pool:
+        with holding(bench.project / "store", MODELS_LOCK):
+            run = pool.submit(DagsterUser(bench, instance).materialize, ["sentence_scores"], "en")
+            until(
+                lambda: any(
+                    "Waiting" in each.user_message
+                    for each in instance.all_logs(instance.get_runs(limit=1)[0].run_id)
+                )
+            )
+            assert not ran
+        assert run.result().success and set(ran) == {"sentence_scores"}
+    assert not is_busy(bench.project / "store")
 
 
 def test_a_newer_format_is_refused(bench):

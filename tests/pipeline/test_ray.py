@@ -77,7 +77,7 @@ def test_a_cluster_that_loses_workers_gives_the_local_result(real, ray_cluster, 
     assert "Nothing to do" in bench.run()
 
     monkeypatch.undo()
-    bench.mosscap("clean")
+    bench.mosscap("clean", "--yes")
     bench.run()
     assert bench.column("SELECT count(*) FROM rejections WHERE reason = 'crashed_worker'") == [0]
     assert len(bench.rows()) == len(real.rows()) + 1

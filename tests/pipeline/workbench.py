@@ -60,11 +60,11 @@ class Workbench:
     def export(self):
         return self.project / "export"
 
-    def mosscap(self, command, *arguments):
+    def mosscap(self, command, *arguments, typed=None, exit_code=0):
         """In this process, so that models load once. Errors for users are raised as they are."""
         line = [command, "-p", str(self.project), *map(str, arguments)]
-        result = CliRunner().invoke(app, line, catch_exceptions=False)
-        assert result.exit_code == 0, result.output
+        result = CliRunner().invoke(app, line, input=typed, catch_exceptions=False)
+        assert result.exit_code == exit_code, result.output
         return result.output
 
     def run(self, *settings):
@@ -86,8 +86,12 @@ class Workbench:
     def rows(self, name="train.jsonl"):
         return [json.loads(line) for line in (self.export / name).read_text("utf-8").splitlines()]
 
-    def exported_bytes(self):
-        files = sorted(path for path in self.export.rglob("*") if path.is_file())
+    def exported_bytes(self, card=True):
+        """The card lists the settings, and the ledger lists the card."""
+        left_out = () if card else ("README.md", ".mosscap-files")
+        files = sorted(
+            path for path in self.export.rglob("*") if path.is_file() and path.name not in left_out
+        )
         return {str(path.relative_to(self.export)): path.read_bytes() for path in files}
 
     def edit(self, name, old, new):

@@ -1,111 +1,160 @@
-"""A Dagster asset from a stage's declaration."""
+"""A Dagster asset from each stage's declaration, and one for each output."""
 
-from collections.abc import Generator, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import dagster as dg
-import polars as pl
 
 from mosscap_assets.engine.graph import Graph
-from mosscap_assets.engine.lineage import Lineage, P
+from mosscap_assets.engine.last_run import noting_the_end
+from mosscap_assets.engine.lineage import P
 from mosscap_assets.engine.stage import Stage
-from mosscap_assets.engine.wiring.metadata import describe
+from mosscap_assets.engine.vanished import ANYWHERE
+from mosscap_assets.engine.wiring.history import Report, offenders_metadata
 from mosscap_assets.engine.wiring.resources import STORE, as_configured, used_by
+from mosscap_assets.engine.wiring.specs import Specs
+from mosscap_assets.engine.wiring.work import Work, refuse_offenders
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.store.locks import holding
-from mosscap_resources.store.store import INDEX_SCHEMA
+from mosscap_resources.languages import normalize_language
+from mosscap_resources.progress import also_logging
+from mosscap_resources.store.store import EVERY_LANGUAGE
 
-LANGUAGE = "language"
-LANGUAGES = dg.DynamicPartitionsDefinition(name=LANGUAGE)
 MODEL_POOL = "models"
-OFFENDERS_SHOWN = 5
-LANGUAGE_CHOICE = {
-    "only": dg.Field(
-        [str], default_value=[], description="Language codes to bring up to date. Empty: all that are ready."
-    )
-}
+STARTED_FROM, COMMAND_LINE = "mosscap/started_from", "command line"
+"""A tag on the runs that mosscap plans itself. They come in the plan's order, and end with the outputs."""
+BACKFILL = "dagster/backfill"
+ONLY = dg.Field(
+    [str], default_value=[], description="Language codes, for a run that has no language of its own."
+)
+FORGET = dg.Field(bool, default_value=False, description="Confirms that vanished folders are gone for good.")
 
 Events = Iterator[dg.MaterializeResult | dg.AssetCheckResult]
 
 
-def define_assets(graph: Graph[P], project: P) -> list[dg.AssetsDefinition]:
-    """Their code versions come from the project's settings, which is how the UI sees an edit."""
-    versions = graph.code_versions(project)
-    return [_define(graph, project, stage, versions[stage.name]) for stage in graph.stages]
+def define_assets(graph: Graph[P], project: P, specs: Specs, refusal: str = "") -> list[dg.AssetsDefinition]:
+    """Given a `refusal`, every run fails with it."""
 
+    def define(
+        name: str, stage: Stage[P], events: Callable[[Work[P], Stage[P]], Events]
+    ) -> dg.AssetsDefinition:
+        is_output = name != stage.name
+        resources = used_by(*graph.stages) if is_output else used_by(stage)
 
-def _define(graph: Graph[P], project: P, stage: Stage[P], version: str) -> dg.AssetsDefinition:
-    @dg.asset(
-        name=stage.name,
-        description=stage.description,
-        deps=[read.name for read in stage.reads],
-        code_version=version,
-        partitions_def=LANGUAGES if stage.per_language else None,
-        pool=MODEL_POOL if stage.on_workers else None,
-        config_schema=None if stage.on_workers else LANGUAGE_CHOICE,
-        required_resource_keys={STORE, *(resource.name for resource in used_by(stage))},
-        check_specs=[
-            dg.AssetCheckSpec(check.name, asset=stage.name, description=check.description, blocking=True)
-            for check in stage.checks
-        ],
-        group_name="mosscap",
-        kinds={"duckdb"},
-    )
-    def asset(context: dg.AssetExecutionContext) -> Events:
-        language = context.partition_key if stage.per_language else None
-        only = [language] if language else (context.op_execution_context.op_config or {}).get("only", [])
-        try:
-            configured = as_configured(project, context.resources, used_by(stage))
-            with holding(project.store.folder, stage.lock(language)):
-                lineage = graph.lineage(configured)
-                outcome = stage.materialize(lineage, only)
-                metadata: dict[str, Any] = {"computed": outcome.computed, "reused": outcome.reused}
-                if stage is graph.inputs:
-                    _set_partitions(context.instance, outcome.languages)
-                    metadata["languages"] = ", ".join(outcome.languages)
-                checked = yield from _checked(stage, lineage, outcome.languages)
-                for name, value in (stage.output.write(lineage) if stage.output else {}).items():
-                    metadata[name] = dg.MetadataValue.path(value) if isinstance(value, Path) else value
-                yield dg.MaterializeResult(
-                    data_version=dg.DataVersion(outcome.version),
-                    metadata=metadata | describe(stage, lineage, language),
-                    check_results=checked,
-                )
-        except MosscapError as error:
-            # A user's error is a plain failure, and trying again would not help.
-            raise dg.Failure(str(error), allow_retries=False) from error
-
-    return asset
-
-
-def _checked(
-    stage: Stage[P], lineage: Lineage[P], languages: Sequence[str]
-) -> Generator[dg.AssetCheckResult, None, list[dg.AssetCheckResult]]:
-    """Return the checks' results if all pass. One that fails is reported at once, and stops the run."""
-    passed = []
-    for check in stage.checks:
-        indexes = (lineage.store.index(stage.name, language) for language in languages)
-        with lineage.connect() as connection:
-            connection.register(
-                "recordings", pl.concat([INDEX_SCHEMA.to_frame(), *indexes])[["recording_id"]]
-            )
-            offenders = connection.sql(check.offenders).limit(OFFENDERS_SHOWN).pl().to_dicts()
-        result = dg.AssetCheckResult(
-            check_name=check.name, passed=not offenders, metadata={"first offenders": offenders}
+        @dg.multi_asset(
+            name=name,
+            specs=[specs[name]],
+            pool=MODEL_POOL if stage.on_workers else None,
+            config_schema={"forget_missing": FORGET} if stage is graph.inputs else {"only": ONLY},
+            required_resource_keys={STORE, *(resource.name for resource in resources)},
+            check_specs=[
+                dg.AssetCheckSpec(check.name, asset=name, description=check.description, blocking=True)
+                for check in (() if is_output else stage.checks)
+            ],
         )
-        if offenders:
-            for language in languages:
-                lineage.store.mark_failed(stage.name, language)
-            yield result
-            raise MosscapError(
-                f"The check {check.name} failed on {stage.name}: {offenders[0]}. {check.description}"
-            )
-        passed.append(result)
-    return passed
+        def asset(context: dg.AssetExecutionContext) -> Events:
+            is_whole_run = context.run.tags.get(STARTED_FROM) != COMMAND_LINE
+            try:
+                if refusal:
+                    raise MosscapError(refusal)
+                configured = as_configured(project, context.resources, resources)
+                with (
+                    noting_the_end(project.store) if is_whole_run else nullcontext(),
+                    also_logging(context.log.info),
+                ):
+                    yield from events(
+                        Work(graph, configured, specs, getattr(context.resources, STORE), context), stage
+                    )
+            except MosscapError as error:
+                # A user's error is a plain failure, and trying again would not help.
+                raise dg.Failure(str(error), allow_retries=False) from error
+
+        return asset
+
+    return [
+        define(graph.inputs.name, graph.inputs, _list_inputs),
+        *(define(stage.name, stage, _make_languages) for stage in graph.later),
+        *(define(name, stage, _write_output) for name, stage in graph.outputs.items()),
+    ]
 
 
-def _set_partitions(instance: dg.DagsterInstance, languages: Sequence[str]) -> None:
-    instance.add_dynamic_partitions(LANGUAGE, languages)
-    for gone in set(instance.get_dynamic_partitions(LANGUAGE)) - set(languages):
-        instance.delete_dynamic_partition(LANGUAGE, gone)
+def _list_inputs(work: Work[P], stage: Stage[P]) -> Events:
+    removed = ANYWHERE if _config(work, "forget_missing") else ()
+    yield from _results(work, stage, None, work.make(stage, None, removed))
+
+
+def _make_languages(work: Work[P], stage: Stage[P]) -> Events:
+    context, only = work.context, _only(work)
+    own = context.partition_key if context.has_partition_key else None
+    if own and own != EVERY_LANGUAGE:
+        if only and own not in only:
+            raise MosscapError(f"This run is for the partition {own}, which `only` leaves out.")
+        report = work.make(stage, own)
+    else:
+        report = _make_each(work, stage, only or work.graph.lineage(work.project).languages)
+    yield from _results(work, stage, own, report)
+    selected = context.run.asset_selection
+    if (
+        stage.output
+        and STARTED_FROM not in context.run.tags
+        and selected
+        and dg.AssetKey(stage.output.asset) not in selected
+    ):
+        work.record(stage.output.asset, None, work.write(stage))
+        work.name_what_is_left()
+
+
+def _make_each(work: Work[P], stage: Stage[P], languages: Sequence[str]) -> Report:
+    for language in languages:
+        report = work.make(stage, language)
+        work.record(stage.name, language, report)
+        refuse_offenders(stage, report.offenders)
+    return Report(
+        EVERY_LANGUAGE, {"languages": ", ".join(languages)}, {check.name: [] for check in stage.checks}
+    )
+
+
+def _write_output(work: Work[P], stage: Stage[P]) -> Events:
+    assert stage.output
+    context = work.context
+    if not (context.has_partition_key or {BACKFILL, STARTED_FROM} & set(context.run.tags)):
+        work.catch_up(_only(work))
+    report = work.write(stage)
+    if STARTED_FROM not in context.run.tags:
+        work.name_what_is_left()
+    yield _materialized(work, stage.output.asset, None, report)
+
+
+def _results(work: Work[P], stage: Stage[P], language: str | None, report: Report) -> Events:
+    """A check that fails is reported at once, and stops the run."""
+    checks = [
+        dg.AssetCheckResult(check_name=name, passed=not rows, metadata=offenders_metadata(rows))
+        for name, rows in report.offenders.items()
+    ]
+    if not all(check.passed for check in checks):
+        yield from checks
+        refuse_offenders(stage, report.offenders)
+    yield _materialized(work, stage.name, language, report, checks)
+
+
+def _materialized(
+    work: Work[P],
+    asset: str,
+    language: str | None,
+    report: Report,
+    checks: Sequence[dg.AssetCheckResult] = (),
+) -> dg.MaterializeResult:
+    return dg.MaterializeResult(
+        data_version=dg.DataVersion(report.version),
+        metadata=report.metadata,
+        check_results=checks,
+        tags=work.history.provenance(asset, language),
+    )
+
+
+def _config(work: Work[P], key: str) -> Any:
+    return work.context.op_execution_context.op_config[key]
+
+
+def _only(work: Work[P]) -> list[str]:
+    return list(map(normalize_language, _config(work, "only")))

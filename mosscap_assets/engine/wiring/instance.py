@@ -1,6 +1,6 @@
 """The Dagster instance inside a project folder, shared by the command line and the UI."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -10,14 +10,16 @@ from platformdirs import user_cache_path
 from mosscap_assets.engine.graph import Graph
 from mosscap_assets.engine.lineage import P, ProjectLike
 from mosscap_assets.engine.plan import Run
-from mosscap_assets.engine.wiring.assets import LANGUAGE, define_assets
+from mosscap_assets.engine.wiring.assets import COMMAND_LINE, STARTED_FROM, define_assets
 from mosscap_assets.engine.wiring.resources import define_resources
+from mosscap_assets.engine.wiring.specs import LANGUAGE, asset_specs
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.files import write_text
 from mosscap_resources.keys import digest
+from mosscap_resources.store.locks import RUN_LOCK, is_held
 
-STARTED_FROM = "mosscap/started_from"
-COMMAND_LINE_TAG = {STARTED_FROM: "command line"}
+COMMAND_LINE_TAG = {STARTED_FROM: COMMAND_LINE}
+GOING = [dg.DagsterRunStatus[name] for name in ("QUEUED", "STARTING", "STARTED")]
 QUIET = {"console": {"config": {"log_level": "CRITICAL"}}}
 DAGSTER_YAML = """\
 # Dagster's settings for this project. mosscap writes this file once; it is yours to edit.
@@ -51,23 +53,38 @@ def open_instance(project: ProjectLike) -> dg.DagsterInstance:
     return dg.DagsterInstance.from_config(str(dagster_home(project)))
 
 
-def fail_abandoned_runs(instance: dg.DagsterInstance, tags: dict[str, str]) -> None:
+def latest_run(instance: dg.DagsterInstance, tags: dict[str, str] | None = None) -> dg.RunRecord | None:
+    """The one whose status changed last."""
+    records = instance.get_run_records(dg.RunsFilter(tags=tags), limit=1, order_by="update_timestamp")
+    return records[0] if records else None
+
+
+def fail_runs(instance: dg.DagsterInstance, tags: dict[str, str]) -> None:
     """A killed run stays "started" and would hold the model pool for ever. Call only when none is alive."""
     going = [dg.DagsterRunStatus[name] for name in ("STARTING", "STARTED", "CANCELING")]
     for run in instance.get_runs(dg.RunsFilter(statuses=going, tags=tags)):
         instance.report_run_failed(run, "Its process was killed. Finished work was kept.")
 
 
+def fail_abandoned_runs(instance: dg.DagsterInstance, project: ProjectLike) -> None:
+    """Those of the command line, which holds a lock for as long as it lives."""
+    if not is_held(project.store.folder, RUN_LOCK):
+        fail_runs(instance, COMMAND_LINE_TAG)
+
+
 @contextmanager
-def launcher(graph: Graph[P], project: P, only: Sequence[str]) -> Iterator[Callable[[Run], None]]:
+def launcher(graph: Graph[P], project: P, *, forget_missing: bool) -> Iterator[Callable[[Run], None]]:
     """Materialises assets in this process, on the instance that the UI shows."""
-    assets, resources = define_assets(graph, project), define_resources(graph, project)
-    configs = {stage.name: {"config": {"only": list(only)}} for stage in graph.stages if not stage.on_workers}
+    assets = define_assets(graph, project, asset_specs(graph, project, graph.code_versions(project)))
+    resources = define_resources(graph, project)
 
     def launch(run: Run) -> None:
         if run.language:  # listing the inputs adds them, but the history may have been deleted since
             instance.add_dynamic_partitions(LANGUAGE, [run.language])
-        ops = {name: config for name, config in configs.items() if name in run.assets}
+        ops = {
+            name: {"config": {"forget_missing": forget_missing}}
+            for name in {graph.inputs.name} & {*run.assets}
+        }
         try:
             dg.materialize(
                 assets,
@@ -84,5 +101,5 @@ def launcher(graph: Graph[P], project: P, only: Sequence[str]) -> Iterator[Calla
             raise MosscapError("stopped. Finished work is kept; run again to go on.") from interruption
 
     with open_instance(project) as instance:
-        fail_abandoned_runs(instance, COMMAND_LINE_TAG)
+        fail_runs(instance, COMMAND_LINE_TAG)
         yield launch

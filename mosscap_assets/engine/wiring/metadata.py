@@ -1,15 +1,16 @@
 """What Dagster's UI shows of an asset: its columns, row count, a preview and plots."""
 
 import base64
-import re
 from html import escape
 from typing import Any
 
 import dagster as dg
+import duckdb
 import polars as pl
 
 from mosscap_assets.engine.lineage import Lineage, P
 from mosscap_assets.engine.stage import Charts, Stage
+from mosscap_resources.markdown import as_text
 
 PREVIEW_ROWS, PREVIEW_COLUMNS, PREVIEW_CHARACTERS = 5, 9, 160
 
@@ -18,8 +19,7 @@ def describe(stage: Stage[P], lineage: Lineage[P], language: str | None) -> dict
     with lineage.connect() as connection:
         rows = connection.view(stage.name)
         if language:
-            connection.register("own", lineage.store.index(stage.name, language))
-            rows = connection.sql(f"FROM {stage.name} SEMI JOIN own USING (recording_id)")
+            rows = _of_language(connection, stage, lineage, language)
         columns = [
             dg.TableColumn(name, str(kind)) for name, kind in zip(rows.columns, rows.types, strict=True)
         ]
@@ -31,6 +31,18 @@ def describe(stage: Stage[P], lineage: Lineage[P], language: str | None) -> dict
         return metadata | {name: _plots(charts) for name, charts in stage.charts(rows).items()}
 
 
+def _of_language(
+    connection: duckdb.DuckDBPyConnection, stage: Stage[P], lineage: Lineage[P], language: str
+) -> duckdb.DuckDBPyRelation:
+    own = lineage.store.published(stage.name, stage.partition(lineage.project, language))
+    connection.register("own", own)
+    if stage.tables[0].in_parts:
+        return connection.sql(f"FROM {stage.name} SEMI JOIN own USING (recording_id)")
+    return connection.sql(
+        f"SELECT {stage.shown} FROM own stored_{stage.name} {stage.joined} WHERE {stage.kept}"
+    )
+
+
 def _table(rows: pl.DataFrame) -> str:
     rows = rows[:, :PREVIEW_COLUMNS]
     lines = [map(_cell, rows.columns), ["---"] * rows.width, *(map(_cell, row) for row in rows.iter_rows())]
@@ -39,10 +51,7 @@ def _table(rows: pl.DataFrame) -> str:
 
 def _cell(value: object) -> str:
     text = f"{value:.2f}" if isinstance(value, float) else "" if value is None else str(value)
-    # Transcripts and file names are not Markdown.
-    return re.sub(
-        r"[^\w ]|_", lambda match: f"&#{ord(match[0])};", " ".join(text.split())[:PREVIEW_CHARACTERS]
-    )
+    return as_text(text[:PREVIEW_CHARACTERS])
 
 
 def _plots(plots: Charts) -> dg.MarkdownMetadataValue:

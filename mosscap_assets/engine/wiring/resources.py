@@ -1,17 +1,19 @@
 """The store, and each declared resource, as Dagster shows and configures them."""
 
 from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
-from pydantic import Field, create_model
+from pydantic import Field, PrivateAttr, create_model
 
 from mosscap_assets.engine.graph import Graph
 from mosscap_assets.engine.lineage import P
 from mosscap_assets.engine.stage import WORKERS, Resource, Stage
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.section import Section
+from mosscap_resources.store.locks import MODELS_LOCK, holding
 from mosscap_resources.store.store import Store
 
 STORE = "store"
@@ -21,20 +23,30 @@ class StoreResource(dg.ConfigurableResource):
     """The project's results: immutable Parquet parts, under DuckDB views."""
 
     folder: str = Field(description="The folder `store` in the project.")
+    _held: ExitStack = PrivateAttr(default_factory=ExitStack)
 
     def open(self) -> Store:
         return Store(Path(self.folder))
 
+    def take_models(self) -> None:
+        """Wait until no other run has models loaded. The turn lasts to the end of the run, as they do."""
+        self._held.enter_context(holding(Path(self.folder), MODELS_LOCK))
 
-def used_by(stage: Stage[P]) -> list[Resource[P]]:
+    def teardown_after_execution(self, context: dg.InitResourceContext) -> None:
+        self._held.close()
+
+
+def used_by(*stages: Stage[P]) -> list[Resource[P]]:
     """A stage's keys follow the models of the stages before it, so it needs their settings too."""
-    models = [resource for each in (*stage.ancestors, stage) for resource in each.resources]
+    models = [
+        resource for stage in stages for each in (*stage.ancestors, stage) for resource in each.resources
+    ]
     return list(dict.fromkeys([*models, WORKERS]))
 
 
 def define_resources(graph: Graph[P], project: P) -> dict[str, dg.ConfigurableResource]:
     resources: dict[str, dg.ConfigurableResource] = {STORE: StoreResource(folder=str(project.store.folder))}
-    for each in dict.fromkeys(resource for stage in graph.stages for resource in used_by(stage)):
+    for each in used_by(*graph.stages):
         tables: dict[str, Any] = {
             table: _config(getattr(project.settings, table)) for table in each.tables(project)
         }

@@ -9,7 +9,9 @@ from mosscap_assets.engine.automation import AutomationSettings
 from mosscap_assets.engine.graph import Graph
 from mosscap_assets.engine.lineage import P
 from mosscap_assets.engine.plan import plan, waves
-from mosscap_assets.engine.wiring.instance import STARTED_FROM
+from mosscap_assets.engine.wiring.assets import STARTED_FROM
+from mosscap_assets.engine.wiring.instance import GOING, latest_run
+from mosscap_assets.engine.wiring.marks import has_work
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.keys import digest
 
@@ -18,7 +20,7 @@ REFRESH_TAG = {STARTED_FROM: JOB}
 FOLLOWS = "mosscap/follows_refresh"
 NIGHTLY = "0 2 * * *"
 TICK_S = 15
-GOING = [dg.DagsterRunStatus[name] for name in ("QUEUED", "STARTING", "STARTED")]
+FIRST_RETRY_S, LONGEST_RETRY_S = 60, 3600
 STOPPED = [dg.DagsterRunStatus.FAILURE, dg.DagsterRunStatus.CANCELED]
 STILL_GOING = dg.SkipReason("The last refresh is still going.")
 
@@ -60,16 +62,20 @@ def define_triggers(graph: Graph[P], project: P, automation: AutomationSettings)
         default_status=dg.DefaultSensorStatus["RUNNING" if automation.watch else "STOPPED"],
     )
     def watch_inputs(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipReason:
-        """Picks up new audio and edited settings, once no file is still being copied."""
+        """Picks up any change, once no file is still being copied, and tries again after a failure."""
         now = state(context.instance)
         if isinstance(now, dg.SkipReason):
             return now
-        if now == context.cursor:
-            return dg.SkipReason("Nothing has changed.")
-        return dg.SensorResult([dg.RunRequest()], cursor=now)
+        seen, _, count = (context.cursor or "").partition(" ")
+        tries = int(count or 0) if now == seen else 0
+        if now == seen and not has_work(context.instance):
+            return dg.SensorResult(skip_reason="Nothing has changed.", cursor=now)
+        if (wait_s := _retry_in_s(context.instance, tries)) > 0:
+            return dg.SkipReason(f"The last refresh left work undone. Trying again in {wait_s:.0f} s.")
+        return dg.SensorResult([dg.RunRequest()], cursor=f"{now} {tries + 1}")
 
     @dg.sensor(
-        asset_selection=[stage.name for stage in graph.later],
+        asset_selection=[*(stage.name for stage in graph.later), *graph.outputs],
         minimum_interval_seconds=5,
         default_status=dg.DefaultSensorStatus.RUNNING,
     )
@@ -81,7 +87,8 @@ def define_triggers(graph: Graph[P], project: P, automation: AutomationSettings)
         refresh, left = json.loads(context.cursor or "[null, []]")
         done = dg.RunsFilter(job_name=JOB, statuses=[dg.DagsterRunStatus.SUCCESS])
         if (latest := instance.get_runs(done, limit=1)) and latest[0].run_id != refresh:
-            refresh, left = latest[0].run_id, waves(graph, plan(graph, project.reopened()))
+            now = project.reopened()
+            refresh, left = latest[0].run_id, waves(graph, now, plan(graph, now))
         elif not left or _any_run(instance, {FOLLOWS: refresh}, STOPPED):
             return dg.SkipReason("No new refresh.")
         requests = [
@@ -98,6 +105,13 @@ def define_triggers(graph: Graph[P], project: P, automation: AutomationSettings)
     return dg.Definitions(
         jobs=[job], schedules=[scheduled_refresh], sensors=[watch_inputs, runs_after_refresh]
     )
+
+
+def _retry_in_s(instance: dg.DagsterInstance, tries: int) -> float:
+    """The wait doubles with each refresh that left work undone."""
+    if not (tries and (last := latest_run(instance, REFRESH_TAG))):
+        return 0
+    return (last.end_time or 0) + min(FIRST_RETRY_S * 2 ** (tries - 1), LONGEST_RETRY_S) - time.time()
 
 
 def _any_run(instance: dg.DagsterInstance, tags: dict[str, str], statuses: list[dg.DagsterRunStatus]) -> bool:

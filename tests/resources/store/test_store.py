@@ -39,7 +39,8 @@ def test_a_recording_with_no_rows_still_counts_as_done(store):
 def test_compacting_keeps_current_results_and_frees_the_rest(store):
     index = store.add("stage", keys("a", "b"), rows(("a", 1), ("b", 2)))
     store.publish("stage", "en", index.head(1), {"x": 1})
-    store.sweep("stage", compact=True)
+    store.compact("stage")
+    store.sweep("stage")
     assert store.read("stage", store.index("stage", "en")).rows() == [("a", 1)]
     assert store.locate("stage", "en", keys("b"))["part"].to_list() == [None]
     assert store.recipe("stage", "en") == {"x": 1}

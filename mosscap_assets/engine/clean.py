@@ -1,0 +1,67 @@
+"""Frees the stored results that nothing needs any more."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import NamedTuple
+
+import polars as pl
+
+from mosscap_assets.engine.graph import Graph
+from mosscap_assets.engine.lineage import Lineage, P
+from mosscap_assets.engine.recording_stage import ModelStage
+from mosscap_assets.engine.stage import SHARED_LOCK
+from mosscap_resources.store.locks import MODELS_LOCK, RUN_LOCK, holding
+from mosscap_resources.store.store import INDEX_SCHEMA
+
+
+class Spare(NamedTuple):
+    """Results of a model that would have to be made again, should they be wanted."""
+
+    label: str
+    recordings: int
+    seconds: float
+
+
+def clean(graph: Graph[P], project: P, confirm: Callable[[list[Spare]], None]) -> int:
+    """Delete them unless `confirm` raises, forget crashes, and return the bytes freed."""
+    store, languages = project.store, graph.lineage(project).languages
+    own = sorted({stage.lock(language) for stage in graph.later for language in languages} - {SHARED_LOCK})
+    with ExitStack() as locks:
+        for name in (RUN_LOCK, MODELS_LOCK, SHARED_LOCK, *own):
+            locks.enter_context(holding(store.folder, name))
+        lineage = graph.lineage(project)
+        graph.refuse_damage(lineage)
+        models = [stage for stage in graph.later if isinstance(stage, ModelStage)]
+        awaited = {stage.name: _awaited(stage, lineage) for stage in models}
+        durations = graph.inputs.durations(store)
+        spare = [_spare(stage, lineage, awaited[stage.name], durations) for stage in models]
+        confirm([each for each in spare if each.recordings])
+        before = store.size()
+        for table in graph.tables:
+            if table.in_parts:
+                kept = awaited.get(table.name, set())
+                store.compact(table.name)
+                store.sweep(table.name, kept)
+        return before - store.size()
+
+
+def _awaited(stage: ModelStage[P], lineage: Lineage[P]) -> set[str]:
+    """The parts that the next run will reuse though they are not current, such as a killed run's."""
+    store, parts = lineage.store, set()
+    for language in lineage.languages:
+        found = store.locate(stage.name, language, stage.wanted(lineage, language))
+        parts.update(found.join(store.index(stage.name, language), on="key", how="anti")["part"].drop_nulls())
+    return parts
+
+
+def _spare(stage: ModelStage[P], lineage: Lineage[P], awaited: set[str], durations: pl.DataFrame) -> Spare:
+    stored = lineage.store.stored(stage.name)
+    kept = pl.concat(
+        [
+            INDEX_SCHEMA.to_frame(),
+            *lineage.store.all_published(stage.name),
+            stored.filter(pl.col("part").is_in(awaited)),
+        ]
+    )
+    spare = stored.unique("key").join(kept, on="key", how="anti").join(durations, "recording_id", "left")
+    return Spare(stage.label, spare["recording_id"].n_unique(), float(spare["duration_s"].sum()))

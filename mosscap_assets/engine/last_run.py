@@ -1,0 +1,43 @@
+"""How the latest run ended, for pages that must not import Dagster."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Literal, NamedTuple
+
+from mosscap_resources.store.locks import is_busy
+from mosscap_resources.store.store import Store
+
+State = Literal["none", "going", "finished", "failed", "killed"]
+FILE = "locks/last-run.json"
+
+
+class LastRun(NamedTuple):
+    state: State
+    message: str = ""
+
+
+def last_run(store: Store) -> LastRun:
+    if is_busy(store.folder):
+        return LastRun("going")
+    try:
+        return LastRun(*json.loads((store.folder / FILE).read_bytes()))
+    except (FileNotFoundError, ValueError):
+        return LastRun("none")
+
+
+@contextmanager
+def noting_the_end(store: Store) -> Iterator[None]:
+    """For work that holds a lock. It counts as killed until it says otherwise."""
+    _note(store, LastRun("killed"))
+    try:
+        yield
+    except Exception as error:
+        _note(store, LastRun("failed", str(error)))
+        raise
+    _note(store, LastRun("finished"))
+
+
+def _note(store: Store, run: LastRun) -> None:
+    with suppress(OSError):  # a full disk is reported by the work itself
+        (store.folder / FILE).write_text(json.dumps(run))

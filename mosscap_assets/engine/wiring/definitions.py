@@ -1,0 +1,37 @@
+"""All of a project's Dagster definitions."""
+
+import dagster as dg
+
+from mosscap_assets.engine.automation import AutomationSettings
+from mosscap_assets.engine.graph import Graph
+from mosscap_assets.engine.lineage import P
+from mosscap_assets.engine.wiring.assets import define_assets
+from mosscap_assets.engine.wiring.marks import define_marks
+from mosscap_assets.engine.wiring.resources import define_resources
+from mosscap_assets.engine.wiring.specs import asset_specs
+from mosscap_assets.engine.wiring.triggers import define_triggers
+from mosscap_resources.errors import MosscapError
+
+
+def define_project(
+    graph: Graph[P], project: P, automation: AutomationSettings, refusal: str = ""
+) -> dg.Definitions:
+    """A slip in one of the project's files leaves the graph standing, and every run fails with it."""
+    versions = dict.fromkeys((stage.name for stage in graph.stages), "unknown")
+    if not refusal:
+        try:
+            graph.set_up(project)
+            versions = graph.code_versions(project)
+        except MosscapError as error:
+            refusal = str(error)
+    specs = asset_specs(graph, project, versions)
+    return dg.Definitions.merge(
+        dg.Definitions(
+            define_assets(graph, project, specs, refusal),
+            resources=define_resources(graph, project),
+            # One process a run, so that its stages share their loaded models.
+            executor=dg.in_process_executor,
+        ),
+        define_marks(graph, project, specs),
+        define_triggers(graph, project, automation),
+    )

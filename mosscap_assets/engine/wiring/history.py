@@ -1,0 +1,112 @@
+"""What Dagster's history holds of each asset, and adding what was made outside the asset's own step."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import dagster as dg
+
+from mosscap_assets.engine.wiring.specs import LANGUAGE, LANGUAGES, SOURCES, Specs
+from mosscap_resources.keys import digest
+from mosscap_resources.store.store import EVERY_LANGUAGE
+
+# The tags by which Dagster tells whether a materialisation is still in sync.
+DATA_VERSION, CODE_VERSION = "dagster/data_version", "dagster/code_version"
+INPUT_VERSION, INPUT_POINTER = "dagster/input_data_version", "dagster/input_event_pointer"
+NOTHING_DUE = "nothing due"
+"""A source's version at rest. Every materialisation names it, so is unsynced exactly while work is due."""
+
+
+class Report(NamedTuple):
+    """What Dagster shows of one language of an asset."""
+
+    version: str
+    metadata: dict[str, Any]
+    offenders: dict[str, list[dict[str, Any]]]
+    """The first rows that break each check."""
+
+
+class History:
+    """Remembers what it has read, so take a new one for each question."""
+
+    def __init__(self, instance: dg.DagsterInstance, specs: Specs) -> None:
+        self._instance, self._specs = instance, specs
+        self._latest: dict[tuple[str, str | None], dg.EventLogRecord | None] = {}
+
+    def latest(self, asset: str, language: str | None = None) -> dg.EventLogRecord | None:
+        """Its last materialisation, of any language if none is given."""
+        if (asset, language) not in self._latest:
+            chosen = dg.AssetRecordsFilter(
+                dg.AssetKey(asset), asset_partitions=[language] if language else None
+            )
+            records = self._instance.fetch_materializations(chosen, limit=1).records
+            self._latest[asset, language] = records[0] if records else None
+        return self._latest[asset, language]
+
+    def provenance(self, asset: str, language: str | None) -> dict[str, str]:
+        """The tags of a materialisation made now. Dagster's own date from before the step's work."""
+        tags = self._versions(asset, language)
+        for dep in self._specs[asset].deps:
+            latest = self.latest(name := dep.asset_key.to_user_string())
+            tags[f"{INPUT_POINTER}/{name}"] = str(latest.storage_id) if latest else "NULL"
+        return tags
+
+    def record(self, asset: str, language: str | None, report: Report, description: str) -> None:
+        if not any(report.offenders.values()):
+            tags = self.provenance(asset, language) | {DATA_VERSION: report.version}
+            self._instance.report_runless_asset_event(
+                dg.AssetMaterialization(asset, description, report.metadata, language, tags)
+            )
+            self._latest.pop((asset, language), None)
+            self._latest.pop((asset, None), None)
+        for check, rows in report.offenders.items():
+            self._instance.report_runless_asset_event(
+                dg.AssetCheckEvaluation(dg.AssetKey(asset), check, not rows, offenders_metadata(rows))
+            )
+
+    def reads_as_current(self, asset: str, language: str | None) -> bool:
+        """Whether the UI shows it as neither missing, unsynced nor failed."""
+        latest = self.latest(asset, language)
+        if not (latest and self._versions(asset, language).items() <= tags_of(latest).items()):
+            return False
+        key = dg.AssetKey(asset)
+        if language:
+            status = (self._instance.get_status_by_partition(key, [language], LANGUAGES) or {}).get(language)
+            return not status or status.name != "FAILED"
+        [record] = self._instance.get_asset_records([key])
+        run = self._instance.get_run_record_by_id(record.asset_entry.last_run_id or "")
+        return not (
+            run
+            and run.dagster_run.status == dg.DagsterRunStatus.FAILURE
+            and run.dagster_run.run_id != latest.run_id
+            and (run.end_time or 0) > latest.timestamp
+        )
+
+    def _versions(self, asset: str, language: str | None) -> dict[str, str]:
+        spec = self._specs[asset]
+        tags = {CODE_VERSION: str(spec.code_version)}
+        for dep in spec.deps:
+            name = dep.asset_key.to_user_string()
+            if name in SOURCES:
+                version = NOTHING_DUE
+            elif not self._specs[name].partitions_def:
+                version = self._version(name, None)
+            elif language and not dep.partition_mapping:
+                version = self._version(name, language)
+            else:
+                languages = sorted(set(self._instance.get_dynamic_partitions(LANGUAGE)) - {EVERY_LANGUAGE})
+                version = digest([self._version(name, each) for each in languages if self.latest(name, each)])
+            tags[f"{INPUT_VERSION}/{name}"] = version
+        return tags
+
+    def _version(self, asset: str, language: str | None) -> str:
+        latest = self.latest(asset, language)
+        return tags_of(latest).get(DATA_VERSION, "INITIAL") if latest else "NULL"
+
+
+def tags_of(record: dg.EventLogRecord) -> Mapping[str, str]:
+    event = record.asset_materialization or record.asset_observation
+    return (event and event.tags) or {}
+
+
+def offenders_metadata(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    return {"first offenders": dg.MetadataValue.json(rows)}

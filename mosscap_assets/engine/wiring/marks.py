@@ -1,0 +1,208 @@
+"""Makes the UI say what `mosscap plan` says.
+
+Dagster's graph never calls a partitioned asset unsynced, and passes staleness one step down only. So every
+asset has a check that fails while the plan has work for it, and two sources mark the unpartitioned ones.
+"""
+
+import json
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Generic
+
+import dagster as dg
+
+from mosscap_assets.engine.graph import Graph
+from mosscap_assets.engine.lineage import Lineage, P
+from mosscap_assets.engine.plan import Step, plan, unexamined
+from mosscap_assets.engine.stage import SHARED_LOCK
+from mosscap_assets.engine.wiring.assets import BACKFILL
+from mosscap_assets.engine.wiring.history import DATA_VERSION, NOTHING_DUE, History, tags_of
+from mosscap_assets.engine.wiring.instance import GOING, fail_abandoned_runs, latest_run
+from mosscap_assets.engine.wiring.specs import GROUP, INPUTS, LANGUAGE, PLAN, SOURCES, Specs
+from mosscap_assets.engine.wiring.work import output_report, stored_report
+from mosscap_resources.errors import MosscapError
+from mosscap_resources.keys import digest
+from mosscap_resources.progress import also_logging
+from mosscap_resources.store.locks import holding, is_busy
+from mosscap_resources.store.store import EVERY_LANGUAGE
+
+CHECK = "up_to_date"
+TICK_S = 3
+REST_PER_SECOND_OF_LOOKING = 10
+FOUND = "The store holds it, up to date."
+
+
+@dataclass(frozen=True)
+class Sight(Generic[P]):
+    """The plan at one moment, or why none can be made."""
+
+    graph: Graph[P]
+    steps: list[Step]
+    error: str = ""
+    lineage: Lineage[P] | None = None
+    partitions: frozenset[str] = frozenset()
+
+    def due(self, name: str) -> list[str]:
+        """Why an asset or source is marked. An output waits for everything."""
+        if self.error:
+            return [self.error]
+        if name == PLAN or name in self.graph.outputs:
+            return [
+                f"{step.asset}{f' ({step.language})' * bool(step.language)}: {step.why}"
+                for step in self.steps
+            ]
+        own = (
+            step for step in self.steps if step.asset == (self.graph.inputs.name if name == INPUTS else name)
+        )
+        return [f"{step.language}: {step.why}" if step.language else step.why for step in own]
+
+    def check(self, asset: str) -> dict[str, Any]:
+        return {
+            "asset_key": dg.AssetKey(asset),
+            "check_name": CHECK,
+            "passed": not self.due(asset),
+            "severity": dg.AssetCheckSeverity["ERROR" if self.error else "WARN"],
+            "description": "; ".join(self.due(asset)) or "Nothing to do.",
+            "metadata": {},
+        }
+
+    def version(self, source: str) -> str:
+        return digest(due) if (due := self.due(source)) else NOTHING_DUE
+
+    def metadata(self, source: str) -> dict[str, Any]:
+        rows = [dg.TableRecord({"due": line}) for line in self.due(source)]
+        return {"to do": dg.MetadataValue.table(rows) if rows else "nothing"}
+
+
+def look(graph: Graph[P], project: P) -> Sight[P]:
+    try:
+        with also_logging(lambda _: None):
+            now = project.reopened()
+            inputs = graph.survey(now)
+            steps, lineage = plan(graph, now, inputs), graph.lineage(now, inputs)
+            if not is_busy(now.store.folder):
+                graph.inputs.note_timestamps(now.store, inputs)
+    except MosscapError as error:
+        return Sight(graph, [], str(error))
+    # Dagster launches nothing without a partition, so one stands for the languages still to be detected.
+    new = (language or EVERY_LANGUAGE for language in unexamined(inputs))
+    return Sight(
+        graph, steps, "", lineage, frozenset({*lineage.languages, *graph.lineage(now).languages, *new})
+    )
+
+
+def has_work(instance: dg.DagsterInstance) -> bool:
+    """As last seen."""
+    records = instance.fetch_observations(dg.AssetKey(PLAN), limit=1).records
+    return not records or tags_of(records[0]).get(DATA_VERSION) != NOTHING_DUE
+
+
+def define_marks(graph: Graph[P], project: P, specs: Specs) -> dg.Definitions:
+    def look_between_runs() -> Sight[P]:
+        with holding(project.store.folder, SHARED_LOCK):
+            return look(graph, project)
+
+    @dg.multi_observable_source_asset(
+        specs=[dg.AssetSpec(name, description=text, group_name=GROUP) for name, text in SOURCES.items()],
+        can_subset=True,
+    )
+    def observe(context: dg.AssetExecutionContext) -> Iterator[dg.ObserveResult]:
+        sight = look_between_runs()
+        for key in context.selected_asset_keys:
+            name = key.to_user_string()
+            yield dg.ObserveResult(
+                asset_key=key, data_version=dg.DataVersion(sight.version(name)), metadata=sight.metadata(name)
+            )
+
+    @dg.multi_asset_check(
+        name=CHECK,
+        specs=[
+            dg.AssetCheckSpec(
+                CHECK, asset=name, description="`mosscap plan` has nothing to do for it, in any language."
+            )
+            for name in specs
+        ],
+        can_subset=True,
+    )
+    def up_to_date(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
+        sight = look_between_runs()
+        for key in context.selected_asset_check_keys:
+            yield dg.AssetCheckResult(**sight.check(key.asset_key.to_user_string()))
+
+    @dg.sensor(minimum_interval_seconds=TICK_S, default_status=dg.DefaultSensorStatus.RUNNING)
+    def mark_what_is_due(context: dg.SensorEvaluationContext) -> dg.SkipReason:
+        """Keeps the checks, sources and partitions in step with `mosscap plan`. Launches nothing."""
+        instance, cursor = context.instance, json.loads(context.cursor or '{"shown": {}}')
+        fail_abandoned_runs(instance, project)
+        run = latest_run(instance)
+        busy = is_busy(project.store.folder)
+        events = digest(run and (run.dagster_run.run_id, run.dagster_run.status.name), busy)
+        prompt = digest(events, graph.settings_key(project))
+        if prompt == cursor.get("prompt") and time.time() < cursor["rest_until"]:
+            return dg.SkipReason("Resting: a look at this project takes a while.")
+        if not instance.get_dynamic_partitions(LANGUAGE) and graph.inputs.published(project.store) is None:
+            instance.add_dynamic_partitions(LANGUAGE, [EVERY_LANGUAGE])  # the first look may take hours
+        started, sight = time.monotonic(), look(graph, project)
+        rest_s = (time.monotonic() - started) * REST_PER_SECOND_OF_LOOKING
+        shown = _show(instance, specs, sight, cursor["shown"], events, settled=not busy)
+        context.update_cursor(
+            json.dumps({"shown": shown, "prompt": prompt, "rest_until": time.time() + rest_s})
+        )
+        return dg.SkipReason("; ".join(sight.due(PLAN)[:1]) or "Everything is up to date.")
+
+    return dg.Definitions([observe], asset_checks=[up_to_date], sensors=[mark_what_is_due])
+
+
+def _show(
+    instance: dg.DagsterInstance,
+    specs: Specs,
+    sight: Sight[P],
+    shown: dict[str, str],
+    events: str,
+    *,
+    settled: bool,
+) -> dict[str, str]:
+    """Report what differs from `shown`, and return what is shown now."""
+    history = History(instance, specs)
+
+    def state(name: str) -> str:
+        # A materialisation or a failed run leaves the asset's checks unevaluated.
+        latest = history.latest(name)
+        version = specs[name].code_version if name in specs else None
+        return digest(sight.due(name), events, version, latest and latest.storage_id)
+
+    names = [*SOURCES, *specs]
+    if sight.lineage:
+        _set_partitions(instance, sight)
+        if settled and any(state(name) != shown.get(name) for name in names):
+            _vouch(history, sight, sight.lineage)
+    for name in (each for each in names if state(each) != shown.get(each)):
+        instance.report_runless_asset_event(
+            dg.AssetObservation(name, metadata=sight.metadata(name), tags={DATA_VERSION: sight.version(name)})
+            if name in SOURCES
+            else dg.AssetCheckEvaluation(**sight.check(name))
+        )
+    return {name: state(name) for name in names}
+
+
+def _set_partitions(instance: dg.DagsterInstance, sight: Sight[P]) -> None:
+    known = set(instance.get_dynamic_partitions(LANGUAGE))
+    instance.add_dynamic_partitions(LANGUAGE, sorted(sight.partitions - known))
+    run = latest_run(instance)
+    backfilling = sight.steps and run and BACKFILL in run.dagster_run.tags
+    if not (backfilling or instance.get_runs(dg.RunsFilter(statuses=GOING), limit=1)):
+        for gone in known - sight.partitions:
+            instance.delete_dynamic_partition(LANGUAGE, gone)
+
+
+def _vouch(history: History, sight: Sight[P], lineage: Lineage[P]) -> None:
+    """Clears marks that the plan does not bear out, as after an edit that changed no result."""
+    graph, due = sight.graph, {(step.asset, step.language) for step in sight.steps}
+    pairs = [(graph.inputs, None), *((stage, each) for stage in graph.later for each in lineage.languages)]
+    for stage, language in pairs:
+        if (stage.name, language) not in due and not history.reads_as_current(stage.name, language):
+            history.record(stage.name, language, stored_report(stage, lineage, language), FOUND)
+    for name, stage in graph.outputs.items():
+        if not due and not history.reads_as_current(name, None):
+            history.record(name, None, output_report(stage, lineage), FOUND)

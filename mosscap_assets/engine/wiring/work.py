@@ -1,0 +1,126 @@
+"""The work of one step of a Dagster run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic
+
+import dagster as dg
+
+from mosscap_assets.engine.graph import Graph
+from mosscap_assets.engine.lineage import Lineage, P
+from mosscap_assets.engine.plan import check_choice, plan, waves
+from mosscap_assets.engine.stage import SHARED_LOCK, Stage
+from mosscap_assets.engine.wiring.history import History, Report
+from mosscap_assets.engine.wiring.metadata import describe
+from mosscap_assets.engine.wiring.resources import StoreResource
+from mosscap_assets.engine.wiring.specs import LANGUAGE, Specs
+from mosscap_resources.errors import MosscapError
+from mosscap_resources.keys import digest
+from mosscap_resources.progress import progress_bar, say
+from mosscap_resources.store.locks import holding
+from mosscap_resources.store.store import EVERY_LANGUAGE
+
+
+@dataclass(frozen=True)
+class Work(Generic[P]):
+    graph: Graph[P]
+    project: P
+    specs: Specs
+    store: StoreResource
+    context: dg.AssetExecutionContext
+
+    @property
+    def history(self) -> History:
+        return History(self.context.instance, self.specs)
+
+    def make(self, stage: Stage[P], language: str | None, removed: Sequence[str] = ()) -> Report:
+        """With no language, the inputs."""
+        if stage.on_workers and self.project.workers.on_this_host:
+            self.store.take_models()
+        label = f"{stage.name} ({language})" if language else stage.name
+        with holding(self.project.store.folder, stage.lock(language or EVERY_LANGUAGE)), progress_bar(label):
+            lineage = self.graph.lineage(self.project)
+            if language:
+                outcome = stage.materialize(lineage, language)
+            else:
+                outcome = self.graph.inputs.materialize(lineage, EVERY_LANGUAGE, removed)
+                self.context.instance.add_dynamic_partitions(
+                    LANGUAGE, self.graph.lineage(self.project).languages
+                )
+            report = stored_report(stage, lineage, language)
+        return report._replace(metadata=outcome._asdict() | report.metadata)
+
+    def write(self, stage: Stage[P]) -> Report:
+        """The stage's output, from the rows that each language has now."""
+        assert stage.output
+        with holding(self.project.store.folder, SHARED_LOCK), progress_bar(f"Writing {stage.output.name}"):
+            lineage = self.graph.lineage(self.project)
+            if self.graph.inputs.published(lineage.store) is None:
+                raise MosscapError(
+                    f"{stage.output.name} needs {self.graph.inputs.name}. Materialise that first."
+                )
+            self.graph.refuse_damage(lineage)
+            refuse_offenders(
+                stage, {each.name: stage.offenders(each, lineage, lineage.languages) for each in stage.checks}
+            )
+            shown = stage.output.write(lineage)
+        metadata = {
+            name: dg.MetadataValue.path(value) if isinstance(value, Path) else value
+            for name, value in shown.items()
+        }
+        return output_report(stage, lineage)._replace(metadata=metadata)
+
+    def name_what_is_left(self) -> None:
+        with holding(self.project.store.folder, SHARED_LOCK):
+            steps = plan(self.graph, self.project)
+        first = {step.language: step for step in reversed(steps) if step.language}
+        for language, step in sorted(first.items()):
+            self.context.log.warning(
+                f"{language} is not up to date, and keeps its last rows. It needs {step.asset}: {step.why}."
+            )
+
+    def catch_up(self, only: Sequence[str]) -> None:
+        """All that `mosscap plan` lists, short of the outputs."""
+        graph, project = self.graph, self.project
+        inputs = graph.survey(project)
+        check_choice(graph, project, inputs, only)
+        graph.inputs.note_timestamps(project.store, inputs)
+        if any(step.asset == graph.inputs.name for step in plan(graph, project, inputs, only)):
+            self._make_in_passing(graph.inputs, None)
+        for wave in waves(graph, project, plan(graph, project, None, only)):
+            for run in wave:
+                for stage in (each for each in graph.later if each.name in run.assets):
+                    self._make_in_passing(stage, run.language)
+
+    def record(self, asset: str, language: str | None, report: Report) -> None:
+        self.history.record(asset, language, report, f"Made in run {self.context.run.run_id}.")
+
+    def _make_in_passing(self, stage: Stage[P], language: str | None) -> None:
+        say(f"Bringing {stage.name} up to date{f' for {language}' * bool(language)}.")
+        report = self.make(stage, language)
+        self.record(stage.name, language, report)
+        refuse_offenders(stage, report.offenders)
+
+
+def stored_report(stage: Stage[P], lineage: Lineage[P], language: str | None) -> Report:
+    """Runs the checks. Nothing is built on rows that fail one."""
+    partition = language or EVERY_LANGUAGE
+    offenders = {check.name: stage.offenders(check, lineage, [partition]) for check in stage.checks}
+    if any(offenders.values()):
+        lineage.store.mark_failed(stage.name, partition)
+        return Report("", {}, offenders)
+    return Report(stage.data_version(lineage, partition), describe(stage, lineage, language), offenders)
+
+
+def output_report(stage: Stage[P], lineage: Lineage[P]) -> Report:
+    versions = [stage.data_version(lineage, language) for language in lineage.languages]
+    return Report(digest(lineage.recipes[stage.name], versions), {}, {})
+
+
+def refuse_offenders(stage: Stage[P], offenders: dict[str, list[dict]]) -> None:
+    for check in stage.checks:
+        if rows := offenders[check.name]:
+            raise MosscapError(
+                f"The check {check.name} failed on {stage.name}: {rows[0]}. {check.description}"
+            )

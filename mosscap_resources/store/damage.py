@@ -1,0 +1,39 @@
+"""Clears the store of files that were cut short, so that their results are redone like missing ones."""
+
+import json
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from mosscap_resources.progress import say
+from mosscap_resources.store.migration import Table, current_format, stored_columns
+from mosscap_resources.store.store import DAMAGED, EMPTY, INDEX_SCHEMA, Store, write_table
+
+PARQUET_END = b"PAR1"
+
+
+def clear_damaged(store: Store, tables: Sequence[Table]) -> None:
+    """One such file would break every view of its table. An index leaves an empty one that says why."""
+    metadata = {"recipe": json.dumps(DAMAGED), "format": str(current_format(tables))}
+    for table in tables:
+        index, part = store.current_file(table.name, EMPTY), store.part_file(table.name, EMPTY)
+        for path in _cut_short(index.parent):
+            write_table(path, (INDEX_SCHEMA if table.in_parts else table.columns).to_frame(), metadata)
+        for path in _cut_short(part.parent):
+            if path == part:
+                write_table(path, stored_columns(table).to_frame(), metadata)
+            else:
+                path.unlink(missing_ok=True)
+
+
+def _cut_short(folder: Path) -> list[Path]:
+    found = []
+    for path in folder.glob("*.parquet"):
+        with suppress(FileNotFoundError), path.open("rb", buffering=0) as file:  # another run may sweep it
+            # The same mark opens the file, so it must lie beyond that one.
+            file.seek(max(file.seek(0, os.SEEK_END) - len(PARQUET_END), len(PARQUET_END)))
+            if file.read() != PARQUET_END:
+                say(f"{path} is damaged. The next run redoes what it held.")
+                found.append(path)
+    return found

@@ -1,0 +1,138 @@
+"""Does in this process what the UI and the daemon do, and reads what a real webserver shows."""
+
+import json
+import socket
+import time
+import urllib.request
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+
+import dagster as dg
+import pytest
+
+from mosscap_assets.definitions import defs
+from mosscap_assets.project import PROJECT_VARIABLE
+from tests.pipeline.workbench import Workbench
+
+PATIENCE_S = 400
+NODES = """{ assetNodes {
+    assetKey { path } isMaterializable staleStatus partitionKeys
+    partitionStats { numPartitions numMaterialized }
+    assetChecksOrError { ... on AssetChecks { checks {
+        name executionForLatestMaterialization { status evaluation { description } }
+    } } }
+} }"""
+PARTITIONS = (
+    '{ assetNodeOrError(assetKey: {path: ["NAME"]}) { ... on AssetNode { staleStatusByPartition } } }'
+)
+
+
+def until(condition):
+    deadline = time.monotonic() + PATIENCE_S
+    while time.monotonic() < deadline:
+        with suppress(OSError):
+            if result := condition():
+                return result
+        time.sleep(1)
+    pytest.fail("the UI never got there")
+
+
+@contextmanager
+def serving(start):
+    """`start` is given a free port, and returns the server's process."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    with start(port) as process:
+        try:
+            until(Webserver(address := f"http://127.0.0.1:{port}").nodes)
+            yield address
+        finally:
+            process.terminate()
+
+
+@dataclass
+class Webserver:
+    address: str
+
+    def ask(self, query):
+        body = json.dumps({"query": query}).encode()
+        request = urllib.request.Request(
+            f"{self.address}/graphql", body, {"Content-Type": "application/json"}
+        )
+        with urllib.request.urlopen(request) as response:
+            return json.load(response)["data"]
+
+    def reload(self):
+        self.ask('mutation { reloadRepositoryLocation(repositoryLocationName: "mosscap") { __typename } }')
+
+    def nodes(self):
+        found = self.ask(NODES)["assetNodes"]
+        return {node["assetKey"]["path"][0]: node for node in found if node["isMaterializable"]}
+
+    def is_evaluated(self):
+        """Whether every asset's `up_to_date` check has a result."""
+        nodes = self.nodes().values()
+        return nodes and all(_checks(node)["up_to_date"][0] in ("SUCCEEDED", "FAILED") for node in nodes)
+
+    def marks(self):
+        """For each asset that does not read as up to date, all that says so."""
+        found = {}
+        for name, node in self.nodes().items():
+            marks = {text or check for check, (status, text) in _checks(node).items() if status == "FAILED"}
+            marks |= {node["staleStatus"]} - {"FRESH"}
+            if stats := node["partitionStats"]:
+                each = self.ask(PARTITIONS.replace("NAME", name))["assetNodeOrError"][
+                    "staleStatusByPartition"
+                ]
+                pairs = zip(node["partitionKeys"], each, strict=True)
+                marks |= {f"{language}: {status}" for language, status in pairs if status != "FRESH"}
+                marks |= {"not filled"} if stats["numMaterialized"] < stats["numPartitions"] else set()
+            if marks:
+                found[name] = marks
+        return found
+
+
+def _checks(node):
+    results = {
+        each["name"]: each["executionForLatestMaterialization"] or {}
+        for each in node["assetChecksOrError"]["checks"]
+    }
+    return {
+        name: (result.get("status"), (result.get("evaluation") or {}).get("description"))
+        for name, result in results.items()
+    }
+
+
+@dataclass
+class DagsterUser:
+    bench: Workbench
+    instance: dg.DagsterInstance
+    cursors: dict = field(default_factory=dict)
+
+    def definitions(self):
+        """As each run's process loads them."""
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv(PROJECT_VARIABLE, str(self.bench.project))
+            return defs()
+
+    def materialize(self, assets, language=None, config=None, tags=None):
+        return (
+            self.definitions()
+            .resolve_implicit_global_asset_job_def()
+            .execute_in_process(
+                {"loggers": {"console": {"config": {"log_level": "ERROR"}}}, **(config or {})},
+                self.instance,
+                partition_key=language,
+                asset_selection=list(map(dg.AssetKey, assets)),
+                tags=tags,
+            )
+        )
+
+    def tick(self, name, definitions=None):
+        definitions = definitions or self.definitions()
+        with dg.build_sensor_context(
+            instance_ref=self.instance.get_ref(), cursor=self.cursors.get(name), definitions=definitions
+        ) as context:
+            tick = definitions.resolve_sensor_def(name).evaluate_tick(context)
+        self.cursors[name] = tick.cursor
+        return tick

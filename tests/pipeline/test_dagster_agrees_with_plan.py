@@ -1,0 +1,221 @@
+"""The UI shows everything as up to date exactly when `mosscap plan` has nothing to do, and materialising what
+it marks gets there. A real webserver is the judge. MOSSCAP_SEEDS=0,1,2 tries more sequences."""
+
+import os
+import random
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+
+import dagster as dg
+import pytest
+
+from mosscap_assets.engine.plan import plan
+from mosscap_assets.engine.wiring import marks
+from mosscap_assets.engine.wiring.instance import dagster_home, open_instance
+from mosscap_assets.project import PROJECT_VARIABLE, Project
+from mosscap_assets.settings import settings_file
+from mosscap_assets.stages.graph import GRAPH
+from mosscap_resources.errors import MosscapError
+from tests.pipeline.dagster_user import DagsterUser, Webserver, serving
+from tests.pipeline.workbench import REPOSITORY, write_speech
+
+SEEDS = os.environ.get("MOSSCAP_SEEDS", "0").split(",")
+LATER = [stage.name for stage in GRAPH.later]
+SETTINGS = {
+    "alignment.split_silence_s": (0.9, 1.4),
+    "toy.warmth": (3, 5),
+    "baseline.source": ("reference", "language", "corpus"),
+    "gate.mode": ("soft", "median"),
+    "captions.top_k": (1, 2),
+    "augment.seed": (1, 2),
+    "export.per_language": ("true", "false"),
+    "compute.batch_seconds": (0, 50),
+}
+
+
+class Session:
+    """A project, a webserver on it, and the sensor of the definitions that the webserver has loaded."""
+
+    def __init__(self, bench, user, server):
+        self.bench, self.user, self.server = bench, user, server
+        self.loaded = user.definitions()
+        self.random = random.Random(0)
+
+    def marks(self):
+        self.user.tick("mark_what_is_due", self.loaded)
+        assert self.server.is_evaluated()
+        return self.server.marks()
+
+    def reload(self):
+        self.server.reload()
+        self.loaded = self.user.definitions()
+
+    def set(self, *settings):
+        settings_file().save(self.bench.project, settings_file().parse(settings))
+
+    def agree(self):
+        project, marked = Project.open(self.bench.project), self.marks()
+        steps = plan(GRAPH, project, GRAPH.survey(project))
+        assert bool(marked) == bool(steps), (marked, steps)
+        for step in steps:
+            assert "STALE" in marked["export"] or "MISSING" in marked["export"]
+            assert any(
+                f"{step.language}: " * bool(step.language) + step.why in text for text in marked[step.asset]
+            )
+        return marked
+
+    def materialize_unsynced(self):
+        self.user.materialize([name for name in ("raw_audio", "export") if name in self.agree()])
+
+    def backfill_what_is_marked(self):
+        if "raw_audio" in self.agree():
+            self.user.materialize(["raw_audio"])
+        marked = self.agree()
+        for names in (LATER[:2], LATER[2:]):
+            for language in self.user.instance.get_dynamic_partitions("language"):
+                if chosen := [
+                    name for name in names if any(f"{language}: " in text for text in marked.get(name, ()))
+                ]:
+                    self.user.materialize(chosen, language)
+        if "export" in self.agree():
+            self.user.materialize(["export"], tags={"dagster/backfill": "one"})
+
+    # Each of these is one step of a random sequence.
+
+    def add_a_file(self):
+        path = self.bench.audio / self.random.choice(["en", "de"]) / f"{self.random.random()}.wav"
+        write_speech(path, gain=self.random.uniform(0.5, 1))
+
+    def remove_or_rename_a_file(self):
+        path = self.random.choice(sorted((self.bench.audio / "en").iterdir())[1:] or [None])
+        if path:
+            path.unlink() if self.random.random() < 0.5 else path.rename(path.with_stem(f"{path.stem}x"))
+
+    def touch_the_files(self):
+        for path in self.bench.audio.rglob("*.*"):
+            os.utime(path, (1, self.random.randrange(1000)))
+
+    def change_a_setting(self):
+        name = self.random.choice(sorted(SETTINGS))
+        self.set(f"{name}={self.random.choice(SETTINGS[name])}")
+
+    def edit_the_lexicon_or_undo_it(self):
+        words = ['"flat, measured read"', '"plain, level read"']
+        self.bench.edit(
+            "lexicon.toml",
+            *words[:: 1 if words[0] in (self.bench.project / "lexicon.toml").read_text() else -1],
+        )
+
+    def lose_a_file(self):
+        folders = ("export", "store/parts", "store/current")
+        found = sorted(path for path in (self.bench.project / self.random.choice(folders)).rglob("*.*"))
+        path = self.random.choice(found)
+        path.write_bytes(path.read_bytes()[:50]) if path.suffix == ".parquet" else path.unlink()
+
+    def wipe_an_assets_history(self):
+        self.user.instance.wipe_assets([dg.AssetKey(self.random.choice(["raw_audio", *LATER, "export"]))])
+
+    def materialize_anything(self):
+        first = self.random.randrange(len(LATER))
+        language = self.random.choice(self.user.instance.get_dynamic_partitions("language"))
+        with suppress(dg.Failure):  # what it needs may be out of date
+            self.user.materialize(LATER[first : first + self.random.randint(1, 3)], language)
+
+    def run_english_from_the_command_line(self):
+        with suppress(MosscapError):  # a corpus baseline may need German too
+            self.bench.mosscap("run", "--only=en")
+
+
+@pytest.fixture
+def session(bench, monkeypatch):
+    monkeypatch.setattr(marks, "REST_PER_SECOND_OF_LOOKING", 0)
+    settings_file().save(bench.project, {"baseline": {"min_group_size": 2}})
+    project = Project.open(bench.project)
+    environment = {
+        **os.environ,
+        "DAGSTER_HOME": str(dagster_home(project)),
+        PROJECT_VARIABLE: str(project.folder),
+    }
+
+    def start(port):
+        line = [sys.executable, "-m", "dagster_webserver", "-h", "127.0.0.1", "-p", str(port)]
+        return subprocess.Popen([*line, "--log-level=error"], env=environment, cwd=REPOSITORY)
+
+    with serving(start) as address, open_instance(project) as instance:
+        yield Session(bench, DagsterUser(bench, instance), Webserver(address))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_after_any_edits(session, seed):
+    session.random.seed(seed)
+    steps = [
+        session.add_a_file,
+        session.remove_or_rename_a_file,
+        session.touch_the_files,
+        *[session.change_a_setting] * 3,
+        session.edit_the_lexicon_or_undo_it,
+        session.lose_a_file,
+        session.wipe_an_assets_history,
+        session.materialize_anything,
+        session.run_english_from_the_command_line,
+        session.reload,
+    ]
+    session.random.shuffle(steps)
+    for half, finish in (
+        (steps[::2], session.materialize_unsynced),
+        (steps[1::2], session.backfill_what_is_marked),
+    ):
+        for step in half:
+            print(step.__name__)
+            step()
+            session.agree()
+        if session.agree():
+            finish()
+        assert session.agree() == {}
+
+
+def test_the_marks_fall_on_the_right_assets_and_languages(session):
+    bench, user = session.bench, session.user
+
+    def marked(language):
+        return [name for name in LATER if any(f"{language}: " in text for text in session.now.get(name, ()))]
+
+    def look():
+        session.now = session.agree()
+        return marked("en"), marked("de")
+
+    bench.run()
+    write_speech(bench.audio / "de" / "a.wav")
+    user.materialize(["raw_audio"])
+    assert look() == ([], LATER) and "export" in session.now
+    english = user.instance.fetch_materializations(
+        dg.AssetRecordsFilter(dg.AssetKey("alignments"), ["en"]), 9
+    )
+    user.materialize(LATER, "de")
+    assert session.agree() == {} and bench.rows("train.de.jsonl")
+    assert (
+        user.instance.fetch_materializations(dg.AssetRecordsFilter(dg.AssetKey("alignments"), ["en"]), 9)
+        == english
+    )
+
+    bench.reword_lexicon()
+    user.materialize(["export"], config={"ops": {"export": {"config": {"only": ["en"]}}}})
+    assert look() == ([], ["captions", "training_prompts"])
+    session.edit_the_lexicon_or_undo_it()
+    assert look() == (["captions", "training_prompts"], [])
+    user.materialize(["export"])
+
+    shutil.rmtree(bench.export)
+    assert set(session.agree()) == {"training_prompts", "export"}
+    session.set("alignment.split_silence_s=1.4")
+    assert look() == (LATER, LATER)
+
+    bench.edit("mosscap.toml", "[gate]", "[gate")
+    session.reload()
+    shown = session.marks()
+    assert set(shown) == {"raw_audio", *LATER, "export"}
+    assert any("mosscap.toml is not valid TOML" in text and "at line" in text for text in shown["captions"])
+    with pytest.raises(dg.Failure, match="not valid TOML"):
+        user.materialize(["raw_audio"])
