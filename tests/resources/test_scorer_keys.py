@@ -26,7 +26,7 @@ print(*sys.modules)
         (
             "probe",
             {"heads": ""},
-            "adbc51e5ebe1dfeaa283",
+            "d4960a7f19ecf6b6f1ed",
             "probe:8919b8d34412f77021ab",
             "06c7efbb1935f5fb487e",
         ),
