@@ -82,9 +82,9 @@ def plan(
         from mosscap_assets.cli.report import print_sources
         from mosscap_assets.engine import plan as planning
         from mosscap_assets.project import Project
-        from mosscap_assets.review.totals import counted
         from mosscap_assets.stages.graph import GRAPH
         from mosscap_resources.languages import normalize_language
+        from mosscap_resources.quantities import counted
 
         changes = _changes(folder, overrides or [], inputs or [], language, remove or [], replace)
         project = (Project.open if "inputs" in changes else Project.open_existing)(folder, changes)
@@ -138,8 +138,8 @@ def clean(
     """Free the results kept from earlier models and removed files, and retry files that crashed a worker."""
     from mosscap_assets.engine import clean as cleaning
     from mosscap_assets.project import Project
-    from mosscap_assets.review.totals import counted, hours
     from mosscap_assets.stages.graph import GRAPH
+    from mosscap_resources.quantities import counted, hours
 
     def confirm(spare: "list[Spare]") -> None:
         if spare:
