@@ -12,7 +12,7 @@ from mosscap_assets.captioning.markup import neutralise
 
 P_FEMALE, P_MALE = 0.1, 0.9
 GEND_FEMALE, GEND_MALE = 2.0, 4.0
-OLDEST_CHILD, ADULT_YEARS, OLDEST_YEARS = 12, 18, 120
+OLDEST_CHILD, TEENAGE_YEARS, ADULT_YEARS, OLDEST_YEARS = 12, 16, 18, 120
 NEITHER = "neither"
 
 _UNSTATED = r"|unknown|unk|none|null|nan|n a|na|unspecified|not (given|specified|stated)|[\W\d]*"
@@ -46,6 +46,8 @@ class Person(NamedTuple):
     before: str = ""
     after: str = ""
     """With `before`: a supplied age as it stands around the noun. `{}` is the pronoun."""
+    years: float | None = None
+    """A supplied age, or the middle of its decade."""
 
 
 def heard_genders(p_male: Floats, gend: Floats) -> list[str | None]:
@@ -66,7 +68,7 @@ def identify(gender: str | None, age: str | None, heard_gender: str | None, hear
 
 
 def describe(words: Speaker, person: Person, narrator: bool) -> str:
-    gender, band, before, after = person
+    gender, band, before, after, _ = person
     nouns = words.narrator if narrator else words.child if band in (CHILD, "teenage") else words.adult
     noun = {"female": nouns.female, "male": nouns.male}.get(gender, nouns.unknown)
     if not (before or after):
@@ -103,9 +105,12 @@ def supplied_age(age: str | None) -> Person | None:
     """None where it says nothing, or nothing possible."""
     text = _plain(age)
     folded = text.casefold().replace("fourt", "fort")
-    if years := re.fullmatch(r"(?:aged? )?(\d+)(?:[.,]\d*)?[ -]?(?:y|yo|yrs?|years?)?(?:[ -]old)?", folded):
-        age = int(years[1][:4])
-        return Person(band=_band(age), before=f"{age}-year-old") if 0 < age <= OLDEST_YEARS else None
+    if number := re.fullmatch(
+        r"(?:aged? )?(-?\d+(?:[.,]\d*)?)[ -]?(?:y|yo|yrs?|years?)?(?:[ -]old)?", folded
+    ):
+        if not 1 <= (years := float(number[1].replace(",", "."))) < OLDEST_YEARS + 1:
+            return None
+        return Person(band=_band(int(years)), before=f"{int(years)}-year-old", years=years)
     if span := re.fullmatch(r"(\d{1,3}) ?(?:-|–|to) ?(\d{1,3})(?: years)?", folded):
         low, high = sorted(map(int, span.groups()))
         return Person(band=_band((low + high) // 2), after=f" aged {low} to {high}")
@@ -116,9 +121,9 @@ def supplied_age(age: str | None) -> Person | None:
     for tens, decade in _DECADES.items():
         if found := re.fullmatch(rf"(?:in \w+ )?(?:(early|mid|late)[ -])?(?:{decade}|{tens}0'?s)", folded):
             part = {None: "", "mid": "mid-"}.get(found[1], f"{found[1]} ")
-            return Person(band="adult", after=f" in {{}} {part}{decade}")
+            return Person(band="adult", after=f" in {{}} {part}{decade}", years=10 * tens + 5)
     if (band := _named(text, _AGE_WORDS)) is not None:
-        return Person(band=band) if band else None
+        return Person(band=band, years=TEENAGE_YEARS if band == "teenage" else None) if band else None
     return (
         Person(before=text.lower()) if re.fullmatch(r"[^\W\d]+(-\w+)*", text) else Person(after=f", {text}")
     )

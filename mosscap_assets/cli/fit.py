@@ -17,7 +17,8 @@ def fit(
     out: Annotated[
         Path | None,
         typer.Option(
-            metavar="FILE", help="The heads file. Default: heads.safetensors, in the project with -p."
+            metavar="FILE",
+            help="The heads file. Default: heads.safetensors or adapted.safetensors, in -p DIR.",
         ),
     ] = None,
     hold_out: Annotated[
@@ -36,18 +37,21 @@ def fit(
     note: Annotated[str, typer.Option(help="Stored in the heads file, for credit and licences.")] = "",
     overrides: SetOption = None,
 ) -> None:
-    """Fit heads for the probe scorer to target files, or with -p to a project's own laion or ears scores."""
+    """Fit heads for the probe scorer to target files, or with -p to a project's own laion or ears scores.
+
+    For a project that the probe scored, -p adapts the emotions to the captions that you accepted and
+    corrected in review. It writes nothing unless cross-validation shows a gain.
+    """
     from mosscap_assets.fitting.fit import Request, run_fit
     from mosscap_assets.settings import load_settings
 
-    out = out or (project or Path()) / "heads.safetensors"
     request = Request(
         target_files=targets or [],
         project=project,
         max_sentences=max_sentences,
         hold_out=hold_out or [],
         out=out,
-        cache=cache or out.parent / "fit-cache",
+        cache=cache,
         note=note,
     )
     run_fit(request, load_settings(project, overrides or ()).compute, typer.echo)

@@ -1,9 +1,8 @@
 """Audio with what is known about it, from score files, manifests or a project's own scores."""
 
-import math
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,7 +10,8 @@ from typing import Annotated, Any
 import duckdb
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from mosscap_assets.captioning.person import OLDEST_YEARS
+from mosscap_assets.alignment.speakers import DETECTED_SPEAKER
+from mosscap_assets.captioning.person import supplied_age
 from mosscap_assets.captioning.stored_scores import Row, read_rows, scores_in
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.keys import file_digest
@@ -35,29 +35,19 @@ _OTHER_NAMES = {
     "sad": "sadness",
 }
 _IS_MALE = {"male": True, "m": True, "female": False, "f": False}
-_DECADES = {
-    "teens": 16.0,
-    "twenties": 25.0,
-    "thirties": 35.0,
-    "forties": 45.0,
-    "fourties": 45.0,
-    "fifties": 55.0,
-    "sixties": 65.0,
-    "seventies": 75.0,
-    "eighties": 85.0,
-    "nineties": 95.0,
-}
 # A manifest may use other keys for its own ends, such as "scores" for sound quality.
 _LAION_KEYS = ("voicenet", "emotions", "genuineness", "blend")
 _OVERSHOOT = 2.0  # LAION's heads are unclamped
 _AUDIO_SUFFIXES = (".mp3", ".flac", ".wav", ".ogg", ".opus", ".m4a")
 _SCORE_COLUMNS = ", ".join(f's."{name}"' for name in SCORES)
+SENTENCE_COLUMNS = """a.recording_id, a.speaker, a.cut_start_s, a.cut_end_s, r.mix,
+r.path, r.member_offset, r.member_size, r.span_start_s, r.span_end_s"""
+"""What `sentence_example` takes, from `sentences a` and `raw_audio r`."""
 # Ordered by a hash, so that a limit takes the same fair sample every time.
 _SCORED_SENTENCES = f"""
-SELECT s.recording_id, a.speaker, a.cut_start_s, a.cut_end_s, r.mix,
-       r.path, r.member_offset, r.member_size, r.span_start_s, r.span_end_s, {_SCORE_COLUMNS}
+SELECT {SENTENCE_COLUMNS}, {_SCORE_COLUMNS}
 FROM sentence_scores s
-JOIN alignments a ON a.sentence_id = s.sentence_id
+JOIN sentences a ON a.sentence_id = s.sentence_id
 JOIN raw_audio r ON r.recording_id = s.recording_id
 WHERE s.scorer <> 'probe'
 ORDER BY md5(s.sentence_id)
@@ -147,7 +137,13 @@ def project_examples(connection: duckdb.DuckDBPyConnection, project: Path, limit
             f"{project} has no sentence scored by laion or ears, so there is nothing to fit to. "
             f"Score a sample first: mosscap run -p {project} --set scoring.scorer=ears"
         )
-    return [_project_example(*row) for row in rows]
+    return [
+        replace(
+            sentence_example(*row[: -len(SCORES)]),
+            scores={name: v for name, v in zip(SCORES, row[-len(SCORES) :], strict=True) if v is not None},
+        )
+        for row in rows
+    ]
 
 
 def without(examples: Sequence[Example], patterns: Collection[str]) -> list[Example]:
@@ -219,17 +215,9 @@ def _scores_and_top_emotions(row: Row) -> tuple[dict[str, float], dict[str, floa
 
 
 def _years(age: str | None) -> float | None:
-    """A number, or the middle of one of Common Voice's decades. Any other word says nothing."""
-    word = (age or "").strip().lower()
-    try:
-        years = float(word)
-    except ValueError:
-        return _DECADES.get(word)
-    if math.isnan(years):
-        return None
-    if not 0 < years <= OLDEST_YEARS:
-        raise MosscapError(f"age is {age}, which is no age in years. Leave it out where it is unknown.")
-    return years
+    if (person := supplied_age(age)) or not re.search(r"\d", age or ""):
+        return person and person.years
+    raise MosscapError(f"age is {age}, which is no age in years. Leave it out where it is unknown.")
 
 
 def _emotion_name(word: str) -> str:
@@ -248,18 +236,16 @@ def _shares(votes: dict[str, float]) -> dict[str, float] | None:
     }
 
 
-def _project_example(
-    recording_id: str, speaker: str | None, start_s: float, end_s: float, mix: list[float], *rest: Any
+def sentence_example(
+    recording_id: str, speaker: str | None, start_s: float, end_s: float, mix: list[float], *audio: Any
 ) -> Example:
-    audio, scores = rest[: -len(SCORES)], rest[-len(SCORES) :]
-    is_named = speaker is not None and not re.fullmatch(r"voice-\d+", speaker)
+    is_named = speaker is not None and not re.fullmatch(DETECTED_SPEAKER, speaker)
     return Example(
         audio=AudioRef(*audio),
         content_id=recording_id,
         speaker=speaker if speaker and is_named else f"{recording_id}/{speaker}",
         speaker_is_named=is_named,
         collection="project",
-        scores={name: value for name, value in zip(SCORES, scores, strict=True) if value is not None},
         sentence=(start_s, end_s),
         mix=tuple(mix),
     )

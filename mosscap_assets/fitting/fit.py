@@ -6,11 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mosscap_assets.captioning.baseline import write_baseline
+from mosscap_assets.fitting.adaptation import Adapter
 from mosscap_assets.fitting.examples import Example, project_examples, read_targets, without
 from mosscap_assets.fitting.feature_table import Extractor, Table
 from mosscap_assets.fitting.labels import check_sufficient
 from mosscap_assets.fitting.reference_baseline import reference_of
+from mosscap_assets.fitting.reviewed import reviewed_examples
 from mosscap_assets.fitting.selection import figure_lines, fit_heads
+from mosscap_assets.project import Project
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.asr.parakeet.encoder import load_encoder
 from mosscap_resources.errors import MosscapError
@@ -18,7 +21,7 @@ from mosscap_resources.progress import progress_bar
 from mosscap_resources.scorers.catalog import COLUMN
 from mosscap_resources.scorers.probe.features import sentence_features
 from mosscap_resources.scorers.probe.heads import baseline_beside, is_heads_file
-from mosscap_resources.scorers.probe.scorer import scorer_name
+from mosscap_resources.scorers.probe.scorer import heads_path, scorer_name
 from mosscap_resources.section import ComputeSettings
 
 Say = Callable[[str], None]
@@ -30,28 +33,42 @@ class Request:
     project: Path | None
     max_sentences: int
     hold_out: Sequence[str]
-    out: Path
-    cache: Path
+    out: Path | None
+    cache: Path | None
     note: str
 
 
 def run_fit(request: Request, compute: ComputeSettings, say: Say) -> None:
-    _check_destination(request.out)
-    examples = _examples(request, say)
-    check_sufficient(examples)
+    adapting = None if request.target_files else _scored_by_probe(request.project)
+    out = request.out or (request.project or Path()) / f"{'adapted' if adapting else 'heads'}.safetensors"
+    cache = request.cache or out.parent / "fit-cache"
+    _check_destination(out)
+    if adapting:
+        adapter = Adapter(heads_path(adapting.settings.probe))
+        examples = without(
+            reviewed_examples(adapting, adapter.emotions, request.max_sentences, say), request.hold_out
+        )
+        check, fit = adapter.check_sufficient, adapter.fit_and_save
+    else:
+        examples, check, fit = _examples(request, say), check_sufficient, fit_and_save
+    check(examples)
     try:
-        for folder in (request.out.parent, request.cache):
+        for folder in (out.parent, cache):
             folder.mkdir(parents=True, exist_ok=True)
-        table = _features(examples, request.cache, compute, say)
-        fit_and_save(table, request.out, request.note, say)
+        table = _features(examples, cache, compute, say)
+        check(table.examples)
+        speakers = len({example.speaker for example in table.examples})
+        say(f"Fitting on {len(table.examples):,} clips by {speakers:,} speakers")
+        if not fit(table, out, request.note, say):
+            return
     except OSError as error:
-        raise MosscapError(f"Cannot write {error.filename or request.out}: {error.strerror}.") from error
+        raise MosscapError(f"Cannot write {error.filename or out}: {error.strerror}.") from error
     where = f"-p {shlex.quote(str(request.project))}" if request.project else "-p DIR"
-    heads = shlex.quote(f"probe.heads={request.out.resolve()}")
+    heads = shlex.quote(f"probe.heads={out.resolve()}")
     say(f"To use them: mosscap run {where} --set scoring.scorer=probe --set {heads}")
 
 
-def fit_and_save(table: Table, out: Path, note: str, say: Say) -> None:
+def fit_and_save(table: Table, out: Path, note: str, say: Say) -> bool:
     fit = fit_heads(table, note)
     for line in figure_lines(fit.heads.description):
         say(line)
@@ -63,6 +80,16 @@ def fit_and_save(table: Table, out: Path, note: str, say: Say) -> None:
     fit.heads.save(out)
     write_baseline(baseline_beside(out), replace(baseline, scorer=scorer_name(out)))
     say(f"Wrote {out} and {baseline_beside(out).name}. Keep them together.")
+    return True
+
+
+def _scored_by_probe(folder: Path | None) -> Project | None:
+    """Such a project has no better scores to fit to, but it may have been reviewed."""
+    if folder is None:
+        return None
+    with GRAPH.connect(folder) as connection:
+        scorers = connection.sql("SELECT DISTINCT scorer FROM sentence_scores").fetchall()
+    return Project.open(folder) if scorers == [("probe",)] else None
 
 
 def _check_destination(out: Path) -> None:
@@ -74,7 +101,9 @@ def _check_destination(out: Path) -> None:
 
 def _examples(request: Request, say: Say) -> list[Example]:
     if not request.target_files and not request.project:
-        raise MosscapError("Give target files, or -p DIR for a project that was scored with laion or ears.")
+        raise MosscapError(
+            "Give target files, or -p DIR for a project that was reviewed, or scored with laion or ears."
+        )
     examples = []
     for file in request.target_files:
         found, without_audio = read_targets(file)
@@ -99,6 +128,4 @@ def _features(examples: Sequence[Example], cache: Path, compute: ComputeSettings
         table = extractor.table(examples, bar.update)
     for path, cause in extractor.set_aside.items():
         say(f"Set aside {path}: {cause}")
-    check_sufficient(table.examples)
-    say(f"Fitting on {len(table.examples):,} clips by {len({e.speaker for e in table.examples}):,} speakers")
     return table

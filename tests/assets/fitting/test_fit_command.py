@@ -92,7 +92,7 @@ def project_views(folder, scored_by="laion"):
     unset = dict.fromkeys(("member_offset", "member_size", "span_start_s", "span_end_s"))
     connection = duckdb.connect()
     connection.register("raw_audio", pl.DataFrame([row | unset for row in recordings]))
-    for view in ("alignments", "sentence_scores"):
+    for view in ("sentences", "sentence_scores"):
         connection.register(view, pl.DataFrame(sentences))
     return connection
 

@@ -1,0 +1,165 @@
+"""Moves the heads' emotions towards a user's labels, as far as that helps on sentences not learnt from."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from operator import attrgetter
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg, optimize, special, stats
+from sklearn.model_selection import GroupKFold
+
+from mosscap_assets.captioning.baseline import BaselineSettings, read_baseline, write_baseline
+from mosscap_assets.fitting.examples import Example
+from mosscap_assets.fitting.feature_table import Table
+from mosscap_assets.fitting.reviewed import PLAIN
+from mosscap_resources.errors import MosscapError
+from mosscap_resources.scorers.catalog import COLUMN
+from mosscap_resources.scorers.probe.heads import EMOTION_SPREAD, Floats, Heads, baseline_beside, standardised
+from mosscap_resources.scorers.probe.scorer import scorer_name
+
+SET = "review"
+FOLDS, FEWEST_FOLDS = 5, 3
+FEWEST_OF_A_SIDE = 10
+PENALTY = 200.0
+"""With about 2,000 standardised features, this expects a sentence's log-odds to move by about 3."""
+SIGNIFICANCE = 0.05
+WRONG_SHARE_ALLOWED = 0.05
+NAMED_FROM = 1.5 * EMOTION_SPREAD
+"""The default gate's cut."""
+
+Labels = NDArray[np.intp]
+"""0 for plain speech, else the emotion's place from 1."""
+
+
+class Tally(NamedTuple):
+    right: int
+    missed: int
+    wrong: int
+    """Named with an emotion that the sentence does not have."""
+
+    def __str__(self) -> str:
+        return f"{self.right / sum(self):.0%} right; emotions: {self.missed:,} missed, {self.wrong:,} wrong"
+
+
+class Adapter:
+    def __init__(self, heads: Path) -> None:
+        # Heads that have met the labels would pass any test on them, so each fit starts from the unadapted.
+        is_adapted = SET in Heads.read(heads).description.fitted_on
+        self._origin = Heads.read(_origin_beside(heads) if is_adapted else heads)
+        self._baseline = read_baseline(baseline_beside(heads), [], BaselineSettings())
+        described = self._origin.description.heads
+        self._columns = [column for column, head in enumerate(described) if head.kind == "emotion_class"]
+        self.emotions = [described[column].name for column in self._columns]
+        if not self.emotions:
+            raise MosscapError(f"{heads} has no emotion classes to adapt. The shipped heads do.")
+
+    def check_sufficient(self, examples: Sequence[Example]) -> None:
+        plain = sum(example.emotion == PLAIN for example in examples)
+        if min(plain, len(examples) - plain) < FEWEST_OF_A_SIDE:
+            raise MosscapError(
+                f"Adapting the heads takes {FEWEST_OF_A_SIDE} accepted or corrected captions with an emotion "
+                f"({', '.join(self.emotions)}) and as many without; there are {len(examples) - plain} and "
+                f"{plain}. Go through more in `mosscap review`. To fit to scores instead, the project needs "
+                "sentences scored by laion or ears: --set scoring.scorer=ears"
+            )
+
+    def fit_and_save(self, table: Table, out: Path, note: str, say: Callable[[str], None]) -> bool:
+        labels = table.per_row(
+            lambda example: [PLAIN, *self.emotions].index(example.emotion or PLAIN), np.intp
+        )
+        seconds = table.per_row(lambda example: np.ptp(example.sentence or 0))
+        unit, groups = _groups(table)
+        before, after = self.named(self._origin, table.features, seconds), np.zeros_like(labels)
+        for learnt, tested in GroupKFold(min(FOLDS, len(set(groups)))).split(labels, groups=groups):
+            heads = self.adapted(table.features[learnt], labels[learnt])
+            after[tested] = self.named(heads, table.features[tested], seconds[tested])
+        say(f"On {unit} left out of each fit, of {len(labels):,} sentences:")
+        say(f"  Before:  {tally(before, labels)}\n  Adapted: {tally(after, labels)}")
+        is_gain, verdict = _verdict(before, after, labels)
+        say(verdict)
+        if is_gain:
+            self._save(self.adapted(table.features, labels), len(labels), out, note)
+            say(f"Wrote {out}. Keep {baseline_beside(out).name} and {_origin_beside(out).name} beside it.")
+        return is_gain
+
+    def adapted(self, features: Floats, labels: Labels) -> Heads:
+        heads = self._origin
+        design = standardised(features, heads.centre, heads.scale)
+        weights = heads.weights.copy()
+        weights[:, self._columns] += _shift(design, design @ weights[:, self._columns], labels)
+        return replace(heads, weights=weights)
+
+    def named(self, heads: Heads, features: Floats, seconds: Floats) -> Labels:
+        scores = heads.predict(features, seconds)[0][:, [COLUMN[name] for name in self.emotions]]
+        return np.where(scores.max(axis=1) > NAMED_FROM, scores.argmax(axis=1) + 1, 0)
+
+    def _save(self, heads: Heads, count: int, out: Path, note: str) -> None:
+        old = heads.description
+        facts = {"fitted_on": old.fitted_on | {SET: count}, "note": f"{old.note} {note}".strip()}
+        self._origin.save(_origin_beside(out))
+        replace(heads, description=old.model_copy(update=facts)).save(out)
+        # Emotions lie on a fixed scale, and no other score has moved.
+        write_baseline(baseline_beside(out), replace(self._baseline, scorer=scorer_name(out)))
+
+
+def _origin_beside(heads: Path) -> Path:
+    return heads.with_suffix(".origin.safetensors")
+
+
+def _groups(table: Table) -> tuple[str, NDArray]:
+    """The largest unit that there are enough of, since what is learnt should carry to others."""
+    speakers, recordings = (table.per_row(attrgetter(name), object) for name in ("speaker", "content_id"))
+    units = (("speakers", speakers), ("recordings", recordings))
+    return next((unit for unit in units if len(set(unit[1])) >= FEWEST_FOLDS), ("sentences", table.owner))
+
+
+def _shift(design: Floats, log_odds: Floats, labels: Labels) -> Floats:
+    """The change of weights that best fits the labels, under a penalty on its size.
+
+    scikit-learn cannot start from given log-odds. The change is sought in the span of the rows.
+    """
+    left, sizes, axes = linalg.svd(design.astype(float), full_matrices=False)
+    inputs, targets = left * sizes, np.eye(log_odds.shape[1] + 1)[labels]
+    # People review what is captioned, but most speech is plain, so that side gets at least half the say.
+    plain = labels == 0
+    say = np.where(plain, max((~plain).sum() / max(plain.sum(), 1), 1), 1)[:, None]
+
+    def loss(flat: Floats) -> tuple[float, Floats]:
+        shift = flat.reshape(len(sizes), -1)
+        logs = special.log_softmax(np.pad(log_odds + inputs @ shift, ((0, 0), (1, 0))), axis=1)
+        slope = inputs.T @ (say * (np.exp(logs) - targets))[:, 1:] + PENALTY * shift
+        return PENALTY / 2 * (flat @ flat) - (say * targets * logs).sum(), slope.ravel()
+
+    best = optimize.minimize(loss, np.zeros(len(sizes) * log_odds.shape[1]), jac=True, method="L-BFGS-B")
+    return (axes.T @ best.x.reshape(len(sizes), -1)).astype(np.float32)
+
+
+def tally(named: Labels, labels: Labels) -> Tally:
+    mistakes = named[named != labels]
+    return Tally(len(labels) - len(mistakes), int((mistakes == 0).sum()), int((mistakes != 0).sum()))
+
+
+def _verdict(before: Labels, after: Labels, labels: Labels) -> tuple[bool, str]:
+    mended, spoilt, chance = _sign_test(before, after, labels)
+    points = 100 * (mended - spoilt) / len(labels)
+    counts = f"{points:+.0f} points ({mended} mended, {spoilt} spoilt, p = {chance:.2g})"
+    if chance > SIGNIFICANCE:
+        return False, f"No clear gain: {counts}. Nothing was written."
+    # Labels that have nothing to do with the sound still teach heads to give the commonest one.
+    if _sign_test(np.full_like(labels, np.bincount(labels).argmax()), after, labels)[2] > SIGNIFICANCE:
+        return False, f"{counts}, but no clear gain over one label for all. Nothing was written."
+    wrong_before, wrong_after = (
+        tally(each, labels).wrong / max(np.count_nonzero(each), 1) for each in (before, after)
+    )
+    if wrong_after > max(wrong_before, WRONG_SHARE_ALLOWED):
+        return False, f"{counts}, but more of the emotions named are wrong. Nothing was written."
+    return True, f"Gain: {counts}."
+
+
+def _sign_test(old: Labels, new: Labels, labels: Labels) -> tuple[int, int, float]:
+    """How many sentences were mended and spoilt, and the chance of so good a balance by luck."""
+    mended, spoilt = (int(((a != labels) & (b == labels)).sum()) for a, b in ((old, new), (new, old)))
+    return mended, spoilt, stats.binom.sf(mended - 1, mended + spoilt, 0.5)
