@@ -1,7 +1,7 @@
 """Scored sentences in, the rows of `captions` out: for a run, a trial and a file of scores alike."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -61,10 +61,11 @@ class Captioner:
         gated = self.gate(sentences) if gated is None else gated
         return _caption_rows(sentences, gated, self.baseline, self.lexicon, self.settings)
 
-    def explain(self, sentences: pl.DataFrame, gated: pl.DataFrame) -> dict[str, list[Reason]]:
-        return explain_recording(
-            sentences, gated, self.baseline, self.lexicon, self.settings, self.gate_settings.min_z
-        )
+    def explain(
+        self, sentences: pl.DataFrame, gated: pl.DataFrame, only: Container[str] | None = None
+    ) -> dict[str, list[Reason]]:
+        cut = self.gate_settings.min_z
+        return explain_recording(sentences, gated, self.baseline, self.lexicon, self.settings, cut, only)
 
 
 @contextmanager

@@ -95,6 +95,11 @@ class Corrections(Section):
     sentences: list[Correction] = Field([], alias="correction")
     speakers: list[SpeakerCorrection] = Field([], alias="speaker")
 
+    def of(self, recording_id: str) -> Self:
+        """Those of one recording's sentences."""
+        own = [c for c in self.sentences if c.recording_id == recording_id]
+        return self.model_copy(update={"sentences": own, "speakers": []})
+
 
 def corrections_text(path: Path) -> str:
     return _EMPTY_LIST.sub("", read_text(path)) if path.exists() else ""

@@ -1,7 +1,7 @@
 """Why each phrase was written, and why a salient score was not. It only reads the captions' own plan."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -93,6 +93,7 @@ def explain_recording(
     lexicon: Lexicon,
     settings: CaptionSettings,
     emotion_cut: float,
+    only: Container[str] | None = None,
 ) -> dict[str, list[Reason]]:
     """By sentence id: the caption's phrases in order, then the instruction's, then what was left out."""
     layout = lay_out(sentences, settings)
@@ -106,16 +107,17 @@ def explain_recording(
     if layout.clips:
         plan = plan_captions(sentences, layout, gated, baseline, lexicon, settings)
         reader = _Reader(plan, gated, baseline, lexicon)
-        for index, clip in enumerate(plan.stored):
-            instruction = list(reader.instruction(index, clip))
-            for position in range(len(clip["sentences"])):
-                row = int(plan.evidence.clips.first[index]) + position
-                reasons[plan.kept["sentence_id"][row]] = [
-                    *reader.inline(row, clip, position),
+        clips = plan.evidence.clips
+        for row, sentence_id in enumerate(plan.kept["sentence_id"]):
+            if only is None or sentence_id in only:
+                index = int(clips.of_row[row])
+                instruction = list(reader.instruction(index, plan.stored[index]))
+                reasons[sentence_id] = [
+                    *reader.inline(row, plan.stored[index], row - int(clips.first[index])),
                     *instruction,
                     *reader.measured(row),
-                    *reader.nearest(row, settings.min_z, emotion_cut),
                     *reader.left_out(row, index, instruction),
+                    *reader.nearest(row, settings.min_z, emotion_cut),
                 ]
     return reasons
 
@@ -137,7 +139,6 @@ def _layout_causes(layout: Layout, settings: CaptionSettings) -> Iterator[str]:
         "unknown_speaker": "it lies outside the supplied turns",
         "wrong_script": "the ASR wrote another script than the language's",
         "not_in_transcript": "the supplied transcript lacks this speech",
-        "not_spoken": "these words of the supplied transcript are not heard",
     }
     return (causes.get(reason or "", "") for reason in layout.rejected)
 

@@ -27,7 +27,7 @@ def explain(
 ) -> None:
     """Say why a sentence has its caption and instruction."""
     from mosscap_assets.project import Project
-    from mosscap_assets.review.explanation import explain_sentences
+    from mosscap_assets.review.explanation import Explanation
     from mosscap_assets.stages.graph import GRAPH
 
     project = Project.open_existing(folder)
@@ -36,13 +36,13 @@ def explain(
     if not found:
         raise MosscapError(f"{folder} has no sentence {sentence_id}. The view `captions` lists their ids.")
     sentence = found[0]
-    why = explain_sentences(project, sentence["recording_id"])
+    why = Explanation(GRAPH.lineage(project), sentence["recording_id"])
     print(f"{sentence['source']}, {sentence['start_s']:.2f}-{sentence['end_s']:.2f} s")
     for field in ("text", "caption", "instruction"):
         print(f"{field + ':':<13}{sentence[field] or '(none)'}")
     if why.pending:
         print(f"\nSince the last run, {'; '.join(why.pending)}. Run again before relying on these reasons.")
-    reasons = why.reasons.get(sentence_id, [])
+    reasons = why.reasons([sentence_id]).get(sentence_id, [])
     if not sentence["rejected"] and all(reason.place != "inline" for reason in reasons):
         print("\nIt has no caption.")
     for place, heading in HEADINGS.items():

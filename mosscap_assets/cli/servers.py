@@ -24,7 +24,10 @@ def review(
     GRAPH.set_up(Project.open_existing(folder))
     require_free_port(port)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    server = waitress.create_server(create_app(folder), host=HOST, port=port)
+    app = create_app(folder)
+    print("Reading the results...", flush=True)
+    app.config["DESK"].snapshot()
+    server = waitress.create_server(app, host=HOST, port=port)
     print(f"Review at http://{HOST}:{port}/. Ctrl-C stops it.", flush=True)
     server.run()
 

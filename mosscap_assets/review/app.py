@@ -7,18 +7,20 @@ import duckdb
 from flask import Flask, Response, abort, current_app, render_template, request
 from werkzeug.exceptions import HTTPException
 
-from mosscap_assets.review import changes, pages
-from mosscap_assets.review.rerun import Rerun
-from mosscap_assets.review.totals import counted, hours
+from mosscap_assets.captioning.score_names import score_label
+from mosscap_assets.review import auditing, changes, correcting, pages
+from mosscap_assets.review.desk import Desk
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.keys import digest
 from mosscap_resources.loopback import HOST
+from mosscap_resources.quantities import counted
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; form-action 'self'; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
 }
 READ_ATTEMPTS = 3
 
@@ -37,23 +39,23 @@ class ReviewApp(Flask):
 def create_app(folder: Path) -> Flask:
     app = ReviewApp(__name__)
     app.config.update(
-        PROJECT=folder.resolve(),
+        DESK=Desk(folder.resolve()),
         # Any other host name is a page elsewhere that had its name pointed at this machine.
         TRUSTED_HOSTS=[HOST, "localhost"],
         MAX_CONTENT_LENGTH=100_000,
         TOKEN=secrets.token_urlsafe(),
-        RERUN=Rerun(folder.resolve()),
     )
-    app.jinja_env.filters.update(hours=hours, counted=counted, digest=digest)
+    app.jinja_env.filters.update(clock=_clock, counted=counted, digest=digest, score_label=score_label)
+    app.jinja_env.globals.update(standing=pages.standing)
     app.before_request(_accept_changes_from_own_page)
     app.after_request(_add_headers)
     app.register_error_handler(
         MosscapError, lambda error: (render_template("error.html", message=error), 400)
     )
-    for status in (403, 404):
+    for status in (403, 404, 409):
         app.register_error_handler(status, _show_refusal)
-    app.register_blueprint(pages.blueprint)
-    app.register_blueprint(changes.blueprint)
+    for module in (pages, correcting, changes, auditing):
+        app.register_blueprint(module.blueprint)
     return app
 
 
@@ -63,6 +65,11 @@ def _accept_changes_from_own_page() -> None:
         token = request.form.get("token", "").encode()
         if not (own_origin and secrets.compare_digest(token, current_app.config["TOKEN"].encode())):
             abort(403, "This change did not come from the current review page. Reload it and try again.")
+
+
+def _clock(seconds: float) -> str:
+    minutes, second = divmod(round(seconds), 60)
+    return f"{minutes // 60:,}:{minutes % 60:02}:{second:02}"
 
 
 def _add_headers(response: Response) -> Response:

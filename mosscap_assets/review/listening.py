@@ -2,16 +2,19 @@
 
 import io
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import duckdb
 import numpy as np
 import soundfile
 
-from mosscap_resources.audio.decode import read_spans
+from mosscap_resources.audio.decode import read_passage
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.records import Wave
-from mosscap_resources.store.recordings import audio_ref
+from mosscap_resources.files import FileVersion, file_version, local_path
+from mosscap_resources.keys import file_digest
+from mosscap_resources.records import Span, Wave
+from mosscap_resources.store.recordings import audio_ref, is_unchanged
 
 PLAYBACK_RATE = 32_000
 MAX_PLAYBACK_S = 300
@@ -24,6 +27,10 @@ class Passage:
 
     sentences: list[dict[str, Any]]
     recording: dict[str, Any]
+    clip: str | None = None
+    """The stored clip."""
+    left_out: str | None = None
+    """The setting that keeps it out of the export."""
 
     @property
     def span(self) -> tuple[float, float]:
@@ -35,12 +42,28 @@ class Passage:
 
     def audio(self, span: tuple[float, float]) -> Wave:
         start, end = span
-        spans = [(start, min(end, start + MAX_PLAYBACK_S))]
+        self._check_recording()
+        heard = Span(start, min(end, start + MAX_PLAYBACK_S))
         try:
-            [wave] = read_spans(audio_ref(self.recording), tuple(self.recording["mix"]), spans, PLAYBACK_RATE)
+            return read_passage(audio_ref(self.recording), self.recording["mix"], heard, PLAYBACK_RATE)
         except (MosscapError, OSError) as error:
             raise MosscapError(f"{self.recording['source']} cannot be played: {error}") from error
-        return wave
+
+    def _check_recording(self) -> None:
+        """Other audio must never play under these words."""
+        row = self.recording
+        if is_unchanged(row):
+            return
+        if not local_path(row["path"]).exists():
+            raise MosscapError(
+                f"{row['source']} was moved or deleted since the last run. Put it back, or run again with "
+                "its new place among the inputs: it keeps its results and corrections."
+            )
+        if row["member_offset"] is not None or _content_id(file_version(row["path"])) != row["content_id"]:
+            raise MosscapError(
+                f"{row['source']} has changed since the last run, so it is not played under the old words. "
+                "Run again to take in the new audio, or put the old file back."
+            )
 
     def outline(self) -> str:
         """The waveform as the points of an SVG polygon."""
@@ -52,27 +75,34 @@ class Passage:
         return " ".join(f"{x},{y:.1f}" for x, y in edge)
 
 
+@lru_cache
+def _content_id(version: FileVersion) -> str:
+    """A file that was only touched or copied is still the same audio."""
+    return file_digest(local_path(version[0]))
+
+
 def passage_of(
     connection: duckdb.DuckDBPyConnection, sentence_id: str, *, alone: bool = False
 ) -> Passage | None:
     recording_id = sentence_id.partition("-")[0]
     query = """
         SELECT *, lag(sentence_id) OVER in_order AS previous, lead(sentence_id) OVER in_order AS next
-        FROM sentences WHERE recording_id = ? WINDOW in_order AS (ORDER BY start_s) ORDER BY start_s
+        FROM sentences WHERE recording_id = ? WINDOW in_order AS (ORDER BY place) ORDER BY place
     """
     rows = connection.sql(query, params=[recording_id]).pl()
     own = rows.filter(sentence_id=sentence_id)
     if own.is_empty():
         return None
-    if not alone and own["clip_id"][0]:
-        own = rows.filter(clip_id=own["clip_id"][0])
-        # A clip may open with a burst that lies before its first sentence's cut.
-        [(start_s,)] = connection.execute(
-            "SELECT start_s FROM clips WHERE clip_id = ?", [own["clip_id"][0]]
-        ).fetchall()
+    stored: list[str] = []
+    if not alone and (clip_id := own["clip_id"][0]):
+        own = rows.filter(clip_id=clip_id)
+        query = "SELECT start_s, end_s, clip, left_out FROM clips WHERE clip_id = ?"
+        [(start_s, end_s, *stored)] = connection.execute(query, [clip_id]).fetchall()
+        # A clip may take in a burst that lies outside its sentences' cuts.
         own[0, "cut_start_s"] = min(start_s, own["cut_start_s"][0])
+        own[-1, "cut_end_s"] = max(end_s, own["cut_end_s"][-1])
     recording = connection.sql("FROM raw_audio WHERE recording_id = ?", params=[recording_id]).pl()
-    return Passage(own.to_dicts(), recording.row(0, named=True))
+    return Passage(own.to_dicts(), recording.row(0, named=True), *stored)
 
 
 def as_wav(wave: Wave) -> io.BytesIO:

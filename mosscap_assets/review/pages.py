@@ -1,70 +1,94 @@
 """The pages that only read."""
 
-from functools import lru_cache
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
-from flask import Blueprint, Response, abort, current_app, render_template, request, send_file
+from flask import Blueprint, Response, abort, render_template, request, send_file
 
-from mosscap_assets.project import Project
+from mosscap_assets.captioning.notebook import read_hearings
+from mosscap_assets.engine.last_run import LastRun, last_run
 from mosscap_assets.review import find, overview
-from mosscap_assets.review.explanation import explain_sentences
-from mosscap_assets.review.listening import as_wav, passage_of
-from mosscap_assets.review.totals import resolved, totals
-from mosscap_assets.stages.graph import GRAPH
+from mosscap_assets.review.desk import Pending, desk, results, snapshot
+from mosscap_assets.review.explanation import Explanation
+from mosscap_assets.review.forms import SentenceForm, SpeakerForm
+from mosscap_assets.review.listening import Passage, as_wav, passage_of
+from mosscap_assets.review.snapshot import published_key
+from mosscap_assets.review.totals import resolved
 from mosscap_assets.training_prompts.render import AugmentSettings, render_variant
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.store.store import STORE_FOLDER
+from mosscap_resources.store.store import Store
 
 blueprint = Blueprint("pages", __name__)
 
-NO_SENTENCE = "This project has no such sentence. A run may have replaced it."
+
+@dataclass(frozen=True)
+class Standing:
+    """How far the results shown can be relied on. Every page says so."""
+
+    run: LastRun
+    pending: Pending | None
+    lags: bool
+    """Newer results are still being read."""
 
 
-def folder() -> Path:
-    return current_app.config["PROJECT"]
+def standing() -> Standing:
+    own = desk()
+    run = LastRun("going") if own.rerun.going else last_run(Store.of_project(own.folder))
+    if run.state == "going":
+        return Standing(run, None, False)
+    return Standing(run, own.pending(), snapshot().key != published_key(own.folder))
+
+
+def passage(sentence_id: str, *, alone: bool) -> Passage:
+    found = passage_of(results(), sentence_id, alone=alone)
+    return found or abort(404, "This project has no such sentence. A run may have replaced it.")
 
 
 @blueprint.get("/")
 def home() -> str:
-    published = sorted((folder() / STORE_FOLDER / "current").glob("*/*.parquet"))
-    figures = _figures(folder(), tuple((path, path.stat().st_mtime_ns) for path in published))
-    ends = Project.open(folder()).lexicon.words.dimensions
-    return render_template("overview.html", bin=overview.BIN, ends=ends, **figures)
-
-
-@lru_cache(maxsize=1)
-def _figures(project: Path, _state: object) -> dict[str, Any]:
-    with GRAPH.connect(project) as connection:
-        aside = (
-            "SELECT reason, count(*) FROM rejections WHERE sentence_id IS NULL GROUP BY 1 ORDER BY 2 DESC, 1"
-        )
-        return {
-            "totals": totals(connection),
-            "set_aside": [
-                overview.Bar(why, count, {"reason": why}) for why, count in connection.sql(aside).fetchall()
-            ],
-            "charts": overview.charts(connection),
-            "distributions": overview.distributions(connection),
-        }
+    return render_template("overview.html", bin=overview.BIN, figures=snapshot().overview)
 
 
 @blueprint.get("/sentences")
 def sentences() -> str:
-    with GRAPH.connect(folder()) as connection:
-        rows, total = find.find_sentences(connection, request.args)
-        return _paged("find.html", rows, total, choices=find.choices(connection))
+    hearings = read_hearings(desk().folder)
+    # A list of what is unheard must hold still while it is worked through, or each next page would skip one.
+    since = find.whole_number(request.args.get("since", ""), len(hearings))
+    rows, total = find.find_sentences(results(), request.args, list(hearings)[:since])
+    return _paged(
+        "find.html",
+        _with_marks(rows),
+        total,
+        query=request.args.to_dict() | ({"since": since} if request.args.get("heard") else {}),
+        choices=snapshot().overview.choices,
+        phrases=sorted(desk().project.lexicon.phrases),
+    )
+
+
+@blueprint.get("/sentences/<sentence_id>/row")
+def row(sentence_id: str) -> str:
+    [marked] = _with_marks(passage(sentence_id, alone=True).sentences)
+    return render_template("row.html", row=marked)
+
+
+def _with_marks(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    hearings = read_hearings(desk().folder)
+    saved = {(c.sentence_id, c.was): c for c in desk().project.corrections.sentences}
+    for own in rows:
+        own["saved"] = saved.get((own["sentence_id"], own["heard"]))
+        if hearing := hearings.get(own["sentence_id"]):
+            own["mark"] = "accepted" if hearing.accepted == (own["concepts"] or []) else "heard"
+    return rows
 
 
 @blueprint.get("/inputs")
 def inputs() -> str:
-    matching = "FROM rejections WHERE sentence_id IS NULL AND reason = coalesce(?, reason)"
-    reason = request.args.get("reason")
-    with GRAPH.connect(folder()) as connection:
-        [(total,)] = connection.sql(f"SELECT count(*) {matching}", params=[reason]).fetchall()
-        page = [reason, find.PAGE_SIZE, find.page_offset(request.args)]
+    matching, reason = "FROM rejections WHERE reason = coalesce(?, reason)", request.args.get("reason")
+    [(total,)] = results().execute(f"SELECT count(*) {matching}", [reason]).fetchall()
+    page = [reason, find.PAGE_SIZE, find.page_offset(request.args)]
+    with results() as connection:
         rows = connection.sql(f"{matching} ORDER BY source LIMIT ? OFFSET ?", params=page).pl().to_dicts()
-    return _paged("inputs.html", rows, total)
+    return _paged("inputs.html", rows, total, query=request.args.to_dict())
 
 
 def _paged(template: str, rows: list[dict[str, Any]], total: int, **more: object) -> str:
@@ -76,37 +100,49 @@ def _paged(template: str, rows: list[dict[str, Any]], total: int, **more: object
 
 @blueprint.get("/sentences/<sentence_id>")
 def clip(sentence_id: str) -> str:
-    project = Project.open(folder())
-    with GRAPH.connect(folder()) as connection:
-        passage = passage_of(connection, sentence_id) or abort(404, NO_SENTENCE)
-        own = "WHERE recording_id = $1 AND clip_id = $2"
-        ids = [passage.recording["recording_id"], passage.sentences[0]["clip_id"]]
-        rows = connection.sql(f"FROM training_prompts {own} ORDER BY variant", params=ids).pl().to_dicts()
-        stored = connection.sql(
-            f"SELECT clip FROM stored_captions {own} AND clip NOTNULL", params=ids
-        ).fetchall()
-        corrections = resolved(connection, project.corrections)
+    project, connection, shown = desk().project, results(), passage(sentence_id, alone=False)
+    recording_id, first = shown.recording["recording_id"], shown.sentences[0]
+    query = "FROM training_prompts WHERE clip_id = ? ORDER BY variant"
     try:
-        outline, unplayable = passage.outline(), None
+        outline, unplayable = shown.outline(), None
     except MosscapError as error:
         outline, unplayable = "", error
+    why = Explanation(desk().lineage, recording_id)
     return render_template(
         "clip.html",
-        passage=passage,
+        passage=shown,
         chosen=sentence_id,
         outline=outline,
         unplayable=unplayable,
-        rows=rows,
-        prompt=stored and render_variant(stored[0][0], 0, AugmentSettings(enabled=False), project.lexicon),
-        why=explain_sentences(project, passage.recording["recording_id"]),
-        corrections=corrections.by_sentence,
+        rows=connection.sql(query, params=[first["clip_id"]]).pl().to_dicts(),
+        prompt=shown.clip and _fully_annotated(shown.clip),
+        reasons=why.reasons([own["sentence_id"] for own in shown.sentences]),
+        forms=[
+            (SentenceForm(project, own), why.drop_effect(own["sentence_id"]))
+            for own in _with_marks(shown.sentences)
+        ],
+        speaker=SpeakerForm(project, connection, shown.recording, first),
+        corrections=resolved(connection, project.corrections.of(recording_id)).by_sentence,
         phrases=sorted(project.lexicon.phrases),
     )
+
+
+def _fully_annotated(clip: str) -> dict[str, Any] | None:
+    try:
+        return render_variant(clip, 0, AugmentSettings(enabled=False), desk().project.lexicon)
+    except MosscapError:  # the lexicon has lost one of its phrases since the last run
+        return None
+
+
+@blueprint.get("/sentences/<sentence_id>/form")
+def form(sentence_id: str) -> str:
+    [own] = passage(sentence_id, alone=True).sentences
+    effect = Explanation(desk().lineage, own["recording_id"]).drop_effect(sentence_id)
+    return render_template("form.html", form=SentenceForm(desk().project, own), effect=effect)
 
 
 @blueprint.get("/audio/<any(sentence, clip):extent>/<sentence_id>.wav")
 def audio(extent: str, sentence_id: str) -> Response:
     """Audio is only ever named by sentence, never by path."""
-    with GRAPH.connect(folder()) as connection:
-        passage = passage_of(connection, sentence_id, alone=extent == "sentence") or abort(404, NO_SENTENCE)
-    return send_file(as_wav(passage.audio(passage.span)), mimetype="audio/wav")
+    heard = passage(sentence_id, alone=extent == "sentence")
+    return send_file(as_wav(heard.audio(heard.span)), mimetype="audio/wav")

@@ -10,7 +10,7 @@ class Rerun:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._lock = threading.Lock()
-        self.output = ""
+        self.output, self.failed = "", False
 
     @property
     def going(self) -> bool:
@@ -26,6 +26,7 @@ class Rerun:
             done = subprocess.run(
                 command, capture_output=True, encoding="utf-8", errors="replace", check=False
             )
-            self.output = done.stdout + (done.stderr[-2000:] if done.returncode else "")
+            self.failed = done.returncode != 0
+            self.output = done.stdout + (done.stderr[-2000:] if self.failed else "")
         finally:
             self._lock.release()

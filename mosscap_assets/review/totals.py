@@ -6,13 +6,14 @@ import duckdb
 
 from mosscap_assets.captioning.corrections import Corrections, Resolution, resolve
 from mosscap_assets.captioning.speaker_corrections import corrected_voices
+from mosscap_resources.quantities import counted, hours  # noqa: F401
 
 TOTALS = """
 SELECT (SELECT count(*) FROM stored_raw_audio),
        (SELECT coalesce(sum(duration_s), 0) FROM stored_raw_audio),
        (SELECT count(*) FROM captions),
-       count(DISTINCT clip_id), coalesce(sum(frames) FILTER (variant = 0), 0) / 12.5, count(*)
-FROM stored_training_prompts
+       count(DISTINCT clip_id), coalesce(sum(duration_s) FILTER (variant = 0), 0), count(*)
+FROM training_prompts
 """
 
 
@@ -46,11 +47,3 @@ def resolved(connection: duckdb.DuckDBPyConnection, corrections: Corrections) ->
     return resolution._replace(
         lost=[*resolution.lost, *(c for n, c in enumerate(speakers) if n not in found)]
     )
-
-
-def hours(seconds: float) -> str:
-    return f"{seconds / 3600:,.2f} h" + (f" ({seconds / 60:.1f} min)" if seconds < 3600 else "")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -6,8 +6,9 @@ from typing import Any
 import polars as pl
 
 from mosscap_assets.captioning.baseline import Baseline
+from mosscap_assets.engine.lineage import Lineage
 from mosscap_assets.project import Project
-from mosscap_assets.stages.baseline_stats import BASELINE_STATS, make_baselines
+from mosscap_assets.stages.baseline_stats import BASELINE_STATS, make_baselines, published_baselines
 from mosscap_assets.stages.captions import CAPTIONS, judged_sentences
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_assets.stages.sentence_scores import SENTENCE_SCORES
@@ -25,8 +26,9 @@ class Trial:
     examples: list[dict[str, Any]]
 
 
-def try_settings(saved: Project, tried: Project) -> Trial:
-    before, after = _sample_captions(saved), _sample_captions(tried)
+def try_settings(saved: Lineage[Project], tried: Project) -> Trial:
+    before = saved.once("the trial's sample", lambda: _sample_captions(saved, saved))
+    after = _sample_captions(GRAPH.lineage(tried), saved)
     both = before.join(after, on="sentence_id", suffix="_after").sort("sentence_id")
     differ = {name: pl.col(name).ne_missing(pl.col(f"{name}_after")) for name in ("caption", "instruction")}
     changed = both.filter(differ["caption"])
@@ -38,9 +40,8 @@ def try_settings(saved: Project, tried: Project) -> Trial:
     )
 
 
-def _sample_captions(project: Project) -> pl.DataFrame:
-    lineage = GRAPH.lineage(project)
-    languages = [each for each in lineage.languages if SENTENCE_SCORES.is_current(lineage, each)]
+def _sample_captions(lineage: Lineage[Project], saved: Lineage[Project]) -> pl.DataFrame:
+    languages = [each for each in lineage.languages if SENTENCE_SCORES.is_current(saved, each)]
     # Ids are hashes, so the first ones are a fair sample, and the same one each time.
     scored = lineage.recordings.filter(pl.col("language").is_in(languages)).sort("recording_id")
     sample = scored.filter(pl.col("duration_s").cum_sum() - pl.col("duration_s") < SAMPLE_SECONDS)
@@ -51,8 +52,8 @@ def _sample_captions(project: Project) -> pl.DataFrame:
         if sentences["scorer"].is_null().all():
             continue
         if name not in baselines:
-            baselines |= make_baselines(lineage, BASELINE_STATS.sources(lineage, batch.shared("language")))
-        parts.append(project.captioner(baselines[name]).caption(sentences))
+            baselines |= _baselines(lineage, batch.shared("language"))
+        parts.append(lineage.project.captioner(baselines[name]).caption(sentences))
     if not parts:
         raise MosscapError("No sentence is scored under the saved settings yet. Run the project first.")
     return (
@@ -60,3 +61,9 @@ def _sample_captions(project: Project) -> pl.DataFrame:
         .filter(pl.col("rejected").is_null())
         .select("sentence_id", "text", "caption", "instruction")
     )
+
+
+def _baselines(lineage: Lineage[Project], language: str) -> dict[str, Baseline]:
+    if BASELINE_STATS.changes(lineage, language):
+        return make_baselines(lineage, BASELINE_STATS.sources(lineage, language))
+    return published_baselines(lineage.store)

@@ -26,6 +26,9 @@ from mosscap_resources.keys import digest
 from mosscap_resources.store.migration import Migration
 from mosscap_resources.store.recordings import text_columns
 
+NOT_SPOKEN = "not_spoken"
+"""Such a passage of a transcript has no sound, so it parts no neighbours."""
+
 
 def judged_sentences(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
     """Sentences with their scores, their speaker, their recording's facts and whether they are kept."""
@@ -34,6 +37,7 @@ def judged_sentences(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
     sentences = (
         batch.rows(ALIGNMENTS.name)
         .drop_nulls("sentence_id")
+        .filter(pl.col("rejected").ne_missing(NOT_SPOKEN))
         .join(
             batch.rows(SENTENCE_SCORES.name), ["recording_id", "sentence_id"], "left", maintain_order="left"
         )

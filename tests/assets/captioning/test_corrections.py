@@ -1,14 +1,19 @@
-"""Corrections that were saved when the recording was cut into other sentences."""
+"""What corrections do, also when they were saved while the recording was cut into other sentences."""
 
 import polars as pl
 import pytest
 
 from mosscap_assets.captioning.corrections import (
+    DROPPED,
     TRANSCRIPT_MEASURES,
     Correction,
+    SpeakerCorrection,
     apply_corrections,
     resolve,
 )
+from mosscap_assets.captioning.speaker_corrections import VOICE, corrected_voices
+from mosscap_assets.captioning.typed_transcript import read_typed
+from tests.assets.captioning.scored_sentences import captioned, line, recording
 
 WHOLE = [(0.0, 5.0, "Take your time, and let the glue dry."), (6.0, 8.0, "Take your time.")]
 PARTS = [(0.0, 1.5, "Take your time,"), (2.5, 5.0, "and let the glue dry.")]
@@ -80,3 +85,88 @@ def test_of_two_captions_the_longer_passages_holds_and_a_later_correction_undoes
     rows, lost = corrected(WHOLE, short, long, made(WHOLE[0], caption=[]))
     assert (rows["caption_override"].to_list()[0], rows["rejected"][0]) == ([], "dropped_in_review")
     assert lost == [short, long]
+
+
+@pytest.mark.parametrize(
+    ("text", "typed"),
+    [
+        ("[laughs] Take your time.", ("Take your time.", "laughs", False)),
+        ("Take your time. *Sighs*", ("Take your time.", "sighs", True)),
+        ("Take (your) time < 5.", ("Take (your) time < 5.", None, False)),
+    ],
+)
+def test_a_typed_transcript_keeps_its_words_and_gives_up_its_tag(text, typed):
+    assert read_typed(text, "Take your time.") == typed
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "(whispering)",
+        "[pause 0.5s]",
+        "[0.5s]",
+        "[angry]",
+        "<break/>",
+        "${token:9}",
+        "*softly*",
+        "（小声）",
+        "(softly",
+        "[laughs] [sighs]",
+    ],
+)
+def test_other_markup_is_refused(markup):
+    with pytest.raises(ValueError, match=r"spoken words|one burst"):
+        read_typed(f"Take {markup} your time.", "Take your time.")
+
+
+@pytest.mark.parametrize(("text", "cut"), [("[sighs] Yes.", (4.35, 8.15)), ("Yes. [sighs]", (4.85, 9.15))])
+def test_a_tagged_sentence_takes_in_the_sound_beside_it(text, cut):
+    sounds = [[], *([{"kind": "other", "start_s": start, "end_s": start + 0.4}] for start in (4.5, 8.5))]
+    rows = recording(*[line(pause_after_s=1.5)] * 3).with_columns(
+        **dict.fromkeys((*TRANSCRIPT_MEASURES, "words_start_s", "words_end_s"), pl.lit(None, pl.Float64)),
+        sounds=pl.Series(sounds),
+    )
+    row = apply_corrections(rows, [Correction(sentence_id="take-1", was="This is line 1.", text=text)])[1]
+    assert row.select("cut_start_s", "cut_end_s").row(0) == pytest.approx(cut)
+    assert row.select("text", "burst", "as_written").row(0) == ("Yes.", "sighs", True)
+
+
+@pytest.mark.parametrize(
+    ("second", "ends", "rejected"),
+    [
+        ({"rejected": "noise"}, True, ["no_clean_cut", "noise", "no_clean_cut", "no_clean_cut"]),
+        ({"rejected": DROPPED}, True, [None, DROPPED, None, None]),
+        ({"rejected": DROPPED}, False, [None, DROPPED, "no_clean_cut", None]),
+    ],
+)
+def test_a_drop_in_talk_without_gaps_takes_only_the_rest_of_its_sentence(second, ends, rejected):
+    run_on = {"clean_cut_after": False, "pause_after_s": 0}
+    talk = recording(line(**run_on), line(**run_on, **second, ends_sentence=ends), line(**run_on), line())
+    assert captioned(talk)["rejected"].to_list() == rejected
+
+
+def test_a_kept_sentence_is_cut_where_it_was_heard():
+    run_on = {"clean_cut_after": False, "pause_after_s": 0, "ends_sentence": False, "seconds": 0.5}
+    talk = recording(line(**run_on, rejected="noise"), line(**run_on, keep=True), line(rejected="noise"))
+    assert captioned(talk)["rejected"].to_list() == ["noise", None, "noise"]
+
+
+def test_a_speaker_is_found_by_their_sound_or_their_name_and_facts_follow_the_name():
+    sentences = pl.DataFrame(
+        [("take", "voice-2", 0.0, 2.0), ("take", "voice-1", 3.0, 5.0)],
+        [*VOICE, "start_s", "end_s"],
+        orient="row",
+    )
+    recordings = pl.DataFrame(
+        {"recording_id": ["take", "a", "b", "c"], "speaker": [None, "Ann", "Anne", "Bo"]}
+    )
+    entries = [
+        SpeakerCorrection(sentence_id=id_of(0.1, 2.0), was="voice-1", name="Ann"),
+        SpeakerCorrection(was="Anne", name="Ann", age="40"),
+        SpeakerCorrection(sentence_id=id_of(7, 9), was="voice-1", gender="male"),
+    ]
+    assert sorted(corrected_voices(sentences, recordings, entries).rows()) == [
+        ("a", "Ann", None, None, "40", None),
+        ("b", "Anne", "Ann", None, "40", 1),
+        ("take", "voice-2", "Ann", None, "40", 0),
+    ]

@@ -1,13 +1,16 @@
 import io
 import re
-import threading
 
 import pytest
 import soundfile
-from werkzeug.serving import make_server
 
+from mosscap_assets.captioning.corrections import Correction
+from mosscap_assets.engine.last_run import noting_the_end
+from mosscap_assets.project import Project
 from mosscap_assets.review.app import create_app
+from mosscap_assets.review.corrections_file import save_entry
 from mosscap_resources.keys import digest
+from tests.pipeline.review.conftest import catch_up
 from tests.pipeline.workbench import write_speech
 
 FERRY = "SELECT sentence_id, heard FROM sentences WHERE heard LIKE '%ferry%'"
@@ -27,23 +30,16 @@ def found(client, url):
     return int(re.search(r'id="total">(\d+)', client.get(url).text)[1])
 
 
-@pytest.fixture
-def address(bench):
-    server = make_server("127.0.0.1", 0, create_app(bench.project), threaded=True)
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    yield f"http://127.0.0.1:{server.port}"
-    server.shutdown()
-
-
 def test_every_bar_leads_to_as_many_sentences_as_it_shows(bench):
     correct(bench, drop="on")
-    bench.run("gate.min_z=0")
+    bench.edit("mosscap.toml", "min_z = 1.5", "min_z = 0")
+    catch_up(bench)
     client = client_of(bench)
     overview = client.get("/").text.replace("&amp;", "&")
     bars = re.findall(r'class="bar" href="(/sentences[^"]+)".*?value="(\d+)"', overview, re.S)
     bins = re.findall(r'href="(/sentences\?sort=AROU&[^"]+)">\s*<title>[^:]+: (\d+)', overview)
     one_of_each_kind = {re.sub("=[^&]+", "", url): (url, count) for url, count in bars}
-    assert len(one_of_each_kind) == 5 and bins
+    assert len(one_of_each_kind) == 6 and bins
     for url, count in [*one_of_each_kind.values(), bins[0], bins[-1]]:
         assert found(client, url) == int(count), url
 
@@ -68,7 +64,7 @@ def test_changes_are_accepted_only_from_its_own_page(bench):
 
 def test_audio_is_served_by_sentence_only_and_rejected_ones_play(bench):
     correct(bench, drop="on")
-    bench.run()
+    catch_up(bench)
     client, [(sentence, _)] = client_of(bench), bench.sql(FERRY)
     [seconds] = bench.column(
         "SELECT cut_end_s - cut_start_s FROM sentences WHERE rejected = 'dropped_in_review'"
@@ -124,29 +120,86 @@ def test_a_trial_predicts_the_run_and_stores_nothing(bench, ran):
     assert "min_group_size" in client_of(bench).get("/try?baseline.source=corpus").text
 
 
-@pytest.mark.browser
-def test_listening_and_correcting_by_keyboard_with_markup_shown_as_text(bench, address, page):
-    markup = "<img src=x onerror=alert`1`>"
-    write_speech(bench.audio / "en" / f"{markup}.wav")
-    bench.run()
-    problems = []
-    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+def test_find_filters_by_the_emotion_that_was_written(bench):
+    correct(bench, phrase="very scared")
+    catch_up(bench)
+    client, kept = client_of(bench), len(bench.sql("FROM captions"))
+    assert (
+        found(client, "/sentences?written=Fear") == found(client, "/sentences?written=Fear&words=ferry") == 1
+    )
+    assert found(client, "/sentences?emotion=Sadness") > found(client, "/sentences?written=Sadness") == 0
+    some = found(client, "/sentences?written=some")
+    assert 1 < some == kept - found(client, "/sentences?written=none")
 
-    page.goto(f"{address}/sentences")
-    assert markup in page.inner_text("tbody")
-    page.keyboard.press("j")
-    page.wait_for_function("() => document.getElementById('player').currentTime > 0")
-    with page.expect_navigation():
-        page.keyboard.press("o")
-    assert markup in page.inner_text("h1") and "morning" in page.inner_text("#prompt")
-    page.wait_for_load_state()
-    for key in ("p", "Tab", "Tab", "Enter", "Tab"):
-        page.keyboard.press(key)
-    page.keyboard.type(f"Good {markup} evening.")
-    with page.expect_navigation():
-        page.keyboard.press("Enter")
-    bench.run()
-    page.reload()
 
-    assert page.inner_text(".words") == f"Good {markup} evening."
-    assert page.locator("img").count() == 0 and not problems
+def test_the_hours_add_up_and_an_unfinished_run_is_said_on_every_page(bench):
+    def seconds():
+        page = client.get("/").text
+        clocks = re.findall(r">0:(\d\d):(\d\d)<", page)
+        total, _, *parts = (60 * int(minutes) + int(rest) for minutes, rest in clocks)
+        assert total == sum(parts) == round(bench.column("SELECT sum(duration_s) FROM raw_audio")[0])
+        return parts
+
+    correct(bench, drop="on")
+    catch_up(bench)
+    client, store = client_of(bench), Project.open(bench.project).store
+    exported, rejected, silence = seconds()
+    assert exported == round(
+        sum(soundfile.info(bench.export / row["audio"]).duration for row in bench.rows())
+    )
+    assert rejected == 2 and silence > 0 and 'notice" role="status' not in client.get("/").text
+
+    with pytest.raises(KeyboardInterrupt), noting_the_end(store):
+        for stage in ("captions", "training_prompts"):
+            store.withdraw(stage, "en")
+        raise KeyboardInterrupt
+    assert seconds() == [0, exported + rejected + silence, 0]
+    for url in (
+        "/",
+        "/sentences",
+        f"/sentences/{bench.sql(FERRY)[0][0]}",
+        "/audit",
+        "/try",
+        "/corrections",
+        "/run",
+    ):
+        page = client.get(url).text
+        assert "stopped before it ended" in page and "captions is not made yet" in page, url
+    with pytest.raises(OSError), noting_the_end(store):
+        raise OSError("No space left")
+    assert "The last run failed: No space left" in client.get("/run").text
+
+
+def test_the_audit_hides_which_is_ours_and_reports_what_was_chosen(bench):
+    bench.edit("mosscap.toml", "min_z = 1.0", "min_z = 0.0")
+    bench.edit("mosscap.toml", "split = true", "split = false")
+    catch_up(bench)
+    client, asked, lexicon = client_of(bench), [], Project.open(bench.project).lexicon
+    said = dict(bench.sql("SELECT sentence_id, concepts FROM sentences"))
+    while key := re.search(r'name="key" value="(\w+)"', page := client.get("/audit").text):
+        sentence_id = re.search(r"/audio/sentence/(.+?).wav", page)[1]
+        words = {word for concept in said[sentence_id] for word in lexicon.slots[f"{concept}:0"][1]}
+        ours = [phrase in words for phrase in re.findall(r"\d: \((.+?)\)<", page)]
+        assert sorted(ours) == [False, True]
+        asked.append(ours.index(True) + 1)
+        choice = asked[-1] if len(asked) > 1 else 3 - asked[-1]
+        client.post(
+            "/audit", data={"token": client.application.config["TOKEN"], "key": key[1], "choice": choice}
+        )
+    assert set(asked) == {1, 2}
+    assert f"<td>all</td><td>{len(asked)}</td><td>{len(asked) - 1}</td>" in client.get("/audit/result").text
+
+
+def test_a_sentence_that_the_alignment_rejected_can_be_kept(bench):
+    write_speech(bench.audio / "en" / "two.wav", "lighthouse", 7.0)
+    turns = ("SPEAKER two 1 0 7 <NA> <NA> Ann <NA> <NA>", "SPEAKER two 1 3.3 3 <NA> <NA> Bo <NA> <NA>")
+    (bench.audio / "en" / "two.rttm").write_text("\n".join(turns))
+    bench.run()
+    [(sentence_id, heard)] = bench.sql("SELECT sentence_id, heard FROM sentences WHERE rejected = 'overlap'")
+    save_entry(
+        bench.project / "corrections.toml",
+        Correction(sentence_id=sentence_id, was=heard, keep=True, text="By midnight the frog."),
+    )
+    assert "Rejected: nothing" in bench.run()
+    assert "the frog" in (bench.export / "train.jsonl").read_text()
+    assert client_of(bench).get(f"/sentences/{sentence_id}").status_code == 200

@@ -1,0 +1,75 @@
+"""The pages that save what the user makes of a sentence or a speaker."""
+
+import json
+
+from flask import Blueprint, redirect, render_template, request, url_for
+from werkzeug import Response
+
+from mosscap_assets.captioning.corrections import CORRECTIONS_FILE, TABLES
+from mosscap_assets.captioning.notebook import HEARD_FILE, Hearing, add_note, read_hearings
+from mosscap_assets.review.corrections_file import save_entry
+from mosscap_assets.review.desk import desk, results
+from mosscap_assets.review.forms import SentenceForm, SpeakerForm
+from mosscap_assets.review.pages import passage
+from mosscap_assets.review.totals import resolved
+
+blueprint = Blueprint("correcting", __name__)
+
+
+@blueprint.post("/sentences/<sentence_id>/correct")
+def sentence(sentence_id: str) -> Response:
+    [own] = passage(sentence_id, alone=True).sentences
+    with desk().editing():
+        save_entry(
+            desk().folder / CORRECTIONS_FILE, SentenceForm(desk().project, own).submitted(request.form)
+        )
+        add_note(desk().folder / HEARD_FILE, Hearing(sentence_id=sentence_id))
+    return _back_to(sentence_id)
+
+
+@blueprint.post("/sentences/<sentence_id>/speaker")
+def speaker(sentence_id: str) -> Response:
+    own = passage(sentence_id, alone=True)
+    with desk().editing():
+        form = SpeakerForm(desk().project, results(), own.recording, own.sentences[0])
+        for entry in form.submitted(request.form):
+            save_entry(desk().folder / CORRECTIONS_FILE, entry)
+    return _back_to(sentence_id)
+
+
+def _back_to(sentence_id: str) -> Response:
+    return redirect(url_for("pages.clip", sentence_id=sentence_id, _anchor=sentence_id), 303)
+
+
+@blueprint.post("/sentences/<sentence_id>/<any(heard, accept, unaccept):verdict>")
+def note(sentence_id: str, verdict: str) -> Response:
+    [own] = passage(sentence_id, alone=True).sentences
+    with desk().editing():
+        # Playing a sentence again takes nothing back.
+        if verdict != "heard" or sentence_id not in read_hearings(desk().folder):
+            accepted = own["concepts"] or [] if verdict == "accept" else None
+            add_note(desk().folder / HEARD_FILE, Hearing(sentence_id=sentence_id, accepted=accepted))
+    return Response(status=204)
+
+
+@blueprint.get("/corrections")
+def corrections() -> str:
+    saved = desk().project.corrections
+    resolution = resolved(results(), saved)
+    return render_template(
+        "corrections.html",
+        resolution=resolution,
+        sentences=[c for c in saved.sentences if c not in resolution.lost],
+        speakers=[c for c in saved.speakers if c not in resolution.lost],
+    )
+
+
+@blueprint.post("/corrections/remove")
+def remove() -> Response:
+    form = request.form
+    blank = TABLES[form.get("table", "correction")](
+        sentence_id=form["sentence_id"], was=json.loads(form["was"])
+    )
+    with desk().editing():
+        save_entry(desk().folder / CORRECTIONS_FILE, blank)
+    return redirect(url_for(".corrections"), 303)
