@@ -1,6 +1,6 @@
 """Check a GPU's results against the CPU's, and print its throughput. Needs neither network nor Dagster.
 
-    python benchmarks/gpu_check.py [AUDIO...] [--device cuda] [--laion FOLDER | generated]
+    python benchmarks/gpu_check.py [AUDIO...] [--device cuda] [--ears FOLDER] [--laion FOLDER]
 
 Each model runs in float32 on the CPU, then in both precisions on the device. Parakeet's real weights are
 used if they are cached, else seeded random ones; without AUDIO, so is seeded, voice-like sound.
@@ -28,12 +28,14 @@ from mosscap_resources.asr.parakeet.stock import StockParakeet
 from mosscap_resources.compute import resolve_device
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
+from mosscap_resources.scorers.ears import scorer as ears
 from mosscap_resources.scorers.laion.model import LaionScorer
 from mosscap_resources.scorers.laion.repositories import fetch_all
 from mosscap_resources.scorers.probe.features import sentence_features
 from mosscap_resources.scorers.probe.heads import Heads
 from mosscap_resources.scorers.probe.scorer import SHIPPED_HEADS, ProbeScorer
 from mosscap_resources.section import ComputeSettings
+from tests.resources.ears.checkpoints import REAL_SIZES, write_release
 from tests.resources.laion.checkpoints import hum, write_checkpoints
 
 CPU = ComputeSettings(device="cpu", precision="float32")
@@ -152,6 +154,18 @@ def check_parakeet(waves: list[Wave], options: argparse.Namespace, scratch: Path
     )
 
 
+def check_ears(waves: list[Wave], options: argparse.Namespace, scratch: Path) -> Iterator[bool]:
+    folder = options.ears
+    if folder == "generated":
+        folder = write_release(scratch / "ears", options.ears_size, sizes=REAL_SIZES[options.ears_size])
+    settings = ears.EarsSettings(folder=str(folder), size=options.ears_size)
+    limits = {"float32": 0.02, "fast": 0.3}
+    check = Check("ears", lambda model, waves: model.score(waves).values, score_difference, limits)
+    return run_checks(
+        lambda compute: ears.load(settings, compute), [check], waves, options.device, options.copies
+    )
+
+
 def check_laion(waves: list[Wave], options: argparse.Namespace, scratch: Path) -> Iterator[bool]:
     folder = options.laion
     if folder == "generated":
@@ -169,6 +183,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("audio", nargs="*", type=Path, help="Speech; the first 30 s of each file are used.")
     parser.add_argument("--device", default="cuda", help="cuda, cuda:N, or cpu to try this script itself.")
+    parser.add_argument("--ears", metavar="FOLDER", help="As ears.folder, or `generated` for random weights.")
+    parser.add_argument("--ears-size", default="base", choices=["base", "medium"])
     parser.add_argument(
         "--laion", metavar="FOLDER", help="As laion.folder, or `generated` for 13 GB of random weights."
     )
@@ -191,6 +207,8 @@ def main() -> None:
     print(f"torch {torch.__version__} on {name}, {len(waves)} clips x {options.copies}")
     with tempfile.TemporaryDirectory() as scratch:
         passed = list(check_parakeet(waves, options, Path(scratch)))
+        if options.ears:
+            passed += check_ears(waves, options, Path(scratch))
         if options.laion:
             passed += check_laion(waves, options, Path(scratch))
     print(f"{sum(passed)} of {len(passed)} checks passed")

@@ -1,4 +1,4 @@
-"""Runs a command and reports its wall time and peak memory."""
+"""Runs a command and reports its wall time, CPU time and peak memory."""
 
 import os
 import subprocess
@@ -15,6 +15,7 @@ class Measurement:
     seconds: float
     peak_gb: float
     output: str
+    cpu_seconds: float
 
 
 def measured(command: list) -> Measurement:
@@ -27,4 +28,5 @@ def measured(command: list) -> Measurement:
         if status:
             errors.seek(0)
             sys.exit(f"{command} failed:\n{output}{errors.read()}")
-    return Measurement(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9, output)
+    peak_gb = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    return Measurement(seconds, peak_gb, output, usage.ru_utime + usage.ru_stime)

@@ -17,14 +17,14 @@ SECONDS = 610
 WHISPER_SAMPLES = 4
 
 
-def write_manifest(data: Path, manifest: Path) -> float:
-    """Long recordings, then short clips up to ten minutes. Only the language is given."""
+def write_manifest(data: Path, manifest: Path, seconds: float = SECONDS) -> float:
+    """Long recordings, then short clips up to `seconds`. Only the language is given."""
     from mosscap_resources.audio.decode import load_audio
 
     rows = [json.loads(line) for line in (data / "speech" / "manifest.jsonl").read_text("utf-8").splitlines()]
     total, lines = 0.0, []
     for row in (row for name in SETS for row in rows if row["set"] == name and row["language"] in LANGUAGES):
-        if total < SECONDS:
+        if total < seconds:
             path = (data / "speech" / row["audio"]).resolve()
             total += len(load_audio(path)) / 16_000
             lines.append(json.dumps({"audio": str(path), "language": row["language"]}))

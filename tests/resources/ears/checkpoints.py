@@ -11,9 +11,13 @@ from transformers import WhisperConfig
 from mosscap_resources.asr.whisper.model import fetch
 from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS, RANGES
 from tests.resources.ears.reference import Reference
-from tests.resources.laion.checkpoints import STEMS, hum
+from tests.resources.laion.checkpoints import REAL, STEMS, hum
 
 SMALL = {"d_model": 32, "encoder_layers": 2, "encoder_attention_heads": 2, "encoder_ffn_dim": 64}
+REAL_SIZES = {
+    "base": {"d_model": 512, "encoder_layers": 6, "encoder_attention_heads": 8, "encoder_ffn_dim": 2048},
+    "medium": REAL,
+}
 WHISPERS = {"base": "openai/whisper-base", "medium": "openai/whisper-small"}
 OUTPUTS = {
     **{name: "emo_" + STEMS.get(name, name).replace("&", "and") for name in EMOTIONS},
@@ -32,11 +36,11 @@ CLASSES = [
 ]
 
 
-def write_release(folder, size="base", *, real_encoder=False, waves=None) -> Path:
+def write_release(folder, size="base", *, sizes=SMALL, real_encoder=False, waves=None) -> Path:
     """Each score spreads over `waves` as far as the folder's baseline says."""
     folder = Path(folder)
     whisper = fetch(WHISPERS[size]) if real_encoder else None
-    config = WhisperConfig.from_pretrained(whisper) if whisper else WhisperConfig(**SMALL)
+    config = WhisperConfig.from_pretrained(whisper) if whisper else WhisperConfig(**sizes)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(len(size))
         model = Reference(config)
@@ -77,18 +81,6 @@ def rewrite(path, change):
     change(content)
     path.unlink()
     path.write_text(json.dumps(content)) if is_json else save_file(content, path)
-
-
-def hear_everywhere(folder, burst):
-    """Make the model sure of one long burst, of this class, in any wave."""
-
-    def change(weights):
-        weights["frame_head.5.bias"].fill_(99)
-        weights["proposal_head.weight"].zero_()
-        weights["proposal_head.bias"].fill_(8)
-        weights["event_head.3.bias"][CLASSES.index(burst)] = 99
-
-    rewrite(folder / "base/model.safetensors", change)
 
 
 def _standardise(model, waves):
