@@ -8,16 +8,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from mosscap_resources.audio.vad import runs
-from mosscap_resources.records import MODEL_SAMPLE_RATE, Span, Wave
+from mosscap_resources.levels import HOP, bridged, floor_db, levels_db
+from mosscap_resources.records import Span, Wave
 from mosscap_resources.scorers.base import BURSTS, CHANCES_PER_SECOND, OTHER, SOUNDS, UNCLEAR, Chances, Sound
 
 REACH_S = 6.0
 """How far before a sentence sounds are listened for."""
 
-_HOP = MODEL_SAMPLE_RATE // CHANCES_PER_SECOND
-_TAPER = np.hanning(2 * _HOP + 1)[:-1].astype(np.float32)
 _BURST_COLUMNS = slice(SOUNDS.index(BURSTS[0]), None)
-_DIGITAL_SILENCE_DB = -110.0
 # Against the speech.
 _LOUD_DB, _AUDIBLE_DB = -18.0, -30.0
 _DISTURBING_DB = -14.0
@@ -53,7 +51,7 @@ def holds_loud_sound(wave: Wave, gap: Span, sentence: Span) -> bool:
     """Whether a gap is worth a scorer's time."""
     level = _levels_db(wave)
     loud_db = _speech_db(level[_frames(sentence)]) + _LOUD_DB
-    return bool((level[_frames(gap)] > max(loud_db, _floor_db(level) + 6)).sum() >= _SHORTEST_BURST)
+    return bool((level[_frames(gap)] > max(loud_db, floor_db(level) + 6)).sum() >= _SHORTEST_BURST)
 
 
 def chances_of(bursts: Sequence[Sound], moments: int) -> tuple[Chances, list[str]]:
@@ -119,22 +117,22 @@ class _Excerpt:
         spoken = level[sentence][self._chance[sentence] < _SUSPECT]
         if len(spoken) < 3 * _SHORTEST_SYLLABLE:
             spoken = level
-        speech_db, floor_db = _speech_db(spoken), _floor_db(level)
-        self._audible = level > max(speech_db + _AUDIBLE_DB, min(floor_db + 8, speech_db - 14))
-        self._loud = level > max(speech_db + _LOUD_DB, min(floor_db + 11, speech_db - 8))
+        speech_db, room_db = _speech_db(spoken), floor_db(level)
+        self._audible = level > max(speech_db + _AUDIBLE_DB, min(room_db + 8, speech_db - 14))
+        self._loud = level > max(speech_db + _LOUD_DB, min(room_db + 11, speech_db - 8))
         self._disturbing = self._loud & (level > speech_db + _DISTURBING_DB)
-        self._lasting = level > max(speech_db + _AUDIBLE_DB, floor_db + 15)
+        self._lasting = level > max(speech_db + _AUDIBLE_DB, room_db + 15)
         # Loud sound that is plainly no burst: words, or a noise.
         self.unburst = np.zeros(len(level), bool)
         plain = self._loud & (self._chance < _SUSPECT / 2)
-        for first, stop in _bridged(plain, 5, np.zeros_like(plain)):
+        for first, stop in bridged(runs(plain), 5):
             self.unburst[first:stop] = plain[first:stop].sum() >= _SHORTEST_SYLLABLE
 
     def bursts(self, kinds: Sequence[str]) -> Iterator[tuple[str, slice]]:
         """Each burst's kind, and the frames that are surely its own."""
         likely = self._loud & (self._chance > _SUSPECT)
         smoothed = _smoothed(self._chance)
-        for first, stop in _bridged(likely, _BETWEEN_PULSES, self.unburst):
+        for first, stop in bridged(runs(likely), _BETWEEN_PULSES, self.unburst).tolist():
             frames = first + np.flatnonzero(likely[first:stop])
             if len(frames) < _SHORTEST_BURST:
                 continue
@@ -164,18 +162,9 @@ class _Excerpt:
     def others(self, among: Mask) -> Iterator[tuple[int, int]]:
         """What a pause may not hold: loud sounds, and faint ones that last."""
         for over, least in ((self._disturbing, _SHORTEST_OTHER), (self._lasting & ~self._loud, _LASTING)):
-            for first, stop in _bridged(over & among, _CLEAR_SILENCE, ~among):
+            for first, stop in bridged(runs(over & among), _CLEAR_SILENCE, ~among).tolist():
                 if over[first:stop].sum() >= least:
                     yield first, stop
-
-
-def _bridged(mask: Mask, gap: int, barrier: Mask) -> list[tuple[int, int]]:
-    ranges: list[tuple[int, int]] = []
-    for first, stop in runs(mask).tolist():
-        if ranges and first - ranges[-1][1] < gap and not barrier[ranges[-1][1] : first].any():
-            first = ranges.pop()[0]
-        ranges.append((first, stop))
-    return ranges
 
 
 def _burst_chance(chances: Chances) -> NDArray[np.floating]:
@@ -188,18 +177,12 @@ def _smoothed(chance: NDArray[np.floating]) -> NDArray[np.floating]:
 
 def _levels_db(wave: Wave) -> NDArray[np.floating]:
     """From 150 Hz up, since rumble hides the quiet between sounds."""
-    frames = sliding_window_view(np.pad(wave, (_HOP // 2, 2 * _HOP)), 2 * _HOP)[::_HOP]
-    power = np.square(np.abs(np.fft.rfft(frames * _TAPER)[:, 3:])).sum(axis=1) / (_HOP * _TAPER @ _TAPER)
-    return 10 * np.log10(power + 1e-12)
+    frames = sliding_window_view(np.pad(wave, (HOP // 2, 2 * HOP)), 2 * HOP)[::HOP]
+    return levels_db(frames, [3])[0]
 
 
 def _speech_db(level: NDArray[np.floating]) -> float:
     return float(np.percentile(level[level >= level.max() - 30], 75)) if len(level) else 0.0
-
-
-def _floor_db(level: NDArray[np.floating]) -> float:
-    audible = level[level > _DIGITAL_SILENCE_DB]
-    return float(np.percentile(audible, 4)) if len(audible) else _DIGITAL_SILENCE_DB
 
 
 def _frame(time_s: float) -> int:
