@@ -4,9 +4,16 @@ import json
 import re
 
 import pytest
+import soundfile
 
+from mosscap_assets.fitting.examples import project_examples
+from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers import published
+from mosscap_resources.scorers.base import Sound
+from mosscap_resources.scorers.ears.model import Ears
+from tests.pipeline.test_bursts import RATE, between_two_sentences, left_out
+from tests.pipeline.workbench import Workbench
 from tests.resources.ears.checkpoints import write_release
 
 
@@ -33,10 +40,25 @@ def test_switching_to_it_redoes_the_scores_onward_and_nothing_before(bench, ran,
     assert bench.sql(query) == [("ears", sentences, sentences)]
     assert bench.sql("SELECT scorer, count(*) FROM baseline_stats GROUP BY 1") == [("ears", 99)]
     assert bench.rows()
+    with GRAPH.connect(bench.project) as connection:
+        targets = project_examples(connection, bench.project, 100)
+    assert [len(target.scores) for target in targets] == [99] * sentences
 
     (bench.root / "scores.jsonl").write_text(json.dumps({"id": "a", "TEMP": 3.0, "STNC": 4.2}))
     caption = json.loads(bench.mosscap("caption", bench.root / "scores.jsonl").splitlines()[-1])["caption"]
     assert re.fullmatch(r"extremely (assertive|dominant|domineering)", caption)
+
+
+def test_a_burst_between_sentences_becomes_the_note_of_its_class(shared_data, tmp_path, ears, monkeypatch):
+    def a_sob_fills_each_gap(self, waves):
+        return [[Sound("Quiet Sob", 1.3, len(wave) / RATE - 1.3)] for wave in waves]
+
+    monkeypatch.setattr(Ears, "locate", a_sob_fills_each_gap)
+    bench = Workbench(tmp_path)
+    soundfile.write(tmp_path / "take.wav", between_two_sentences(left_out(shared_data, "cough")), RATE)
+    bench.mosscap("run", tmp_path / "take.wav", "--language=en", *(f"--set={each}" for each in ears))
+    query = "SELECT left(burst_note, 3), count(*) OVER (PARTITION BY clip_id) FROM stored_captions"
+    assert set(bench.sql(f"{query} WHERE rejected IS NULL")) == {(None, 2), ("sob", 2)}
 
 
 def test_without_weights_the_run_names_the_model_and_stops(bench, ran, tmp_path, monkeypatch):
