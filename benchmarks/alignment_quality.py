@@ -235,14 +235,30 @@ def kept_share(rows: Sequence[Sentence]) -> float:
 
 
 def align_clips(clips: Sequence[Clip], settings: AlignmentSettings | None = None) -> list[list[Sentence]]:
-    """The rows of each clip, from its audio alone."""
+    """The rows of each clip, from its audio and whatever it has under `supplied`."""
     results = {}
     for language in Counter(clip["language"] for clip in clips):
-        refs = [AudioRef(str(clip["audio"])) for clip in clips if clip["language"] == language]
-        recordings = [Recording(ref.path, ref, inspect_audio(ref), language, speaker="one") for ref in refs]
+        refs = {
+            index: AudioRef(str(clip["audio"]))
+            for index, clip in enumerate(clips)
+            if clip["language"] == language
+        }
+        recordings = [
+            Recording(
+                str(index),
+                ref,
+                inspect_audio(ref),
+                language,
+                speaker="one",
+                **clips[index].get("supplied", {}),
+            )
+            for index, ref in refs.items()
+        ]
         models = AsrSettings(), SpeakerSettings(), ComputeSettings()
         results |= dict(align(recordings, settings or AlignmentSettings(), *models, lambda _: None))
-    return [[] if isinstance(rows := results[str(clip["audio"])], BadRecording) else rows for clip in clips]
+    return [
+        [] if isinstance(rows := results[str(index)], BadRecording) else rows for index in range(len(clips))
+    ]
 
 
 def align_waves(waves: Sequence[Wave], languages: Sequence[str]) -> list[list[Sentence]]:

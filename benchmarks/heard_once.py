@@ -3,8 +3,11 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import astuple
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
 
 from mosscap_assets.alignment import align
 from mosscap_resources.asr.registry import AsrSettings, asr_identity, load_recognizer
@@ -12,18 +15,16 @@ from mosscap_resources.records import Wave, Word
 from mosscap_resources.section import ComputeSettings
 
 
-class HeardOnce:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        folder.mkdir(parents=True, exist_ok=True)
-        align.load_recognizer = lambda *_: self
-
-    def transcribe(self, waves: Sequence[Wave], language: str) -> list[list[Word]]:
+def heard_once(folder: Path) -> AbstractContextManager:
+    def transcribe(waves: Sequence[Wave], language: str) -> list[list[Word]]:
         models = AsrSettings(), ComputeSettings(), language
         made_with = repr((asr_identity(*models), language)).encode()
-        paths = [self._folder / hashlib.sha256(made_with + wave.tobytes()).hexdigest() for wave in waves]
+        paths = [folder / hashlib.sha256(made_with + wave.tobytes()).hexdigest() for wave in waves]
         if new := {path: wave for path, wave in zip(paths, waves, strict=True) if not path.exists()}:
             heard = load_recognizer(*models).transcribe(list(new.values()), language)
             for path, words in zip(new, heard, strict=True):
                 path.write_text(json.dumps([astuple(word) for word in words]))
         return [[Word(*word) for word in json.loads(path.read_text())] for path in paths]
+
+    folder.mkdir(parents=True, exist_ok=True)
+    return patch.object(align, "load_recognizer", lambda *_: SimpleNamespace(transcribe=transcribe))

@@ -1,13 +1,13 @@
 """The quality report: every figure beside its bar.
 
-Usage: python benchmarks/quality.py DATA [alignment|burst|delivery|probe|speaker|conversation|mixed]...
+Usage: python benchmarks/quality.py DATA [PART]...     with any of the PARTS below
 """
 
 import sys
 from importlib import import_module
 from pathlib import Path
 
-PARTS = ("alignment", "burst", "delivery", "probe", "speaker", "conversation", "mixed")
+PARTS = ("alignment", "transcript", "burst", "delivery", "probe", "speaker", "conversation", "mixed")
 
 if __name__ == "__main__":
     for part in sys.argv[2:] or PARTS:

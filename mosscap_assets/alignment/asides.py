@@ -29,19 +29,26 @@ _NAME = (
 )
 _COLON = r"(?: ?[(\[][^()\[\]\n]{1,40}[)\]])? ?(?::(?!\d|//)|：)"
 _LINE_START = r"(?<=(?:^|[\])])[^\p{L}\n]{0,60})"
-_ASIDE = regex.compile(
-    rf"""(?P<burst>(?i:{TAG.pattern}))"""
-    rf"|(?:{_LINE_START}|(?<=[.!?…。！？]\W{{0,4}}))(?<!\w)(?:\[(?P<name>{_NAME})\]|(?P<name>{_NAME})){_COLON}"
-    rf"|(?<!\w)(?P<name>{_NUMBERED}|\p{{Lu}}[\p{{Lu}}\d_]{{1,30}}){_COLON}"
-    rf"|[\[(<](?P<name>{_NUMBERED})[\])>]|<v (?P<name>[^<>\n]{{1,60}})>"
-    rf"|^ ?(?P<name>{_NAME}) [(\[]?{_TIME}[)\]]? ?$"
-    rf"|(?P<turn>>>+|(?<=^ ?)[-–—](?![-\d]| ?\p{{Ll}})|(?<=[.!?] )- (?=\p{{Lu}}))"
-    rf"|\$?(?:{_BRACKETS})|<(?![\s\d]{{2}})[^<>\n]{{1,100}}>"
-    rf"|(?<![\w:]){_TIME}(?: ?(?:-*>|[-–]) ?{_TIME})?(?![\w:])"
-    r"|(?<=\p{Ll}-\s{1,4})^(?:[^\n\p{Ll}\[{]{1,80}\n+){1,3}(?= ?\p{Ll})"  # a page's head within a word
-    r"|[⁰¹²³⁴-⁹]+|\^\d+|(?<=\p{Ll}{3}[.,;!?”]?)\d{1,3}(?!\w)|(?<!\w)\d{1,3}(?=\p{Lu}\p{Ll})|\b[xX]{3,}\b",
-    regex.MULTILINE,
+_TIMES = rf"{_TIME}(?: ?(?:-*>|[-–]) ?{_TIME})?(?![\w:])"
+_NO_LOWER_CASE = r"[^\n\p{Ll}\p{Lo}\[{]"
+_SHAPES = (
+    rf"(?P<burst>(?i:{TAG.pattern}))",
+    # Labels: "Anna Lee:" where a line or sentence begins; "ANNA:", "[Speaker 1]" and "<v Anna>" anywhere.
+    rf"(?:{_LINE_START}|(?<=[.!?…。！？]\W{{0,4}}))(?<!\w)(?:\[(?P<name>{_NAME})\]|(?P<name>{_NAME})){_COLON}",
+    rf"(?<!\w)(?P<name>{_NUMBERED}|\p{{Lu}}[\p{{Lu}}\d_]{{1,30}}){_COLON}",
+    rf"[\[(<](?P<name>{_NUMBERED})[\])>]|<v (?P<name>[^<>\n]{{1,60}})>",
+    rf"^ ?(?P<name>{_NAME}) [(\[]?{_TIME}[)\]]? ?$",
+    r"(?P<turn>>>+|(?<=^ ?)[-–—](?![-\d]| ?\p{Ll})|(?<=[.!?] )- (?=\p{Lu}))",
+    rf"(?P<bracket>\$?(?:{_BRACKETS})|<(?![\s\d]{{2}})[^<>\n]{{1,100}}>|\b[xX]{{3,}}\b)",
+    rf"{_LINE_START}(?<![\w:]){_TIMES}",
+    # A page's number or head: within a split word, or as a paragraph beside running text.
+    rf"(?<=\p{{Ll}}-\s{{1,4}})^(?:{_NO_LOWER_CASE}{{1,80}}\n+){{1,3}}(?= ?\p{{Ll}})",
+    rf"(?<=\p{{Ll}}[^\p{{Ll}}]{{0,200}}\n ?\n) ?(?=\w){_NO_LOWER_CASE}{{1,60}}(?=\n ?\n)",
+    # Marks of footnotes and verses: "books²", "books^2", "books2", "2And".
+    r"[⁰¹²³⁴-⁹]+|\^\d+|(?<=\p{Ll}{3}[.,;!?”]?)\d{1,3}(?!\w)|(?<!\w)\d{1,3}(?=\p{Lu}\p{Ll})",
 )
+_ASIDE = regex.compile("|".join(_SHAPES), regex.MULTILINE)
+_DEEPEST_NESTING = 3
 _CONTEXT_BLOCKS = 4
 _CONTEXT_WORDS = 30
 _SURELY_SPOKEN_LETTERS = 15
@@ -61,11 +68,8 @@ class Part:
     """It marks a change of speaker, and names nobody."""
     interrupts: bool = False
     """It stands after a word of an unfinished sentence."""
-
-    @property
-    def may_hide_speech(self) -> bool:
-        """As [inaudible], <unk> and [?] may, but no label, time or page number."""
-        return not (self.name or self.is_turn) and bool(regex.search(r"\p{L}{3}|^[^\p{N}]*$", self.text))
+    may_hide_speech: bool = False
+    """As [inaudible], <unk> and [?] may, but no label, time or page number."""
 
     def tokens(self) -> list[Token]:
         tokens = tokenize(TAG.sub("", self.text))
@@ -76,19 +80,21 @@ class Part:
 
 def read_parts(cues: Sequence[Cue], heard: Sequence[Token], language: str) -> list[Part]:
     parts = [part for cue in cues for part in _split(strip_markup(cue.text) + "\n", cue)]
-    _find_spoken(parts, heard, language)
-    opened = [inner for part in parts for inner in _opened(part)]
-    if len(opened) > len(parts):
-        _find_spoken(opened, heard, language)
-    return opened
+    for depth in range(1, _DEEPEST_NESTING + 1):
+        _find_spoken(parts, heard, language)
+        opened = [inner for part in parts for inner in _opened(part)]
+        if len(opened) == len(parts) or depth == _DEEPEST_NESTING:
+            break
+        parts = opened
+    return parts
 
 
 def _opened(part: Part) -> list[Part]:
-    """A spoken aside may hold others."""
-    inside = part.text[1:-1]
-    if part.is_aside and part.spoken and part.text[0] in "([" and _ASIDE.search(inside):
-        return list(_split(f"({inside})", part.cue, 1))
-    return [part]
+    """A spoken aside may hold others, and what looked like a long name may only end in one."""
+    if not (part.is_aside and part.spoken and _ASIDE.search(part.text, 1)):
+        return [part]
+    text = f"({part.text[1:-1]})" if regex.fullmatch(r"(?s)[\[{<].*[\]}>]", part.text) else part.text
+    return list(_split(text, part.cue, 1))
 
 
 def _split(text: str, cue: Cue, search_from: int = 0) -> Iterator[Part]:
@@ -96,8 +102,10 @@ def _split(text: str, cue: Cue, search_from: int = 0) -> Iterator[Part]:
     for found in _ASIDE.finditer(text, search_from):
         if not found["burst"]:
             yield Part(text[position : found.start()], cue)
-            name = found["name"] and found["name"].strip("_ ")
-            yield Part(found[0], cue, is_aside=True, spoken=False, name=name, is_turn=bool(found["turn"]))
+            aside = Part(found[0], cue, is_aside=True, spoken=False, name=found["name"])
+            aside.is_turn = bool(found["turn"])
+            aside.may_hide_speech = bool(found["bracket"] and regex.search(r"\p{L}{3}|^\P{N}*$", found[0]))
+            yield aside
             position = found.end()
     yield Part(text[position:], cue)
 

@@ -76,8 +76,9 @@ def _by_value(text: str, heard_text: str, words: int, language: str) -> Differen
 def _could_spell(figures: numbers.Numbers, words: str) -> bool:
     """Where number words cannot be read, any of a fitting length pass."""
     rest = letters(spoken_form(figures.rest))
-    most = _LETTERS_IN_A_DIGIT * len("".join(figures.values)) + 2
-    return 0 < letters(spoken_form(words)) - rest <= most and rest <= 3 * SEVERAL_LETTERS
+    digits = "".join(figures.values)
+    least, most = 2 * len(digits.replace("0", "")), _LETTERS_IN_A_DIGIT * len(digits) + 2
+    return least <= letters(spoken_form(words)) - rest <= most and rest <= 3 * SEVERAL_LETTERS
 
 
 def _abbreviates(text: str, form: str) -> bool:

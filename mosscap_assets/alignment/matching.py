@@ -1,5 +1,6 @@
 """Lining up two texts of the same speech."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -53,9 +54,11 @@ def agreement(written: Sequence[Token], heard: Sequence[Token], language: str) -
     """How many of the heard letters the written words account for."""
     total = 0.0
     for block in match(written, heard):
-        difference = compare(written[block.written], heard[block.heard], language)
-        if not difference.too_far:
-            total += max(0.0, letters_in(heard[block.heard]) - difference.distance)
+        ours, theirs = written[block.written], heard[block.heard]
+        # A heading that nobody read may share a block with a word that was said.
+        differences = (compare(words, theirs, language) for words in (ours, ours[:1], ours[-1:]))
+        least = min((distance for _, distance, too_far in differences if not too_far), default=math.inf)
+        total += max(0.0, letters_in(theirs) - least)
     return total
 
 

@@ -32,8 +32,8 @@ _SYLLABLE_DB = -14.0
 
 _SURE_CONFIDENCE = 0.85
 _SURE_WORDS = 3
-_SURELY_SAID = 0.9
-_SURELY_SAID_FIRST = 0.8  # Doubt about a capital lowers it too.
+_SURELY_SAID = 0.75
+_SURELY_SAID_FIRST = 0.65  # Doubt about a capital lowers it too.
 _SURELY_SAID_IF_LINKING = 0.995
 _LONGEST_GUESS_S = 0.55
 _LINKING_WORD = re.compile(

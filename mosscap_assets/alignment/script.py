@@ -78,9 +78,7 @@ def _spoken_text(parts: Sequence[Part]) -> str:
             after_gap = True
             continue
         if part.is_aside:
-            text = _unbracketed(
-                text, glued=_touches_a_word(parts[index - 1].text[-1:] + parts[index + 1].text[:1])
-            )
+            text = _unbracketed(text, parts[index - 1].text[-1:], parts[index + 1].text[:1])
         if after_gap and text:
             text = _close_gap(pieces, text)
             after_gap = not text.strip(" ")
@@ -89,16 +87,15 @@ def _spoken_text(parts: Sequence[Part]) -> str:
     return "".join(pieces)
 
 
-def _touches_a_word(neighbours: str) -> bool:
-    return bool(regex.search(r"\p{LC}", neighbours))
-
-
-def _unbracketed(aside: str, *, glued: bool) -> str:
+def _unbracketed(aside: str, before: str, after: str) -> str:
     """An aside is left in round brackets. Part of a word, or one word that an editor put in, is none."""
-    inside = regex.sub(r"[\[\]{}<>【】]|\$(?=\{)", "", aside)
-    if glued and " " not in aside:
-        return inside.strip("()")
-    return f"({inside})" if inside != aside and " " in inside.strip() and ":" not in inside[-1:] else inside
+    if not (inside := regex.fullmatch(r"(?s)\$?[(\[{<【](.*)[)\]}>】]", aside)):
+        return regex.sub(r"[\[\]]", "", aside)
+    words, touches = inside[1].strip(), regex.search(r"\p{LC}", before + after)
+    if " " in words or (aside[0] == "(" and not touches):
+        return f"({words})"
+    joint = JOINT if words.isalpha() else " "
+    return joint * before.isalpha() + words + joint * after.isalpha()
 
 
 def _close_gap(pieces: list[str], text: str) -> str:

@@ -45,6 +45,8 @@ _SHORTEST_PHRASE_S = 0.8
 _FILLER = re.compile(r"[uae]+h+m*|u+m+|erm?|euh|h?m+")
 _LONGEST_RETRY_S = 10.0
 _RETRY_CONFIDENCE = 0.7
+_RETRY_SILENCE_S = 0.3
+"""Parakeet often finds no word in a clip that starts and stops dead, until it has silence around it."""
 _DOUBTFUL_CONFIDENCE = 0.85
 _INTELLIGIBLE_CONFIDENCE = 0.65
 
@@ -115,14 +117,17 @@ class Aligner:
         profiler = Profiler()
         watched = profiler.watch(blocks)
         named = recording.turns or recording.speaker or any(word.speaker for word in recording.words or ())
-        named = named or (recording.cues and all(cue.speaker for cue in recording.cues))
-        samples = [] if named else listen(watched, self._speakers, self._compute)
+        voiced = recording.cues and all(cue.speaker for cue in recording.cues)
+        samples = [] if named or voiced else listen(watched, self._speakers, self._compute)
         deque(watched, maxlen=0)
         return profiler.profile(), samples
 
-    def _hear(self, windows: Sequence[Window], profile: Profile) -> Generator[Request, Heard, Heard]:
-        spans = [Span(window.start_s, window.end_s) for window in windows]
-        heard = yield Request(spans, self._read(spans))
+    def _hear(
+        self, windows: Sequence[Window], profile: Profile, silence_s: float = 0.0
+    ) -> Generator[Request, Heard, Heard]:
+        waves = self._read([Span(window.start_s, window.end_s) for window in windows])
+        spans = [Span(window.start_s - silence_s, window.end_s + silence_s) for window in windows]
+        heard = yield Request(spans, (np.pad(wave, round(silence_s * MODEL_SAMPLE_RATE)) for wave in waves))
         return [drop_guesses(tokens, profile) for tokens in heard]
 
     def _read(self, spans: Sequence[Span]) -> Iterator[Wave]:
@@ -138,7 +143,8 @@ class Aligner:
         plans = [
             plan_windows(profile, [skip], self._settings.split_silence_s, _LONGEST_RETRY_S) for skip in skips
         ]
-        heard = iter((yield from self._hear([window for plan in plans for window in plan], profile)))
+        windows = [window for plan in plans for window in plan]
+        heard = iter((yield from self._hear(windows, profile, 0.0 if words else _RETRY_SILENCE_S)))
         merged: list[Token] = []
         waiting = deque(words)
         for (start_s, end_s), plan in zip(skips, plans, strict=True):

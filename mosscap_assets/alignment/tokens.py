@@ -57,7 +57,7 @@ def tokenize(text: str) -> list[Token]:
         token = Token(piece, space=" " if spaces else "")
         if waiting:
             token, waiting = Token(waiting.text + token.space + piece, space=waiting.space), None
-        if spoken_form(token.text):
+        if spoken_form(piece):
             tokens.append(token)
         elif not tokens or _OPENING.fullmatch(token.text):
             waiting = token

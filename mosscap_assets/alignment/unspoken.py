@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import product
+from itertools import combinations
 from typing import Literal
 
 import regex
@@ -117,32 +117,39 @@ def _parted(block: Block, script: Script, heard: Sequence[Token], language: str)
         yield block
         return
 
-    def may_part(index: int) -> bool:
-        beside_figures = regex.search(r"\d", join(written[max(0, index - 1) : index + 1]))
-        return index in (start, stop) or _is_seam(index, script) or bool(beside_figures)
-
-    reach = last - first + 2
-    heads = filter(may_part, range(start, min(stop, start + reach)))
-    tails = filter(may_part, range(max(start + 1, stop - reach), stop + 1))
     best, least = [block], whole.distance
-    for head, tail, middle in product(heads, tails, range(first, last + 1)):
-        if head >= tail or (head == start) != (middle == first) or (tail == stop) != (middle == last):
-            continue
-        parts = [
-            Block(slice(start, head), slice(first, middle)),
-            Block(slice(head, tail), slice(middle, middle)),
-            Block(slice(tail, stop), slice(middle, last)),
-        ]
-        kept = [compare(written[part.written], heard[part.heard], language) for part in parts[::2]]
+    for parts in _partings(block, script):
+        paired = [part for part in parts if heard[part.heard]]
+        kept = [compare(written[part.written], heard[part.heard], language) for part in paired]
         distance = sum(difference.distance for difference in kept)
-        size = letters_in([*written[start:head], *written[tail:stop]])
+        size = sum(letters_in(written[part.written]) for part in paired)
         fits = abs(size - said) <= 2 or not any(difference.errors for difference in kept)
         if fits and distance < least and not any(difference.too_far for difference in kept):
-            best, least = [part for part in parts if part.written.start < part.written.stop], distance
+            best, least = [part for part in parts if written[part.written]], distance
     is_paragraph = all(at in (0, len(written)) or script.line_breaks.get(at, 0) > 1 for at in (start, stop))
     if best == [block] and is_paragraph and whole.distance >= said and stop - start < len(written):
         best = [Block(slice(start, start), block.heard), Block(block.written, slice(last, last))]
     yield from best
+
+
+def _partings(block: Block, script: Script) -> Iterator[list[Block]]:
+    """The ways to leave out a block's middle or its ends, parting it at seams and beside figures."""
+    (start, stop), (first, last) = ((side.start, side.stop) for side in block)
+    reach = last - first + _MOST_WORDS_TO_PART
+    places = [
+        at
+        for at in sorted({*range(start, stop + 1)[:reach], *range(start, stop + 1)[-reach:]})
+        if at in (start, stop)
+        or _is_seam(at, script)
+        or regex.search(r"\d", join(script.tokens[at - 1 : at + 1]))
+    ]
+    for left, right in combinations(places, 2):
+        sides = slice(start, left), slice(left, right), slice(right, stop)
+        if right - left <= reach:
+            yield list(map(Block, sides, (slice(first, first), block.heard, slice(last, last))))
+        for at in range(first, last + 1):
+            if (left == start) == (at == first) and (right == stop) == (at == last):
+                yield list(map(Block, sides, (slice(first, at), slice(at, at), slice(at, last))))
 
 
 def _slid(blocks: Sequence[Block], script: Script) -> list[Block]:

@@ -2,6 +2,9 @@
 
 import numpy as np
 import pytest
+import regex
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from mosscap_assets.alignment.profile import Profile, frame
 from mosscap_assets.alignment.sentence import build_sentences
@@ -131,6 +134,7 @@ def test_what_stands_before_the_words_goes_and_a_name_becomes_the_speaker(start,
         ("making", "[Pg 12] making"),
         ("making", "{12} making"),
         ("making", "\n\n12\n\nTHE ART OF PRINTING.\n\nmaking"),
+        ("making", "\n\n12\nThe Art of Printing\n\nmaking\n\n13\nA History\n\n"),
         ("making", "\n- 12 -\nmaking"),
         ("making", "Page 12 making"),
         ("making", "\n\n[Illustration: A press (1520),\nwith [two] men.]\n\nmaking"),
@@ -204,6 +208,11 @@ def test_what_was_spoken_stays_whatever_it_looks_like(said, text, expected):
     assert [(row.text, row.rejected, row.speaker) for row in rows] == [
         (sentence, None, "voice-1") for sentence in expected or [text]
     ]
+
+
+def test_a_label_may_follow_a_word_that_looks_like_part_of_it():
+    rows = rows_of("Thanks, BEN: any time.", ["Thanks", 0.4, "any time."])
+    assert [(row.text, row.speaker) for row in rows][1:] == [("any time.", "BEN")]
 
 
 def test_a_chinese_aside_and_label():
@@ -320,3 +329,18 @@ def test_a_word_that_the_asr_only_guessed_rejects_nothing(said, confidence, is_k
         assert row.end_s - row.start_s == pytest.approx(0.06 * (len(said) + 1))
     else:
         assert row.rejected == "not_in_transcript"
+
+
+MARKS = st.sampled_from(
+    [*"[](){}<>*_-—:.,\"'#|^²1 \n", "\n\n", "<i>", "&amp;", "[sic]", "(laughs)", ">>", "ANNA:"]
+)
+
+
+@settings(max_examples=150)
+@given(st.lists(st.tuples(st.integers(0, len(CLEAN)), MARKS), max_size=8))
+def test_marks_strewn_anywhere_never_add_a_word_that_was_not_said(marks):
+    text = CLEAN
+    for at, mark in sorted(marks, reverse=True):
+        text = text[:at] + mark + text[at:]
+    for row in rows_of(text):
+        assert row.rejected or not regex.search(r"(?i)\b(anna|sic|laughs|amp)\b", row.text)

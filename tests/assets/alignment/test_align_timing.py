@@ -299,3 +299,10 @@ def test_what_runs_into_a_broken_sentence_is_cut_free_at_a_pause(studio):
         ("Nobody came there.", "truncated"),
     ]
     assert rows[0].clean_cut_after
+
+
+def test_a_clip_with_no_words_at_first_is_heard_again_between_silences(studio):
+    studio.mishear = lambda words, seconds: words if seconds > 1.5 else []
+    [row] = studio.align(studio.record("It was very late."))
+    assert (row.text, row.rejected) == ("It was very late.", None)
+    assert (row.start_s, row.end_s) == pytest.approx((0, 1.28), abs=0.04)
