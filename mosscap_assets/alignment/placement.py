@@ -8,10 +8,11 @@ from itertools import accumulate, groupby, pairwise
 import numpy as np
 
 from mosscap_assets.alignment.differences import SEVERAL_LETTERS
-from mosscap_assets.alignment.profile import FRAME_S, Profile, bridged, frame, span_of
+from mosscap_assets.alignment.profile import FRAME_S, Profile, frame, span_of
 from mosscap_assets.alignment.splitting import ends_clause
 from mosscap_assets.alignment.tokens import Token, is_unsure, letters_in, mean_confidence
 from mosscap_resources.audio.vad import runs
+from mosscap_resources.levels import bridged
 from mosscap_resources.records import Span
 
 # All in frames of 10 ms.

@@ -7,14 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mosscap_resources.audio.vad import SpeechDetector, in_chunks, runs
+from mosscap_resources.levels import DIGITAL_SILENCE_DB, HOP, bridged, floor_db, levels_db, quantile
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Span, Wave
 
 Levels = NDArray[np.float16]
 
 FRAME_S = 0.01
-DIGITAL_SILENCE_DB = -110.0
-_HOP = 160
-_TAPER = np.hanning(2 * _HOP + 1)[:-1].astype(np.float32)
 _FIRST_BINS = (3, 6, 0)  # 50 Hz each; in the order of Profile's levels
 
 _ABOVE_FLOOR_DB = 7.0
@@ -43,14 +41,6 @@ def span_of(first: int, stop: int) -> Span:
     return Span(int(first) * FRAME_S, int(stop) * FRAME_S)
 
 
-def bridged(ranges: NDArray[np.intp], gap_frames: int) -> NDArray[np.intp]:
-    """Join (first, stop) rows that are fewer than `gap_frames` apart."""
-    if not len(ranges):
-        return ranges
-    apart = ranges[1:, 0] - ranges[:-1, 1] >= gap_frames
-    return np.stack([ranges[np.r_[True, apart], 0], ranges[np.r_[apart, True], 1]], axis=1)
-
-
 @dataclass
 class Profile:
     duration_s: float
@@ -67,23 +57,21 @@ class Profile:
         return [span_of(first, stop) for first, stop in runs(self.speech).tolist()]
 
     def floor_db(self, first: int, stop: int) -> float:
-        """The background around these frames. Digital silence is an edit, and says nothing about it."""
-        nearby = self.level_db[max(0, first - 100) : stop + 100]
-        audible = nearby[nearby > DIGITAL_SILENCE_DB]
-        return _quantile(audible, 0.04) if len(audible) else DIGITAL_SILENCE_DB
+        """The background around these frames."""
+        return floor_db(self.level_db[max(0, first - 100) : stop + 100])
 
     def speech_db(self, first: int, stop: int) -> float | None:
         """The level of the vowels within 3 s of these frames."""
         nearby = slice(max(0, first - 300), stop + 300)
         levels = self.level_db[nearby][self.speech[nearby]]
-        return _quantile(levels, 0.8) if len(levels) else None
+        return quantile(levels, 0.8) if len(levels) else None
 
     def mark_speech(self, span: Span) -> None:
         """Take a rough span of speech, and find its edges and inner silences by level."""
         first, stop = frame(span.start_s), min(frame(span.end_s), len(self.level_db))
         if stop <= first:
             return
-        loud = _quantile(self.level_db[first:stop], 0.9)
+        loud = quantile(self.level_db[first:stop], 0.9)
         threshold = max(self.floor_db(first, stop) + _ABOVE_FLOOR_DB, loud + _FAINTEST_SPEECH_DB)
         # Between digital silences there may be no background at all, and the floor is then speech itself.
         gated = self.level_db[max(0, first - 100) : stop + 100].min() <= DIGITAL_SILENCE_DB
@@ -100,9 +88,9 @@ class Profile:
         if speech_db is None:
             return None
         levels = self.level_db[first:stop]
-        floor_db = self.floor_db(first - 200, stop + 200)
-        lasting = max(speech_db + _LASTING_SOUND_DB, floor_db + 15), _LASTING_SOUND_S
-        loud = max(speech_db + _LOUD_NOISE_DB, min(floor_db + 11, speech_db - 6)), _LOUD_NOISE_S
+        room_db = self.floor_db(first - 200, stop + 200)
+        lasting = max(speech_db + _LASTING_SOUND_DB, room_db + 15), _LASTING_SOUND_S
+        loud = max(speech_db + _LOUD_NOISE_DB, min(room_db + 11, speech_db - 6)), _LOUD_NOISE_S
         for threshold, least_s in (lasting, loud):
             over = np.flatnonzero(levels > threshold)
             if len(over) > frame(least_s):
@@ -128,9 +116,9 @@ class Profile:
             levels = self.level_db[first:stop]
             if stop - first < 70 or self.speech[first:stop].mean() > 0.3:
                 continue
-            loud = _quantile(levels, 0.9)
+            loud = quantile(levels, 0.9)
             syllables = len(bridged(runs(levels > loud - 12), 4))
-            if syllables >= max(3, len(levels) * FRAME_S) and loud - _quantile(levels, 0.1) >= 12:
+            if syllables >= max(3, len(levels) * FRAME_S) and loud - quantile(levels, 0.1) >= 12:
                 spans.append(span_of(first, stop))
         return spans
 
@@ -142,7 +130,7 @@ class Profiler:
         self._detector = SpeechDetector()
         self._levels = [np.zeros((len(_FIRST_BINS), 0), np.float16)]
         self._at_ceiling = [np.zeros(0, np.uint8)]
-        self._tail = np.zeros(_HOP, np.float32)
+        self._tail = np.zeros(HOP, np.float32)
         self._samples = 0
 
     def watch(self, blocks: Iterable[Wave]) -> Iterator[Wave]:
@@ -167,18 +155,15 @@ class Profiler:
 
     def _measure(self, chunk: Wave) -> None:
         self._samples += len(chunk)
-        samples = np.concatenate([self._tail, chunk, np.zeros(-len(chunk) % _HOP, np.float32)])
-        self._tail = samples[-_HOP:]
-        frames = np.lib.stride_tricks.sliding_window_view(samples, 2 * _HOP)[::_HOP]
-        spectrum = np.square(np.abs(np.fft.rfft((frames - frames.mean(axis=1, keepdims=True)) * _TAPER)))
-        power = np.stack([spectrum[:, first:].sum(axis=1) for first in _FIRST_BINS]) / (
-            _HOP * _TAPER @ _TAPER
-        )
-        self._levels.append((10 * np.log10(power + 1e-12)).astype(np.float16))
+        samples = np.concatenate([self._tail, chunk, np.zeros(-len(chunk) % HOP, np.float32)])
+        self._tail = samples[-HOP:]
+        frames = np.lib.stride_tricks.sliding_window_view(samples, 2 * HOP)[::HOP]
+        levels = levels_db(frames - frames.mean(axis=1, keepdims=True), _FIRST_BINS)
+        self._levels.append(levels.astype(np.float16))
         # Resampling ripples a flat top and a later gain moves it, so the ceiling is a band under the largest.
-        size = np.abs(samples[_HOP:])
-        at_ceiling = size > 0.85 * _quantile(size, 0.999)
-        self._at_ceiling.append(at_ceiling.reshape(-1, _HOP).sum(axis=1, dtype=np.uint8))
+        size = np.abs(samples[HOP:])
+        at_ceiling = size > 0.85 * quantile(size, 0.999)
+        self._at_ceiling.append(at_ceiling.reshape(-1, HOP).sum(axis=1, dtype=np.uint8))
 
 
 def _fading_frames(levels: Levels, threshold: float) -> int:
@@ -187,8 +172,3 @@ def _fading_frames(levels: Levels, threshold: float) -> int:
     if len(quiet):
         return int(quiet[0])
     return len(levels) if len(levels) < _MAX_EDGE_FRAMES else 0
-
-
-def _quantile(values: Levels | Wave, share: float) -> float:
-    index = int(share * (len(values) - 1))
-    return float(np.partition(values, index)[index])
