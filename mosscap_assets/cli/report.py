@@ -78,12 +78,17 @@ def _print_labels(project: Project, recordings: pl.DataFrame) -> None:
     for label, otherwise in FOUND_BY.items():
         counts = dict(recordings[f"{label}_from"].value_counts().rows())
         rest = [f"{counts.pop(None):,} {otherwise}"] if None in counts else []
-        print(f"{label.capitalize() + ':':<9} {'; '.join([*_by_origin(counts), *rest]) or 'none'}")
-    lines = list(_unused_lines(load_unused(project.store.folder)))
+        print(f"{label.capitalize() + ':':<9} {_short('; '.join([*_by_origin(counts), *rest])) or 'none'}")
+    lines = list(map(_short, _unused_lines(load_unused(project.store.folder))))
     if lines:
         print("Not used:", *lines[:NAMES_SHOWN], sep="\n  ")
     if len(lines) > NAMES_SHOWN or any(line.startswith("...") for line in lines):
         print(f"  The whole list is in {project.store.folder / UNUSED_FILE}")
+
+
+def _short(line: str) -> str:
+    """Paths from the working folder."""
+    return re.sub(rf"(?<!\S){re.escape(str(Path.cwd()))}/", "", line)
 
 
 def _by_origin(counts: dict[str, int]) -> Iterator[str]:

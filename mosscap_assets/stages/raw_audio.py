@@ -31,8 +31,7 @@ from mosscap_resources.workers.base import Advance
 
 HEARD_WITH = ("language", "text", "words", "turns", "speaker", "speaker_count", "cues", "other_texts")
 CAPTIONED_WITH = ("gender", "age", "scene", "persona", "bandwidth_hz")
-FACTS = (*HEARD_WITH, *CAPTIONED_WITH, "domain", "copy_of")
-_SAID = [fact for fact in FACTS if fact in ENTRY_COLUMNS]
+_SAID = [fact for fact in (*HEARD_WITH, *CAPTIONED_WITH, "domain") if fact in ENTRY_COLUMNS]
 _UNSAID = pl.sum_horizontal(pl.col(_SAID).is_null())
 INSPECTIONS = Table(
     "inspections",
@@ -161,7 +160,6 @@ RAW_AUDIO = InputStage[Project](
     files=lambda project: {"the language detector": detector_identity(project.settings.asr)},
     columns=pl.Schema({**ENTRY_COLUMNS, **INFO_COLUMNS, **text_columns("copy_of")}),
     migrations=(Migration(2), Migration(3)),
-    facts=FACTS,
     find=_find,
     fingerprint=lambda project: listing(project.settings.inputs.paths, project.own_folders),
     examinations=(

@@ -13,6 +13,7 @@ from mosscap_resources.sources.formats.file_types import FileType, file_type
 from mosscap_resources.sources.formats.json_rows import is_emilia
 from mosscap_resources.sources.formats.parquet import holds_audio
 from mosscap_resources.sources.formats.table import FormatError, NotLabels
+from mosscap_resources.sources.formats.vctk import first_microphone
 from mosscap_resources.sources.manifest import Listed, Manifest, read_manifest
 from mosscap_resources.sources.unused import Refusal, Unused
 from mosscap_resources.sources.walk import Found, OwnFolders
@@ -79,6 +80,14 @@ class Inventory:
             self.used.add(found.path)
         return bool(self._manifests[identity])
 
+    def drop_second_microphones(self) -> None:
+        for item in self.files.values():
+            if (first := first_microphone(item.file.path)) and self.identity(first) in self.files:
+                item.rows = []
+                self.refused.append(
+                    Refusal(shown(item.file.path), "duplicate", f"the same take as {shown(first)}")
+                )
+
     def _rows(self, found: Found, is_certain: bool) -> list[Listed]:
         """A text file, or one that bears a recording's name, need not be meant as a manifest."""
         required = (is_certain and found.root is None) or found.path in self._gave_audio
@@ -107,9 +116,7 @@ class Inventory:
 
     def _add_row(self, manifest: Found, row: Listed) -> Item | None:
         def refuse(reason: str, detail: str) -> None:
-            self.refused.append(
-                Refusal(shown(row.path)[:1000] or row.place, reason, f"{row.place}: {detail}")
-            )
+            self.refused.append(Refusal(shown(row.path or row.file)[:1000], reason, f"{row.place}: {detail}"))
 
         if row.problem:
             refuse(row.problem.reason, row.problem.detail)

@@ -14,17 +14,17 @@ from pathlib import Path
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.files import FileVersion, file_version
 from mosscap_resources.keys import KEY_LENGTH
+from mosscap_resources.sources.beside import Beside
 from mosscap_resources.sources.formats.file_types import FileType
 from mosscap_resources.sources.formats.kaldi import kaldi_files
 from mosscap_resources.sources.inventory import may_be_manifest
 from mosscap_resources.sources.manifest import read_manifest
-from mosscap_resources.sources.sidecars import Sidecars
 from mosscap_resources.sources.walk import Found, OwnFolders, find_files
 
 
 def listing(inputs: Sequence[str], exclude: Sequence[Path]) -> tuple[str, float]:
     """The fingerprint, and when the newest file changed. Manifests that lie among recordings are not read."""
-    own, sidecars = OwnFolders(exclude), Sidecars()
+    own, beside = OwnFolders(exclude), Beside()
     stats: dict[str, os.stat_result | None] = {}
     for given in inputs:
         files = [file for file in find_files(given, own) if file.kind is not FileType.OTHER_LABELS]
@@ -32,8 +32,8 @@ def listing(inputs: Sequence[str], exclude: Sequence[Path]) -> tuple[str, float]
         audio = [file.path for file in files if file.kind is FileType.AUDIO or file.root is None]
         if not any(file.kind is FileType.AUDIO for file in files):
             audio += [path for file in files for path in _reached_through(file)]
-        beside = [sidecar.path for path in audio for sidecar in sidecars.beside(path)]
-        for path in {*audio, *beside} - stats.keys():
+        sidecars = [sidecar.path for path in audio for sidecar in beside(path)]
+        for path in {*audio, *sidecars} - stats.keys():
             with suppress(OSError, ValueError):
                 stats[path] = os.stat(path)
     fingerprint, newest, now = hashlib.sha256(), 0.0, time.time()

@@ -38,6 +38,8 @@ class Listed(NamedTuple):
     """One row. It has a `stat` if its audio exists, and a `problem` if it cannot be used."""
 
     manifest: str
+    file: str
+    """The one that has its line: the manifest, unless that is made of several."""
     line: int
     path: str
     stat: os.stat_result | None
@@ -47,7 +49,7 @@ class Listed(NamedTuple):
 
     @property
     def place(self) -> str:
-        return place(self.manifest, self.line)
+        return place(self.file, self.line)
 
 
 class Manifest(NamedTuple):
@@ -82,7 +84,7 @@ def read_manifest(path: str) -> Manifest:
             annotations = read_annotations(row.fields, excerpt)
         except BadRecording as error:
             problem = error.with_traceback(None)
-        listed.append(Listed(file, row.line, audio, status, excerpt, annotations, problem))
+        listed.append(Listed(path, file, row.line, audio, status, excerpt, annotations, problem))
     return Manifest(listed, table.files, unused_in(path, table), fault)
 
 

@@ -31,7 +31,7 @@ def add_text(annotations: Annotations, text: str) -> bool:
     texts = (annotations["text"], *annotations.get("other_texts", ()))
     if any(text.split() == other.split() for other in texts):
         return False
-    annotations["other_texts"] = (*texts[1:], text)
+    annotations |= {"other_texts": (*texts[1:], text), "text_from": "the best of several texts"}
     return True
 
 

@@ -20,7 +20,7 @@ from mosscap_resources.sources.manifest import AUDIO_FOLDERS
 from mosscap_resources.sources.merging import Merged, merge, with_origin
 from mosscap_resources.sources.sidecars import Sidecars
 from mosscap_resources.sources.unused import NOT_READ, Refusal, Unused, is_paperwork
-from mosscap_resources.sources.walk import Found, OwnFolders, find_files
+from mosscap_resources.sources.walk import MISSING_ADVICE, Found, OwnFolders, find_files
 
 # Smaller files are hashed sooner than their header is read.
 _LARGE_BYTES = 128 << 20
@@ -54,6 +54,7 @@ def scan(
     inventory = Inventory(own, cache.gave_audio)
     manifests = _add_manifests(files, inventory, sidecars)
     item_for = {file.path: item for file, given in files if (item := inventory.add_file(file, given))}
+    inventory.drop_second_microphones()
 
     result = Scan(refused=list(dict.fromkeys(inventory.refused)))
     wanted = sorted(inventory.files.values(), key=lambda item: item.file.path)
@@ -214,7 +215,7 @@ def _cause(files: list[Found], result: Scan) -> str:
     for source, why in result.unused:
         if source in names:
             return f"{source} was not used: {why}. Give the recordings too, or their folder."
-    return "It is no recording." if files and files[0].root is None else "Check the path, or mount its drive."
+    return "It is no recording." if files and files[0].root is None else MISSING_ADVICE
 
 
 def _linked_folders(sounding: set[str]) -> set[str]:

@@ -16,6 +16,8 @@ from mosscap_resources.errors import MosscapError
 from mosscap_resources.files import shown
 from mosscap_resources.sources.formats.file_types import FileType, file_type
 
+MISSING_ADVICE = "Check the path, mount its drive, or drop it with --remove."
+
 _SYSTEM_FOLDERS = {"lost+found", "__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir"}
 _PROJECT_FOLDERS = {"export", "store"}
 _ANY_DEPTH = "**"
@@ -61,7 +63,7 @@ def find_files(given: str, own: OwnFolders) -> list[Found]:
         root, name = os.path.split(root)
         pattern.insert(0, name)
     if not os.path.exists(root) or (pattern and not _WILDCARD.search(pattern[0])):
-        raise MosscapError(f"The input {shown(given)} does not exist. Check the path, or mount its drive.")
+        raise MosscapError(f"The input {shown(given)} does not exist. {MISSING_ADVICE}")
     is_file = not pattern and not os.path.isdir(root)
     if own.hold(os.path.realpath(os.path.dirname(root) if is_file else root)):
         raise MosscapError(f"The input {shown(given)} is mosscap's own output. Give the original recordings.")

@@ -45,8 +45,8 @@ _HINTS = {
     "text": "caption utterance words_spoken script line",
 }
 _HINTED = {name.replace("_", ""): field for field, names in _HINTS.items() for name in names.split()}
-# As in source_start: a clip's place in the recording that it was cut from.
-_OF_ANOTHER_FILE = {"source", "src", "orig", "original", "parent"}
+# As in source_start and start_page: a place in something other than this recording.
+_ELSEWHERE = {"source", "src", "orig", "original", "parent", "year", "date", "page", "line", "char", "byte"}
 _OTHER_WORDS = {"stars", "ind", "step"}
 
 
@@ -82,7 +82,7 @@ def repeated_column(names: list[str]) -> str | None:
 def nearest_field(name: str) -> str | None:
     """For a misspelling, another word for it, or a longer name that holds a known one."""
     plain, words = _plain(name[:80]), re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    if plain in _OTHER_WORDS or _OF_ANOTHER_FILE.intersection(words):
+    if plain in _OTHER_WORDS or _ELSEWHERE.intersection(words):
         return None
     if hinted := _HINTED.get(plain) or _HINTED.get(re.sub("(time|ms)$|^time", "", plain)):
         return hinted

@@ -26,7 +26,7 @@ def read_json(file: InputFile) -> Table | None:
         return None
     small = Path(file.path).stat().st_size <= limits.MAX_TEXT_BYTES
     text = "".join(filter(None, file.lines())) if small else file.opening[:100_000]
-    if "audio" not in columns_of(set(re.findall(r'"(\w+)"\s*:', text))):
+    if not _has_audio_key(text):
         raise NotLabels(file.path, 1, 'expected objects with an "audio" field.')
     if not small:
         raise FormatError(file.path, 1, "a JSON array this large must be saved as one object a line.")
@@ -43,7 +43,10 @@ def read_json(file: InputFile) -> Table | None:
 def read_json_lines(file: InputFile) -> Table | None:
     if not file.opening.startswith("{") and not file.name.endswith(("json", "jsonl")):
         return None
-    if not any("audio" in row.fields for row in _rows(Table(), file.head)):
+    rows = list(_rows(Table(), file.head))
+    if not any("audio" in row.fields for row in rows):
+        if broken := next((row for row in rows if row.problem and _has_audio_key(file.opening)), None):
+            raise FormatError(file.path, broken.line, f"{broken.problem}.")
         raise NotLabels(file.path, 1, 'expected one JSON object a line, with an "audio" field.')
     table = Table()
     table.rows.extend(_rows(table, file.lines()))
@@ -69,6 +72,10 @@ def read_emilia(file: InputFile) -> Table:
     raise NotLabels(
         file.path, None, 'JSON is read if it is Emilia\'s, or is an input and has an "audio" field'
     )
+
+
+def _has_audio_key(text: str) -> bool:
+    return "audio" in columns_of(set(re.findall(r'"(\w+)"\s*:', text)))
 
 
 def _row(table: Table, number: int, record: object) -> Row:

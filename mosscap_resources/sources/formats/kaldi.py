@@ -19,6 +19,8 @@ def read_kaldi(file: InputFile) -> Table | None:
     table = Table(files=[paths.get("segments", file.path), *paths.values()])
     if "segments" in paths:
         utterances = dict(_segments(file.companion(paths["segments"]), _values(file)))
+        if not utterances:
+            raise FormatError(paths["segments"], None, "it is empty.")
     else:
         utterances = {key: _recording(line, key, audio) for line, key, audio in _entries(file)}
     for key, row in utterances.items():

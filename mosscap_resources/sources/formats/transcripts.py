@@ -19,7 +19,7 @@ def read_transcript(file: InputFile) -> Table:
 
 
 def read_lab(file: InputFile) -> Table:
-    lines = [line.strip() for line in file.text().splitlines() if line.strip()]
+    lines = [line for line in transcript(file.text()).splitlines() if line]
     if "#" in lines[:5]:
         raise NotLabels(file.path, None, "it lists phones, not words")  # Festival's header ends so.
     timed = [match for line in lines if (match := _TIMED.fullmatch(line))]

@@ -9,6 +9,10 @@ from mosscap_resources.sources.formats.table import FormatError, InputFile, Row,
 
 _AUDIO_TREE = re.compile(r"wav|audio|flac|mp3|clips", re.IGNORECASE)
 _TEXT_TREE = re.compile(r"te?xts?|transcript(ion)?s?|labs?|subtitles|srt|vtt|rttms?", re.IGNORECASE)
+# Under other names, such a folder may as well hold an episode with many voices.
+_SPEAKERS_FILE = re.compile(
+    r"/(?:wav\d\d[^/]*/|(?:wav|flac)s?/(?=p\d))(?P<speaker>[^/]+)/(?P=speaker)_[^/]+$", re.I
+)
 _MICROPHONE = re.compile(r"_mic\d$", re.IGNORECASE)
 
 
@@ -25,17 +29,25 @@ class Trees:
         trees = [path for path in self._children(tree.parent) if _TEXT_TREE.fullmatch(path.name)]
         return [str(path / Path(audio_folder).relative_to(tree)) for path in trees]
 
-    def speaker(self, audio_folder: str) -> tuple[dict[str, str], str | None]:
-        """The fields of the speaker whom the folder is named after, and the file that describes them."""
-        tree, name = _tree(audio_folder), Path(audio_folder).name
-        if not tree or tree == Path(audio_folder) or not self.text_folders(audio_folder):
+    def speaker(self, audio: str) -> tuple[dict[str, str], str | None]:
+        """The fields of the speaker whom a VCTK folder is named after, and the file that describes them."""
+        if not (match := _SPEAKERS_FILE.search(audio)):
             return {}, None
-        info = next(
-            (str(p) for p in self._children(tree.parent) if p.name.lower() == "speaker-info.txt"), None
-        )
-        return {"speaker": name} | (
-            self._speakers(info).get(name.lower().lstrip("p"), {}) if info else {}
-        ), info
+        name, files = match["speaker"], self._children(Path(audio).parents[2])
+        if not any(_TEXT_TREE.fullmatch(path.name) for path in files):
+            return {}, None
+        info = next((str(path) for path in files if path.name.lower() == "speaker-info.txt"), None)
+        described = self._speakers(info).get(name.lower().lstrip("p"), {}) if info else {}
+        return {"speaker": name, **described}, info
+
+
+def first_microphone(audio: str) -> str | None:
+    """For a take from VCTK's second microphone, the path that the first one's would have."""
+    return (
+        "_mic1.".join(audio.rsplit("_mic2.", 1))
+        if "_mic2." in audio and _SPEAKERS_FILE.search(audio)
+        else None
+    )
 
 
 def utterance(stem: str) -> str:

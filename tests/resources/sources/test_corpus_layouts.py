@@ -199,6 +199,7 @@ def test_vctks_second_microphone_is_not_exported_again(corpus, put, run):
     put("txt/p1/p1_1.txt", H), put("txt/p1/p1_2.txt", M)
     result = run(corpus)
     assert [entry.text for entry in result.entries] == [H, M] and result.refused[0].reason == "duplicate"
+    assert labels(run(corpus / "wav48/*/*_mic2.flac"), "text") == [(H,), (M,)]
 
 
 def test_librispeech(corpus, put, save, run):

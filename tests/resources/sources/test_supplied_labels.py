@@ -64,6 +64,13 @@ def test_each_channel_is_a_recording(put, run, left, right):
     assert [refusal.reason for refusal in result.refused] == ["overlapping_row"]
 
 
+def test_a_transcript_serves_one_channel_but_not_two(put, run):
+    put("ep.txt", H)
+    assert run(put("m.csv", "audio,channel\nep.wav,0\n")).entries[0].text == H
+    result = run(put("m.csv", "audio,channel\nep.wav,0\nep.wav,1\n"))
+    assert not result.entries[0].text and "all channels" in unused(result)["ep.txt"]
+
+
 def test_channels_that_are_none_or_count_from_one(put, run):
     result = run(put("m.csv", "audio,channel\nep.wav,BBC News\n"))
     assert result.entries[0].channel is None and "channel" in unused(result)["m.csv"]
@@ -158,6 +165,8 @@ def test_each_unused_file_is_named_with_its_cause(corpus, put, run):
         "notes.csv": ("name,note\nx,y\n", "no column is named audio"),
         "train.txt": ("wavs/gone.wav|Good morning.\n", "names no audio that exists"),
         "old.txt": ("Grüße".encode("utf-16"), "not UTF-8"),
+        "cuts.jsonl": ('{"step": 1}', '"audio" field'),
+        "ep.wav.json": ('{"audio": "ep.wav",}', "not valid JSON"),
         "utt2spk": ("u1 anna\n", "wav.scp"),
     }
     for name, (content, _) in files.items():
