@@ -48,8 +48,10 @@ class Sidecars:
             given, found = parts[excerpt], []
             for sidecar in sidecars:
                 why = _objection(sidecar, sidecars, excerpt, given, given.get("language", language))
-                if why := why or (is_split and "it describes all channels, and a manifest takes them apart"):
-                    self.passed_over[sidecar.path] = why
+                if why or is_split:
+                    self.passed_over[sidecar.path] = (
+                        why or "it describes channels that a manifest takes apart"
+                    )
                 else:
                     if sidecar not in read:
                         read[sidecar] = self._read(sidecar, stem_of(audio.rpartition(os.sep)[2]))

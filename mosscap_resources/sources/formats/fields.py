@@ -70,17 +70,21 @@ def transcript(value: object) -> str:
     return "" if _NO_TEXT.fullmatch(text) else text
 
 
-def letters(text: str) -> str:
+def _letters(text: str) -> str:
     return re.sub(r"[\W_]+", "", text.casefold())
 
 
 def _spoken_text(fields: Mapping[str, object]) -> str:
     """The normalised text, unless all that it did was to drop the capitals and punctuation."""
-    written, spoken = transcript(fields.get("text", "")), transcript(fields.get("normalized_text", ""))
-    is_stripped = (
-        spoken != written and not re.search(r"[.,!?]", spoken) and letters(spoken) == letters(written)
+    written, spoken = (
+        transcript(fields[name]) if name in fields else "" for name in ("text", "normalized_text")
     )
-    return written if is_stripped or not spoken else spoken
+    if not spoken:
+        return written
+    is_stripped = (
+        spoken != written and not re.search(r"[.,!?]", spoken) and _letters(spoken) == _letters(written)
+    )
+    return written if is_stripped else spoken
 
 
 def read_annotations(fields: Mapping[str, object], excerpt: Excerpt = WHOLE_FILE) -> Annotations:

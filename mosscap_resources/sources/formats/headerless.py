@@ -45,7 +45,10 @@ def _layout(file: InputFile) -> tuple[str, list[str]] | None:
         width = mode(map(len, sample))
         names = _fields([[cell.strip() for cell in cells] for cells in sample if len(cells) == width])
         if delimiter == "|":
-            if names is None:
+            # A text file may as well list moods or voices.
+            last = tuple(cells[-1].strip() for cells in sample)
+            lists_labels = width == 2 and 2 * len({*last}) <= len(last) and _are_names(last)
+            if names is None or (lists_labels and file.name.endswith(".txt")):
                 cause = "it is unclear what the columns hold. Add a header line such as audio|speaker|text."
                 raise file.unusable(1, cause)
             return delimiter, names

@@ -1,5 +1,6 @@
 """The one interface of all formats: a reader is given a file, and gives back a table of rows."""
 
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
@@ -92,7 +93,7 @@ class InputFile:
     """A file of labels. It is opened as text only if a reader asks for that."""
 
     def __init__(self, path: str, stack: ExitStack) -> None:
-        self.path, self.name = path, Path(path).name.lower()
+        self.path, self.name = path, path.rpartition(os.sep)[2].lower()
         self._stack = stack
 
     @cached_property
@@ -121,7 +122,7 @@ class InputFile:
     def text(self) -> str:
         """All of a file that is only good whole, with plain line breaks."""
         with Path(self.path).open("rb") as data:
-            return whole_text(self.path, data, Path(self.path).stat().st_size)
+            return whole_text(self.path, data, os.fstat(data.fileno()).st_size)
 
     def companion(self, path: str) -> "InputFile":
         return InputFile(path, self._stack)

@@ -68,7 +68,7 @@ def test_a_transcript_serves_one_channel_but_not_two(put, run):
     put("ep.txt", H)
     assert run(put("m.csv", "audio,channel\nep.wav,0\n")).entries[0].text == H
     result = run(put("m.csv", "audio,channel\nep.wav,0\nep.wav,1\n"))
-    assert not result.entries[0].text and "all channels" in unused(result)["ep.txt"]
+    assert not result.entries[0].text and "takes apart" in unused(result)["ep.txt"]
 
 
 def test_channels_that_are_none_or_count_from_one(put, run):
@@ -167,6 +167,7 @@ def test_each_unused_file_is_named_with_its_cause(corpus, put, run):
         "old.txt": ("Grüße".encode("utf-16"), "not UTF-8"),
         "cuts.jsonl": ('{"step": 1}', '"audio" field'),
         "ep.wav.json": ('{"audio": "ep.wav",}', "not valid JSON"),
+        "moods.txt": ("ep.wav|angry\nb.wav|sad\nc.wav|sad\nd.wav|sad\n", "unclear what the columns hold"),
         "utt2spk": ("u1 anna\n", "wav.scp"),
     }
     for name, (content, _) in files.items():
