@@ -16,23 +16,27 @@ from heard_once import heard_once
 
 from mosscap_assets.alignment.sentence import Sentence
 from mosscap_assets.alignment.settings import AlignmentSettings
+from mosscap_resources.asr.parakeet.backend import LANGUAGES
 from mosscap_resources.audio.decode import inspect_audio, load_audio
 from mosscap_resources.records import AudioRef
 
 SETTINGS = AlignmentSettings(check_language=False)
 DRESSINGS = 10
+TUNED_ON = ("en", "de", "fr", "es", "it", "nl", "ru")
 
 
 def report(data: Path, heard: Path | None = None) -> list[Line]:
     read = manifest(data / "speech", "ljspeech", "librivox", "fleurs", "thorsten", "emodb")
     read = [clip for clip in read if clip["language"] in ("en", "de", "fr")]
-    other = manifest(data / "voices", "commonvoice")
-    other = [clip for clip in other if clip["language"] in ("en", "de", "fr", "es", "it", "nl", "ru")]
+    voices = [clip for clip in manifest(data / "voices", "commonvoice") if clip["language"] in LANGUAGES]
     with tempfile.TemporaryDirectory() as scratch, heard_once(heard or Path(scratch)):
         return [
             *readings(manifest(data / "speech", "librivox")),
             *right_and_wrong("Shared read speech", read),
-            *right_and_wrong("Common Voice", other),
+            *right_and_wrong("Common Voice", [clip for clip in voices if clip["language"] in TUNED_ON]),
+            *right_and_wrong(
+                "Unseen languages", [clip for clip in voices if clip["language"] not in TUNED_ON]
+            ),
             *stopping_dead(manifest(data / "speech", "ljspeech"), Path(scratch)),
         ]
 

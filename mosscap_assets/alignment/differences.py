@@ -15,7 +15,9 @@ LETTERS_IN_A_SYMBOL = 14
 SYMBOL = regex.compile(r"[\p{Sc}%‰&+=<>@§°#/×÷]")
 """Those that are read out as words."""
 _LETTERS_IN_A_DIGIT = 12
-_ABBREVIATION = regex.compile(r"\W*(?:(?:\p{L}{1,4}\. ?)+|[^\W\daeiouy]{1,4}|Mrs?)\W*")
+_ABBREVIATION = regex.compile(
+    r"\W*(?:(?i:[b-df-hj-np-tv-xz]{1,4}|etc|usw|ca)|\p{Lu}\p{Ll}{1,3}\.|(?:\p{L}\. ?){2,4})\W*"
+)
 
 
 class Difference(NamedTuple):
@@ -25,6 +27,7 @@ class Difference(NamedTuple):
     """In letters."""
     too_far: bool = False
     """They cannot be the same words misheard."""
+    is_other_number: bool = False
 
 
 def compare(written: Sequence[Token], heard: Sequence[Token], language: str) -> Difference:
@@ -61,7 +64,7 @@ def _by_value(text: str, heard_text: str, words: int, language: str) -> Differen
         certain = (ours.values and theirs.values) or (
             in_figures.figures and len("".join(in_figures.values)) > 1
         )
-        return Difference(words, size, too_far=True) if certain else None
+        return Difference(words, size, too_far=True, is_other_number=True) if certain else None
     if not in_figures.figures:
         return None
     short, long = spoken_form(in_figures.rest), spoken_form(in_words.rest)

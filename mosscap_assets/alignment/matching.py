@@ -57,7 +57,7 @@ def agreement(written: Sequence[Token], heard: Sequence[Token], language: str) -
         ours, theirs = written[block.written], heard[block.heard]
         # A heading that nobody read may share a block with a word that was said.
         differences = (compare(words, theirs, language) for words in (ours, ours[:1], ours[-1:]))
-        least = min((distance for _, distance, too_far in differences if not too_far), default=math.inf)
+        least = min((each.distance for each in differences if not each.too_far), default=math.inf)
         total += max(0.0, letters_in(theirs) - least)
     return total
 

@@ -9,7 +9,7 @@ from mosscap_assets.alignment.differences import compare
 from mosscap_assets.alignment.labels import borrow_speakers, name_speakers
 from mosscap_assets.alignment.matching import Block
 from mosscap_assets.alignment.script import Script, read_script
-from mosscap_assets.alignment.splitting import has_full_stop, mark_sentence_ends
+from mosscap_assets.alignment.splitting import ends_clause, has_full_stop, mark_sentence_ends
 from mosscap_assets.alignment.tokens import Token, from_words, join, letters_in
 from mosscap_assets.alignment.unspoken import Verdict, close_gap, judge_unheard, match_script
 from mosscap_resources.errors import BadRecording
@@ -30,6 +30,8 @@ class Reading:
     """On each block that has no speech, by its first token."""
     inaudible: set[int]
     """The blocks whose speech lies under an aside such as [inaudible], by their first heard token."""
+    spoilt: list[tuple[slice, str]]
+    """The written places that cost their whole sentence, each with its reason."""
     agreed_letters: float = 0.0
     distance: float = 0.0
     is_punctuated: bool = False
@@ -56,34 +58,37 @@ def best_reading(heard: Sequence[Token], recording: Recording) -> Reading | None
     for other in (timed_words, *(reading.script.tokens for reading in readings if reading is not best)):
         borrow_speakers(written, other)
     _punctuate(best, recording.language)
-    if any(token.ends_sentence for token in written):
-        for block in best.blocks:
-            if block.heard.start in best.inaudible and heard[block.heard]:
-                reason = "not_in_transcript" if join(heard[block.heard]) else "untranscribed"
-                _reject_sentence(block.written, best.script, reason)
+    if any(map(ends_clause, written)):  # Without punctuation, nothing tells how far a sentence goes.
+        for place, reason in best.spoilt:
+            _reject_sentence(place, best.script, reason)
     return best
 
 
 def _read(cues: Sequence[Cue], heard: Sequence[Token], language: str) -> Reading:
     script = read_script(cues, heard, language)
-    reading = Reading(script, match_script(script, heard, language), {}, set())
+    reading = Reading(script, match_script(script, heard, language), {}, set(), [])
     unheard: set[int] = set()
     for block in reading.blocks:
         ours, theirs = script.tokens[block.written], heard[block.heard]
         if not theirs:
-            reading.verdicts[block.written.start] = judge_unheard(block, script, heard)
+            reading.verdicts[block.written.start] = judge_unheard(block, script, heard, language)
             unheard.update(range(block.written.start, block.written.stop))
             reading.distance += 1  # However long: it can be left out.
             continue
-        errors, distance, too_far = compare(ours, theirs, language)
+        errors, distance, too_far, is_other_number = compare(ours, theirs, language)
         reading.distance += distance + too_far
         if not too_far:
             reading.agreed_letters += letters_in(ours) * max(0.0, 1 - errors / max(len(ours), len(theirs)))
+        if is_other_number:
+            reading.spoilt.append((block.written, "transcript_mismatch"))
         places = range(block.written.start, block.written.stop + 1)
         if any(part.may_hide_speech for at in places for part in script.asides.get(at, ())):
             says_more = errors and letters_in(theirs) - letters_in(ours) >= _LETTERS_OF_A_HIDDEN_WORD
             if says_more or not ours or not all(token.text for token in theirs):
                 reading.inaudible.add(block.heard.start)
+                reading.spoilt.append(
+                    (block.written, "not_in_transcript" if join(theirs) else "untranscribed")
+                )
     name_speakers(script, unheard)
     return reading
 
@@ -101,7 +106,7 @@ def _punctuate(reading: Reading, language: str) -> None:
 
 
 def _reject_sentence(gap: slice, script: Script, reason: str) -> None:
-    """The sentence that lacks the words of this gap. Between two sentences there is none."""
+    """The sentence around these words or this gap. Between two sentences there is none."""
     tokens, start, stop = script.tokens, gap.start, gap.stop
     if start and has_full_stop(tokens[start - 1]):
         tokens[start - 1].ends_sentence = True
@@ -109,7 +114,7 @@ def _reject_sentence(gap: slice, script: Script, reason: str) -> None:
     if is_open or (start > 0 and any(part.interrupts for part in script.asides.get(start, ()))):
         behind = range(start - 1, max(0, start - _LONGEST_SENTENCE_WORDS), -1)
         start = next((at for at in behind if tokens[at - 1].ends_sentence), behind.stop)
-    if is_open or regex.match(r"\p{Ll}", join(tokens[stop : stop + 1])):
+    if is_open or tokens[gap] or regex.match(r"\p{Ll}", join(tokens[stop : stop + 1])):
         ahead = range(max(stop, gap.start + 1), min(len(tokens), stop + _LONGEST_SENTENCE_WORDS))
         stop = next((at for at in ahead if tokens[at - 1].ends_sentence), ahead.stop)
     for token in tokens[start:stop]:

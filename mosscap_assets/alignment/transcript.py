@@ -72,7 +72,7 @@ class _Builder:
 
     def _add_pair(self, block: Block) -> None:
         written, heard = self._written[block.written], self._heard[block.heard]
-        errors, _, too_far = compare(written, heard, self._language)
+        errors, _, too_far, _ = compare(written, heard, self._language)
         rejected = _fault(written, heard, differs=too_far or block.heard.start in self._reading.inaudible)
         for share, source in zip(_share_out(written, heard), heard, strict=True):
             if not share:

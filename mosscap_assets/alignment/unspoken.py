@@ -9,6 +9,7 @@ import regex
 
 from mosscap_assets.alignment.differences import SEVERAL_LETTERS, compare
 from mosscap_assets.alignment.matching import Block, match
+from mosscap_assets.alignment.numbers import read_numbers
 from mosscap_assets.alignment.script import Script
 from mosscap_assets.alignment.splitting import ends_clause, has_full_stop
 from mosscap_assets.alignment.tokens import Token, join, letters, letters_in, spoken_forms
@@ -33,19 +34,21 @@ def match_script(script: Script, heard: Sequence[Token], language: str) -> list[
     return _slid([part for block in blocks for part in _parted(block, script, heard, language)], script)
 
 
-def judge_unheard(block: Block, script: Script, heard: Sequence[Token]) -> Verdict:
+def judge_unheard(block: Block, script: Script, heard: Sequence[Token], language: str) -> Verdict:
     """Words that the ASR missed still take time, which goes to their neighbours."""
     words = script.tokens[block.written]
     size = letters_in(words)
     if _is_set_apart(block.written, script, tiny=size <= _TINY_LETTERS):
         return "unspoken"
     needed, spare = _length(words), _spare_length(heard, block.heard.start)
-    if size <= _TINY_LETTERS:
+    is_number = bool(set(read_numbers(join(words), language).values) - {"1"})  # "One" may be an article.
+    if size <= _TINY_LETTERS and not is_number:
         # Too short to measure, so the transcript has the benefit of the doubt.
         return "missed" if spare > _NO_ROOM_AT_ALL else "unspoken"
     if spare < needed / 4:
         return "unspoken"
-    return "missed" if size < SEVERAL_LETTERS and spare >= 3 * needed / 4 else "unclear"
+    is_likely = size < SEVERAL_LETTERS and spare >= 3 * needed / 4
+    return "missed" if is_likely and not is_number else "unclear"
 
 
 def close_gap(gap: slice, script: Script) -> None:

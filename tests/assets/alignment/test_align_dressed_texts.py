@@ -272,7 +272,7 @@ def test_a_mark_that_stands_for_speech_rejects_its_sentence(mark, asr_hears_it, 
         ("en", "three dollars and fifty cents", ["$3.50"], ["$4.50", "$3.15"]),
         ("en", "two million", ["2,000,000", "2 million"], ["200,000", "3 million", "two billion"]),
         ("en", "nineteen nineties", ["1990s"], ["1980s"]),
-        ("en", "in fourteen fifty five", ["in 1455"], ["1455"]),
+        ("en", "in fourteen fifty five", ["in 1455"], []),
         ("en", "a hundred and five", ["105"], ["150"]),
         ("en", "lunch", [], ["1892"]),
         ("de", "vierzehnhundertfünfundfünfzig", ["1455"], ["1892", "vierzehnhundertfünfundsechzig"]),
@@ -285,7 +285,11 @@ def test_a_mark_that_stands_for_speech_rejects_its_sentence(mark, asr_hears_it, 
 )
 def test_numbers_are_checked_by_value(language, heard, right, wrong):
     def kept(number):
-        rows = rows_of(f"It was about {number} or so.", [f"It was about {heard} or so."], language=language)
+        rows = rows_of(
+            f"It was about {number} or so.",
+            ["It was", 0.4, f"about {heard}", 0.4, "or so."],
+            language=language,
+        )
         return [row.text for row in rows if not row.rejected]
 
     assert [kept(number) for number in right] == [
@@ -299,6 +303,8 @@ def test_numbers_are_checked_by_value(language, heard, right, wrong):
     [
         ("enormous", "the", ["We saw the ships go by today."]),
         ("enormous", "the/the_enormous", []),
+        ("two", "the", ["We saw the ships go by today."]),
+        ("two", "the/the_two", []),
         ("tall", "the", ["We saw the ships go by today."]),
         ("tall", "the/the_tall_", ["We saw the tall ships go by today."]),
         ("tall", "the /tall", ["We saw the tall ships go by today."]),
