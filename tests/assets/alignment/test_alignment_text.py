@@ -41,7 +41,7 @@ def test_tokens_give_the_text_back(text):
         ("Die Thür gehet auf", "die Tür geht auf.", 0),
         ("im Jahr neunzehnhundertvierundachtzig", "im Jahr 1984", 0),
         ("about 25 or 30", "about 25 or 71", 0.25),
-        ("z. B. Dr. Roth", "zum Beispiel Doktor Roth", 0),
+        ("z. B. mit Dr. Roth", "zum Beispiel mit Doktor Roth", 0),
         ("wir gehen da.", "wir gehen daneben", pytest.approx(5 / 7 / 3)),
         ("one two three four", "", 1),
     ],
