@@ -1,6 +1,6 @@
 """Times everything after the models on large synthetic stores, and a run with nothing to do.
 
-Usage: python benchmarks/scale.py DATA [recaption|million|idle]...
+Usage: python benchmarks/scale.py DATA [recaption|million|idle|splits]...
 
 The stores hold LAION's real score vectors with noise added. No audio is decoded: clips are empty files that
 count as already cut, as they are after any edit of the wording.
@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 from unittest.mock import patch
 
+import duckdb
 import numpy as np
 import polars as pl
 from measure import MOSSCAP, measured
@@ -23,7 +24,8 @@ from mosscap_assets.stages.alignments import Transcribe
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_assets.stages.raw_audio import Inspect
 from mosscap_assets.stages.sentence_scores import Score
-from mosscap_assets.training_prompts.export import write
+from mosscap_assets.training_prompts.export import choices, levels, origins, write
+from mosscap_assets.training_prompts.export.settings import ExportSettings
 from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS, RANGES
 
 SENTENCE_S = 5.0
@@ -101,15 +103,19 @@ def build(data: Path, folder: Path, files: int, each: int) -> Path:
             "recording_id", duration_s=each * SENTENCE_S, sample_rate=24000, mix=[1.0], truncated=False
         )
 
-    def touch(export, clips, threads):
+    def touch(export, clips, *_):
         for name in clips["audio"]:
             (export / name).parent.mkdir(parents=True, exist_ok=True)
             (export / name).touch()
 
     with invented(Inspect, lengths), invented(Transcribe, spans), invented(Score, scores):
         for stage in GRAPH.stages:
-            stage.materialize(GRAPH.lineage(project), ["en"])
-    with patch.object(write, "cut_clips", touch):
+            stage.materialize(GRAPH.lineage(project), "en")
+
+    def at_target(label, work, clips, *_):
+        return ((clip_id, -23.0, -6.0) for clip_id in clips["clip_id"])
+
+    with patch.object(write, "cut_clips", touch), patch.object(levels, "map_clips", at_target):
         GRAPH.stages[-1].output.write(GRAPH.lineage(project))
     return folder
 
@@ -162,11 +168,64 @@ def idle(data: Path, scratch: Path) -> None:
     )
 
 
+def choosing_seconds(sentences: int, each: int, how: str) -> tuple[float, float]:
+    """CPU seconds for the split and for references, with a clip for each sentence, the dearest case.
+
+    Recordings of one sentence have named speakers, and longer ones a detected voice of their own.
+    """
+    n, recording = pl.col("n"), pl.col("n") // each
+    speaker = pl.format("speaker {}", n // 50) if each == 1 else pl.lit("voice-1")
+    rows = pl.DataFrame({"n": range(sentences)}).select(
+        clip_id=n.hash().cast(pl.String),
+        recording_id=recording.cast(pl.String),
+        language_code=pl.when(n // 1000 % 10 == 0).then(pl.lit("de")).otherwise(pl.lit("en")),
+        speaker=speaker,
+        clip_start_s=n % each * SENTENCE_S,
+        clip_end_s=n % each * SENTENCE_S + 4.8,
+        frames=60,
+        audio=n.cast(pl.String),
+        emotions=pl.lit(None, pl.List(pl.String)),
+        variant=0,
+        spare=False,
+        corrected=False,
+    )
+    voices = rows["recording_id", "speaker"].unique(maintain_order=True)
+    vectors = np.random.default_rng(0).normal(size=(voices.height, 96 if each > 1 else 1))
+    prints = pl.Series(vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).arr.to_list()
+    recordings = voices.with_columns(
+        *(pl.col("recording_id").alias(name) for name in ("content_id", "source")),
+        *(pl.lit(None, pl.Int64).alias(name) for name in ("channel", "span_start_s")),
+        copy_of=pl.lit(None, pl.String),
+    )
+    with duckdb.connect() as connection:
+        connection.register("stored_training_prompts", rows)
+        connection.register(
+            "stored_alignments", voices.with_columns(voiceprint=pl.when(each > 1).then(prints))
+        )
+        start = time.process_time()
+        clips = origins.described_clips(connection, recordings)
+        clips = choices.choose(connection, clips, ExportSettings(validation_share=0.05, split=how))
+    middle = time.process_time()
+    choices.with_references(clips, 0.5, 0)
+    return middle - start, time.process_time() - middle
+
+
+def splits(data: Path, scratch: Path) -> None:
+    choosing_seconds(10_000, 2, "auto")  # for its imports
+    for each, how in ((100, "by_speaker"), (1, "within_speakers")):
+        small, large = (choosing_seconds(sentences, each, how) for sentences in (100_000, 1_000_000))
+        for name, few, many in zip((f"Split {how}", "References"), small, large, strict=True):
+            print(
+                f"{name}, {each} to a recording, 1M sentences against 100,000: {many / few:.1f}x the CPU "
+                f"time ({many:.1f} s, {few:.2f} s)"
+            )
+
+
 if __name__ == "__main__":
     if sys.argv[1] == "--build":
         build(Path(sys.argv[2]), Path(sys.argv[3]), int(sys.argv[4]), int(sys.argv[5]))
     else:
         with tempfile.TemporaryDirectory() as temporary:
-            for benchmark in (recaption, million, idle):
+            for benchmark in (recaption, million, idle, splits):
                 if benchmark.__name__ in sys.argv[2:] or not sys.argv[2:]:
                     benchmark(Path(sys.argv[1]), Path(temporary))

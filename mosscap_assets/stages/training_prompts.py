@@ -80,7 +80,7 @@ def _making(lineage: Lineage[Project]) -> Making:
             settings.asr, settings.speakers, scorer, bool(tables[scorer].get("heads")), lineage.languages
         ),
         publishable(tables),
-        [code for code in lineage.languages if any(stage.changes(lineage, code) for stage in stages[1:])],
+        [code for code in lineage.languages if not all(stage.is_current(lineage, code) for stage in stages[1:])],
     )
 
 

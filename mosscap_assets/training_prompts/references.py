@@ -1,6 +1,8 @@
 """Draws the clip that a cloning row hears first. Light enough for a training loop."""
 
 from collections.abc import Iterable
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from mosscap_assets.training_prompts.render import uniform_draws
@@ -23,25 +25,32 @@ class Clip(NamedTuple):
     duration_s: float
 
 
-_VOICE, _TAKE, _RECORDING, _CLIP = 2, 3, 4, 5
+_VOICE, _TAKE, _RECORDING = 2, 3, 4
 """How many of a clip's fields name each group."""
 
 
 class References:
     def __init__(self, clips: Iterable[Clip], share: float, seed: int) -> None:
         self._clips, self._share, self._seed = sorted(clips), share, seed
-        self._groups: dict[tuple, range] = {}
-        for index, clip in enumerate(self._clips):
-            for group in (clip[:_VOICE], clip[:_TAKE], clip[:_RECORDING], clip[:_CLIP]):
-                self._groups[group] = range(self._groups.get(group, (index,))[0], index + 1)
+        self._places = {clip.clip_id: place for place, clip in enumerate(self._clips)}
+        self._voices, self._takes, self._recordings = map(self._groups, (_VOICE, _TAKE, _RECORDING))
 
-    def draw(self, clip: Clip, variant: int) -> str | None:
+    def _groups(self, fields: int) -> list[range]:
+        """For each clip, the places of all that share its first fields."""
+        groups: list[range] = []
+        for _, members in groupby(self._clips, itemgetter(slice(fields))):
+            size = len(list(members))
+            groups += [range(len(groups), len(groups) + size)] * size
+        return groups
+
+    def draw(self, clip_id: str, variant: int) -> str | None:
         """The `ref_audio` of one row. Another take comes first, so that the room is not what is copied."""
-        wanted, *picks = uniform_draws(f"reference:{self._seed}:{clip.clip_id}:{variant}")
+        wanted, *picks = uniform_draws(f"reference:{self._seed}:{clip_id}:{variant}")
         if wanted >= self._share:
             return None
-        for among, besides in ((_VOICE, _TAKE), (_RECORDING, _CLIP)):
-            group, own = self._groups[clip[:among]], self._groups[clip[:besides]]
+        place = self._places[clip_id]
+        itself = range(place, place + 1)
+        for group, own in ((self._voices[place], self._takes[place]), (self._recordings[place], itself)):
             if others := len(group) - len(own):
                 places = (group.start + int(pick * others) for pick in picks)
                 drawn = (self._clips[at if at < own.start else at + len(own)] for at in places)

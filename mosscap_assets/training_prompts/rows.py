@@ -6,20 +6,17 @@ from pydantic_core import from_json
 from mosscap_assets.captioning.lexicon import Lexicon
 from mosscap_assets.captioning.wording import LITERAL, StoredClip
 from mosscap_assets.training_prompts.render import AugmentSettings, Notation, render
+from mosscap_resources.store.recordings import text_columns
 
 _LISTS = ("emotions", "caption_phrases", "instruction_phrases")
 PROMPTS_SCHEMA = pl.Schema(
     {
-        "recording_id": pl.String,
-        "id": pl.String,
-        "clip_id": pl.String,
+        **text_columns("recording_id", "id", "clip_id"),
         "variant": pl.Int32,
-        "instruction": pl.String,
-        "text": pl.String,
+        **text_columns("instruction", "text"),
         "tokens": pl.Int32,
         "language": pl.String,
-        "spare": pl.Boolean,
-        "corrected": pl.Boolean,
+        **dict.fromkeys(("spare", "corrected"), pl.Boolean),
         **dict.fromkeys(_LISTS, pl.List(pl.String)),
     }
 )

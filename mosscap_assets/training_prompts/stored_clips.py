@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,7 @@ class StoredClips:
             # Kept as text: parsed clips take several times the memory, in every data loader worker.
             with path.open(encoding="utf-8") as file:
                 self._lines = [line for line in file if json.loads(line)["split"] == split]
-            clips = (_as_reference(json.loads(line)) for line in self._lines)
+            clips = (Clip(*itemgetter(*Clip._fields)(json.loads(line))) for line in self._lines)
             self._references = References(clips, share, self.settings.seed) if share else None
         except (OSError, ValueError, KeyError) as error:
             raise MosscapError(
@@ -69,10 +70,6 @@ class StoredClips:
         line = json.loads(self._lines[index])
         row = render_variant(line["clip"], variant, self.settings, self.lexicon, self._notation)
         row["audio"] = str(self._folder / line["audio"])
-        if self._references and (reference := self._references.draw(_as_reference(line), variant)):
+        if self._references and (reference := self._references.draw(line["clip_id"], variant)):
             row["ref_audio"] = str(self._folder / reference)
         return row | {field: line[field] for field in ORIGIN_FIELDS if field in line}
-
-
-def _as_reference(line: dict[str, Any]) -> Clip:
-    return Clip._make(line[field] for field in Clip._fields)

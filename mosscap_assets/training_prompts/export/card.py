@@ -119,7 +119,7 @@ def _header(codes: list[str], splits: list[str], settings: ExportSettings) -> st
 
 def _speakers(connection: duckdb.DuckDBPyConnection) -> list[str]:
     speakers = connection.sql(_SPEAKERS).fetchall()
-    rows = [(name, language_name(code), *rest) for name, code, *rest in speakers[:SPEAKERS_SHOWN]]
+    rows: list[tuple] = [(name, language_name(code), *rest) for name, code, *rest in speakers[:SPEAKERS_SHOWN]]
     if others := speakers[SPEAKERS_SHOWN:]:
         rows.append((f"{len(others):,} more", "", *(sum(each[n] for each in others) for n in (2, 3, 4))))
     return [

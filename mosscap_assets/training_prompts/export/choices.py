@@ -97,11 +97,10 @@ def with_references(clips: pl.DataFrame, share: float, seed: int) -> pl.DataFram
     if not share:
         return clips
     kept = clips.filter(_KEPT)
-    own = list(map(Clip._make, kept.select(Clip._fields).iter_rows()))
-    references = References(own, share, seed)
+    references = References(map(Clip._make, kept.select(Clip._fields).iter_rows()), share, seed)
     drawn = [
-        (clip.clip_id, references.draw(clip, variant))
-        for clip, variants in zip(own, kept["variants"], strict=True)
+        (clip_id, references.draw(clip_id, variant))
+        for clip_id, variants in kept["clip_id", "variants"].iter_rows()
         for variant in range(variants)
     ]
     rows = pl.DataFrame(drawn, schema=text_columns("clip_id", "ref_audio"), orient="row")

@@ -102,9 +102,9 @@ def _takes(clips: pl.DataFrame) -> pl.Series:
     order = ("content_id", "channel", "start_s", "end_s")
     reached_s = pl.col("end_s").cum_max().shift().over("content_id", "channel")
     starts_anew = (pl.col("start_s") >= reached_s - SHARED_MARGIN_S).fill_null(True)
-    in_time = clips.select("take", *order).with_row_index()
-    in_time = in_time.sort(order).with_columns(stretch=starts_anew.cum_sum())
-    return linked(in_time.sort("index"), "take", "stretch")
+    in_time = clips.select("take", *order).sort(order).with_columns(stretch=starts_anew.cum_sum())
+    shared = in_time.filter(pl.col("stretch").is_duplicated())
+    return clips["take"].replace(dict(zip(shared["take"], linked(shared, "take", "stretch"), strict=True)))
 
 
 def with_people(clips: pl.DataFrame, connection: duckdb.DuckDBPyConnection) -> pl.DataFrame:
@@ -135,9 +135,11 @@ def linked(rows: pl.DataFrame, named_by: str, *others: str) -> pl.Series:
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    numbers = rows.select(pl.col(named_by, *others).rank("dense").cast(pl.Int64)).to_numpy()
-    nodes = numbers + np.arange(numbers.shape[1]) * (rows.height + 1)
+    links = rows.select(named_by, *others).unique()
+    numbers = links.select(pl.all().rank("dense").cast(pl.Int64)).to_numpy()
+    nodes = numbers + np.arange(numbers.shape[1]) * (links.height + 1)
     edges = np.repeat(nodes[:, 0], len(others)), nodes[:, 1:].ravel()
     graph = coo_array((np.ones(len(edges[0]), bool), edges), shape=(nodes.max(initial=0) + 1,) * 2)
     group = pl.Series(connected_components(graph, directed=False)[1][nodes[:, 0]])
-    return rows.with_columns(group=group).select(pl.col(named_by).min().over("group")).to_series()
+    least = links.with_columns(group=group).select(named_by, least=pl.min(named_by).over("group")).unique()
+    return rows.select(named_by).join(least, named_by, "left", maintain_order="left")["least"]

@@ -3,13 +3,14 @@
 import random
 from collections import Counter
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
 from pydantic import ValidationError
 
 from mosscap_assets.training_prompts.export.choices import capped, with_variants
-from mosscap_assets.training_prompts.export.origins import match_people, relative_sources
+from mosscap_assets.training_prompts.export.origins import described_clips, match_people, relative_sources
 from mosscap_assets.training_prompts.export.settings import ExportSettings
 from mosscap_assets.training_prompts.export.split import held_out
 from mosscap_assets.training_prompts.references import Clip, References
@@ -121,6 +122,40 @@ def test_a_detected_host_stays_on_one_side_unless_they_are_in_every_recording():
     assert held["held_as"].to_list() == ["recordings"] * 4
 
 
+def test_who_is_surely_one_person_and_which_spans_share_audio():
+    rows = [
+        # recording, file, span's start, the manifest's speaker, the aligner's label, the clip's
+        ("a", "f", 0.0, "7", "7", "7"),
+        ("b", "f", 3.0, "7", "7", "7"),
+        ("c", "f", 7.9, None, "voice-1", "voice-1"),
+        ("d", "g", None, None, "SPEAKER_00", "SPEAKER_00"),
+        ("e", "h", None, None, "Ada", "Ada"),
+        ("i", "j", None, None, "voice-2", "Bo"),
+    ]
+    names = ["recording_id", "content_id", "span_start_s", "speaker", "heard", "label"]
+    recordings = pl.DataFrame(rows, names, orient="row").with_columns(
+        source="content_id", channel=0, copy_of=pl.Series([None] * 5 + ["a"])
+    )
+    with duckdb.connect() as connection:
+        connection.register("given", recordings)
+        connection.execute("""
+            CREATE VIEW stored_alignments AS SELECT recording_id, heard AS speaker FROM given;
+            CREATE VIEW stored_training_prompts AS
+            SELECT recording_id AS clip_id, recording_id, 'en' AS language_code, label AS speaker,
+                   0e0 AS clip_start_s, 5e0 AS clip_end_s, 63 AS frames, '' AS audio, [''] AS emotions,
+                   false AS corrected, false AS spare, 0 AS variant FROM given
+        """)
+        clips = described_clips(connection, recordings)
+    assert clips["speaker", "voice", "take", "start_s"].rows() == [
+        ("7", "en/7", "a", 0),
+        ("7", "en/7", "a", 3),
+        ("c/voice-1", "en/c/voice-1", "c", 7.9),
+        ("g/SPEAKER_00", "en/g/SPEAKER_00", "d", 0),
+        ("Ada", "en/h/Ada", "e", 0),
+        ("Bo", "en/Bo", "a", 0),
+    ]
+
+
 def test_a_cap_counts_a_detected_voice_over_its_recordings_and_keeps_corrected_clips():
     clips = episodes(*[0] * 10).with_columns(
         duration_s=900.0, left_out=pl.lit(None, pl.String), corrected=pl.col("recording_id") == "r7"
@@ -151,12 +186,12 @@ def test_a_reference_is_another_take_of_the_voice_on_its_side():
         for n in range(4000)
     ]
     by_audio, references = {each.audio: each for each in clips}, References(clips, 0.3, 0)
-    drawn = {each: by_audio[audio] for each in clips if (audio := references.draw(each, 0))}
+    drawn = {each: by_audio[audio] for each in clips if (audio := references.draw(each.clip_id, 0))}
     assert len(drawn) / 4000 == pytest.approx(0.3, abs=0.02) and len(set(drawn.values())) > 900
     assert all(own[:2] == other[:2] and own.take != other.take for own, other in drawn.items())
     again, reseeded = References(clips[::-1], 0.3, 0), References(clips, 0.3, 1)
-    assert all(again.draw(own, 0) == other.audio for own, other in drawn.items())
-    assert sum(reseeded.draw(own, 0) == other.audio for own, other in drawn.items()) < 10
+    assert all(again.draw(own.clip_id, 0) == other.audio for own, other in drawn.items())
+    assert sum(reseeded.draw(own.clip_id, 0) == other.audio for own, other in drawn.items()) < 10
 
 
 def test_with_one_take_it_is_from_the_same_recording_and_never_from_a_copy():
@@ -167,13 +202,13 @@ def test_with_one_take_it_is_from_the_same_recording_and_never_from_a_copy():
         clip("w", "u", "b", 0),
     ]
     references = References(clips, 1, 0)
-    assert [references.draw(each, 0) for each in clips] == ["a-1", "a-0", None, None]
+    assert [references.draw(each.clip_id, 0) for each in clips] == ["a-1", "a-0", None, None]
 
 
 def test_a_short_clip_is_seldom_the_reference():
     clips = [clip("v", "t", "a", n, seconds=[1.0, 6.0][n % 2]) for n in range(1000)]
     references = References(clips, 1, 0)
-    assert sum(int(references.draw(each, 0)[2:]) % 2 for each in clips) > 900
+    assert sum(int(references.draw(each.clip_id, 0)[2:]) % 2 for each in clips) > 900
 
 
 @pytest.mark.parametrize(
