@@ -80,7 +80,11 @@ def _making(lineage: Lineage[Project]) -> Making:
             settings.asr, settings.speakers, scorer, bool(tables[scorer].get("heads")), lineage.languages
         ),
         publishable(tables),
-        [code for code in lineage.languages if not all(stage.is_current(lineage, code) for stage in stages[1:])],
+        [
+            code
+            for code in lineage.languages
+            if not all(stage.is_current(lineage, code) for stage in stages[1:])
+        ],
     )
 
 
@@ -95,22 +99,25 @@ def _export_recipe(lineage: Lineage[Project]) -> Recipe:
     # A condition can ask for anything that is known of an input.
     asked = lineage.recordings.select(pl.col(pl.String)) if project.settings.export.where else None
     inputs = store.published(RAW_AUDIO.name, EVERY_LANGUAGE)
+    rejected = None if inputs is None else inputs["rejected", "duration_s"].drop_nulls("rejected")
     return {
         **lineage.recipes[name],
         "the rows": digest(rows),
         "their sources": digest_rows(_published_recordings(lineage)["recording_id", "source", "copy_of"]),
         "what the condition reads": asked is not None and digest_rows(asked),
-        "the rejected inputs": inputs is not None
-        and digest_rows(inputs["rejected", "duration_s"].drop_nulls("rejected")),
+        "the rejected inputs": rejected is not None and digest_rows(rejected),
         "the card": digest(_making(lineage)),
         "the audit": _file_key(project.folder / AUDIT_FILE),
-        "the files": _file_key(project.export_folder / LEDGER),
     }
 
 
+def _with_files(recipe: Recipe, folder: Path) -> Recipe:
+    return {**recipe, "the files": _file_key(folder / LEDGER)}
+
+
 def _export_is_current(lineage: Lineage[Project]) -> bool:
-    stored = lineage.store.recipe(CHOICES.name, EVERY_LANGUAGE)
-    return stored == _export_recipe(lineage) and is_whole(lineage.project.export_folder)
+    folder, stored = lineage.project.export_folder, lineage.store.recipe(CHOICES.name, EVERY_LANGUAGE)
+    return stored == _with_files(_export_recipe(lineage), folder) and is_whole(folder)
 
 
 def _try_condition(lineage: Lineage[Project]) -> None:
@@ -124,9 +131,10 @@ def _export(lineage: Lineage[Project]) -> dict[str, Any]:
     if _export_is_current(lineage):
         return {"clips_cut": 0, "export": folder}
     store, settings, recordings = lineage.store, lineage.project.settings, lineage.recordings
-    export, threads = settings.export, thread_count(settings.compute)
+    export, threads, recipe = settings.export, thread_count(settings.compute), _export_recipe(lineage)
     with lineage.connect() as connection:
         clips = choose(connection, described_clips(connection, _published_recordings(lineage)), export)
+        clips = clips.with_columns(gain_db=0)
         if export.even_levels:
             clips = with_gains(measured(store, clips, recordings, threads), export.level_lufs)
         clips = with_references(clips, export.reference_share, settings.augment.seed)
@@ -136,7 +144,7 @@ def _export(lineage: Lineage[Project]) -> dict[str, Any]:
             connection, export, _making(lineage), audit_figures(lineage.project.folder, connection)
         )
         cut = write_export(folder, connection, clips.drop_nulls("split"), recordings, export, card, threads)
-    store.publish(CHOICES.name, EVERY_LANGUAGE, CHOICES.conform(clips), _export_recipe(lineage))
+    store.publish(CHOICES.name, EVERY_LANGUAGE, CHOICES.conform(clips), _with_files(recipe, folder))
     return {"clips_cut": cut, "export": folder}
 
 

@@ -16,6 +16,7 @@ from mosscap_resources.records import Wave
 from mosscap_resources.store.recordings import Row, audio_ref, is_unchanged
 
 FADE_S = 0.005
+_OF_A_CLIP = ("clip_id", "clip_start_s", "clip_end_s", "frames", "audio", "gain_db")
 
 Work = Callable[[Row, Wave, int], Result]
 
@@ -24,7 +25,7 @@ def cut_clips(folder: Path, clips: pl.DataFrame, recordings: pl.DataFrame, threa
     def cut(clip: Row, wave: Wave, rate: int) -> None:
         from mosscap_resources.audio.clips import write_clip
 
-        write_clip(folder / clip["audio"], wave * 10 ** (clip.get("gain_db", 0) / 20), rate)
+        write_clip(folder / clip["audio"], wave * 10 ** (clip["gain_db"] / 20), rate)
 
     for _ in map_clips("Cutting clips", cut, clips, recordings, threads):
         pass
@@ -43,10 +44,7 @@ def map_clips(
     label: str, work: Work[Result], clips: pl.DataFrame, recordings: pl.DataFrame, threads: int
 ) -> Iterator[Result]:
     """`work` on each clip's row, samples and sample rate, in no set order."""
-    spans = clips.select(
-        pl.col("^(clip_id|audio|gain_db)$"), "recording_id", "clip_start_s", "clip_end_s", "frames"
-    )
-    joined = spans.join(recordings.drop("text", "words", "turns"), on="recording_id")
+    joined = clips.select("recording_id", *_OF_A_CLIP).join(recordings, on="recording_id")
     # One thread a file keeps the reads of a compressed shard going forward.
     files = joined.sort("path", "member_offset", "span_start_s", "recording_id", "clip_start_s").group_by(
         "path", maintain_order=True
@@ -68,7 +66,7 @@ def _map_file(work: Work[Result], clips: pl.DataFrame) -> list[Result]:
         rate, spans = row["sample_rate"], own.select("clip_start_s", "clip_end_s").rows()
         waves = read_spans(audio_ref(row), tuple(row["mix"]), spans, rate)
         try:
-            for clip, wave in zip(own.iter_rows(named=True), waves, strict=True):
+            for clip, wave in zip(own.select(_OF_A_CLIP).iter_rows(named=True), waves, strict=True):
                 results.append(work(clip, _whole_frames(wave, clip["frames"], rate), rate))
         except BadRecording as error:
             raise MosscapError(f"{row['source']} could not be cut: {error}") from error

@@ -119,7 +119,9 @@ def _header(codes: list[str], splits: list[str], settings: ExportSettings) -> st
 
 def _speakers(connection: duckdb.DuckDBPyConnection) -> list[str]:
     speakers = connection.sql(_SPEAKERS).fetchall()
-    rows: list[tuple] = [(name, language_name(code), *rest) for name, code, *rest in speakers[:SPEAKERS_SHOWN]]
+    rows: list[tuple] = [
+        (name, language_name(code), *rest) for name, code, *rest in speakers[:SPEAKERS_SHOWN]
+    ]
     if others := speakers[SPEAKERS_SHOWN:]:
         rows.append((f"{len(others):,} more", "", *(sum(each[n] for each in others) for n in (2, 3, 4))))
     return [
@@ -159,7 +161,8 @@ def _rejections(connection: duckdb.DuckDBPyConnection) -> list[str]:
     """Reasons only: a rejection's detail can name a folder."""
     rows = connection.sql(named_queries()["rejected"]).fetchall()
     columns = ("Stage", "Reason", "Inputs", "Sentences", "Length")
-    return ["## Rejected", _table(columns, ((*rest, hours(seconds)) for *rest, seconds in rows))]
+    lead = "What did not become a clip. mosscap's manual explains each reason, in docs/rejections.md."
+    return ["## Rejected", lead, _table(columns, ((*rest, hours(seconds)) for *rest, seconds in rows))]
 
 
 def _table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -50,10 +50,9 @@ def export_summary(connection: duckdb.DuckDBPyConnection, settings: ExportSettin
     if settings.rare_emotion_factor > 1:
         yield f"Added for rare emotions: {counted(added, 'row')}."
     if settings.reference_share:
-        yield (
-            f"Rows with a ref_audio: {cloning:,} of {rows:,}. "
-            "A row can only have one if its side of the split has another clip that is surely its speaker's."
-        )
+        why = " A row needs another clip that is surely its speaker's, on its side of the split."
+        too_few = cloning < 0.9 * settings.reference_share * rows
+        yield f"Rows with a ref_audio: {cloning:,} of {rows:,}." + why * too_few
     if too_quiet:
         yield f"Kept under {settings.level_lufs:g} LUFS by their peaks: {counted(too_quiet, 'voice')}."
     if note := unsupported_note({language_name(code): rows for code, _, rows in languages}):
