@@ -22,7 +22,8 @@ def is_clip(name: str) -> bool:
 
 class Ledger:
     def __init__(self, folder: Path) -> None:
-        self._folder, self._path, self._written_ns = folder, folder / LEDGER, 0
+        self._folder, self._path = folder, folder / LEDGER
+        self._written_ns, self._read_some = 0, False
         self.stamps: dict[str, str] = {}
         """Empty for a file that was claimed, and may not have been written."""
         with suppress(FileNotFoundError):
@@ -34,26 +35,27 @@ class Ledger:
 
     def changed(self) -> Iterator[str]:
         """The files that are gone, or no longer as they were written."""
-        newest_ns, found = self._written_ns, False
-        for name, stamp in self.stamps.items():
-            size, _, digest = stamp.partition(" ")
-            try:
-                stat = os.stat(f"{self._folder}/{name}")  # noqa: PTH116, pathlib takes three times as long
-            except OSError:
-                stat = None
-            if stat and stat.st_mtime_ns > self._written_ns and str(stat.st_size) == size:
-                newest_ns = max(newest_ns, stat.st_mtime_ns)
-                stat = stat if file_digest(self._folder / name) == digest else None
-            if stamp and not (stat and str(stat.st_size) == size):
-                found = True
-                yield name
-        if newest_ns > self._written_ns and not found:
+        return (name for name, stamp in self.stamps.items() if stamp and not self._matches(name, stamp))
+
+    def _matches(self, name: str, stamp: str) -> bool:
+        try:
+            stat = os.stat(f"{self._folder}/{name}")  # noqa: PTH116, pathlib is too slow for a million files
+        except OSError:
+            return False
+        if not stamp.startswith(f"{stat.st_size} "):
+            return False
+        if stat.st_mtime_ns <= self._written_ns:
+            return True
+        self._read_some = True
+        return self._stamp(name) == stamp
+
+    def is_whole(self) -> bool:
+        whole = next(self.changed(), None) is None
+        if whole and self._read_some:
             # After a copy that renewed the files' times, they are read once and not on every run.
             with suppress(OSError):
                 os.utime(self._path)
-
-    def is_whole(self) -> bool:
-        return next(self.changed(), None) is None
+        return whole
 
     def present(self) -> set[str]:
         names: set[str] = set()

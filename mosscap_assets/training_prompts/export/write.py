@@ -72,15 +72,11 @@ def write_export(
         ledger.stamps[name] = ""
     ledger.claim(wanted, on_disk)
     # A clip with no stamp is from a run that was killed, or from a release that kept none.
-    uncut = clips.filter(
-        pl.Series(
-            [
-                not (ledger.stamps[name] or (name in on_disk and is_cut(folder / name, length_s)))
-                for name, length_s in clips["audio", "duration_s"].iter_rows()
-            ],
-            dtype=pl.Boolean,
-        )
-    )
+    there = [
+        bool(ledger.stamps[name]) or (name in on_disk and is_cut(folder / name, length_s))
+        for name, length_s in clips["audio", "duration_s"].iter_rows()
+    ]
+    uncut = clips.filter(~pl.Series(there, dtype=pl.Boolean))
     cut_clips(folder, uncut, recordings, threads)
     with ExitStack() as staged:
         write_jsonl(staged, folder, sorted(jsonl), _rows(connection), settings.per_language)

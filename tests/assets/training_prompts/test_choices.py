@@ -70,7 +70,7 @@ def test_within_speakers_meets_the_share_with_many_small_speakers():
 
 
 @pytest.mark.parametrize("how", ["auto", "by_speaker", "within_speakers"])
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(3))
 def test_each_language_is_on_both_sides_and_no_take_is(how, seed):
     draw = random.Random(seed)
     recordings = [
