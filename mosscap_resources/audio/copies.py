@@ -40,7 +40,9 @@ def find_originals(fingerprints: Sequence[bytes]) -> NDArray[np.intp]:
 
 def _hashes(patterns: NDArray[np.int8]) -> NDArray[np.int32]:
     """[patterns, ORDERS]. The sums are of small whole numbers, so they are exact on any machine."""
-    planes = np.random.RandomState(0).choice(np.float32([-1, 1]), (patterns.shape[1], ORDERS * BITS))
+    planes = np.random.RandomState(0).choice(
+        np.array([-1, 1], np.float32), (patterns.shape[1], ORDERS * BITS)
+    )
     hashes = []
     for first in range(0, len(patterns), AT_ONCE):
         sides = patterns[first : first + AT_ONCE] @ planes > 0
