@@ -32,7 +32,7 @@ def report(data: Path, heard: Path | None = None) -> list[Line]:
     with tempfile.TemporaryDirectory() as scratch, heard_once(heard or Path(scratch)):
         return [
             *readings(manifest(data / "speech", "librivox")),
-            *right_and_wrong("Shared read speech", read),
+            *right_and_wrong("Shared read speech", read, ">= 98%"),
             *right_and_wrong("Common Voice", [clip for clip in voices if clip["language"] in TUNED_ON]),
             *right_and_wrong(
                 "Unseen languages", [clip for clip in voices if clip["language"] not in TUNED_ON]
@@ -79,13 +79,13 @@ def word_starts(rows: Sequence[Sentence]) -> list[tuple[str, float]]:
     ]
 
 
-def right_and_wrong(name: str, clips: Sequence[Clip]) -> Iterator[Line]:
+def right_and_wrong(name: str, clips: Sequence[Clip], bar: str = "") -> Iterator[Line]:
     rng = np.random.default_rng(1)
     texts = [clip["text"] for clip in clips]
     seconds = [inspect_audio(AudioRef(str(clip["audio"]))).duration_s for clip in clips]
     right = aligned(clips, texts)
     share = np.average([kept_share(rows) for rows in right], weights=seconds)
-    yield f"{name}, right transcripts: speech kept ({len(clips)} files)", f"{share:.1%}", ">= 98%"
+    yield f"{name}, right transcripts: speech kept ({len(clips)} files)", f"{share:.1%}", bar
 
     dressed = aligned(clips, [as_ebook(text, rng) for text in texts])
     same = sum(kept_words(one) == kept_words(other) for one, other in zip(right, dressed, strict=True))

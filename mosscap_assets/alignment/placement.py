@@ -35,8 +35,10 @@ _SURE_CONFIDENCE = 0.85
 _SURE_WORDS = 3
 _SURELY_SAID = 0.75
 _SURELY_SAID_FIRST = 0.65  # Doubt about a capital lowers it too.
+_SURELY_SAID_IF_UNFINISHED = 0.92
 _SURELY_SAID_IF_LINKING = 0.995
 _LONGEST_GUESS_S = 0.55
+PHRASE_GAP_S = _PHRASE_GAP * FRAME_S
 _LINKING_WORD = re.compile(
     "the|an?|and|or|but|is|are|was|were|be|has|had|by|of|to|in|on|at|as|for|from|with|that|than|which|when"
     "|it|he|she|we|they|und|oder|der|die|das|dass|et|de|la|le|les|que|y|el|e|di|che"
@@ -106,17 +108,20 @@ def may_be_guessed(tokens: Sequence[Token], words: slice) -> bool:
     guess, confidence = tokens[words], mean_confidence(tokens[words]) or 0.0
     before_s = guess[0].start_s - tokens[words.start - 1].end_s if words.start else math.inf
     after_s = tokens[words.stop].start_s - guess[-1].end_s if words.stop < len(tokens) else math.inf
-    length_s = guess[-1].end_s - guess[0].start_s
-    if len(guess) > 2 or length_s > _LONGEST_GUESS_S or min(before_s, after_s) >= _PHRASE_GAP * FRAME_S:
+    if len(guess) > 2 or guess[-1].end_s - guess[0].start_s > _LONGEST_GUESS_S:
         return False
     if not words.start:
-        return len(guess) == 1 and confidence < _SURELY_SAID_FIRST
-    if after_s >= 2 * _PHRASE_GAP * FRAME_S:
-        is_linking = len(guess) == 1 and _LINKING_WORD.fullmatch(guess[0].text.rstrip("."))
-        return confidence < (_SURELY_SAID_IF_LINKING if is_linking else _SURELY_SAID)
-    return (
-        not before_s and len(guess) == 1 and letters_in(guess) < SEVERAL_LETTERS and confidence < _SURELY_SAID
-    )
+        return len(guess) == 1 and after_s < PHRASE_GAP_S and confidence < _SURELY_SAID_FIRST
+    if after_s < 2 * PHRASE_GAP_S:
+        is_short = len(guess) == 1 and letters_in(guess) < SEVERAL_LETTERS
+        return is_short and not before_s and confidence < _SURELY_SAID
+    if before_s >= PHRASE_GAP_S:
+        # The last real word was pushed back over the pause, where it found next to no room.
+        is_squeezed = tokens[words.start - 1].span.duration_s < PHRASE_GAP_S
+        return is_squeezed and before_s < 1 and confidence < _SURELY_SAID_FIRST
+    if len(guess) == 1 and _LINKING_WORD.fullmatch(guess[0].text.rstrip(".")):
+        return confidence < _SURELY_SAID_IF_LINKING
+    return confidence < (_SURELY_SAID if ends_clause(guess[-1]) else _SURELY_SAID_IF_UNFINISHED)
 
 
 def skipped_speech(tokens: Sequence[Token], profile: Profile) -> list[Span]:

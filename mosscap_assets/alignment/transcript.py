@@ -9,10 +9,11 @@ from itertools import accumulate
 from mosscap_assets.alignment.bursts import attach_bursts
 from mosscap_assets.alignment.differences import LETTERS_IN_A_SYMBOL, SEVERAL_LETTERS, SYMBOL, compare
 from mosscap_assets.alignment.matching import CUE_SLACK_S, Block
-from mosscap_assets.alignment.placement import may_be_guessed
+from mosscap_assets.alignment.numbers import read_numbers
+from mosscap_assets.alignment.placement import PHRASE_GAP_S, may_be_guessed
 from mosscap_assets.alignment.profile import Profile
 from mosscap_assets.alignment.reading import Reading, best_reading
-from mosscap_assets.alignment.splitting import ends_clause
+from mosscap_assets.alignment.splitting import ends_clause, is_pause
 from mosscap_assets.alignment.tokens import Token, join, letters_in, space_between, spoken_forms
 from mosscap_resources.records import Recording
 
@@ -105,16 +106,15 @@ class _Builder:
 
     def _add_unwritten(self, block: Block) -> None:
         """Speech that the transcript lacks, unless it is a symbol read out or the ASR's own guess."""
-        heard, at = self._heard[block.heard], block.written.start
-        is_inaudible = block.heard.start in self._reading.inaudible
-        symbol = SYMBOL.search(join(self._written[max(0, at - 2) : at + 1]))
-        is_excused = (symbol and letters_in(heard) <= LETTERS_IN_A_SYMBOL) or may_be_guessed(
-            self._heard, block.heard
-        )
+        heard, is_inaudible = self._heard[block.heard], block.heard.start in self._reading.inaudible
+        is_symbol = self._reads_a_symbol(block)
+        is_excused = is_symbol or may_be_guessed(self._heard, block.heard)
         if is_excused and not is_inaudible and all(token.text for token in heard):
             previous, following = self._last_written, self._heard[block.heard.stop : block.heard.stop + 1]
             after_s = following[0].start_s - heard[-1].end_s if following else math.inf
             if previous and heard[0].start_s - previous.end_s <= after_s:
+                if not is_symbol and self._is_behind_a_pause(heard[0]):
+                    self.tokens[-2].end_s, previous.start_s = previous.end_s, heard[0].start_s
                 previous.end_s = heard[-1].end_s
                 return
             if following:
@@ -123,6 +123,24 @@ class _Builder:
         for token in heard:
             reason = "not_in_transcript" if is_inaudible or self._is_claimed(token) else None
             self._append(replace(token, rejected=token.rejected or reason))
+
+    def _reads_a_symbol(self, block: Block) -> bool:
+        """As "and" does in "salt & pepper", and "dollars" in "$5 million", unless the ASR wrote it too."""
+        at, heard = block.written.start, self._heard[block.heard]
+        if len(heard) > 2 or letters_in(heard) > LETTERS_IN_A_SYMBOL:
+            return False
+        follows_a_number = at > 0 and read_numbers(self._written[at - 1].text, self._language).values
+        before = self._written[max(0, at - (2 if follows_a_number else 1)) : at]
+        beside = join(before) + join(self._written[at : at + 1])[:1]
+        heard_beside = join(self._heard[max(0, block.heard.start - 2) : block.heard.stop + 1])
+        return bool(SYMBOL.search(beside)) and not SYMBOL.search(heard_beside)
+
+    def _is_behind_a_pause(self, guess: Token) -> bool:
+        """Whether the last written word lies before a pause only because the guess took its place."""
+        if len(self.tokens) < 2 or self.tokens[-2].rejected:
+            return False
+        earlier, last = self.tokens[-2:]
+        return is_pause(last, guess) and not is_pause(earlier, last) and last.span.duration_s < PHRASE_GAP_S
 
     def _is_claimed(self, token: Token) -> bool:
         ended = bisect_left(self._claimed_until, token.start_s - CUE_SLACK_S)

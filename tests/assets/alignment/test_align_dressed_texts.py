@@ -350,3 +350,22 @@ def test_marks_strewn_anywhere_never_add_a_word_that_was_not_said(marks):
         text = text[:at] + mark + text[at:]
     for row in rows_of(text):
         assert row.rejected or not regex.search(r"(?i)\b(anna|sic|laughs|amp)\b", row.text)
+
+
+def test_a_guess_after_a_pause_gives_its_place_back_to_the_last_word():
+    [row] = rows_of("No time is occupied, or", ["No time is occupied or", 0.4, "quite"], confidence=0.3)
+    assert (row.text, row.rejected) == ("No time is occupied, or", None)
+    assert [row.text[: pause.offset] for pause in row.pauses] == ["No time is occupied,"]
+
+
+@pytest.mark.parametrize(
+    ("said", "is_kept"),
+    [
+        ("It cost five million dollars in all.", True),
+        ("It cost $5 million yesterday in all.", False),
+        ("It cost five million dollars in fact all.", False),
+    ],
+)
+def test_a_symbol_excuses_only_its_own_word(said, is_kept):
+    [row] = rows_of("It cost $5 million in all.", [said])
+    assert (row.rejected is None) == is_kept
