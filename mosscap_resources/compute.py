@@ -3,6 +3,7 @@
 import ctypes
 import math
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -23,6 +24,8 @@ Result = TypeVar("Result")
 CPU_BATCH_SECONDS_PER_THREAD = 90.0
 GPU_BATCH_SECONDS = 1200.0
 CGROUP_CPU_LIMIT = Path("/sys/fs/cgroup/cpu.max")
+# cuBLAS and cuDNN allocate past torch, and report it as a status of their own.
+_OUT_OF_MEMORY = re.compile(r"out of memory|allocate memory|ALLOC(ATION)?_FAILED", re.IGNORECASE)
 
 
 def resolve_device(compute: ComputeSettings) -> str:
@@ -91,37 +94,44 @@ def unpadded_on_cpu(compute: ComputeSettings) -> ComputeSettings:
     return compute.model_copy(update={"batch_seconds": 1e-3}) if resolve_device(compute) == "cpu" else compute
 
 
-def run_batched(
-    waves: Sequence[Wave],
-    run: Callable[[list[Wave]], Sequence[Result]],
-    compute: ComputeSettings,
-    *,
-    padded_to_s: float = 0.0,
-) -> list[Result]:
-    """`run` over length-sorted batches, halved on out-of-memory; results in the order of `waves`.
+class Batcher:
+    """Batches for one model. They are halved when memory runs out, and stay so for later calls."""
 
-    `padded_to_s` is for models that pad every wave to a fixed window.
-    """
-    seconds = [max(len(wave) / MODEL_SAMPLE_RATE, padded_to_s, 0.1) for wave in waves]
-    pending = sorted(range(len(waves)), key=lambda index: -len(waves[index]))
-    budget = batch_seconds(compute)
-    results: dict[int, Result] = {}
-    while pending:
-        batch = pending[: max(1, int(budget / seconds[pending[0]]))]
-        try:
-            results.update(zip(batch, run([waves[index] for index in batch]), strict=True))
-        except (MemoryError, RuntimeError) as error:
-            if not _is_out_of_memory(error):
-                raise
-            if len(batch) == 1:
-                raise MosscapError(
-                    f"Out of memory on {resolve_device(compute)} with a single {seconds[batch[0]]:.0f} s "
-                    "clip. Free some memory, or choose a smaller model or another compute.device."
-                ) from error
-            budget = seconds[batch[0]] * len(batch) / 2
-        else:
-            pending = pending[len(batch) :]
-    return [results[index] for index in range(len(waves))]
+    def __init__(self, compute: ComputeSettings) -> None:
+        self._compute = compute
+        self._budget_s = batch_seconds(compute)
+
+    def run(
+        self,
+        waves: Sequence[Wave],
+        run: Callable[[list[Wave]], Sequence[Result]],
+        *,
+        padded_to_s: float = 0.0,
+    ) -> list[Result]:
+        """`run` over length-sorted batches, with the results in the order of `waves`.
+
+        `padded_to_s` is for models that pad every wave to a fixed window.
+        """
+        seconds = [max(len(wave) / MODEL_SAMPLE_RATE, padded_to_s, 0.1) for wave in waves]
+        pending = sorted(range(len(waves)), key=lambda index: -len(waves[index]))
+        results: dict[int, Result] = {}
+        while pending:
+            batch = pending[: max(1, int(self._budget_s / seconds[pending[0]]))]
+            try:
+                results.update(zip(batch, run([waves[index] for index in batch]), strict=True))
+            except (MemoryError, RuntimeError) as error:
+                if not _is_out_of_memory(error):
+                    raise
+                if len(batch) == 1:
+                    raise MosscapError(
+                        f"Out of memory on {resolve_device(self._compute)} with a single "
+                        f"{seconds[batch[0]]:.0f} s clip. Free some memory, or choose a smaller model or "
+                        "another compute.device."
+                    ) from error
+                self._budget_s = seconds[batch[0]] * len(batch) / 2
+            else:
+                pending = pending[len(batch) :]
+        return [results[index] for index in range(len(waves))]
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
@@ -134,8 +144,7 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: i
 
 
 def _is_out_of_memory(error: BaseException) -> bool:
-    message = str(error).lower()
-    return isinstance(error, MemoryError) or "out of memory" in message or "allocate memory" in message
+    return isinstance(error, MemoryError) or bool(_OUT_OF_MEMORY.search(str(error)))
 
 
 @cache

@@ -14,7 +14,7 @@ from mosscap_resources import hub
 from mosscap_resources.asr.base import Recognizer
 from mosscap_resources.asr.parakeet import backend as parakeet
 from mosscap_resources.asr.words import Piece, join_pieces
-from mosscap_resources.compute import run_batched, torch_device, torch_dtype, unpadded_on_cpu
+from mosscap_resources.compute import Batcher, torch_device, torch_dtype, unpadded_on_cpu
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave, Word
 from mosscap_resources.section import ComputeSettings
@@ -72,7 +72,7 @@ class NemoRecognizer:
         self._device, self._dtype = torch_device(compute), torch_dtype(compute)
         # In NeMo's batched TDT loop a token's duration can come from the frame after it while other waves
         # catch up.
-        self._compute = unpadded_on_cpu(compute)
+        self._batcher = Batcher(unpadded_on_cpu(compute))
         try:
             self._model = models.ASRModel.restore_from(str(archive), map_location=self._device).eval()
         except Exception as error:  # NeMo, Hydra and torch each raise their own kinds.
@@ -96,7 +96,7 @@ class NemoRecognizer:
 
     def transcribe(self, waves: Sequence[Wave], language: str) -> list[list[Word]]:
         """These models take no language hint."""
-        return run_batched(waves, self._transcribe_batch, self._compute)
+        return self._batcher.run(waves, self._transcribe_batch)
 
     def _transcribe_batch(self, waves: list[Wave]) -> list[list[Word]]:
         import torch

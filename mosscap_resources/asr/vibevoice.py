@@ -12,7 +12,7 @@ from mosscap_resources.asr.base import Recognizer
 from mosscap_resources.asr.checkpoint import WEIGHTS, read_json
 from mosscap_resources.asr.words import spread_words
 from mosscap_resources.audio.vad import speech_regions
-from mosscap_resources.compute import run_batched, torch_device, torch_dtype
+from mosscap_resources.compute import Batcher, torch_device, torch_dtype
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave, Word
 from mosscap_resources.section import ComputeSettings
@@ -51,7 +51,7 @@ class VibeVoiceRecognizer:
         from transformers.utils.logging import disable_progress_bar
 
         disable_progress_bar()
-        self._compute = compute
+        self._batcher = Batcher(compute)
         self.processor = VibeVoiceAsrProcessor.from_pretrained(folder)
         model, loading = VibeVoiceAsrForConditionalGeneration.from_pretrained(
             folder, dtype=torch_dtype(compute), output_loading_info=True
@@ -62,7 +62,7 @@ class VibeVoiceRecognizer:
 
     def transcribe(self, waves: Sequence[Wave], language: str) -> list[list[Word]]:
         """VibeVoice takes no language hint and gives no confidence."""
-        written = iter(run_batched([wave for wave in waves if wave.any()], self._segments, self._compute))
+        written = iter(self._batcher.run([wave for wave in waves if wave.any()], self._segments))
         return [timed_words(next(written), wave) if wave.any() else [] for wave in waves]
 
     def _segments(self, waves: list[Wave]) -> list[list[dict[str, Any]]]:

@@ -21,22 +21,32 @@ def test_batches_are_sorted_and_sized_by_padded_audio_and_results_keep_their_ord
         batches.append(lengths(batch))
         return lengths(batch)
 
-    results = compute.run_batched(waves_of(2, 30, 3, 9, 10, 1), run, ComputeSettings(batch_seconds=20))
+    results = compute.Batcher(ComputeSettings(batch_seconds=20)).run(waves_of(2, 30, 3, 9, 10, 1), run)
     assert results == [2, 30, 3, 9, 10, 1]
     assert batches == [[30], [10, 9], [3, 2, 1]]
 
 
-def test_out_of_memory_halves_the_batch():
+@pytest.mark.parametrize(
+    "message",
+    [
+        "CUDA out of memory. Tried to allocate 2.00 GiB",
+        "CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`",
+        "cuDNN error: CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED",
+    ],
+)
+def test_out_of_memory_halves_the_batch_for_good(message):
     sizes = []
 
     def run(batch):
         sizes.append(len(batch))
         if len(batch) > 2:
-            raise RuntimeError("CUDA out of memory. Tried to allocate 2.00 GiB")
+            raise RuntimeError(message)
         return lengths(batch)
 
-    assert compute.run_batched(waves_of(*[5] * 8), run, ComputeSettings(batch_seconds=1000)) == [5] * 8
-    assert sizes == [8, 4, 2, 2, 2, 2]
+    batcher = compute.Batcher(ComputeSettings(batch_seconds=1000))
+    for _ in range(2):
+        assert batcher.run(waves_of(*[5] * 8), run) == [5] * 8
+    assert sizes == [8, 4, *[2] * 8]
 
 
 @pytest.mark.parametrize(
@@ -47,7 +57,7 @@ def test_a_failure_that_smaller_batches_cannot_cure_is_raised(raised, expected):
         raise raised
 
     with pytest.raises(expected):
-        compute.run_batched(waves_of(1, 2), run, ComputeSettings(device="cpu"))
+        compute.Batcher(ComputeSettings(device="cpu")).run(waves_of(1, 2), run)
 
 
 @pytest.mark.parametrize(

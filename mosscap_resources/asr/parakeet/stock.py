@@ -11,7 +11,7 @@ from transformers import ParakeetFeatureExtractor, ParakeetForTDT
 from transformers.utils.logging import disable_progress_bar
 
 from mosscap_resources.asr.parakeet.model import States, Token, at_least_one_frame
-from mosscap_resources.compute import run_batched, torch_device, torch_dtype, unpadded_on_cpu
+from mosscap_resources.compute import Batcher, torch_device, torch_dtype, unpadded_on_cpu
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 from mosscap_resources.section import ComputeSettings
 
@@ -30,13 +30,13 @@ class StockParakeet:
         self._extractor = ParakeetFeatureExtractor(
             feature_size=self._model.config.encoder_config.num_mel_bins
         )
-        self._compute = unpadded_on_cpu(compute)
+        self._batcher = Batcher(unpadded_on_cpu(compute))
 
     def layer_states(self, waves: Sequence[Wave], layers: Sequence[int]) -> list[States]:
-        return run_batched(waves, partial(self.batch_states, layers=layers), self._compute)
+        return self._batcher.run(waves, partial(self.batch_states, layers=layers))
 
     def tokens(self, waves: Sequence[Wave]) -> list[list[Token]]:
-        return run_batched(waves, self.batch_tokens, self._compute)
+        return self._batcher.run(waves, self.batch_tokens)
 
     @torch.inference_mode()
     def batch_states(self, waves: list[Wave], layers: Sequence[int]) -> list[States]:

@@ -11,7 +11,7 @@ from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneratio
 from transformers.utils.logging import disable_progress_bar
 
 from mosscap_resources.asr.whisper.model import WINDOW_S, Result, Step, Vocabulary
-from mosscap_resources.compute import run_batched, torch_device, torch_dtype, unpadded_on_cpu
+from mosscap_resources.compute import Batcher, torch_device, torch_dtype, unpadded_on_cpu
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 from mosscap_resources.section import ComputeSettings
 
@@ -24,7 +24,7 @@ class StockWhisper:
         self._model = model.to(torch_device(compute)).eval()
         self._extractor = WhisperFeatureExtractor(feature_size=model.config.num_mel_bins)
         self._alignment_heads = Vocabulary(folder).alignment_heads
-        self._compute = unpadded_on_cpu(compute)
+        self._batcher = Batcher(unpadded_on_cpu(compute))
         self._in_use = threading.Lock()
 
     def run(
@@ -32,10 +32,9 @@ class StockWhisper:
     ) -> list[Result]:
         """This model takes only whole windows, so `window_s` saves nothing here."""
         with self._in_use, torch.inference_mode():
-            return run_batched(
+            return self._batcher.run(
                 waves,
                 lambda batch: decode(self.start(batch), len(batch)),
-                self._compute,
                 padded_to_s=WINDOW_S,
             )
 

@@ -10,7 +10,7 @@ from transformers import WhisperConfig, WhisperFeatureExtractor
 from transformers.models.whisper.modeling_whisper import WhisperEncoder
 
 from mosscap_resources.asr.checkpoint import WEIGHTS
-from mosscap_resources.compute import run_batched, torch_device, torch_dtype, unpadded_on_cpu
+from mosscap_resources.compute import Batcher, torch_device, torch_dtype, unpadded_on_cpu
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 from mosscap_resources.scorers.ears.model import Result, States
 from mosscap_resources.scorers.ears.release import ENCODER, Release
@@ -27,11 +27,11 @@ class StockEncoder:
         self._device, self._dtype = torch_device(compute), torch_dtype(compute)
         self._encoder = encoder.to(self._device, torch.float32)
         self._extractor = WhisperFeatureExtractor(feature_size=config.num_mel_bins)
-        self._compute = unpadded_on_cpu(compute)
+        self._batcher = Batcher(unpadded_on_cpu(compute))
 
     def run(self, waves: Sequence[Wave], read: Callable[[States], Result]) -> list[Result]:
-        return run_batched(
-            waves, lambda batch: [read(each.cpu().numpy()) for each in self._states(batch)], self._compute
+        return self._batcher.run(
+            waves, lambda batch: [read(each.cpu().numpy()) for each in self._states(batch)]
         )
 
     @torch.inference_mode()

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from mosscap_resources.compute import run_batched, torch_device, torch_dtype
+from mosscap_resources.compute import Batcher, torch_device, torch_dtype
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.records import Wave
 from mosscap_resources.scorers.base import Scored
@@ -36,7 +36,7 @@ class LaionScorer:
         device, dtype = torch_device(compute), torch_dtype(compute, float16_is_safe=True)
         if device.type == "cpu" and not compute.batch_seconds:
             compute = compute.model_copy(update={"batch_seconds": CPU_BATCH_SECONDS})
-        self._compute, self._folders = compute, folders
+        self._batcher, self._folders = Batcher(compute), folders
 
         voice_files = [
             path
@@ -122,4 +122,4 @@ class LaionScorer:
     def _batched(
         self, windows: Sequence[Wave], run: Callable[[list[Wave]], Sequence[Result]]
     ) -> list[Result]:
-        return run_batched(windows, run, self._compute, padded_to_s=WINDOW_S)
+        return self._batcher.run(windows, run, padded_to_s=WINDOW_S)
