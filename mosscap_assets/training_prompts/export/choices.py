@@ -96,7 +96,8 @@ def with_variants(clips: pl.DataFrame) -> pl.DataFrame:
 def with_references(clips: pl.DataFrame, share: float, seed: int) -> pl.DataFrame:
     if not share:
         return clips
-    kept = clips.filter(_KEPT)
+    # In the order that References keeps, or a million look-ups would each miss the processor's cache.
+    kept = clips.select(*Clip._fields, "variants").drop_nulls("split").sort(Clip._fields[:5])
     references = References(map(Clip._make, kept.select(Clip._fields).iter_rows()), share, seed)
     drawn = [
         (clip_id, references.draw(clip_id, variant))

@@ -84,9 +84,8 @@ class _Choice:
         self._held, self._left = Counter[str](), Counter[Stratum]()
         self._sizes: dict[str, list[tuple[Stratum, int]]] = defaultdict(list)
         self._offered: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-        for unit, language, name, size in (
-            clips.group_by("unit", "language_code", "stratum").len().iter_rows()
-        ):
+        sizes = clips.group_by("unit", "language_code", "stratum").len().sort("language_code", "stratum")
+        for unit, language, name, size in sizes.iter_rows():
             self._sizes[unit].append(((language, name), size))
             self._offered[language][name].append(unit)
             self._left[language, name] += size
