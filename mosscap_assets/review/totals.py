@@ -6,7 +6,6 @@ import duckdb
 
 from mosscap_assets.captioning.corrections import Corrections, Resolution, resolve
 from mosscap_assets.captioning.speaker_corrections import corrected_voices
-from mosscap_resources.quantities import counted, hours  # noqa: F401
 
 TOTALS = """
 SELECT (SELECT count(*) FROM stored_raw_audio),
