@@ -193,7 +193,8 @@ def resolve(sentences: pl.DataFrame, corrections: Sequence[Correction]) -> Resol
             claims[share.sentence].append(_Claim(c, share, burst if share is shares[-closes] else None))
     outcomes = [_outcome(row, claimed, lost) for row, claimed in claims.items()]
     by_sentence = {row.sentence_id: [c for c, *_ in claimed] for row, claimed in claims.items()}
-    return Resolution(outcomes, [c for c in corrections if c in lost], by_sentence)
+    unapplied = set(map(id, lost))
+    return Resolution(outcomes, [c for c in corrections if id(c) in unapplied], by_sentence)
 
 
 def _outcome(row: Heard, claims: list[_Claim], lost: list[Correction]) -> Outcome:
@@ -222,7 +223,9 @@ def _outcome(row: Heard, claims: list[_Claim], lost: list[Correction]) -> Outcom
 
 def apply_corrections(sentences: pl.DataFrame, corrections: Sequence[Correction]) -> pl.DataFrame:
     """`heard` keeps the words that the offsets in `pauses` count in. `overrule_rejections` completes this."""
-    outcomes = pl.DataFrame(resolve(sentences, corrections).outcomes, OUTCOME_SCHEMA, orient="row")
+    present = set(sentences["recording_id"].unique())
+    own = [c for c in corrections if c.recording_id in present]
+    outcomes = pl.DataFrame(resolve(sentences, own).outcomes, OUTCOME_SCHEMA, orient="row")
     unchecked = ~pl.col("all_checked").fill_null(False)
     corrected = sentences.join(outcomes, on="sentence_id", how="left", maintain_order="left").with_columns(
         *(pl.when(unchecked).then(pl.col(name)).alias(name) for name in TRANSCRIPT_MEASURES),

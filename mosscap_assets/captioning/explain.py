@@ -134,7 +134,7 @@ def _layout_causes(layout: Layout, settings: CaptionSettings) -> Iterator[str]:
         "no_words": "it has no letter or digit",
         "burst": "it is, or holds, a laugh or a cough that can be neither written nor cut off",
         "overlap": "two voices speak at once",
-        "untranscribed": "the ASR gave no words for this speech",
+        "untranscribed": "the ASR gave no words for some or all of this speech",
         "truncated": "the recording breaks off in it",
         "unknown_speaker": "it lies outside the supplied turns",
         "wrong_script": "the ASR wrote another script than the language's",
@@ -197,8 +197,8 @@ class _Reader:
         cut = min_z * float(unsureness(np.array(kept["end_s"][row] - kept["start_s"][row]), SURELY_JUDGED_S))
         rule = f"|z| is not above {cut:.2f} (captions.min_z{', raised for a short sentence' * (cut > min_z)})"
         traits = np.flatnonzero((selection.rules[row] == Rule.NOT_SALIENT) & concepts.DELIVERY & _SCORED)
-        traits = traits[selection.strength[row, traits] > 0]
-        for column in traits[np.argsort(-selection.strength[row, traits])][:NEAREST_SHOWN]:
+        worded = [n for n in traits if selection.strength[row, n] > 0 and self.lexicon.has(CONCEPTS[n])]
+        for column in sorted(worded, key=lambda n: -selection.strength[row, n])[:NEAREST_SHOWN]:
             yield self._of_sentence(Reason("nearest", None, rule), row, CONCEPTS[column])
         z = self.baseline.z_scores(score_matrix(kept[row], EMOTIONS), EMOTIONS)[0]
         if not (np.isnan(z).all() or self.plan.evidence.gated.salient[row].any()):

@@ -23,7 +23,7 @@ def sentence(sentence_id: str) -> Response:
         save_entry(
             desk().folder / CORRECTIONS_FILE, SentenceForm(desk().project, own).submitted(request.form)
         )
-        add_note(desk().folder / HEARD_FILE, Hearing(sentence_id=sentence_id))
+        _note_heard(sentence_id)
     return _back_to(sentence_id)
 
 
@@ -41,14 +41,24 @@ def _back_to(sentence_id: str) -> Response:
     return redirect(url_for("pages.clip", sentence_id=sentence_id, _anchor=sentence_id), 303)
 
 
-@blueprint.post("/sentences/<sentence_id>/<any(heard, accept, unaccept):verdict>")
-def note(sentence_id: str, verdict: str) -> Response:
-    [own] = passage(sentence_id, alone=True).sentences
+@blueprint.post("/sentences/<sentence_id>/heard")
+def heard(sentence_id: str) -> Response:
     with desk().editing():
-        # Playing a sentence again takes nothing back.
-        if verdict != "heard" or sentence_id not in read_hearings(desk().folder):
-            accepted = own["concepts"] or [] if verdict == "accept" else None
-            add_note(desk().folder / HEARD_FILE, Hearing(sentence_id=sentence_id, accepted=accepted))
+        _note_heard(sentence_id)
+    return Response(status=204)
+
+
+def _note_heard(sentence_id: str) -> None:
+    if sentence_id not in read_hearings(desk().folder):
+        add_note(desk().folder / HEARD_FILE, Hearing(sentence_id=sentence_id))
+
+
+@blueprint.post("/sentences/<sentence_id>/accept")
+def accept(sentence_id: str) -> Response:
+    """What is accepted is what the page showed, whatever a run has made of it since. Null takes it back."""
+    with desk().editing():
+        shown = json.loads(request.form["concepts"])
+        add_note(desk().folder / HEARD_FILE, Hearing(sentence_id=sentence_id, accepted=shown))
     return Response(status=204)
 
 
@@ -56,11 +66,12 @@ def note(sentence_id: str, verdict: str) -> Response:
 def corrections() -> str:
     saved = desk().project.corrections
     resolution = resolved(results(), saved)
+    lost = set(map(id, resolution.lost))
     return render_template(
         "corrections.html",
         resolution=resolution,
-        sentences=[c for c in saved.sentences if c not in resolution.lost],
-        speakers=[c for c in saved.speakers if c not in resolution.lost],
+        sentences=[c for c in saved.sentences if id(c) not in lost],
+        speakers=[c for c in saved.speakers if id(c) not in lost],
     )
 
 

@@ -60,8 +60,8 @@ def find_sentences(
     except duckdb.ConversionException as error:
         raise MosscapError("The caption length and the score's bounds must be numbers.") from error
     descending = [query.get("order") != "lowest", False]
-    ordered = found.lazy().sort("score", "place", descending=descending, nulls_last=True)
-    page = ordered.slice(page_offset(query), PAGE_SIZE).collect()
+    ordered = found.sort("score", "place", descending=descending, nulls_last=True)
+    page = ordered.slice(page_offset(query), PAGE_SIZE)
     rows = connection.sql(f"FROM sentences WHERE place IN {(0, 0, *page['place'])}").pl()
     return page.join(rows, on="place", maintain_order="left").to_dicts(), found.height
 

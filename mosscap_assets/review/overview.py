@@ -42,7 +42,7 @@ CHOICES = {
     "reason": "SELECT DISTINCT rejected FROM copy.sentences WHERE rejected IS NOT NULL",
     "sort": f"SELECT score FROM baseline_stats UNION SELECT unnest({list(MEASURES)})",
 }
-EXPORTED, BETWEEN = "Exported", "Silence between clips, and trimmed margins"
+EXPORTED, BETWEEN = "Exported", "Silence and trimmed"
 # In seconds, with what is left of the recordings between the clips.
 TIME = {
     "In clips that the export lacks": """

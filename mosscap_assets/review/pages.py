@@ -5,7 +5,7 @@ from typing import Any
 
 from flask import Blueprint, Response, abort, render_template, request, send_file
 
-from mosscap_assets.captioning.notebook import read_hearings
+from mosscap_assets.captioning.notebook import Hearing, read_hearings
 from mosscap_assets.engine.last_run import LastRun, last_run
 from mosscap_assets.review import find, overview
 from mosscap_assets.review.desk import Pending, desk, results, snapshot
@@ -49,6 +49,11 @@ def home() -> str:
     return render_template("overview.html", bin=overview.BIN, figures=snapshot().overview)
 
 
+@blueprint.get("/standing")
+def notices() -> str:
+    return render_template("notices.html", now=standing())
+
+
 @blueprint.get("/sentences")
 def sentences() -> str:
     hearings = read_hearings(desk().folder)
@@ -57,7 +62,7 @@ def sentences() -> str:
     rows, total = find.find_sentences(results(), request.args, list(hearings)[:since])
     return _paged(
         "find.html",
-        _with_marks(rows),
+        _with_marks(rows, hearings),
         total,
         query=request.args.to_dict() | ({"since": since} if request.args.get("heard") else {}),
         choices=snapshot().overview.choices,
@@ -67,12 +72,11 @@ def sentences() -> str:
 
 @blueprint.get("/sentences/<sentence_id>/row")
 def row(sentence_id: str) -> str:
-    [marked] = _with_marks(passage(sentence_id, alone=True).sentences)
+    [marked] = _with_marks(passage(sentence_id, alone=True).sentences, read_hearings(desk().folder))
     return render_template("row.html", row=marked)
 
 
-def _with_marks(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    hearings = read_hearings(desk().folder)
+def _with_marks(rows: list[dict[str, Any]], hearings: dict[str, Hearing]) -> list[dict[str, Any]]:
     saved = {(c.sentence_id, c.was): c for c in desk().project.corrections.sentences}
     for own in rows:
         own["saved"] = saved.get((own["sentence_id"], own["heard"]))
@@ -119,7 +123,7 @@ def clip(sentence_id: str) -> str:
         reasons=why.reasons([own["sentence_id"] for own in shown.sentences]),
         forms=[
             (SentenceForm(project, own), why.drop_effect(own["sentence_id"]))
-            for own in _with_marks(shown.sentences)
+            for own in _with_marks(shown.sentences, read_hearings(project.folder))
         ],
         speaker=SpeakerForm(project, connection, shown.recording, first),
         corrections=resolved(connection, project.corrections.of(recording_id)).by_sentence,

@@ -56,7 +56,7 @@ def published_key(project: Path) -> str:
 def open_snapshot(project: Path, key: str) -> Snapshot:
     path = project / STORE_FOLDER / "review" / f"{key}.duckdb"
     if not path.exists():
-        for older in path.parent.glob("*.duckdb"):
+        for older in path.parent.glob("*"):
             older.unlink(missing_ok=True)
         with replacing(path) as partial:
             _write(project, partial)

@@ -41,7 +41,9 @@ def try_settings(saved: Lineage[Project], tried: Project) -> Trial:
 
 
 def _sample_captions(lineage: Lineage[Project], saved: Lineage[Project]) -> pl.DataFrame:
-    languages = [each for each in lineage.languages if SENTENCE_SCORES.is_current(saved, each)]
+    languages = saved.once(
+        "scored", lambda: [each for each in saved.languages if SENTENCE_SCORES.is_current(saved, each)]
+    )
     # Ids are hashes, so the first ones are a fair sample, and the same one each time.
     scored = lineage.recordings.filter(pl.col("language").is_in(languages)).sort("recording_id")
     sample = scored.filter(pl.col("duration_s").cum_sum() - pl.col("duration_s") < SAMPLE_SECONDS)

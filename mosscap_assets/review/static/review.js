@@ -4,6 +4,7 @@ const problem = document.getElementById("problem");
 const playhead = document.getElementById("playhead");
 const pass = document.getElementById("pass");
 const rows = () => [...document.querySelectorAll("[data-sentence]")];
+const editor = () => document.getElementById("editor");
 const undoable = [];
 let current = document.querySelector("[data-sentence].chosen");
 let started = false;
@@ -27,9 +28,14 @@ async function request(address, fields) {
   return page.content;
 }
 
+async function refreshStanding() {
+  document.getElementById("standing").replaceChildren(await request("/standing"));
+}
+
 // Playing
 
 function choose(row) {
+  if (row !== current) closeEditor();
   current?.classList.remove("chosen");
   current = row;
   row.classList.add("chosen");
@@ -54,7 +60,6 @@ function rowOf(control) {
 }
 
 function playRow(row) {
-  closeEditor();
   row?.querySelector("[data-play]").focus();
   if (row) play(row.querySelector("[data-play]"));
 }
@@ -87,16 +92,15 @@ async function formOf(row) {
 
 function openEditor(form, field) {
   closeEditor();
-  const editor = pass.insertRow(current.rowIndex + 1);
-  editor.id = "editor";
-  Object.assign(editor.insertCell(), { colSpan: 4 }).append(form);
-  editor.scrollIntoView({ block: "nearest" });
+  pass.insertRow(current.rowIndex + 1).id = "editor";
+  Object.assign(editor().insertCell(), { colSpan: 4 }).append(form);
+  editor().scrollIntoView({ block: "nearest" });
   field.focus();
   field.select();
 }
 
 function closeEditor() {
-  document.getElementById("editor")?.remove();
+  editor()?.remove();
 }
 
 async function save(form) {
@@ -105,6 +109,7 @@ async function save(form) {
   await send(row, "correct", new FormData(form));
   undoable.push([row, async () => send(row, "correct", [...new FormData(await formOf(row)), ["restore", before]])]);
   closeEditor();
+  refreshStanding();
   return step(1);
 }
 
@@ -122,8 +127,8 @@ async function tick(name) {
 const judging = {
   async y() {
     const row = current;
-    await send(row, "accept");
-    undoable.push([row, () => send(row, "unaccept")]);
+    await send(row, "accept", [["concepts", row.querySelector(".said").dataset.concepts]]);
+    undoable.push([row, () => send(row, "accept", [["concepts", "null"]])]);
     return step(1);
   },
   c: () => formOf(current).then((form) => openEditor(form, form.elements.phrase[0])),
@@ -144,7 +149,6 @@ const keys = {
   k: () => step(-1),
   p: () => playRow(current ?? rows()[0]),
   o: () => current?.querySelector("[data-open]")?.click(),
-  Escape: () => (document.getElementById("editor") ? closeEditor() : player.pause()),
 };
 
 document.addEventListener("click", (event) => {
@@ -152,13 +156,14 @@ document.addEventListener("click", (event) => {
   if (control) play(control);
 });
 document.addEventListener("keydown", (event) => {
-  const typing = event.target.matches("input, select, textarea") && event.key !== "Escape";
-  if (typing || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.key === "Escape") return editor() ? closeEditor() : player.pause();
+  if (event.target.matches("input, select, textarea") || event.ctrlKey || event.metaKey || event.altKey) return;
   const control = [...document.querySelectorAll("[data-key]")].find((each) => each.dataset.key === event.key);
   const verdict = pass && current && judging[event.key];
   if ((control || verdict) && event.repeat) return; // a key held down judges nothing
+  const action = verdict || keys[event.key];
   if (control) control.click();
-  else if (verdict || keys[event.key]) inTurn(verdict || keys[event.key]);
+  else if (action) inTurn(() => editor() || action()); // words typed while the editor opened are no verdicts
   else return;
   event.preventDefault();
 });
@@ -176,6 +181,7 @@ player.addEventListener("error", () =>
   inTurn(() => request(player.src).then(() => Promise.reject(new Error("That audio could not be played.")))),
 );
 
+setInterval(() => document.querySelector("[data-passing]") && refreshStanding(), 2000);
 if (pass && rows().length) {
   const entered = { "#first": rows()[0], "#last": rows().at(-1) }[location.hash];
   const left = rows().find((row) => `#${row.id}` === location.hash);

@@ -203,3 +203,18 @@ def test_a_sentence_that_the_alignment_rejected_can_be_kept(bench):
     assert "Rejected: nothing" in bench.run()
     assert "the frog" in (bench.export / "train.jsonl").read_text()
     assert client_of(bench).get(f"/sentences/{sentence_id}").status_code == 200
+
+
+def test_two_voices_of_a_recording_are_merged_by_label(bench):
+    write_speech(bench.audio / "en" / "two.wav", "lighthouse", 7.0)
+    turns = ("SPEAKER two 1 0 3 <NA> <NA> S0 <NA> <NA>", "SPEAKER two 1 3.3 3 <NA> <NA> S1 <NA> <NA>")
+    (bench.audio / "en" / "two.rttm").write_text("\n".join(turns))
+    bench.run()
+    client, [second] = client_of(bench), bench.column("SELECT sentence_id FROM sentences WHERE label = 'S1'")
+    form = {"token": client.application.config["TOKEN"]}
+    assert client.post(f"/sentences/{second}/speaker", data=form | {"name": "voice-7"}).status_code == 400
+    client.post(f"/sentences/{second}/speaker", data=form | {"name": "S0", "gender": "male"})
+    catch_up(bench)
+    query = "SELECT DISTINCT speaker, clip_id, instruction[:5] FROM sentences WHERE label IN ('S0', 'S1')"
+    [(name, _, who)] = bench.sql(query)
+    assert (name, who) == (f"S0 in {second[:6]}", "A man")
