@@ -1,6 +1,7 @@
 """audit.jsonl: which of two phrases a listener chose without knowing ours, and the figures from that."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -65,7 +66,7 @@ def audit_figures(project: Path, connection: duckdb.DuckDBPyConnection) -> list[
     return [_figure(kind, own) for kind, own in (*sorted(by_kind.items()), (ALL_KINDS, every)) if own]
 
 
-def _figure(kind: str, choices: list[str]) -> Figure:
+def _figure(kind: str, choices: Sequence[str]) -> Figure:
     n, right, unsure = len(choices), choices.count("ours"), choices.count("unsure")
     share, pull = (right + unsure / 2) / n, _Z_95**2 / n
     centre, reach = share + pull / 2, (pull * share * (1 - share) + pull**2 / 4) ** 0.5

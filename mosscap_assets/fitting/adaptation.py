@@ -125,7 +125,7 @@ def _shift(design: Floats, log_odds: Floats, labels: Labels) -> Floats:
     inputs, targets = left * sizes, np.eye(log_odds.shape[1] + 1)[labels]
     # People review what is captioned, but most speech is plain, so that side gets at least half the say.
     plain = labels == 0
-    say = np.where(plain, max((~plain).sum() / max(plain.sum(), 1), 1), 1)[:, None]
+    say = np.where(plain, max(np.count_nonzero(labels) / (plain.sum() or 1), 1), 1)[:, None]
 
     def loss(flat: Floats) -> tuple[float, Floats]:
         shift = flat.reshape(len(sizes), -1)

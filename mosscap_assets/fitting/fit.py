@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import cast
 
 from mosscap_assets.captioning.baseline import write_baseline
 from mosscap_assets.fitting.adaptation import Adapter
@@ -21,7 +22,7 @@ from mosscap_resources.progress import progress_bar
 from mosscap_resources.scorers.catalog import COLUMN
 from mosscap_resources.scorers.probe.features import sentence_features
 from mosscap_resources.scorers.probe.heads import baseline_beside, is_heads_file
-from mosscap_resources.scorers.probe.scorer import heads_path, scorer_name
+from mosscap_resources.scorers.probe.scorer import ProbeSettings, heads_path, scorer_name
 from mosscap_resources.section import ComputeSettings
 
 Say = Callable[[str], None]
@@ -44,7 +45,7 @@ def run_fit(request: Request, compute: ComputeSettings, say: Say) -> None:
     cache = request.cache or out.parent / "fit-cache"
     _check_destination(out)
     if adapting:
-        adapter = Adapter(heads_path(adapting.settings.probe))
+        adapter = Adapter(heads_path(cast(ProbeSettings, adapting.settings.scorer_settings)))
         examples = without(
             reviewed_examples(adapting, adapter.emotions, request.max_sentences, say), request.hold_out
         )
@@ -89,7 +90,8 @@ def _scored_by_probe(folder: Path | None) -> Project | None:
         return None
     with GRAPH.connect(folder) as connection:
         scorers = connection.sql("SELECT DISTINCT scorer FROM sentence_scores").fetchall()
-    return Project.open(folder) if scorers == [("probe",)] else None
+    project = Project.open(folder)
+    return project if scorers == [("probe",)] == [(project.settings.scoring.scorer,)] else None
 
 
 def _check_destination(out: Path) -> None:

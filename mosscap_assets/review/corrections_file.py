@@ -40,7 +40,8 @@ def save_entry(path: Path, entry: Entry) -> None:
 def _pieces(text: str) -> list[tuple[str, dict]]:
     """What stands before the first entry, then each entry from the comments right above it, each parsed."""
     text = _as_tables(text if text.endswith("\n") or not text else text + "\n")
-    pieces, start = [], 0
+    pieces: list[tuple[str, dict]] = []
+    start = 0
     for stop in (*(opening.start() for opening in _OPENING.finditer(text)), len(text)):
         try:
             parsed = tomllib.loads(text[start:stop])
@@ -65,7 +66,7 @@ def _as_tables(text: str) -> str:
 
 def _changed(piece: str, table: str, values: dict[str, object]) -> str:
     document = tomlkit.parse(piece)
-    [stored] = document[table]  # type: ignore[misc]
+    [stored] = document[table]
     for key in stored.keys() - values.keys():
         del stored[key]
     stored.update({key: value for key, value in values.items() if stored.get(key) != value})

@@ -132,7 +132,7 @@ class SpeakerForm:
         if typed["name"] == self.label:
             typed["name"] = None
         elif typed["name"] in self.others:
-            other = self._saved(typed["name"])
+            other = self._saved(str(typed["name"]))
             # A label holds in one recording and a name in all, so the two get a name that is theirs alone.
             typed["name"] = other.person or f"{other.was} in {self._recording['recording_id'][:6]}"
             same = [] if other.person else [other.model_copy(update={"name": typed["name"]})]

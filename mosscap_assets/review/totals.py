@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import duckdb
 
-from mosscap_assets.captioning.corrections import Corrections, Resolution, resolve
+from mosscap_assets.captioning.corrections import Corrections, Entry, Resolution, resolve
 from mosscap_assets.captioning.speaker_corrections import corrected_voices
 
 TOTALS = """
@@ -33,13 +33,14 @@ def totals(connection: duckdb.DuckDBPyConnection) -> Totals:
 def resolved(connection: duckdb.DuckDBPyConnection, corrections: Corrections) -> Resolution:
     """Where the corrections fall among the stored sentences. `lost` has the speakers' too."""
     sentences, speakers = corrections.sentences, corrections.speakers
-    if not (sentences or speakers):
+    entries: list[Entry] = [*sentences, *speakers]
+    if not entries:
         return Resolution([], [], {})
     query = """
         SELECT recording_id, sentence_id, heard AS text, label AS speaker, start_s, end_s
         FROM sentences WHERE recording_id IN (SELECT unnest(?))
     """
-    stored = connection.sql(query, params=[[c.recording_id for c in (*sentences, *speakers)]]).pl()
+    stored = connection.sql(query, params=[[c.recording_id for c in entries]]).pl()
     query = "SELECT recording_id, speaker FROM raw_audio WHERE speaker IN (SELECT unnest(?::VARCHAR[]))"
     named = connection.sql(query, params=[[c.was for c in speakers]]).pl()
     resolution, found = resolve(stored, sentences), set(corrected_voices(stored, named, speakers)["entry"])

@@ -6,6 +6,7 @@ import soundfile
 
 from mosscap_assets.captioning.corrections import Correction
 from mosscap_assets.engine.last_run import noting_the_end
+from mosscap_assets.fitting.reviewed import reviewed_examples
 from mosscap_assets.project import Project
 from mosscap_assets.review.app import create_app
 from mosscap_assets.review.corrections_file import save_entry
@@ -218,3 +219,25 @@ def test_two_voices_of_a_recording_are_merged_by_label(bench):
     query = "SELECT DISTINCT speaker, clip_id, instruction[:5] FROM sentences WHERE label IN ('S0', 'S1')"
     [(name, _, who)] = bench.sql(query)
     assert (name, who) == (f"S0 in {second[:6]}", "A man")
+
+
+def test_only_what_the_user_saw_and_meant_is_learnt_from(bench):
+    def labels():
+        examples = reviewed_examples(Project.open(bench.project), ["Anger", "Fear"], 100, print)
+        return sorted(example.emotion for example in examples)
+
+    client, [(ferry, _)] = client_of(bench), bench.sql(FERRY)
+    [held_back, *_] = bench.column("SELECT sentence_id FROM gated_emotions WHERE decision = 'dropped'")
+    for sentence_id, concepts in ((ferry, '["Anger", "AROU+"]'), (held_back, "[]")):
+        form = {"token": client.application.config["TOKEN"], "concepts": concepts}
+        client.post(f"/sentences/{sentence_id}/accept", data=form)
+    assert labels() == ["Anger"]
+    for caption, expected in (
+        (["scared"], ["Fear"]),
+        (["slow"], ["neutral"]),
+        (["sad"], []),
+        (["own words"], []),
+    ):
+        correction = Correction(sentence_id=ferry, was=bench.sql(FERRY)[0][1], caption=caption)
+        save_entry(bench.project / "corrections.toml", correction)
+        assert labels() == expected
