@@ -194,6 +194,8 @@ class _Reader:
     def nearest(self, row: int, min_z: float, emotion_cut: float) -> Iterator[Reason]:
         """The scores that came closest to being salient."""
         kept, selection = self.plan.kept, self.plan.inline.selection
+        if kept["caption_override"][row] is not None:
+            return
         cut = min_z * float(unsureness(np.array(kept["end_s"][row] - kept["start_s"][row]), SURELY_JUDGED_S))
         rule = f"|z| is not above {cut:.2f} (captions.min_z{', raised for a short sentence' * (cut > min_z)})"
         traits = np.flatnonzero((selection.rules[row] == Rule.NOT_SALIENT) & concepts.DELIVERY & _SCORED)
