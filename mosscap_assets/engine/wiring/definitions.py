@@ -1,5 +1,7 @@
 """All of a project's Dagster definitions."""
 
+import warnings
+
 import dagster as dg
 
 from mosscap_assets.engine.automation import AutomationSettings
@@ -25,6 +27,8 @@ def define_project(
         except MosscapError as error:
             refusal = str(error)
     specs = asset_specs(graph, project, versions)
+    with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):  # observable sources are in beta
+        marks = define_marks(graph, project, specs)
     return dg.Definitions.merge(
         dg.Definitions(
             define_assets(graph, project, specs, refusal),
@@ -32,6 +36,6 @@ def define_project(
             # One process a run, so that its stages share their loaded models.
             executor=dg.in_process_executor,
         ),
-        define_marks(graph, project, specs),
+        marks,
         define_triggers(graph, project, automation),
     )
