@@ -8,7 +8,7 @@ import typer
 
 from mosscap_assets.cli.options import DEFAULT_PROJECT, FolderOption, OnlyOption, SetOption
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.progress import progress_bar
+from mosscap_resources.progress import progress_bar, say
 
 if TYPE_CHECKING:
     from mosscap_assets.engine.clean import Spare
@@ -60,10 +60,13 @@ def run(
         def changes() -> "Changes":
             return _changes(folder, overrides or [], inputs or [], language, remove or [], replace)
 
-        project, chosen = Project.open(folder, changes()), list(map(normalize_language, only or []))
+        chosen = list(map(normalize_language, only or []))
         # Worked out again under the lock: a run that we wait for may add inputs of its own.
-        with holding(project.store.folder, RUN_LOCK):
-            worked = running.run(GRAPH, project, changes(), chosen, _removed(project, forget_missing))
+        with holding(Project.open(folder, changes()).store.folder, RUN_LOCK):
+            project = Project.open(folder, final := changes())
+            if inputs and len(paths := project.settings.inputs.paths) > len(inputs):
+                say(f"{len(paths)} inputs in all. --replace keeps only those that you name.")
+            worked = running.run(GRAPH, project, final, chosen, _removed(project, forget_missing))
     print_report(Project.open(folder), worked)
 
 

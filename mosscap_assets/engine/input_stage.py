@@ -43,8 +43,6 @@ class InputStage(Stage[P]):
     fingerprint: Callable[[P], tuple[str, float]]
     """A cheap key of the input files, and when the newest of them changed."""
     examinations: tuple[Examination[P], ...]
-    facts: tuple[str, ...] = ()
-    """The columns that later stages depend on."""
 
     on_workers: ClassVar[bool] = True
 

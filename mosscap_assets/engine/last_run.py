@@ -1,11 +1,12 @@
 """How the latest run ended, for pages that must not import Dagster."""
 
 import json
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Literal, NamedTuple
 
-from mosscap_resources.store.locks import is_busy
+from mosscap_resources.store.locks import holding, is_busy
 from mosscap_resources.store.store import Store
 
 State = Literal["none", "going", "finished", "failed", "killed"]
@@ -28,14 +29,15 @@ def last_run(store: Store) -> LastRun:
 
 @contextmanager
 def noting_the_end(store: Store) -> Iterator[None]:
-    """For work that holds a lock. It counts as killed until it says otherwise."""
-    _note(store, LastRun("killed"))
-    try:
-        yield
-    except Exception as error:
-        _note(store, LastRun("failed", str(error)))
-        raise
-    _note(store, LastRun("finished"))
+    """The work counts as killed if its lock is free before it has said otherwise."""
+    with holding(store.folder, f"work-{uuid.uuid4().hex}", keep_file=False):
+        _note(store, LastRun("killed"))
+        try:
+            yield
+        except Exception as error:
+            _note(store, LastRun("failed", str(error)))
+            raise
+        _note(store, LastRun("finished"))
 
 
 def _note(store: Store, run: LastRun) -> None:

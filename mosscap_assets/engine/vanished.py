@@ -1,5 +1,8 @@
 """Stops a run when a folder's recordings have all gone, which is how an unmounted drive looks."""
 
+# pathlib's `exists` raises on a drive that gives errors.
+# ruff: noqa: PTH110
+
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -25,7 +28,7 @@ def refuse_vanished(before: pl.DataFrame, now: pl.DataFrame, removed: Sequence[s
         path
         for path in map(local_path, lost["path"].unique())
         # One that is still there was only taken out of a manifest or of the inputs.
-        if not (path.exists() or any(path.resolve().is_relative_to(each) for each in confirmed))
+        if not (os.path.exists(path) or any(path.resolve().is_relative_to(each) for each in confirmed))
     ]
     if not files:
         return
@@ -44,6 +47,6 @@ def refuse_vanished(before: pl.DataFrame, now: pl.DataFrame, removed: Sequence[s
 def _highest_emptied(file: Path, living: set[Path]) -> Path:
     """An empty or missing folder stands for all that were in it."""
     folder = file.parent
-    while folder.parent not in living and not (folder.exists() or folder == folder.parent):
+    while folder.parent not in living and not (os.path.exists(folder) or folder == folder.parent):
         folder = folder.parent
     return folder

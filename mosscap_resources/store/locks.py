@@ -17,7 +17,7 @@ def _path(store: Path, name: str) -> Path:
 
 
 @contextmanager
-def holding(store: Path, name: str) -> Iterator[None]:
+def holding(store: Path, name: str, *, keep_file: bool = True) -> Iterator[None]:
     """A thread may take a lock that it holds already."""
     lock = FileLock(_path(store, name), is_singleton=True)
     try:
@@ -30,6 +30,8 @@ def holding(store: Path, name: str) -> Iterator[None]:
         yield
     finally:
         lock.release()
+        if not keep_file:
+            Path(lock.lock_file).unlink(missing_ok=True)
 
 
 def is_held(store: Path, name: str) -> bool:

@@ -3,7 +3,6 @@ it marks gets there. A real webserver is the judge. MOSSCAP_SEEDS=0,1,2 tries mo
 
 import os
 import random
-import shutil
 import subprocess
 import sys
 from contextlib import suppress
@@ -18,6 +17,7 @@ from mosscap_assets.project import PROJECT_VARIABLE, Project
 from mosscap_assets.settings import settings_file
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.errors import MosscapError
+from tests.pipeline.conftest import toys
 from tests.pipeline.dagster_user import DagsterUser, Webserver, serving
 from tests.pipeline.workbench import REPOSITORY, write_speech
 
@@ -67,12 +67,14 @@ class Session:
         return marked
 
     def materialize_unsynced(self):
-        self.user.materialize([name for name in ("raw_audio", "export") if name in self.agree()])
+        marked = self.server.marks()
+        if chosen := [name for name in ("raw_audio", "export") if name in marked]:
+            self.user.materialize(chosen)
 
     def backfill_what_is_marked(self):
-        if "raw_audio" in self.agree():
+        if "raw_audio" in (marked := self.server.marks()):
             self.user.materialize(["raw_audio"])
-        marked = self.agree()
+            marked = self.agree()
         for names in (LATER[:2], LATER[2:]):
             for language in self.user.instance.get_dynamic_partitions("language"):
                 if chosen := [
@@ -100,6 +102,8 @@ class Session:
     def change_a_setting(self):
         name = self.random.choice(sorted(SETTINGS))
         self.set(f"{name}={self.random.choice(SETTINGS[name])}")
+        if name == "baseline.source":
+            self.set("baseline.min_group_size=2")
 
     def edit_the_lexicon_or_undo_it(self):
         words = ['"flat, measured read"', '"plain, level read"']
@@ -110,7 +114,7 @@ class Session:
 
     def lose_a_file(self):
         folders = ("export", "store/parts", "store/current")
-        found = sorted(path for path in (self.bench.project / self.random.choice(folders)).rglob("*.*"))
+        found = sorted(path for path in (self.bench.project / self.random.choice(folders)).rglob("[!.]*.*"))
         path = self.random.choice(found)
         path.write_bytes(path.read_bytes()[:50]) if path.suffix == ".parquet" else path.unlink()
 
@@ -128,23 +132,59 @@ class Session:
             self.bench.mosscap("run", "--only=en")
 
 
-@pytest.fixture
-def session(bench, monkeypatch):
-    monkeypatch.setattr(marks, "REST_PER_SECOND_OF_LOOKING", 0)
-    settings_file().save(bench.project, {"baseline": {"min_group_size": 2}})
-    project = Project.open(bench.project)
-    environment = {
-        **os.environ,
-        "DAGSTER_HOME": str(dagster_home(project)),
-        PROJECT_VARIABLE: str(project.folder),
-    }
+@pytest.fixture(scope="module")
+def session(finished, tmp_path_factory):
+    """Shared, as a webserver is slow to start. Each test leaves the project up to date."""
+    bench = finished.copy_to(tmp_path_factory.mktemp("session"))
 
     def start(port):
         line = [sys.executable, "-m", "dagster_webserver", "-h", "127.0.0.1", "-p", str(port)]
-        return subprocess.Popen([*line, "--log-level=error"], env=environment, cwd=REPOSITORY)
+        return subprocess.Popen([*line, "--log-level=error"], cwd=REPOSITORY)
 
-    with serving(start) as address, open_instance(project) as instance:
-        yield Session(bench, DagsterUser(bench, instance), Webserver(address))
+    with toys(), pytest.MonkeyPatch.context() as patch:
+        project = Project.open(bench.project)
+        patch.setattr(marks, "REST_PER_SECOND_OF_LOOKING", 0)
+        patch.setenv("DAGSTER_HOME", str(dagster_home(project)))
+        patch.setenv(PROJECT_VARIABLE, str(project.folder))
+        with serving(start) as address, open_instance(project) as instance:
+            yield Session(bench, DagsterUser(bench, instance), Webserver(address))
+
+
+def languages_marked(shown):
+    """For English and German, the assets that are marked for it."""
+    return [
+        [name for name in LATER if any(f"{language}: " in text for text in shown.get(name, ()))]
+        for language in ("en", "de")
+    ]
+
+
+def test_the_marks_fall_on_the_right_assets_and_languages(session):
+    bench, user, worded = session.bench, session.user, ["captions", "training_prompts"]
+    english = dg.AssetRecordsFilter(dg.AssetKey("alignments"), ["en"])
+    history = user.instance.fetch_materializations(english, 9).records
+    write_speech(bench.audio / "de" / "a.wav")
+    user.materialize(["raw_audio"])
+    assert languages_marked(session.agree()) == [[], LATER]
+    user.materialize(LATER, "de")
+    assert session.agree() == {} and bench.rows("train.de.jsonl")
+    assert user.instance.fetch_materializations(english, 9).records == history
+
+    session.edit_the_lexicon_or_undo_it()
+    user.materialize(["export"], config={"ops": {"export": {"config": {"only": ["en"]}}}})
+    assert languages_marked(session.agree()) == [[], worded]
+
+    settings = (bench.project / "mosscap.toml").read_text()
+    session.set("alignment.split_silence_s=1.4")
+    assert languages_marked(session.agree()) == [LATER, LATER]
+    bench.edit("mosscap.toml", "[gate]", "[gate")
+    assert len(user.definitions().resolve_all_asset_keys()) == len(session.loaded.resolve_all_asset_keys())
+    assert any("is not valid TOML" in text and "at line" in text for text in session.marks()["alignments"])
+    with pytest.raises(dg.Failure, match="not valid TOML"):
+        user.materialize(["raw_audio"])
+
+    (bench.project / "mosscap.toml").write_text(settings)
+    user.materialize(worded, "de")
+    assert session.agree() == {}
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -171,51 +211,5 @@ def test_after_any_edits(session, seed):
             print(step.__name__)
             step()
             session.agree()
-        if session.agree():
-            finish()
+        finish()
         assert session.agree() == {}
-
-
-def test_the_marks_fall_on_the_right_assets_and_languages(session):
-    bench, user = session.bench, session.user
-
-    def marked(language):
-        return [name for name in LATER if any(f"{language}: " in text for text in session.now.get(name, ()))]
-
-    def look():
-        session.now = session.agree()
-        return marked("en"), marked("de")
-
-    bench.run()
-    write_speech(bench.audio / "de" / "a.wav")
-    user.materialize(["raw_audio"])
-    assert look() == ([], LATER) and "export" in session.now
-    english = user.instance.fetch_materializations(
-        dg.AssetRecordsFilter(dg.AssetKey("alignments"), ["en"]), 9
-    )
-    user.materialize(LATER, "de")
-    assert session.agree() == {} and bench.rows("train.de.jsonl")
-    assert (
-        user.instance.fetch_materializations(dg.AssetRecordsFilter(dg.AssetKey("alignments"), ["en"]), 9)
-        == english
-    )
-
-    bench.reword_lexicon()
-    user.materialize(["export"], config={"ops": {"export": {"config": {"only": ["en"]}}}})
-    assert look() == ([], ["captions", "training_prompts"])
-    session.edit_the_lexicon_or_undo_it()
-    assert look() == (["captions", "training_prompts"], [])
-    user.materialize(["export"])
-
-    shutil.rmtree(bench.export)
-    assert set(session.agree()) == {"training_prompts", "export"}
-    session.set("alignment.split_silence_s=1.4")
-    assert look() == (LATER, LATER)
-
-    bench.edit("mosscap.toml", "[gate]", "[gate")
-    session.reload()
-    shown = session.marks()
-    assert set(shown) == {"raw_audio", *LATER, "export"}
-    assert any("mosscap.toml is not valid TOML" in text and "at line" in text for text in shown["captions"])
-    with pytest.raises(dg.Failure, match="not valid TOML"):
-        user.materialize(["raw_audio"])

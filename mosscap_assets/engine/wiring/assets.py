@@ -53,18 +53,17 @@ def define_assets(graph: Graph[P], project: P, specs: Specs, refusal: str = "") 
             ],
         )
         def asset(context: dg.AssetExecutionContext) -> Events:
-            is_whole_run = context.run.tags.get(STARTED_FROM) != COMMAND_LINE
+            is_noted = context.run.tags.get(STARTED_FROM) == COMMAND_LINE  # as a whole, by `mosscap run`
             try:
                 if refusal:
                     raise MosscapError(refusal)
                 configured = as_configured(project, context.resources, resources)
+                work = Work(graph, configured, specs, getattr(context.resources, STORE), context)
                 with (
-                    noting_the_end(project.store) if is_whole_run else nullcontext(),
+                    nullcontext() if is_noted else noting_the_end(project.store),
                     also_logging(context.log.info),
                 ):
-                    yield from events(
-                        Work(graph, configured, specs, getattr(context.resources, STORE), context), stage
-                    )
+                    yield from events(work, stage)
             except MosscapError as error:
                 # A user's error is a plain failure, and trying again would not help.
                 raise dg.Failure(str(error), allow_retries=False) from error
@@ -85,21 +84,17 @@ def _list_inputs(work: Work[P], stage: Stage[P]) -> Events:
 
 def _make_languages(work: Work[P], stage: Stage[P]) -> Events:
     context, only = work.context, _only(work)
-    own = context.partition_key if context.has_partition_key else None
-    if own and own != EVERY_LANGUAGE:
+    if (own := context.partition_key) != EVERY_LANGUAGE:
         if only and own not in only:
             raise MosscapError(f"This run is for the partition {own}, which `only` leaves out.")
         report = work.make(stage, own)
     else:
-        report = _make_each(work, stage, only or work.graph.lineage(work.project).languages)
+        languages = work.graph.lineage(work.project).languages
+        report = _make_each(work, stage, [each for each in languages if not only or each in only])
     yield from _results(work, stage, own, report)
-    selected = context.run.asset_selection
-    if (
-        stage.output
-        and STARTED_FROM not in context.run.tags
-        and selected
-        and dg.AssetKey(stage.output.asset) not in selected
-    ):
+    if not stage.output or STARTED_FROM in context.run.tags:
+        return
+    if dg.AssetKey(stage.output.asset) not in (context.run.asset_selection or ()):
         work.record(stage.output.asset, None, work.write(stage))
         work.name_what_is_left()
 

@@ -13,14 +13,14 @@ from typing import Any, Generic
 import dagster as dg
 
 from mosscap_assets.engine.graph import Graph
-from mosscap_assets.engine.lineage import Lineage, P
+from mosscap_assets.engine.lineage import Lineage, P, ProjectLike
 from mosscap_assets.engine.plan import Step, plan, unexamined
 from mosscap_assets.engine.stage import SHARED_LOCK
 from mosscap_assets.engine.wiring.assets import BACKFILL
 from mosscap_assets.engine.wiring.history import DATA_VERSION, NOTHING_DUE, History, tags_of
 from mosscap_assets.engine.wiring.instance import GOING, fail_abandoned_runs, latest_run
 from mosscap_assets.engine.wiring.specs import GROUP, INPUTS, LANGUAGE, PLAN, SOURCES, Specs
-from mosscap_assets.engine.wiring.work import output_report, stored_report
+from mosscap_assets.engine.wiring.work import output_report, stored_report, titled
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.keys import digest
 from mosscap_resources.progress import also_logging
@@ -30,6 +30,7 @@ from mosscap_resources.store.store import EVERY_LANGUAGE
 CHECK = "up_to_date"
 TICK_S = 3
 REST_PER_SECOND_OF_LOOKING = 10
+BACKFILL_GAP_S = 120
 FOUND = "The store holds it, up to date."
 
 
@@ -48,13 +49,9 @@ class Sight(Generic[P]):
         if self.error:
             return [self.error]
         if name == PLAN or name in self.graph.outputs:
-            return [
-                f"{step.asset}{f' ({step.language})' * bool(step.language)}: {step.why}"
-                for step in self.steps
-            ]
-        own = (
-            step for step in self.steps if step.asset == (self.graph.inputs.name if name == INPUTS else name)
-        )
+            return [f"{titled(step.asset, step.language)}: {step.why}" for step in self.steps]
+        asset = self.graph.inputs.name if name == INPUTS else name
+        own = (step for step in self.steps if step.asset == asset)
         return [f"{step.language}: {step.why}" if step.language else step.why for step in own]
 
     def check(self, asset: str) -> dict[str, Any]:
@@ -87,9 +84,8 @@ def look(graph: Graph[P], project: P) -> Sight[P]:
         return Sight(graph, [], str(error))
     # Dagster launches nothing without a partition, so one stands for the languages still to be detected.
     new = (language or EVERY_LANGUAGE for language in unexamined(inputs))
-    return Sight(
-        graph, steps, "", lineage, frozenset({*lineage.languages, *graph.lineage(now).languages, *new})
-    )
+    partitions = frozenset({*lineage.languages, *graph.lineage(now).languages, *new})
+    return Sight(graph, steps, "", lineage, partitions)
 
 
 def has_work(instance: dg.DagsterInstance) -> bool:
@@ -135,23 +131,32 @@ def define_marks(graph: Graph[P], project: P, specs: Specs) -> dg.Definitions:
         """Keeps the checks, sources and partitions in step with `mosscap plan`. Launches nothing."""
         instance, cursor = context.instance, json.loads(context.cursor or '{"shown": {}}')
         fail_abandoned_runs(instance, project)
-        run = latest_run(instance)
-        busy = is_busy(project.store.folder)
-        events = digest(run and (run.dagster_run.run_id, run.dagster_run.status.name), busy)
-        prompt = digest(events, graph.settings_key(project))
+        events, busy = _events(instance, project)
+        prompt = digest(
+            events, busy, graph.settings_key(project), [spec.code_version for spec in specs.values()]
+        )
         if prompt == cursor.get("prompt") and time.time() < cursor["rest_until"]:
             return dg.SkipReason("Resting: a look at this project takes a while.")
         if not instance.get_dynamic_partitions(LANGUAGE) and graph.inputs.published(project.store) is None:
             instance.add_dynamic_partitions(LANGUAGE, [EVERY_LANGUAGE])  # the first look may take hours
         started, sight = time.monotonic(), look(graph, project)
         rest_s = (time.monotonic() - started) * REST_PER_SECOND_OF_LOOKING
-        shown = _show(instance, specs, sight, cursor["shown"], events, settled=not busy)
+        settled = not busy and _events(instance, project) == (events, busy)
+        shown = _show(instance, specs, sight, cursor["shown"], digest(events, settled), settled=settled)
         context.update_cursor(
             json.dumps({"shown": shown, "prompt": prompt, "rest_until": time.time() + rest_s})
         )
         return dg.SkipReason("; ".join(sight.due(PLAN)[:1]) or "Everything is up to date.")
 
     return dg.Definitions([observe], asset_checks=[up_to_date], sensors=[mark_what_is_due])
+
+
+def _events(instance: dg.DagsterInstance, project: ProjectLike) -> tuple[str, bool]:
+    """A key of the latest news of any run, and whether one is at work."""
+    run = latest_run(instance)
+    return digest(run and (run.dagster_run.run_id, run.dagster_run.status.name)), is_busy(
+        project.store.folder
+    )
 
 
 def _show(
@@ -190,7 +195,12 @@ def _set_partitions(instance: dg.DagsterInstance, sight: Sight[P]) -> None:
     known = set(instance.get_dynamic_partitions(LANGUAGE))
     instance.add_dynamic_partitions(LANGUAGE, sorted(sight.partitions - known))
     run = latest_run(instance)
-    backfilling = sight.steps and run and BACKFILL in run.dagster_run.tags
+    # A backfill fails if it loses a partition, even between two of its runs or just after the last.
+    backfilling = (
+        run
+        and BACKFILL in run.dagster_run.tags
+        and (sight.steps or time.time() < (run.end_time or 0) + BACKFILL_GAP_S)
+    )
     if not (backfilling or instance.get_runs(dg.RunsFilter(statuses=GOING), limit=1)):
         for gone in known - sight.partitions:
             instance.delete_dynamic_partition(LANGUAGE, gone)
@@ -199,6 +209,8 @@ def _set_partitions(instance: dg.DagsterInstance, sight: Sight[P]) -> None:
 def _vouch(history: History, sight: Sight[P], lineage: Lineage[P]) -> None:
     """Clears marks that the plan does not bear out, as after an edit that changed no result."""
     graph, due = sight.graph, {(step.asset, step.language) for step in sight.steps}
+    if (graph.inputs.name, None) in due:
+        return  # the checks read the published inputs
     pairs = [(graph.inputs, None), *((stage, each) for stage in graph.later for each in lineage.languages)]
     for stage, language in pairs:
         if (stage.name, language) not in due and not history.reads_as_current(stage.name, language):

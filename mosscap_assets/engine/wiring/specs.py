@@ -48,7 +48,7 @@ def asset_specs(graph: Graph[P], project: P, versions: dict[str, str]) -> Specs:
         name: dg.AssetSpec(
             name,
             description=OUTPUT,
-            deps=[stage.name, PLAN],
+            deps=[stage.name, graph.inputs.name, PLAN],
             code_version=str(stage.version),
             group_name=GROUP,
         )

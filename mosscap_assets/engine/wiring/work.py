@@ -38,7 +38,7 @@ class Work(Generic[P]):
         """With no language, the inputs."""
         if stage.on_workers and self.project.workers.on_this_host:
             self.store.take_models()
-        label = f"{stage.name} ({language})" if language else stage.name
+        label = titled(stage.name, language)
         with holding(self.project.store.folder, stage.lock(language or EVERY_LANGUAGE)), progress_bar(label):
             lineage = self.graph.lineage(self.project)
             if language:
@@ -97,10 +97,14 @@ class Work(Generic[P]):
         self.history.record(asset, language, report, f"Made in run {self.context.run.run_id}.")
 
     def _make_in_passing(self, stage: Stage[P], language: str | None) -> None:
-        say(f"Bringing {stage.name} up to date{f' for {language}' * bool(language)}.")
+        say(f"Bringing {titled(stage.name, language)} up to date.")
         report = self.make(stage, language)
         self.record(stage.name, language, report)
         refuse_offenders(stage, report.offenders)
+
+
+def titled(asset: str, language: str | None) -> str:
+    return f"{asset} ({language})" if language else asset
 
 
 def stored_report(stage: Stage[P], lineage: Lineage[P], language: str | None) -> Report:
