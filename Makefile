@@ -1,5 +1,5 @@
 PYTHON ?= python3
-# Inputs add up, so the sample has a project of its own.
+# Inputs add up, so the sample has a project of its own, and leaves any that gets real audio.
 PROJECT ?= $(if $(AUDIO),project,sample-project)
 DATA ?= ../shared/data
 BIN = .venv/bin
@@ -10,8 +10,9 @@ export AUDIO PROJECT DATA
 
 run: .venv/.run
 	@case "$$AUDIO" in "~/"*) AUDIO="$$HOME/$${AUDIO#??}";; esac; \
+	if [ "$${AUDIO:-samples}" != samples ] && grep -qsF "$$(pwd -P)/samples\"" "$$PROJECT/mosscap.toml"; then set -- --remove samples; fi; \
 	[ -e "$$PROJECT/mosscap.toml" ] || AUDIO="$${AUDIO:-samples}"; \
-	$(BIN)/mosscap run -p "$$PROJECT" -- $${AUDIO:+"$$AUDIO"}
+	$(BIN)/mosscap run -p "$$PROJECT" "$$@" -- $${AUDIO:+"$$AUDIO"}
 
 test: .venv/.dev
 	$(BIN)/pytest -n 2 --dist loadfile

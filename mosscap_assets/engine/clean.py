@@ -10,6 +10,7 @@ from mosscap_assets.engine.graph import Graph
 from mosscap_assets.engine.lineage import Lineage, P
 from mosscap_assets.engine.recording_stage import ModelStage
 from mosscap_assets.engine.stage import SHARED_LOCK
+from mosscap_resources.progress import progress_bar
 from mosscap_resources.store.locks import MODELS_LOCK, RUN_LOCK, holding
 from mosscap_resources.store.store import INDEX_SCHEMA
 
@@ -37,17 +38,18 @@ def clean(graph: Graph[P], project: P, confirm: Callable[[list[Spare]], None]) -
         spare = [_spare(stage, lineage, awaited[stage.name], durations) for stage in models]
         confirm([each for each in spare if each.recordings])
         before = store.size()
-        for table in graph.tables:
-            if table.in_parts:
-                kept = awaited.get(table.name, set())
-                store.compact(table.name)
-                store.sweep(table.name, kept)
+        tables = [table.name for table in graph.tables if table.in_parts]
+        with progress_bar("Cleaning", len(tables), "tables") as bar:
+            for name in tables:
+                store.compact(name)
+                store.sweep(name, awaited.get(name, set()))
+                bar.update(1)
         return before - store.size()
 
 
 def _awaited(stage: ModelStage[P], lineage: Lineage[P]) -> set[str]:
     """The parts that the next run will reuse though they are not current, such as a killed run's."""
-    store, parts = lineage.store, set()
+    store, parts = lineage.store, set[str]()
     for language in lineage.languages:
         found = store.locate(stage.name, language, stage.wanted(lineage, language))
         parts.update(found.join(store.index(stage.name, language), on="key", how="anti")["part"].drop_nulls())

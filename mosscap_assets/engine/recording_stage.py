@@ -64,15 +64,6 @@ class RecordingStage(Stage[P]):
             and not self.damage(lineage, language)
         )
 
-    def damage(self, lineage: Lineage[P], language: str) -> str:
-        store = lineage.store
-        if lost := set(store.index(self.name, language)["part"].drop_nulls().unique()) - set(
-            store.parts(self.name)
-        ):
-            first = store.part_file(self.name, min(lost)).relative_to(store.folder.parent)
-            return f"{first}{f' and {len(lost) - 1} more' * (len(lost) > 1)} was damaged or deleted"
-        return super().damage(lineage, language)
-
     def data_version(self, lineage: Lineage[P], language: str) -> str:
         return digest_rows(lineage.store.index(self.name, language).select("key"))
 

@@ -11,8 +11,9 @@ import polars as pl
 
 from mosscap_assets.engine.lineage import Lineage, P
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.store.damage import describe_damage
 from mosscap_resources.store.migration import Migration, Table
-from mosscap_resources.store.store import DAMAGED, FAILED, INDEX_SCHEMA, Recipe
+from mosscap_resources.store.store import FAILED, INDEX_SCHEMA, Recipe
 
 SHARED_LOCK = "tables"
 OFFENDERS_SHOWN = 5
@@ -157,10 +158,10 @@ class Stage(ABC, Generic[P]):
 
     def damage(self, lineage: Lineage[P], language: str) -> str:
         """Which of the language's files was lost, if any."""
-        store, partition = lineage.store, self.partition(lineage.project, language)
-        if store.recipe(self.name, partition) != DAMAGED:
-            return ""
-        return f"{store.current_file(self.name, partition).relative_to(store.folder.parent)} was damaged"
+        partition = self.partition(lineage.project, language)
+        return "; ".join(
+            filter(None, (describe_damage(lineage.store, table, partition) for table in self.tables))
+        )
 
     def require_ready(self, lineage: Lineage[P], language: str) -> None:
         if language not in lineage.languages:

@@ -27,6 +27,24 @@ def clear_damaged(store: Store, tables: Sequence[Table]) -> None:
                 path.unlink(missing_ok=True)
 
 
+def describe_damage(store: Store, table: Table, partition: str) -> str:
+    """Names the file that was lost, if any, until its results have been redone."""
+    project = store.folder.parent
+    if store.recipe(table.name, partition) == DAMAGED:
+        return f"{store.current_file(table.name, partition).relative_to(project)} was damaged"
+    if not table.in_parts:
+        return ""
+    lost = set(store.index(table.name, partition)["part"].drop_nulls().unique()) - set(
+        store.parts(table.name)
+    )
+    more = f" and {len(lost) - 1} more" if len(lost) > 1 else ""
+    return (
+        f"{store.part_file(table.name, min(lost)).relative_to(project)}{more} was damaged or deleted"
+        if lost
+        else ""
+    )
+
+
 def _cut_short(folder: Path) -> list[Path]:
     found = []
     for path in folder.glob("*.parquet"):

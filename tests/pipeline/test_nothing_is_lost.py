@@ -16,7 +16,7 @@ from mosscap_assets.stages.alignments import Transcribe
 from mosscap_resources import files
 from mosscap_resources.errors import UNREADABLE, BadRecording, MosscapError
 from mosscap_resources.store.locks import MODELS_LOCK, holding, is_busy
-from mosscap_resources.store.store import Store
+from mosscap_resources.store.store import EVERY_LANGUAGE, Store
 from tests.pipeline.dagster_user import DagsterUser, until
 from tests.pipeline.workbench import Workbench, write_speech
 
@@ -127,8 +127,9 @@ def test_files_of_the_store_that_were_cut_short_are_named_and_redone(bench, ran)
     before, store = bench.exported_bytes(), Store.of_project(bench.project)
     part = store.part_file("sentence_scores", store.parts("sentence_scores")[0])
     cut = [part, store.current_file("alignments", "en"), store.current_file("named_speakers", "en")]
+    cut.append(store.current_file("inspections", EVERY_LANGUAGE))
     empties = [store.current_file("captions", "_empty"), store.part_file("captions", "_empty")]
-    for path, size in zip([*cut, *empties], (300, 0, 4, 20, 20), strict=True):
+    for path, size in zip([*cut, *empties], (300, 0, 4, 99, 20, 20), strict=True):
         os.truncate(path, size)
     for _ in range(2):
         planned = bench.mosscap("plan")
