@@ -53,11 +53,8 @@ def explain(
 def _line(reason: "Reason") -> str:
     from mosscap_assets.captioning.score_names import score_label
 
-    figures = (
-        [f"{score_label(reason.score)} {reason.value:.2f}"]
-        if reason.score and reason.value is not None
-        else []
-    )
+    value = "" if reason.value is None else f" {reason.value:.2f}"
+    figures = [score_label(reason.score) + value] if reason.score else []
     if reason.z is not None:
         figures += [f"median {reason.median:.2f}", f"spread {reason.spread:.2f}", f"z {reason.z:+.2f}"]
     parts = [

@@ -191,9 +191,11 @@ def test_the_audit_hides_which_is_ours_and_reports_what_was_chosen(bench):
     assert f"<td>all</td><td>{len(asked)}</td><td>{len(asked) - 1}</td>" in client.get("/audit/result").text
 
 
-def test_a_sentence_that_the_alignment_rejected_can_be_kept(bench):
-    write_speech(bench.audio / "en" / "two.wav", "lighthouse", 7.0)
-    turns = ("SPEAKER two 1 0 7 <NA> <NA> Ann <NA> <NA>", "SPEAKER two 1 3.3 3 <NA> <NA> Bo <NA> <NA>")
+def test_a_sentence_that_the_alignment_rejected_is_kept_and_two_voices_merge_by_label(bench):
+    write_speech(bench.audio / "en" / "two.wav", "lighthouse", 10.5)
+    turns = (
+        f"SPEAKER two 1 {times} <NA> <NA> S{n % 2} <NA> <NA>" for n, times in enumerate(("0 7", "3.3 7.2"))
+    )
     (bench.audio / "en" / "two.rttm").write_text("\n".join(turns))
     bench.run()
     [(sentence_id, heard)] = bench.sql("SELECT sentence_id, heard FROM sentences WHERE rejected = 'overlap'")
@@ -201,24 +203,19 @@ def test_a_sentence_that_the_alignment_rejected_can_be_kept(bench):
         bench.project / "corrections.toml",
         Correction(sentence_id=sentence_id, was=heard, keep=True, text="By midnight the frog."),
     )
-    assert "Rejected: nothing" in bench.run()
-    assert "the frog" in (bench.export / "train.jsonl").read_text()
-    assert client_of(bench).get(f"/sentences/{sentence_id}").status_code == 200
-
-
-def test_two_voices_of_a_recording_are_merged_by_label(bench):
-    write_speech(bench.audio / "en" / "two.wav", "lighthouse", 7.0)
-    turns = ("SPEAKER two 1 0 3 <NA> <NA> S0 <NA> <NA>", "SPEAKER two 1 3.3 3 <NA> <NA> S1 <NA> <NA>")
-    (bench.audio / "en" / "two.rttm").write_text("\n".join(turns))
-    bench.run()
-    client, [second] = client_of(bench), bench.column("SELECT sentence_id FROM sentences WHERE label = 'S1'")
+    client, [second] = (
+        client_of(bench),
+        bench.column("SELECT max(sentence_id) FROM sentences WHERE label = 'S1'"),
+    )
     form = {"token": client.application.config["TOKEN"]}
     assert client.post(f"/sentences/{second}/speaker", data=form | {"name": "voice-7"}).status_code == 400
     client.post(f"/sentences/{second}/speaker", data=form | {"name": "S0", "gender": "male"})
-    catch_up(bench)
+    assert "Rejected: nothing" in bench.run()
     query = "SELECT DISTINCT speaker, clip_id, instruction[:5] FROM sentences WHERE label IN ('S0', 'S1')"
     [(name, _, who)] = bench.sql(query)
     assert (name, who) == (f"S0 in {second[:6]}", "A man")
+    assert "the frog" in (bench.export / "train.jsonl").read_text()
+    assert client.get(f"/sentences/{sentence_id}").status_code == 200
 
 
 def test_only_what_the_user_saw_and_meant_is_learnt_from(bench):
