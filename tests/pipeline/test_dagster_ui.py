@@ -10,6 +10,7 @@ from mosscap_assets.engine.wiring.instance import open_instance
 from mosscap_assets.project import Project
 from mosscap_assets.stages.alignments import Transcribe
 from mosscap_assets.stages.graph import GRAPH
+from mosscap_assets.stages.raw_audio import DetectLanguage
 from mosscap_resources.errors import MosscapError
 from tests.pipeline.dagster_user import DagsterUser, Webserver, serving, until
 from tests.pipeline.workbench import Workbench, write_speech
@@ -43,15 +44,19 @@ def test_a_run_works_with_its_resources_as_configured_and_saves_nothing(bench, u
     assert "the scorer's weights changed" in bench.mosscap("plan")
 
 
-def test_one_action_takes_a_new_project_to_its_export(tmp_path):
+def test_one_action_takes_a_new_project_to_its_export(tmp_path, monkeypatch):
+    monkeypatch.setattr(DetectLanguage, "prepare", lambda *_: None)
+    monkeypatch.setattr(DetectLanguage, "_detect", lambda *_: {"language": "de"})
     bench = Workbench(tmp_path)
-    write_speech(bench.audio / "de" / "a.wav")
+    write_speech(bench.audio / "a.wav")
     bench.edit("mosscap.toml", "paths = []", 'paths = ["audio"]')
     with open_instance(Project.open(bench.project)) as instance:
         user = DagsterUser(bench, instance)
         user.tick("mark_what_is_due")
+        assert instance.get_dynamic_partitions("language") == ["every-language"]
+        user.materialize(["raw_audio", *LATER, "export"], "every-language")
+        assert user.tick("mark_what_is_due").skip_message == "Everything is up to date."
         assert instance.get_dynamic_partitions("language") == ["de"]
-        user.materialize(["raw_audio", *LATER, "export"], "de")
     assert bench.rows() and "Nothing to do" in bench.mosscap("plan")
 
 

@@ -102,8 +102,10 @@ def _make_languages(work: Work[P], stage: Stage[P]) -> Events:
 def _make_each(work: Work[P], stage: Stage[P], languages: Sequence[str]) -> Report:
     for language in languages:
         report = work.make(stage, language)
-        work.record(stage.name, language, report)
-        refuse_offenders(stage, report.offenders)
+        if any(report.offenders.values()):
+            return report
+        # The step reports the checks; results from outside it would hide its own.
+        work.record(stage.name, language, report._replace(offenders={}))
     return Report(
         EVERY_LANGUAGE, {"languages": ", ".join(languages)}, {check.name: [] for check in stage.checks}
     )

@@ -5,6 +5,7 @@ asset has a check that fails while the plan has work for it, and two sources mar
 """
 
 import json
+import math
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -115,7 +116,7 @@ def define_marks(graph: Graph[P], project: P, specs: Specs) -> dg.Definitions:
         name=CHECK,
         specs=[
             dg.AssetCheckSpec(
-                CHECK, asset=name, description="`mosscap plan` has nothing to do for it, in any language."
+                CHECK, asset=name, description="Warns while `mosscap plan` has work for this asset."
             )
             for name in specs
         ],
@@ -183,6 +184,9 @@ def _show(
         if settled and any(state(name) != shown.get(name) for name in names):
             _vouch(history, sight, sight.lineage)
     for name in (each for each in names if state(each) != shown.get(each)):
+        if latest := history.latest(name):
+            # Dagster dates a check to the whole second, and hides one that seems older than the asset.
+            time.sleep(min(max(math.ceil(latest.timestamp) - time.time(), 0), 1))
         instance.report_runless_asset_event(
             dg.AssetObservation(name, metadata=sight.metadata(name), tags={DATA_VERSION: sight.version(name)})
             if name in SOURCES
