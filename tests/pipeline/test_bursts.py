@@ -42,7 +42,7 @@ def test_a_laugh_and_a_cough_are_written_and_a_door_is_not(shared_data, tmp_path
     def notes(name):
         query = """
             SELECT left(burst_note, 5), count(*) OVER (PARTITION BY s.clip_id)
-            FROM sentences s JOIN stored_captions USING (sentence_id)
+            FROM sentences s
             WHERE contains(source, ?) AND s.rejected IS NULL ORDER BY start_s
         """
         return bench.sql(query, f"{name}.wav")
