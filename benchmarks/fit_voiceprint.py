@@ -1,4 +1,4 @@
-"""Fits the voiceprint's projection of Parakeet's layer: python benchmarks/fit_voiceprint.py DATA"""
+"""Fits the voiceprint's projection of Parakeet's layers: python benchmarks/fit_voiceprint.py DATA"""
 
 import sys
 import zlib

@@ -57,7 +57,7 @@ class LanguageCheck:
         usual = sure.most_common(1)[0][0] if sure and self.label not in sure else self.label
         noted = []
         for index, row in enumerate(rows):
-            leaning = verdicts[index].language if index in verdicts else None
+            leaning = verdicts[index].language if index in verdicts else usual
             language = leaning if leaning in sure else usual
             if language != self.label and row.rejected in _SYMPTOMS:
                 row = replace(

@@ -25,8 +25,8 @@ LOPSIDED = 1.5
 """A few odd pieces beside a much-heard voice are more often its laugh or shout than a new person."""
 STAY_ODDS, STAY_PER_AGREEMENT, STAY_PER_PAUSE = -1.5, 0.5, -0.8
 ALIKE_PER_AGREEMENT, UNLIKE_ODDS, NEARBY_GAPS = 2.0, 3.0, 10
-WELL_HEARD_S = 6.0
-SURE_ODDS, RESTLESS_ODDS, TOLD_APART_ODDS, PARTED_ODDS = -7.0, 16.0, 3.0, 11.0
+SURE_ODDS, RESTLESS_ODDS = -9.0, 24.0
+PARTED_ODDS, PARTED_PER_LOG_PIECES, WELL_HEARD_PIECES = 4.0, 34.0, 5.0
 SHARED = 0.45
 """How much of a recording's mean voiceprint a closer look leaves out."""
 
@@ -97,10 +97,13 @@ def doubtful_gaps(evidence: Evidence, shares: Doubles, caution: float = 0) -> ND
         return np.convolve(np.pad(values, NEARBY_GAPS), np.ones(2 * NEARBY_GAPS + 1), "valid") - values
 
     restless = (nearby(telling * unlike) + 0.1) / (nearby(telling) + 1) if len(alike) else alike
-    heard_s = np.bincount(voices, evidence.seconds)
-    told_apart = min(1, (heard_s.sum() - heard_s.max()) / WELL_HEARD_S)
-    needed = SURE_ODDS + RESTLESS_ODDS * restless - TOLD_APART_ODDS * told_apart
-    needed += PARTED_ODDS * (1 - (closely[:-1] * closely[1:]).sum(axis=1))
+    # One odd piece is more often a mood. Two groups that are both well heard are more often two people.
+    heard = np.clip(evidence.pooled(closely)[1], 1e-3, WELL_HEARD_PIECES)
+    parted = PARTED_ODDS + PARTED_PER_LOG_PIECES * np.log(np.minimum(heard[:, None], heard))
+    np.fill_diagonal(parted, 0)
+    needed = (
+        SURE_ODDS + RESTLESS_ODDS * restless + np.einsum("pa,ab,pb->p", closely[:-1], parted, closely[1:])
+    )
     return np.asarray(alike < needed + caution)
 
 

@@ -21,8 +21,8 @@ from mosscap_resources.voices.settings import SpeakerSettings
 from mosscap_resources.voices.spectrum import Floats
 
 PROJECTION_FILE = Path(__file__).with_name("voiceprint.safetensors")
-LAYER = 2
-"""From 0. The layers before it confuse up to three times as many voices, and the next gains little."""
+LAYERS = (3, 4, 5)
+"""From 0. Their mean confuses fewer voices than any one layer, earlier or later."""
 NETWORK_BETWEEN = 4.5
 """Suits a network trained with an angular margin, to which strangers have a cosine near 0."""
 
@@ -64,8 +64,8 @@ def load_voiceprinter(settings: SpeakerSettings, compute: ComputeSettings) -> Vo
 
 
 def layer_means(waves: Sequence[Wave], compute: ComputeSettings) -> Floats:
-    states = load_encoder(compute).layer_states([*map(parakeet.levelled, waves)], [LAYER])
-    return np.stack([frames.mean(axis=0) for [frames] in states])
+    states = load_encoder(compute).layer_states([*map(parakeet.levelled, waves)], LAYERS)
+    return np.stack([layers.mean(axis=1).mean(axis=0) for layers in states])
 
 
 def _project(waves: Sequence[Wave], compute: ComputeSettings) -> Doubles:
