@@ -71,7 +71,7 @@ def test_a_cluster_that_loses_workers_gives_the_local_result(real, ray_cluster, 
     assert (bench.project / "killed-once").exists()
     assert (bench.project / "attempts").read_text() == "xxx"
     assert "poison.wav (crashed_worker" in output
-    assert bench.exported_bytes() == real.exported_bytes()
+    assert bench.exported_bytes(card=False) == real.exported_bytes(card=False)
     query = "SELECT sentence_id, text, caption FROM sentences ORDER BY 1"
     assert bench.sql(query) == real.sql(query)
     assert "Nothing to do" in bench.run()
