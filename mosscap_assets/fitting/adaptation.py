@@ -152,7 +152,7 @@ def _verdict(before: Labels, after: Labels, labels: Labels) -> tuple[bool, str]:
     if _sign_test(np.full_like(labels, np.bincount(labels).argmax()), after, labels)[2] > SIGNIFICANCE:
         return False, f"{counts}, but no clear gain over one label for all. Nothing was written."
     wrong_before, wrong_after = (
-        tally(each, labels).wrong / max(np.count_nonzero(each), 1) for each in (before, after)
+        tally(each, labels).wrong / max(int(np.count_nonzero(each)), 1) for each in (before, after)
     )
     if wrong_after > max(wrong_before, WRONG_SHARE_ALLOWED):
         return False, f"{counts}, but more of the emotions named are wrong. Nothing was written."

@@ -1,6 +1,10 @@
 """With this folder on PYTHONPATH, a process that a test starts knows the toys too."""
 
-from tests.toys import REGISTRIES
+import sys
 
-for registry, toy in REGISTRIES:
-    registry["toy"] = toy
+# Dagster starts two log watchers for each run, which would spend a second each on these imports.
+if not any(argument.endswith("watch_orphans.py") for argument in sys.orig_argv):
+    from tests.toys import REGISTRIES
+
+    for registry, toy in REGISTRIES:
+        registry["toy"] = toy
