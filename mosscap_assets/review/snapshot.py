@@ -29,10 +29,10 @@ TABLES = {
     "sentence_scores": f"SELECT place, {_SCORES} FROM sentence_scores {_PLACED}",
     "gated_emotions": f"SELECT place, emotion, decision FROM gated_emotions {_PLACED}",
     "clips": f"""
-        SELECT clip_id, clip_start_s AS start_s, clip_end_s AS end_s, clip, left_out
+        SELECT clip_id, clip_start_s AS start_s, clip_end_s AS end_s, tokens, clip, left_out
         FROM stored_captions LEFT JOIN {CHOSEN} USING (clip_id) WHERE clip IS NOT NULL""",
     "raw_audio": """
-        SELECT * EXCLUDE (text, words, turns, cues, other_texts)
+        SELECT * EXCLUDE (text, words, turns, cues, other_texts, fingerprint)
         FROM stored_raw_audio WHERE rejected IS NULL""",
     "rejections": "FROM rejections WHERE sentence_id IS NULL",
     "training_prompts": "FROM training_prompts",

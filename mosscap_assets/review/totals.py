@@ -11,7 +11,9 @@ TOTALS = """
 SELECT (SELECT count(*) FROM stored_raw_audio),
        (SELECT coalesce(sum(duration_s), 0) FROM stored_raw_audio),
        (SELECT count(*) FROM captions),
-       count(DISTINCT clip_id), coalesce(sum(duration_s) FILTER (variant = 0), 0), count(*)
+       count(DISTINCT clip_id),
+       (SELECT coalesce(sum(tokens), 0) / 12.5 FROM clips SEMI JOIN training_prompts USING (clip_id)),
+       count(*)
 FROM training_prompts
 """
 

@@ -181,8 +181,7 @@ TRAINING_PROMPTS: TableStage[Project] = TableStage(
     ),
     shown="""
         id, clip_id, recording_id, variant, coalesce(chosen.audio, stored_training_prompts.audio) AS audio,
-        instruction, text, tokens, language, ref_audio[variant + 1] AS ref_audio, split, chosen.speaker,
-        source, start_s, end_s, frames / 12.5 AS duration_s
+        instruction, text, tokens, language, ref_audio[variant + 1] AS ref_audio, split
     """,
     joined=f"LEFT JOIN {CHOSEN} chosen USING (clip_id, recording_id)",
     kept="coalesce(variant < variants, spare IS NOT TRUE)",

@@ -2,9 +2,12 @@ import os
 import shutil
 from collections import defaultdict
 from contextlib import contextmanager
+from functools import partial
 
 import pytest
+from dagster import DagsterInstance
 
+from mosscap_assets.engine.wiring import instance
 from mosscap_assets.project import Project
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.store.store import Store
@@ -26,6 +29,14 @@ def toys():
 def with_toys():
     with toys():
         yield
+
+
+@pytest.fixture(autouse=True)
+def without_history(request, monkeypatch):
+    """Writing Dagster's history takes a third of a small run, so only the tests that read it keep one."""
+    if not request.node.get_closest_marker("history"):
+        in_memory = partial(DagsterInstance.ephemeral, settings={"telemetry": {"enabled": False}})
+        monkeypatch.setattr(instance, "open_instance", lambda _: in_memory())
 
 
 def run_on_the_sample(bench):

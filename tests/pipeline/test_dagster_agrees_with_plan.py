@@ -21,6 +21,8 @@ from tests.pipeline.conftest import toys
 from tests.pipeline.dagster_user import DagsterUser, Webserver, serving
 from tests.pipeline.workbench import REPOSITORY, write_speech
 
+pytestmark = pytest.mark.history
+
 SEEDS = os.environ.get("MOSSCAP_SEEDS", "0").split(",")
 LATER = [stage.name for stage in GRAPH.later]
 SETTINGS = {

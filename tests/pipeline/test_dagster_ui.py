@@ -15,6 +15,8 @@ from mosscap_resources.errors import MosscapError
 from tests.pipeline.dagster_user import DagsterUser, Webserver, serving, until
 from tests.pipeline.workbench import Workbench, write_speech
 
+pytestmark = pytest.mark.history
+
 LATER = [stage.name for stage in GRAPH.later]
 
 

@@ -192,7 +192,9 @@ def test_the_script_notation_a_cap_and_rare_emotions_need_no_other_stage_and_no_
     assert set(ran) == {"training_prompts"} and not check_file(bench.export / "train.jsonl").problems
     assert {(path, path.stat().st_mtime_ns) for path in bench.export.rglob("*.flac")} < clips.items()
     assert all(row["instruction"].startswith("GENERAL: ") for row in bench.rows())
-    seconds = bench.column("SELECT sum(duration_s) FROM training_prompts WHERE variant = 0 GROUP BY speaker")
+    seconds = bench.column(
+        "SELECT sum(tokens) / 12.5 FROM clips SEMI JOIN training_prompts USING (clip_id) GROUP BY speaker"
+    )
     assert len(seconds) == 3 and all(14 < each <= 21.6 for each in seconds)
 
 

@@ -34,6 +34,7 @@ def add_german(bench):
     write_speech(bench.audio / "de" / "a.wav", seconds=8.5)
 
 
+@pytest.mark.history
 def test_nothing_or_a_timestamp_redoes_nothing(bench, ran):
     runs = run_count(bench)
     for path in (bench.audio / "en").iterdir():

@@ -94,7 +94,7 @@ def test_sql_and_explain_agree_on_a_sentences_z(bench):
     scores = json.loads(bench.mosscap("sql", "z_scores", sentence, "--json"))
     inline = bench.mosscap("explain", sentence).split("Inline:")[1].split("\n\n")[0]
     assert any(
-        f"{row['score']} {row['value']:.2f}" in inline and f"z {row['z']:+.2f}" in inline for row in scores
+        f"{row['score']}) {row['value']:.2f}" in inline and f"z {row['z']:+.2f}" in inline for row in scores
     )
 
 

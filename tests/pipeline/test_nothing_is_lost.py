@@ -21,6 +21,7 @@ from tests.pipeline.dagster_user import DagsterUser, until
 from tests.pipeline.workbench import Workbench, write_speech
 
 
+@pytest.mark.history
 def test_a_killed_run_keeps_finished_parts_and_ends_with_the_same_export(finished, tmp_path):
     bench = Workbench(tmp_path)
     shutil.copytree(finished.audio, bench.audio)
@@ -148,6 +149,7 @@ def test_clean_keeps_what_an_unfinished_run_has_stored(bench, ran):
     assert not ran
 
 
+@pytest.mark.history
 def test_a_run_waits_while_another_has_models_loaded(bench, ran):
     bench.edit("mosscap.toml", "warmth = 3", "warmth = 4")
     with open_instance(Project.open(bench.project)) as instance, ThreadPoolExecutor() as pool:

@@ -15,6 +15,8 @@ SLOW_ASR = """
 import sys, time
 from tests.toys import asr
 from mosscap_assets.cli.main import main
+
+pytestmark = pytest.mark.history
 load = asr.load
 asr.load = lambda *arguments: time.sleep(2) or load(*arguments)
 main()

@@ -18,8 +18,7 @@ _UNSTEADY = "SELECT function_name FROM duckdb_functions() WHERE stability <> 'CO
 _SETUP = """
 SET python_enable_replacements = false;
 CREATE OR REPLACE TEMP VIEW training_prompts AS
-SELECT id, clip_id, p.recording_id, variant, instruction, text, p.tokens, p.language,
-       c.speaker, source, start_s, end_s, duration_s
+SELECT id, clip_id, p.recording_id, variant, instruction, text, p.tokens, p.language
 FROM stored_training_prompts p JOIN export_clips c USING (clip_id) WHERE spare IS NOT TRUE;
 CREATE OR REPLACE TEMP VIEW clip_words AS
 SELECT clip_id, string_agg(c.text, ' ' ORDER BY start_s) AS text, any_value(instruction) AS instruction,

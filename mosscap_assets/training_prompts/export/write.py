@@ -26,7 +26,7 @@ from mosscap_resources.files import write_text
 
 # In id order, which comes from the audio's content and not from file names or the order of work.
 ROWS = f"""
-SELECT p.*, c.language_code, voice, take, clip
+SELECT p.*, c.speaker, source, start_s, end_s, frames / 12.5 AS duration_s, c.language_code, voice, take, clip
 FROM training_prompts p JOIN stored_training_prompts USING (id) JOIN {CHOSEN} c ON c.clip_id = p.clip_id
 WHERE p.split = coalesce(?, p.split) ORDER BY id
 """
