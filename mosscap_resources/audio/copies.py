@@ -20,9 +20,6 @@ def find_originals(fingerprints: Sequence[bytes]) -> NDArray[np.intp]:
     They are sorted several times, by a short random hash and then their spread, and only neighbours
     are compared. Copies share a hash in most of those orders, and next to nothing else shares their spread.
     """
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     prints = np.frombuffer(b"".join(fingerprints), FINGERPRINT)
     count, spreads = len(prints), prints["spread_s"]
     if count < 2:
@@ -34,6 +31,12 @@ def find_originals(fingerprints: Sequence[bytes]) -> NDArray[np.intp]:
         near = (hashes[left] == hashes[right]) & (spreads[right] < MOST_SPREAD_RATIO * spreads[left])
         pairs.append(_alike(prints["pattern"], left[near], right[near]))
     left, right = np.hstack(pairs)
+    if not len(left):
+        return np.arange(count)
+    # Slow to import, and every run comes here.
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
     _, takes = connected_components(coo_array((np.ones(len(left)), (left, right)), (count, count)), False)
     return np.unique(takes, return_index=True)[1][takes]
 

@@ -56,8 +56,16 @@ def group_rows(file: pq.ParquetFile, group: int, columns: list[str]) -> Iterator
     about = file.metadata.row_group(group)
     size = min(max(1, _BATCH_BYTES * about.num_rows // max(1, about.total_byte_size)), 1000)
     with _damage():
-        for batch in file.iter_batches(size, row_groups=[group], columns=columns, use_threads=False):
-            yield from batch.to_pylist()
+        batches = iter(file.iter_batches(size, row_groups=[group], columns=columns, use_threads=False))
+
+    # Nothing is yielded inside `_damage`: a reader that is left open is closed after Arrow is gone.
+    def next_rows() -> list[dict[str, object]] | None:
+        with _damage():
+            batch = next(batches, None)
+            return None if batch is None else batch.to_pylist()
+
+    for rows in iter(next_rows, None):
+        yield from rows
 
 
 def value_at(row: object, column: str) -> object:

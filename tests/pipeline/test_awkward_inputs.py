@@ -40,7 +40,9 @@ def run(tmp_path_factory):
         write_speech(bench.audio / f"{name}.wav", "lighthouse", gain=0.9 - number / 10)
         rows.append(json.dumps({"audio": f"{name}.wav", "text": text}))
     (bench.audio / "manifest.jsonl").write_text("\n".join(rows))
-    return bench, bench.mosscap("run", bench.audio, "--language=en", "--set=augment.enabled=false")
+    # Most of these files are one take.
+    settings = "--set=augment.enabled=false", "--set=inputs.copies=ignore"
+    return bench, bench.mosscap("run", bench.audio, "--language=en", *settings)
 
 
 def exported(bench, name):

@@ -5,18 +5,20 @@ import subprocess
 import time
 from contextlib import suppress
 
+import pytest
+
 from mosscap_assets.engine.wiring.instance import open_instance
 from mosscap_assets.project import Project
 from mosscap_resources import progress
 from tests.pipeline.workbench import MOSSCAP, write_speech
+
+pytestmark = pytest.mark.history
 
 # Stands for a model that takes a while to load, and reports nothing meanwhile.
 SLOW_ASR = """
 import sys, time
 from tests.toys import asr
 from mosscap_assets.cli.main import main
-
-pytestmark = pytest.mark.history
 load = asr.load
 asr.load = lambda *arguments: time.sleep(2) or load(*arguments)
 main()
