@@ -83,10 +83,13 @@ def _note_near_copies(project: Project, table: pl.DataFrame) -> pl.DataFrame:
     if (copies := project.settings.inputs.copies) == "ignore":
         return table
     bytes_per_s = pl.coalesce("member_size", "file_size") / pl.col("duration_s")
+    # Lossless copies sound alike, and the shortest has had nothing added.
+    is_lossless = pl.col("source").str.contains(r"(?i)\.(wav|flac|aiff?|w64|wv)$")
+    fullness = pl.when(is_lossless).then(-pl.col("duration_s")).otherwise(bytes_per_s)
     takes = (
         table.with_row_index("row")
         .filter(USABLE & pl.col("fingerprint").is_not_null())
-        .sort(_UNSAID, -(pl.col("bandwidth_hz") // 2000), -bytes_per_s, "recording_id")
+        .sort(_UNSAID, -(pl.col("bandwidth_hz") // 2000), ~is_lossless, -fullness, "recording_id")
     )
     originals = takes.select("recording_id", "source")[find_originals(takes["fingerprint"].to_list())]
     notes = takes.select("row", "recording_id", copy_of=originals["recording_id"])
