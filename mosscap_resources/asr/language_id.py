@@ -27,8 +27,8 @@ from mosscap_resources.section import ComputeSettings
 SURE, SURE_OF_OTHERS = 0.9, 0.99
 RARELY_WRONG = frozenset({"de", "en", "fr"})
 """The small Whisper can be sure of Chinese for an accent, Finnish for Estonian or Spanish for Romanian."""
-ACCENT_WEIGHT = 0.05
-"""Real Chinese leaves both Whispers in little doubt. A Chinese accent makes them lean to it."""
+ACCENT_SHARE = 0.05
+"""With English even this likely beside Chinese, it is an accent: real Chinese leaves no such doubt."""
 READING_WEIGHT = 300
 """How many times likelier fluent words make their language."""
 GUESS = 0.4
@@ -77,7 +77,8 @@ def decide(heard: Heard, read: Callable[[], Reading], brief: bool) -> str:
         return reading.language
     second, weight = heard(1), READING_WEIGHT**reading.trust - 1
     odds = {code: second[code] * first[code] ** 0.5 * (1 + weight * reading.support(code)) for code in first}
-    odds["zh"] = odds.get("zh", 0) * ACCENT_WEIGHT
+    if odds.get("en", 0) > ACCENT_SHARE * odds.get("zh", 0):
+        odds["en"] += odds.pop("zh", 0)
     disputed = likeliest(second)[0] != language
     language, chance = likeliest(odds)
     disputed &= weight * reading.support(language) < 1

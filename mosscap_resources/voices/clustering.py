@@ -21,8 +21,8 @@ BETWEEN_SHARE = 0.6
 EVIDENCE = 30.0
 """How many independent dimensions a voiceprint is worth."""
 SAME_VOICE_ODDS = -2.0
-LOPSIDED = 1.5
-"""A few odd pieces beside a much-heard voice are more often its laugh or shout than a new person."""
+LOPSIDED, LONE_PIECE_ODDS = 1.5, 6.0
+"""A few odd pieces beside a much-heard voice are more often its laugh or whisper than a new person."""
 STAY_ODDS, STAY_PER_AGREEMENT, STAY_PER_PAUSE = -1.5, 0.5, -0.8
 ALIKE_PER_AGREEMENT, UNLIKE_ODDS, NEARBY_GAPS = 2.0, 3.0, 10
 SURE_ODDS, RESTLESS_ODDS = -9.0, 24.0
@@ -165,7 +165,9 @@ def _merged(evidence: Evidence, shares: Doubles, caution: float, count: int) -> 
     while len(totals) > max(count, 1):
         means, variances = sums / totals[:, None], 1 / totals + MOOD
         odds = evidence.odds(means[:, None], variances[:, None], means, variances)
-        odds += LOPSIDED * np.abs(np.log(totals[:, None] / totals))
+        smaller, larger = np.minimum(totals[:, None], totals), np.maximum(totals[:, None], totals)
+        odds += LOPSIDED * np.log(larger / smaller)
+        odds += LONE_PIECE_ODDS * (1 - smaller / larger) / np.maximum(smaller, 1) ** 2
         np.fill_diagonal(odds, -np.inf)
         if not count and odds.max() + SAME_VOICE_ODDS < caution:
             break

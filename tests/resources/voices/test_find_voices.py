@@ -13,6 +13,7 @@ from mosscap_resources.errors import MosscapError
 from mosscap_resources.section import ComputeSettings
 from mosscap_resources.voices.settings import SpeakerSettings
 from mosscap_resources.voices.speakers import find_voices, listen, prepare_speakers, speakers_identity
+from tests.pipeline.workbench import REPOSITORY
 
 RATE = 16_000
 
@@ -113,3 +114,9 @@ def test_identity_follows_every_setting_and_a_local_models_file(tmp_path):
 def test_importing_loads_no_model_runtime():
     code = "import sys, mosscap_resources.voices.speakers; print({'torch', 'onnxruntime'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.models
+def test_a_whispered_sentence_is_no_new_person():
+    turns = turns_in(load_audio(REPOSITORY / "samples" / "synthetic_lighthouse.ogg"))
+    assert {turn.speaker for turn in turns} == {"voice-1"}
