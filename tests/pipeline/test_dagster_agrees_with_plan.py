@@ -116,8 +116,10 @@ class Session:
 
     def lose_a_file(self):
         folders = ("export", "store/parts", "store/current")
-        found = sorted(path for path in (self.bench.project / self.random.choice(folders)).rglob("[!.]*.*"))
-        path = self.random.choice(found)
+        found = (self.bench.project / self.random.choice(folders)).rglob("[!.]*.*")
+        # Parts have random names, so they are taken in the order of their writing.
+        order = {path: (path.parent, "parts" in path.parts and path.stat().st_mtime_ns) for path in found}
+        path = self.random.choice(sorted(sorted(order), key=order.get))
         path.write_bytes(path.read_bytes()[:50]) if path.suffix == ".parquet" else path.unlink()
 
     def wipe_an_assets_history(self):
@@ -189,6 +191,15 @@ def test_the_marks_fall_on_the_right_assets_and_languages(session):
     assert session.agree() == {}
 
 
+@pytest.mark.parametrize("asset", ["raw_audio", "gated_emotions", "training_prompts"])
+def test_a_wiped_history_marks_nothing_after_it(session, asset):
+    session.agree()
+    session.materialize_unsynced()
+    assert session.agree() == {}
+    session.user.instance.wipe_assets([dg.AssetKey(asset)])
+    assert session.agree() == {}
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_after_any_edits(session, seed):
     session.random.seed(seed)
@@ -212,11 +223,6 @@ def test_after_any_edits(session, seed):
         for step in half:
             print(step.__name__)
             step()
-            try:
-                session.agree()
-            except AssertionError:
-                if step == session.wipe_an_assets_history:
-                    pytest.xfail("Known fault: after a wipe, a later asset can read stale with nothing due.")
-                raise
+            session.agree()
         finish()
         assert session.agree() == {}

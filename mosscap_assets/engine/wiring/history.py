@@ -66,7 +66,7 @@ class History:
     def reads_as_current(self, asset: str, language: str | None) -> bool:
         """Whether the UI shows it as neither missing, unsynced nor failed."""
         latest = self.latest(asset, language)
-        if not (latest and self._versions(asset, language).items() <= tags_of(latest).items()):
+        if not (latest and self._is_in_sync(asset, language, tags_of(latest))):
             return False
         key = dg.AssetKey(asset)
         if language:
@@ -81,6 +81,26 @@ class History:
             and (run.end_time or 0) > latest.timestamp
         )
 
+    def _is_in_sync(self, asset: str, language: str | None, tags: Mapping[str, str]) -> bool:
+        """Of a partitioned input, Dagster ignores the noted version and looks up the event that it points to.
+
+        So the versions can agree while that event is gone, as after a wipe.
+        """
+        return self._versions(asset, language).items() <= tags.items() and all(
+            self._version_at(name, each, tags.get(f"{INPUT_POINTER}/{name}", "")) == self._version(name, each)
+            for dep in self._specs[asset].deps
+            for name in [dep.asset_key.to_user_string()]
+            for each in self._partitions_read(dep, language)
+        )
+
+    def _partitions_read(self, dep: dg.AssetDep, language: str | None) -> list[str]:
+        name = dep.asset_key.to_user_string()
+        if name in SOURCES or not self._specs[name].partitions_def:
+            return []
+        if language and not dep.partition_mapping:
+            return [language]
+        return sorted(set(self._instance.get_dynamic_partitions(LANGUAGE)) - {EVERY_LANGUAGE})
+
     def _versions(self, asset: str, language: str | None) -> dict[str, str]:
         spec = self._specs[asset]
         tags = {CODE_VERSION: str(spec.code_version)}
@@ -90,17 +110,23 @@ class History:
                 version = NOTHING_DUE
             elif not self._specs[name].partitions_def:
                 version = self._version(name, None)
-            elif language and not dep.partition_mapping:
-                version = self._version(name, language)
             else:
-                languages = sorted(set(self._instance.get_dynamic_partitions(LANGUAGE)) - {EVERY_LANGUAGE})
+                languages = self._partitions_read(dep, language)
                 version = digest([self._version(name, each) for each in languages if self.latest(name, each)])
             tags[f"{INPUT_VERSION}/{name}"] = version
         return tags
 
     def _version(self, asset: str, language: str | None) -> str:
-        latest = self.latest(asset, language)
-        return tags_of(latest).get(DATA_VERSION, "INITIAL") if latest else "NULL"
+        return _data_version(self.latest(asset, language))
+
+    def _version_at(self, asset: str, language: str, pointer: str) -> str:
+        before = int(pointer) + 1 if pointer.isdecimal() else None
+        chosen = dg.AssetRecordsFilter(dg.AssetKey(asset), [language], before_storage_id=before)
+        return _data_version(next(iter(self._instance.fetch_materializations(chosen, limit=1).records), None))
+
+
+def _data_version(record: dg.EventLogRecord | None) -> str:
+    return tags_of(record).get(DATA_VERSION, "INITIAL") if record else "NULL"
 
 
 def tags_of(record: dg.EventLogRecord) -> Mapping[str, str]:
