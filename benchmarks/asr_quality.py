@@ -11,18 +11,18 @@ import sys
 import time
 import unicodedata
 from collections import defaultdict
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from rapidfuzz.distance import Levenshtein
 
+from mosscap_resources.asr.language_id import detect_language
 from mosscap_resources.asr.parakeet.backend import LANGUAGES as PARAKEET_LANGUAGES
-from mosscap_resources.asr.registry import AsrSettings, detect_language, load_recognizer
+from mosscap_resources.asr.registry import AsrSettings, load_recognizer
 from mosscap_resources.asr.whisper.backend import UNSPACED
 from mosscap_resources.audio.decode import inspect_audio, load_audio
-from mosscap_resources.compute import thread_count
 from mosscap_resources.errors import BadRecording
+from mosscap_resources.feeding import MOST_TOGETHER, together
 from mosscap_resources.records import MODEL_SAMPLE_RATE, AudioRef
 from mosscap_resources.section import ComputeSettings
 
@@ -80,14 +80,14 @@ def report_languages(data: Path, compute: ComputeSettings) -> None:
         ref = AudioRef(str(clip["path"]))
         info = inspect_audio(ref)
         try:
-            found = detect_language(ref, info, AsrSettings(), compute) or "no speech"
+            found = detect_language(ref, info, compute) or "no speech"
         except BadRecording as error:
             found = error.reason
         return clip | {"long": info.duration_s > 3, "found": found}
 
     started = time.perf_counter()
-    with ThreadPoolExecutor(thread_count(compute)) as pool:
-        clips = list(pool.map(examine, clips))
+    groups = (clips[at : at + MOST_TOGETHER] for at in range(0, len(clips), MOST_TOGETHER))
+    clips = [clip for group in groups for clip in together(examine, group, compute)]
     print(f"{(time.perf_counter() - started) / len(clips):.2f} s a clip")
     for long, title in ((True, "over 3 s"), (False, "up to 3 s")):
         group = [clip for clip in clips if clip["long"] == long]

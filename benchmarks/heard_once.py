@@ -9,7 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
 
-from mosscap_assets.alignment import align
+from mosscap_resources.asr import registry
 from mosscap_resources.asr.registry import AsrSettings, asr_identity, load_recognizer
 from mosscap_resources.records import Wave, Word
 from mosscap_resources.section import ComputeSettings
@@ -27,4 +27,4 @@ def heard_once(folder: Path) -> AbstractContextManager:
         return [[Word(*word) for word in json.loads(path.read_text())] for path in paths]
 
     folder.mkdir(parents=True, exist_ok=True)
-    return patch.object(align, "load_recognizer", lambda *_: SimpleNamespace(transcribe=transcribe))
+    return patch.object(registry, "load_recognizer", lambda *_: SimpleNamespace(transcribe=transcribe))

@@ -20,8 +20,8 @@ from speaker_quality import SEED, Line, corpus, print_parts, share
 
 from mosscap_assets.alignment.other_language import OTHER_LANGUAGE
 from mosscap_assets.captioning.flaws import LIKELY_MUSIC, NARROW_HZ
+from mosscap_resources.asr.language_id import detect_language
 from mosscap_resources.asr.parakeet.backend import LANGUAGES
-from mosscap_resources.asr.registry import AsrSettings, detect_language
 from mosscap_resources.audio.copies import find_originals
 from mosscap_resources.audio.decode import inspect_audio, stream_audio
 from mosscap_resources.audio.spectra import FINGERPRINT
@@ -89,7 +89,7 @@ def _one_file_of_three(takes: list[Take]) -> Iterator[Line]:
 def _is_detected(take: Take) -> bool:
     audio = AudioRef(str(take.path))
     try:
-        return detect_language(audio, inspect_audio(audio), AsrSettings(), ComputeSettings()) == take.language
+        return detect_language(audio, inspect_audio(audio), ComputeSettings()) == take.language
     except BadRecording:
         return False
 

@@ -5,11 +5,12 @@ import math
 import os
 import re
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, ParamSpec, TypeVar
 
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
@@ -18,6 +19,7 @@ from mosscap_resources.section import ComputeSettings
 if TYPE_CHECKING:
     import torch
 
+Arguments = ParamSpec("Arguments")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -141,6 +143,19 @@ def in_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: i
         yield from pool.map(work, items)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def loaded_once(load: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """`cache`, for what is too dear to load again in each thread that asks at the same moment."""
+    cached: Callable[..., Result] = cache(load)
+    loading = threading.Lock()
+
+    @wraps(load)
+    def load_once(*arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
+        with loading:
+            return cached(*arguments, **named)
+
+    return load_once
 
 
 def _is_out_of_memory(error: BaseException) -> bool:

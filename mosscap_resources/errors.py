@@ -18,3 +18,7 @@ class BadRecording(MosscapError):
 
     def __str__(self) -> str:
         return self.detail
+
+
+ONE_RECORDING_ERRORS = (BadRecording, ArithmeticError, LookupError, ValueError)
+"""With what a bug in handling one odd recording raises. Anything else, such as a lost GPU, stops the run."""

@@ -1,7 +1,7 @@
 """Rejects the sentences that are not in their recording's language, and names the one that they are in."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
@@ -11,6 +11,7 @@ from mosscap_resources.asr.language_id import Heard, at_usual_level, hearing, re
 from mosscap_resources.asr.reading import read_text
 from mosscap_resources.asr.registry import AsrSettings, written_languages
 from mosscap_resources.errors import BadRecording
+from mosscap_resources.feeding import asked_at_once_s, in_batches, together
 from mosscap_resources.languages import language_name
 from mosscap_resources.records import Span, Wave
 from mosscap_resources.section import ComputeSettings
@@ -29,7 +30,7 @@ _SHORTEST_S, _SHORTEST_REJECTED_S = 0.5, 1.2
 _CONFIRMING_WER = 0.35
 _UNRATED_CONFIDENCE = 0.9
 
-ReadSpans = Callable[[Sequence[Span]], Iterator[Wave]]
+Read = Callable[[Span], Wave]
 
 
 @dataclass(frozen=True)
@@ -38,20 +39,20 @@ class LanguageCheck:
     asr: AsrSettings
     compute: ComputeSettings
 
-    def sentences(self, rows: Sequence[Sentence], read_spans: ReadSpans) -> list[Sentence]:
+    def sentences(self, rows: Sequence[Sentence], read: Read) -> list[Sentence]:
         checked = [
             index
             for index, row in enumerate(rows)
             if row.rejected in _SYMPTOMS
             and row.end_s - row.start_s >= (_SHORTEST_REJECTED_S if row.rejected else _SHORTEST_S)
         ]
-        waves = _Skipping(
-            read_spans([Span(rows[index].cut_start_s, rows[index].cut_end_s) for index in checked])
-        )
-        verdicts = {
-            index: self._verdict(rows[index], partial(waves.at, number))
-            for number, index in enumerate(checked)
-        }
+        written = written_languages(self.asr, self.label)
+        verdicts: dict[int, Verdict] = {}
+        for batch in in_batches(
+            checked, lambda index: _cut(rows[index]).duration_s, asked_at_once_s(self.compute)
+        ):
+            found = together(lambda index: self._verdict(rows[index], written, read), batch, self.compute)
+            verdicts.update(zip(batch, found, strict=True))
         sure = Counter(verdict.language for verdict in verdicts.values() if verdict.sure)
         # Where nothing is surely in the label's language, neither is an "Okay."
         usual = sure.most_common(1)[0][0] if sure and self.label not in sure else self.label
@@ -66,18 +67,17 @@ class LanguageCheck:
             noted.append(row)
         return noted
 
-    def wordless(self, speech: Sequence[Span], read_spans: ReadSpans) -> None:
+    def wordless(self, speech: Sequence[Span], read: Read) -> None:
         """Raises BadRecording if the ASR heard nothing because the speech is in another language."""
         longest = max(speech, key=lambda span: span.duration_s, default=None)
         if longest and longest.duration_s >= _SHORTEST_REJECTED_S:
-            [wave] = read_spans([longest])
-            verdict = self._by_sound(lambda: wave)
+            verdict = self._by_sound(partial(read, longest))
             if verdict.sure and verdict.language != self.label:
                 raise BadRecording(OTHER_LANGUAGE, self._named(verdict.language))
 
-    def _verdict(self, row: Sentence, wave: Callable[[], Wave]) -> Verdict:
+    def _verdict(self, row: Sentence, languages: Collection[str], read: Read) -> Verdict:
+        wave = partial(read, _cut(row))
         confirmed = row.transcript_wer is not None and row.transcript_wer <= _CONFIRMING_WER
-        languages = written_languages(self.asr, self.label)
         if confirmed and not languages:
             return Verdict(self.label, True)
         if not (languages and row.text and (confirmed or row.transcript_wer is None)):
@@ -99,14 +99,5 @@ class LanguageCheck:
         return f"spoken in {spoken}, but the recording's language is {labelled}"
 
 
-class _Skipping:
-    """Decodes no further than the last wave that is asked for: in most recordings, not at all."""
-
-    def __init__(self, waves: Iterator[Wave]) -> None:
-        self._waves = enumerate(waves)
-        self._number = -1
-
-    def at(self, number: int) -> Wave:
-        while self._number < number:
-            self._number, self._wave = next(self._waves)
-        return self._wave
+def _cut(row: Sentence) -> Span:
+    return Span(row.cut_start_s, row.cut_end_s)

@@ -1,7 +1,6 @@
 """Where sentences end: by the punctuation first, then by silences, voices and length."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
 from itertools import groupby, pairwise
 
 import pysbd
@@ -72,12 +71,9 @@ def _is_abbreviation(word: str, following: str, language: str) -> bool:
     # One dot at a time: on whole texts pysbd is quadratic, and never splits inside quotation marks.
     bare = regex.sub(r"^\W+", "", word)[-40:]
     after = regex.sub(r"\W", "", following)[:40]
-    return len(_segmenter(language).segment(f"so {bare} {after} so")) == 1
-
-
-@cache
-def _segmenter(language: str) -> pysbd.Segmenter:
-    return pysbd.Segmenter(language if language in LANGUAGE_CODES else "en")
+    # A segmenter remembers its last text, so threads cannot share one.
+    segmenter = pysbd.Segmenter(language if language in LANGUAGE_CODES else "en")
+    return len(segmenter.segment(f"so {bare} {after} so")) == 1
 
 
 def split_sentences(

@@ -2,8 +2,8 @@
 
 import re
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -27,20 +27,21 @@ from mosscap_assets.alignment.speakers import (
     number_voices,
 )
 from mosscap_assets.alignment.splitting import mark_sentence_ends, reject_broken_off, split_sentences
-from mosscap_assets.alignment.tokens import Token, is_unsure, join, spoken_form
+from mosscap_assets.alignment.tokens import Token, from_words, is_unsure, join, spoken_form
 from mosscap_assets.alignment.transcript import apply_transcript
 from mosscap_assets.alignment.voice_notes import note_voices
 from mosscap_assets.alignment.windows import Window, plan_windows, stitch
-from mosscap_resources.asr.registry import AsrSettings
-from mosscap_resources.audio.decode import read_spans, stream_audio
+from mosscap_resources.asr.registry import AsrSettings, transcribe
+from mosscap_resources.audio.decode import stream_audio
+from mosscap_resources.audio.tape import Tape
 from mosscap_resources.errors import BadRecording
-from mosscap_resources.records import MODEL_SAMPLE_RATE, Recording, Span, Wave
+from mosscap_resources.feeding import ask, asked_at_once_s, in_batches
+from mosscap_resources.records import MODEL_SAMPLE_RATE, Recording, Span
 from mosscap_resources.section import ComputeSettings
 from mosscap_resources.voices.samples import Sample
 from mosscap_resources.voices.settings import SpeakerSettings
 from mosscap_resources.voices.speakers import Voices, find_voices, listen
 
-HELD_IN_MEMORY_S = 600.0
 _SHORTEST_PHRASE_S = 0.8
 _FILLER = re.compile(r"[uae]+h+m*|u+m+|erm?|euh|h?m+")
 _LONGEST_RETRY_S = 10.0
@@ -51,21 +52,7 @@ _DOUBTFUL_CONFIDENCE = 0.85
 _INTELLIGIBLE_CONFIDENCE = 0.65
 
 
-@dataclass(frozen=True)
-class Request:
-    """Spans that an aligner wants transcribed, and their audio, which is decoded as it is taken."""
-
-    spans: Sequence[Span]
-    waves: Iterator[Wave]
-
-
-Heard = list[list[Token]]
-Steps = Generator[Request, Heard, list[Sentence]]
-
-
 class Aligner:
-    """`steps` pauses whenever it needs the ASR, so that the caller can batch across recordings."""
-
     def __init__(
         self,
         recording: Recording,
@@ -73,25 +60,29 @@ class Aligner:
         asr: AsrSettings,
         speakers: SpeakerSettings,
         compute: ComputeSettings,
+        tape: Tape,
+        reach: Callable[[float], None],
     ) -> None:
+        """`tape` is empty. `reach` is told how far the ASR has come."""
         self._recording = recording
         self._settings = settings
+        self._asr = asr
         self._speakers = speakers
         self._compute = compute
         self._language = LanguageCheck(recording.language, asr, compute) if settings.check_language else None
-        self._wave: Wave | None = None
+        self._tape, self._reach = tape, reach
 
-    def steps(self) -> Steps:
+    def sentences(self) -> list[Sentence]:
         recording = self._recording
         profile, samples = self._listen()
         spans = profile.speech_spans() + profile.speechlike_spans()
         windows = plan_windows(profile, spans, self._settings.split_silence_s)
-        words = drop_invented(stitch(windows, (yield from self._hear(windows, profile))), profile)
+        words = drop_invented(stitch(windows, self._hear(windows, profile)), profile)
         widen_speech(words, profile)
-        words = yield from self._retry_skipped(words, profile)
+        words = self._retry_skipped(words, profile)
         if not words:
             if self._language:
-                self._language.wordless(profile.speech_spans(), self._read)
+                self._language.wordless(profile.speech_spans(), self._tape.read)
             raise BadRecording("no_speech", f"No speech in the language '{recording.language}' was heard.")
 
         number_voices(words)
@@ -104,47 +95,44 @@ class Aligner:
             reject_broken_off(tokens, profile.duration_s, self._settings.split_silence_s)
         rows = build_sentences(split_sentences(tokens, profile, self._settings), profile, recording)
         if self._language:
-            rows = self._language.sentences(rows, self._read)
-        return (yield from self._recheck(note_voices(rows, voices), profile))
+            rows = self._language.sentences(rows, self._tape.read)
+        return self._recheck(note_voices(rows, voices), profile)
 
     def _listen(self) -> tuple[Profile, list[Sample]]:
-        """One decode feeds the profile and the speaker model. A short recording is never decoded again."""
-        recording = self._recording
-        blocks: Iterable[Wave] = stream_audio(recording.audio, recording.info.mix)
-        if recording.info.duration_s <= HELD_IN_MEMORY_S:
-            self._wave = np.concatenate([np.zeros(0, np.float32), *blocks])
-            blocks = [self._wave]
-        profiler = Profiler()
-        watched = profiler.watch(blocks)
+        """The one decode feeds the profile, the speaker model and the tape."""
+        recording, profiler = self._recording, Profiler()
+        watched = profiler.watch(self._tape.record(stream_audio(recording.audio, recording.info.mix)))
         named = recording.turns or recording.speaker or any(word.speaker for word in recording.words or ())
         voiced = recording.cues and all(cue.speaker for cue in recording.cues)
         samples = [] if named or voiced else listen(watched, self._speakers, self._compute)
         deque(watched, maxlen=0)
         return profiler.profile(), samples
 
-    def _hear(
-        self, windows: Sequence[Window], profile: Profile, silence_s: float = 0.0
-    ) -> Generator[Request, Heard, Heard]:
-        waves = self._read([Span(window.start_s, window.end_s) for window in windows])
-        spans = [Span(window.start_s - silence_s, window.end_s + silence_s) for window in windows]
-        heard = yield Request(spans, (np.pad(wave, round(silence_s * MODEL_SAMPLE_RATE)) for wave in waves))
-        return [drop_guesses(tokens, profile) for tokens in heard]
+    def _hear(self, windows: Sequence[Window], profile: Profile, silence_s: float = 0.0) -> list[list[Token]]:
+        heard, silence = [], round(silence_s * MODEL_SAMPLE_RATE)
+        spans = [Span(window.start_s, window.end_s) for window in windows]
+        for batch in in_batches(spans, lambda span: span.duration_s, asked_at_once_s(self._compute)):
+            waves = [np.pad(self._tape.read(span), silence) for span in batch]
+            transcripts = ask(transcribe, waves, self._asr, self._compute, self._recording.language)
+            for (start_s, end_s), words in zip(batch, transcripts, strict=True):
+                tokens = from_words(words)
+                for token in tokens:
+                    token.start_s, token.end_s = (
+                        min(start_s - silence_s + time_s, end_s + silence_s)
+                        for time_s in (token.start_s, token.end_s)
+                    )
+                heard.append(drop_guesses(tokens, profile))
+                self._reach(end_s)
+        return heard
 
-    def _read(self, spans: Sequence[Span]) -> Iterator[Wave]:
-        if self._wave is not None:
-            for start_s, end_s in spans:
-                yield self._wave[round(start_s * MODEL_SAMPLE_RATE) : round(end_s * MODEL_SAMPLE_RATE)]
-        elif spans:
-            yield from read_spans(self._recording.audio, self._recording.info.mix, spans)
-
-    def _retry_skipped(self, words: list[Token], profile: Profile) -> Generator[Request, Heard, list[Token]]:
+    def _retry_skipped(self, words: list[Token], profile: Profile) -> list[Token]:
         """Parakeet drops whole stretches of a long window that it transcribes well on their own."""
         skips = _joined(skipped_speech(words, profile), words)
         plans = [
             plan_windows(profile, [skip], self._settings.split_silence_s, _LONGEST_RETRY_S) for skip in skips
         ]
         windows = [window for plan in plans for window in plan]
-        heard = iter((yield from self._hear(windows, profile, 0.0 if words else _RETRY_SILENCE_S)))
+        heard = iter(self._hear(windows, profile, 0.0 if words else _RETRY_SILENCE_S))
         merged: list[Token] = []
         waiting = deque(words)
         for (start_s, end_s), plan in zip(skips, plans, strict=True):
@@ -183,10 +171,10 @@ class Aligner:
             return voices
         return Voices()
 
-    def _recheck(self, rows: list[Sentence], profile: Profile) -> Steps:
+    def _recheck(self, rows: list[Sentence], profile: Profile) -> list[Sentence]:
         chosen = [index for index, row in enumerate(rows) if self._wants_recheck(row)]
         cuts = [Window(rows[index].cut_start_s, rows[index].cut_end_s) for index in chosen]
-        heard = yield from self._hear(cuts, profile)
+        heard = self._hear(cuts, profile)
         for index, tokens in zip(chosen, heard, strict=True):
             rate = word_error_rate(rows[index].text, join(tokens), self._recording.language)
             rows[index] = replace(rows[index], recheck_wer=rate)

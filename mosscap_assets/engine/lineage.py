@@ -68,4 +68,4 @@ class Lineage(Generic[P]):
         return self._known[name]
 
     def connect(self) -> duckdb.DuckDBPyConnection:
-        return database.connect(self.store, self.views)
+        return database.connect_briefly(self.store, self.views)

@@ -7,6 +7,7 @@ from typing import Protocol
 
 import polars as pl
 
+from mosscap_resources.audio.storage import keep_own_archives
 from mosscap_resources.errors import UNREADABLE, MosscapError
 from mosscap_resources.progress import progress_bar
 from mosscap_resources.store.migration import Table
@@ -88,6 +89,7 @@ def _shards(missing: pl.DataFrame, shard_s: float) -> Iterator[pl.DataFrame]:
 
 
 def _store_shard(store: Store, job: Job, shard: pl.DataFrame, advance: Advance) -> None:
+    keep_own_archives()
     rows = job.task(Batch(store, _unchanged(shard)), advance)
     # A file rewritten meanwhile would put new audio's results under the old content's key.
     finished = _unchanged(shard)

@@ -42,11 +42,12 @@ class Transcribe:
         prepare_asr(self.asr, languages)
         prepare_speakers(self.speakers)
         if self.alignment.check_language:
-            prepare_detector(self.asr)
+            prepare_detector()
 
     def __call__(self, batch: Batch, advance: Advance) -> pl.DataFrame:
         recordings = [recording(row) for row in batch.recordings.iter_rows(named=True)]
-        results = align(recordings, self.alignment, self.asr, self.speakers, self.compute, advance)
+        models = self.asr, self.speakers, self.compute
+        results = align(recordings, self.alignment, *models, advance, batch.store.scratch())
         rows = [row for recording_id, result in results for row in _rows(recording_id, result)]
         return pl.DataFrame(rows, schema=ALIGNMENTS.columns)
 
@@ -77,7 +78,7 @@ def _models(project: Project, language: str = "en") -> dict[str, object]:
     return {
         "the speaker model": speakers_identity(settings.speakers, settings.compute),
         "the ASR model": asr_identity(settings.asr, settings.compute, language),
-        "the language detector": detector_identity(settings.asr),
+        "the language detector": detector_identity(),
     }
 
 

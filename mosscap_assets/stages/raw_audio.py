@@ -8,10 +8,10 @@ import polars as pl
 from mosscap_assets.engine.input_stage import USABLE, Examination, InputStage
 from mosscap_assets.engine.shards import Batch
 from mosscap_assets.project import Project
-from mosscap_resources.asr.registry import AsrSettings, detect_language, detector_identity, prepare_detector
+from mosscap_resources.asr.registry import detector_identity, prepare_detector
 from mosscap_resources.audio.copies import find_originals
-from mosscap_resources.compute import in_threads, runs_int8, thread_count
 from mosscap_resources.errors import BadRecording, MosscapError
+from mosscap_resources.feeding import asked_at_once_s, in_batches, together
 from mosscap_resources.progress import progress_bar
 from mosscap_resources.section import ComputeSettings
 from mosscap_resources.sources.listing import listing
@@ -114,42 +114,49 @@ class Inspect:
         def inspect(row: Row) -> Row:
             return asdict(inspect_audio(audio_ref(row), row["channel"]))
 
-        return _each(batch, INSPECTIONS, inspect, advance, thread_count(self.compute))
+        return _each(batch, INSPECTIONS, inspect, lambda _: 0, advance, self.compute)
 
 
 @dataclass(frozen=True)
 class DetectLanguage:
-    asr: AsrSettings
     compute: ComputeSettings
 
     def prepare(self, languages: Sequence[str]) -> None:
-        prepare_detector(self.asr)
+        prepare_detector()
 
     def __call__(self, batch: Batch, advance: Advance) -> pl.DataFrame:
-        # The CPU's int8 graphs use one thread each; torch spreads its own work.
-        threads = thread_count(self.compute) if runs_int8(self.compute) else 1
-        return _each(batch, LANGUAGES, self._detect, advance, threads)
+        from mosscap_resources.asr.language_id import MOST_HELD_S, detect_language
 
-    def _detect(self, row: Row) -> Row:
-        language = detect_language(audio_ref(row), audio_info(row), self.asr, self.compute)
-        if language is None:
+        def detect(row: Row) -> Row:
+            if language := detect_language(audio_ref(row), audio_info(row), self.compute):
+                return {"language": language}
             raise BadRecording("no_speech", "no speech was found")
-        return {"language": language}
+
+        return _each(
+            batch, LANGUAGES, detect, lambda row: min(row["duration_s"], MOST_HELD_S), advance, self.compute
+        )
 
 
 def _each(
-    batch: Batch, table: Table, examine: Callable[[Row], Row], advance: Advance, threads: int
+    batch: Batch,
+    table: Table,
+    examine: Callable[[Row], Row],
+    held_s: Callable[[Row], float],
+    advance: Advance,
+    compute: ComputeSettings,
 ) -> pl.DataFrame:
+    """`held_s` is how much of a recording stays in memory while it waits for a model."""
+
     def outcome(row: Row) -> Row:
         try:
             return {"recording_id": row["recording_id"], **examine(row)}
         except BadRecording as error:
             return {"recording_id": row["recording_id"], "rejected": error.reason, "detail": error.detail}
+        finally:
+            advance(1)
 
-    rows = []
-    for row in in_threads(outcome, batch.recordings.iter_rows(named=True), threads):
-        rows.append(row)
-        advance(1)
+    groups = in_batches(batch.recordings.iter_rows(named=True), held_s, asked_at_once_s(compute))
+    rows = [row for group in groups for row in together(outcome, group, compute)]
     return pl.DataFrame(rows, schema=table.columns)
 
 
@@ -160,7 +167,7 @@ RAW_AUDIO = InputStage[Project](
     description="One row is a recording: its content hash, decoded length and language. Adds the partitions.",
     version=2,
     settings=("inputs",),
-    files=lambda project: {"the language detector": detector_identity(project.settings.asr)},
+    files=lambda _: {"the language detector": detector_identity()},
     columns=pl.Schema({**ENTRY_COLUMNS, **INFO_COLUMNS, **text_columns("copy_of")}),
     migrations=(Migration(2), Migration(3)),
     find=_find,
@@ -178,8 +185,8 @@ RAW_AUDIO = InputStage[Project](
             LANGUAGES,
             "Finding languages",
             needed=pl.col("language").is_null(),
-            made_with=lambda project: detector_identity(project.settings.asr),
-            task=lambda project: DetectLanguage(project.settings.asr, project.settings.compute),
+            made_with=lambda _: detector_identity(),
+            task=lambda project: DetectLanguage(project.settings.compute),
         ),
     ),
     shown=f"{_LEADING}, * EXCLUDE ({_LEADING}, rejected, detail, fingerprint, file_size, file_mtime_ns)",

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any, NamedTuple
 
 import duckdb
@@ -15,17 +14,17 @@ from mosscap_assets.engine.stage import Charts, Check, Resource
 from mosscap_assets.project import Project
 from mosscap_assets.stages.alignments import ALIGNMENTS
 from mosscap_assets.stages.raw_audio import RAW_AUDIO
+from mosscap_resources.feeding import asked_at_once_s, in_batches, overlapped
 from mosscap_resources.prosody import MEASURES, measure_prosody
 from mosscap_resources.records import Span
 from mosscap_resources.scorers.base import Scorer
 from mosscap_resources.scorers.catalog import RANGES, SCORES, VOICE
-from mosscap_resources.scorers.listening import Excerpt, Place, listen
+from mosscap_resources.scorers.listening import Excerpt, Place, listen_with
 from mosscap_resources.section import ComputeSettings, Section
 from mosscap_resources.store.migration import Migration
 from mosscap_resources.store.recordings import audio_ref, text_columns
 from mosscap_resources.workers.base import Advance
 
-SENTENCES_AT_ONCE = 128
 CHARTED = ("AROU", "VALN", "genuineness", "Anger", "Sadness", "RCQL")
 BINS = 12
 
@@ -57,18 +56,21 @@ class Score:
             .with_columns(last_words_s=last_words_s.over("recording_id").fill_null(0))
             .filter(pl.col("rejected").is_null())
         )
-        sentences = _sentences(batch.recordings, rows)
+        # Two batches are under way at a time.
+        batch_s, work = asked_at_once_s(self.compute) / 2, float(batch.recordings["work"].sum())
+        batches = in_batches(
+            _sentences(batch.recordings, rows), lambda each: each.excerpt.place.cut.duration_s, batch_s
+        )
         scored = [SENTENCE_SCORES.columns.to_frame()]
-        batch_s = float(batch.recordings["work"].sum())
-        while some := list(islice(sentences, SENTENCES_AT_ONCE)):
-            scored.append(self._score(some))
-            advance(batch_s * len(some) / rows.height)
-        advance(0 if rows.height else batch_s)
+        for some in overlapped(self._score, batches):
+            scored.append(some)
+            advance(work * some.height / rows.height)
+        advance(0 if rows.height else work)
         return pl.concat(scored)
 
     def _score(self, sentences: list[_Sentence]) -> pl.DataFrame:
-        model = self.scorer.load(self.settings, self.compute)
-        scored, waves, hearings = listen(model, [sentence.excerpt for sentence in sentences])
+        excerpts = [sentence.excerpt for sentence in sentences]
+        scored, waves, hearings = listen_with(self.scorer, self.settings, self.compute, excerpts)
         measured = [
             measure_prosody(wave, sentence.text, sentence.language)
             for wave, sentence in zip(waves, sentences, strict=True)

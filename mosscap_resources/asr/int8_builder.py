@@ -1,6 +1,7 @@
 """Building int8 ONNX graphs from a checkpoint's arrays."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,7 @@ class Graph:
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
         self._inputs: list[Any] = []
+        self._numbers = count()
 
     def input(self, name: str, shape: Sequence[int | str], dtype: type = np.float32) -> str:
         element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
@@ -51,6 +53,16 @@ class Graph:
 
     def split(self, value: str, parts: int, axis: int = -1) -> list[str]:
         return self._node("Split", [value], parts, {"axis": axis})
+
+    def for_each_wave(self, lengths: str, work: Callable[..., str], *values: str) -> str:
+        """`work` on each wave's own rows of the `values`, which hold the frames of several waves in a row."""
+        sequences = [self.op("SplitToSequence", value, lengths) for value in values]
+        outer, self._nodes = self._nodes, []
+        own = [f"one_of_{name}" for name in sequences]
+        result = work(*own)
+        body = helper.make_graph(self._nodes, result, _floats(own), _floats([result]))
+        self._nodes = outer
+        return self.op("ConcatFromSequence", self.op("SequenceMap", *sequences, body=body), axis=0)
 
     def split_heads(self, frames: str, heads: int, size: int) -> str:
         """[frames, heads * size] as [heads, frames, size]."""
@@ -117,14 +129,13 @@ class Graph:
         return results
 
     def serialize(self, *outputs: str) -> bytes:
-        results = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs]
-        graph = helper.make_graph(self._nodes, "mosscap", self._inputs, results, self._constants)
+        graph = helper.make_graph(self._nodes, "mosscap", self._inputs, _floats(outputs), self._constants)
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
         return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString())
 
-    def _node(self, kind: str, operands: Sequence[Operand], count: int, attributes: Any) -> list[str]:
+    def _node(self, kind: str, operands: Sequence[Operand], results: int, attributes: Any) -> list[str]:
         inputs = [each if isinstance(each, str) else self._constant(each) for each in operands]
-        outputs = [f"{kind}_{len(self._nodes)}_{index}" for index in range(count)]
+        outputs = [f"{kind}_{next(self._numbers)}" for _ in range(results)]
         domain = "com.microsoft" if kind in _CONTRIB else None
         self._nodes.append(helper.make_node(kind, inputs, outputs, domain=domain, **attributes))
         return outputs
@@ -136,3 +147,7 @@ class Graph:
         name = f"constant_{len(self._constants)}"
         self._constants.append(numpy_helper.from_array(array, name))
         return name
+
+
+def _floats(names: Sequence[str]) -> list[Any]:
+    return [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in names]

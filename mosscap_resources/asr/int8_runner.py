@@ -1,34 +1,38 @@
 """Running a checkpoint's int8 graphs on the CPU.
 
-Every graph runs one wave on one thread, and waves run side by side. So a wave's result cannot depend on
-its batch or on the number of threads, and no core spins while it waits for another.
+Every graph runs on one thread, and waves run side by side. So a wave's result cannot depend on the number
+of threads, and no core spins while it waits for another.
 """
 
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib import import_module
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
 from numpy.typing import NDArray
 from onnxruntime import InferenceSession
-from onnxruntime.capi.onnxruntime_pybind11_state import InvalidProtobuf
+from onnxruntime.capi import onnxruntime_pybind11_state as errors
 from platformdirs import user_cache_path
 
 from mosscap_resources.asr.checkpoint import WEIGHTS, read_json
+from mosscap_resources.feeding import in_batches
 from mosscap_resources.files import replacing
 from mosscap_resources.keys import digest
 from mosscap_resources.onnx_sessions import open_session
-from mosscap_resources.records import Wave
+from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 
 Result = TypeVar("Result")
 Job = Generator[None, None, Result]
 """Work on one wave that yields between steps, to let other waves have their turn."""
 
+MAPPED_BYTES = 1 << 16
+PACK_S = 16.0
 MOST_CONVERSIONS = 4
 JOBS_PER_THREAD = 4
 """How many waves are under way at once, which bounds memory whatever the batch."""
@@ -53,15 +57,29 @@ class Session:
 
     def _open(self) -> InferenceSession:
         if self._path.exists():
-            with suppress(InvalidProtobuf):
+            with suppress(errors.InvalidProtobuf, errors.Fail, errors.RuntimeException):
                 return open_session(self._path)
         graph = self._build()
         try:
-            with replacing(self._path) as partial:
-                partial.write_bytes(graph)
+            _save(graph, self._path)
         except OSError:  # The cache only saves time and memory, so a read-only disk must not stop the run.
             return open_session(graph)
         return open_session(self._path)
+
+
+def _save(graph: bytes, path: Path) -> None:
+    """Large arrays go in a file beside the graph. It is mapped, so only what is read of it takes memory."""
+    from onnx import ModelProto
+    from onnx.external_data_helper import set_external_data
+
+    model, arrays = ModelProto.FromString(graph), path.with_suffix(".arrays")
+    with replacing(arrays) as partial, partial.open("wb") as file:
+        for array in (each for each in model.graph.initializer if len(each.raw_data) >= MAPPED_BYTES):
+            set_external_data(array, arrays.name, file.seek(-file.tell() % MAPPED_BYTES, os.SEEK_CUR))
+            file.write(array.raw_data)
+            array.ClearField("raw_data")
+    with replacing(path) as partial:
+        partial.write_bytes(model.SerializeToString())
 
 
 def graph_sessions(builders: str, folder: Path, version: int) -> Callable[..., Session]:
@@ -90,10 +108,31 @@ def cache_folder() -> Path:
     return Path(os.environ.get("MOSSCAP_CACHE") or user_cache_path("mosscap")) / "int8"
 
 
+def run_packed(
+    waves: Sequence[Wave], start: Callable[[list[Wave]], Job[list[Result]]], threads: int
+) -> list[Result]:
+    """`run_jobs` with short waves in packs: alone, one would spend much of its time fetching weights."""
+    seconds = [len(wave) / MODEL_SAMPLE_RATE for wave in waves]
+    order = sorted(range(len(waves)), key=seconds.__getitem__, reverse=True)
+    packs = list(in_batches(order, seconds.__getitem__, min(PACK_S, sum(seconds) / threads)))
+    done = _take_turns((start([waves[index] for index in pack]) for pack in packs), threads)
+    return _in_order(order, chain.from_iterable(done))
+
+
 def run_jobs(waves: Sequence[Wave], start: Callable[[Wave], Job[Result]], threads: int) -> list[Result]:
-    """The result of each wave's job. Jobs take turns, so all cores stay busy to the end."""
+    """The result of each wave's job."""
     longest_first = sorted(range(len(waves)), key=lambda index: -len(waves[index]))
-    unstarted = deque((index, start(waves[index])) for index in longest_first)
+    return _in_order(longest_first, _take_turns((start(waves[index]) for index in longest_first), threads))
+
+
+def _in_order(places: Sequence[int], results: Iterable[Result]) -> list[Result]:
+    by_place = dict(zip(places, results, strict=True))
+    return [by_place[place] for place in range(len(places))]
+
+
+def _take_turns(jobs: Iterable[Job[Result]], threads: int) -> list[Result]:
+    """So that all cores stay busy to the end."""
+    unstarted = deque(enumerate(jobs))
     waiting = deque(unstarted.popleft() for _ in range(min(len(unstarted), JOBS_PER_THREAD * threads)))
     results: dict[int, Result] = {}
     stop = threading.Event()

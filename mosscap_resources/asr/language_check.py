@@ -31,7 +31,8 @@ def check_words(label: str, reading: Reading, heard: Heard) -> Verdict:
         return Verdict(reading.language, True)
     if own >= _PLAUSIBLE_SHARE * written:
         return Verdict(label, own >= SURE)
-    both = {code: each * (heard(0).get(code, 0) + 1e-3) for code, each in reading.chances.items()}
+    by_ear = heard(0)
+    both = {code: each * (by_ear.get(code, 0) + 1e-3) for code, each in reading.chances.items()}
     return _unless_akin(label, *likeliest(both), SURE)
 
 

@@ -5,7 +5,6 @@ larger Whisper listens too. Both get a window just longer than the speech, a fra
 """
 
 import math
-import threading
 from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import chain, islice, pairwise
@@ -13,14 +12,15 @@ from itertools import chain, islice, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from mosscap_resources.asr.base import Recognizer
 from mosscap_resources.asr.parakeet import backend as parakeet
 from mosscap_resources.asr.reading import Chances, Reading, mistaken_for, read_text
+from mosscap_resources.asr.registry import AsrSettings, transcribe
 from mosscap_resources.asr.whisper.backend import load_engine
 from mosscap_resources.asr.whisper.model import DETECTORS, Step, Vocabulary, fetch
 from mosscap_resources.audio.decode import read_spans
 from mosscap_resources.audio.vad import speech_regions
 from mosscap_resources.errors import BadRecording
+from mosscap_resources.feeding import ask
 from mosscap_resources.records import MODEL_SAMPLE_RATE, AudioInfo, AudioRef, Wave
 from mosscap_resources.section import ComputeSettings
 
@@ -46,19 +46,20 @@ SAMPLE_S = (8.0, 16.0)
 GOOD_SAMPLE_S = 3.0
 SAMPLES = 3
 EXCERPT_S = 30.0
+MOST_HELD_S = SAMPLES * EXCERPT_S
 OPENING_S = 300.0
 """Samples are spread over this much of a recording, to get past a jingle or a foreign announcement."""
 
 _SHORTEST_WORD_S = 0.2
 _MARGIN_S = 0.15
 _PADDING_S = 2.0
-_LOADING = threading.Lock()
 
 Heard = Callable[[int], Chances]
 """The chances that one of DETECTORS gives."""
 
 
-def detect(ref: AudioRef, info: AudioInfo, compute: ComputeSettings) -> str | None:
+def detect_language(ref: AudioRef, info: AudioInfo, compute: ComputeSettings) -> str | None:
+    """None if it holds no speech. Raises BadRecording where it would be a guess."""
     samples = speech_samples(ref, info)
     if not samples:
         return None
@@ -95,16 +96,12 @@ def hearing(samples: Sequence[Wave], compute: ComputeSettings) -> Heard:
 
 
 def read_speech(sample: Wave, compute: ComputeSettings) -> Reading:
-    with _LOADING:
-        recognizer = _reader(compute)
-    [words] = recognizer.transcribe([sample[: round(SAMPLE_S[0] * MODEL_SAMPLE_RATE)]], "")
+    """By the default Parakeet, which writes what it hears."""
+    [words] = ask(
+        transcribe, [sample[: round(SAMPLE_S[0] * MODEL_SAMPLE_RATE)]], AsrSettings(), compute, "en"
+    )
     confidence = sum(word.confidence or 0 for word in words) / max(len(words), 1)
     return read_text(" ".join(word.text for word in words), confidence, parakeet.LANGUAGES)
-
-
-@cache
-def _reader(compute: ComputeSettings) -> Recognizer:
-    return parakeet.load(parakeet.DEFAULT_MODEL, compute)
 
 
 def likeliest(chances: Chances) -> tuple[str, float]:
@@ -133,19 +130,26 @@ def language_chances(
     samples: Sequence[Wave], model: str, sample_s: float, compute: ComputeSettings
 ) -> Chances:
     """Each language's probability, averaged over the first `sample_s` of the samples by their length."""
-    vocabulary = _vocabulary(model)
     waves = [sample[: round(sample_s * MODEL_SAMPLE_RATE)] for sample in samples]
     lengths = [len(wave) for wave in waves]
+    window_s = math.ceil(max(lengths) / MODEL_SAMPLE_RATE + _PADDING_S)
+    logits = np.array(ask(_language_logits, [(wave, window_s) for wave in waves], model, compute), np.float64)
+    odds = np.exp(logits - logits.max(1, keepdims=True))
+    chances = np.average(odds / odds.sum(1, keepdims=True), axis=0, weights=lengths)
+    return dict(zip(_vocabulary(model).languages, chances.tolist(), strict=True))
 
-    def language_logits(step: Step, count: int) -> list[NDArray[np.float32]]:
+
+def _language_logits(
+    windows: Sequence[tuple[Wave, int]], model: str, compute: ComputeSettings
+) -> list[NDArray[np.float32]]:
+    vocabulary = _vocabulary(model)
+
+    def first_step(step: Step, count: int) -> list[NDArray[np.float32]]:
         logits, _ = step(np.full((count, 1), vocabulary.start, np.int64))
         return list(logits[:, list(vocabulary.languages.values())])
 
-    window_s = math.ceil(max(lengths) / MODEL_SAMPLE_RATE + _PADDING_S)
-    logits = np.array(load_engine(model, compute).run(waves, language_logits, window_s), np.float64)
-    odds = np.exp(logits - logits.max(1, keepdims=True))
-    chances = np.average(odds / odds.sum(1, keepdims=True), axis=0, weights=lengths)
-    return dict(zip(vocabulary.languages, chances.tolist(), strict=True))
+    padded = [np.pad(wave, (0, seconds * MODEL_SAMPLE_RATE - len(wave))) for wave, seconds in windows]
+    return load_engine(model, compute).run(padded, first_step, whole_window=False)
 
 
 @cache

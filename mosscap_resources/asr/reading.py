@@ -1,8 +1,9 @@
 """What a transcript says of the language. It needs an ASR that writes what it hears, whatever it is told."""
 
 from collections.abc import Collection
-from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
+
+from mosscap_resources.compute import loaded_once
 
 if TYPE_CHECKING:
     from py3langid.langid import LanguageIdentifier
@@ -53,7 +54,7 @@ def read_text(text: str, confidence: float, languages: Collection[str]) -> Readi
     return Reading({code: each / total for code, each in odds.items()}, min(max(trust, 0), 1))
 
 
-@cache
+@loaded_once
 def _identifier() -> "LanguageIdentifier":
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 

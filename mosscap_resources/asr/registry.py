@@ -1,6 +1,6 @@
 """The ASR back ends by name, the [asr] table that chooses one, and which one gets each language."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 
 from pydantic import Field, field_validator
@@ -14,7 +14,7 @@ from mosscap_resources.asr.whisper.model import DETECTORS
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.keys import digest
 from mosscap_resources.languages import LANGUAGES, normalize_language
-from mosscap_resources.records import AudioInfo, AudioRef
+from mosscap_resources.records import Wave, Word
 from mosscap_resources.section import ComputeSettings, Section, one_of
 
 BACKENDS: dict[str, Backend] = {
@@ -96,25 +96,22 @@ def load_recognizer(asr: AsrSettings, compute: ComputeSettings, language: str) -
     return _load(BACKENDS[name], model, compute)
 
 
-def detector_identity(asr: AsrSettings) -> str:
+def transcribe(
+    waves: Sequence[Wave], asr: AsrSettings, compute: ComputeSettings, language: str
+) -> list[list[Word]]:
+    """For `ask`."""
+    return load_recognizer(asr, compute, language).transcribe(waves, language)
+
+
+def detector_identity() -> str:
     whispers = [_model_identity(whisper, model) for model in DETECTORS]
     return digest(DETECTOR_VERSION, whispers, _model_identity(parakeet, parakeet.DEFAULT_MODEL))
 
 
-def prepare_detector(asr: AsrSettings) -> None:
+def prepare_detector() -> None:
     for model in DETECTORS:
         whisper.prepare(model)
     parakeet.prepare(parakeet.DEFAULT_MODEL)
-
-
-def detect_language(ref: AudioRef, info: AudioInfo, asr: AsrSettings, compute: ComputeSettings) -> str | None:
-    """The recording's language, or None if it holds no speech.
-
-    Raises BadRecording where it would be a guess. A clip keeps one core busy, so call this from threads.
-    """
-    from mosscap_resources.asr.language_id import detect  # It loads the audio decoders.
-
-    return detect(ref, info, compute)
 
 
 @cache

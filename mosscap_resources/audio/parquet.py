@@ -13,6 +13,7 @@ from mosscap_resources.errors import BadRecording
 
 _BATCH_BYTES = 4 << 20
 _KEPT_BYTES = 32 << 20
+_MOST_CURSORS = (os.cpu_count() or 1) + 2
 _AUDIO_WORDS = ("audio", "wav", "flac", "mp3", "opus", "ogg", "speech", "sound", "voice")
 
 
@@ -76,7 +77,7 @@ def value_at(row: object, column: str) -> object:
 
 
 class ParquetAudio:
-    """Rows can only be reached from their group's start, so each read goes on from the one before."""
+    """Rows can only be reached from their group's start, so a read goes on from an earlier one."""
 
     def __init__(self, path: Path) -> None:
         self._file = open_parquet(path)
@@ -84,26 +85,30 @@ class ParquetAudio:
         self._lock = threading.Lock()
         self._recent: dict[int, bytes] = {}
         self._recent_bytes = 0
-        self._rows: Iterator[dict[str, object]] = iter(())
-        self._ahead = range(0)
+        self._cursors: dict[range, Iterator[dict[str, object]]] = {}
+        """By the rows that each has still to give. Shards that are under way together each need one."""
 
     def read(self, row: int) -> bytes:
         with self._lock:
             if row not in self._recent:
-                ahead, self._ahead = self._ahead if row in self._ahead else self._enter(row), range(0)
-                for number, values in zip(range(ahead.start, row + 1), self._rows, strict=False):
+                ahead, rows = self._cursor_before(row)
+                for number, values in zip(range(ahead.start, row + 1), rows, strict=False):
                     data = value_at(values, self._column)
                     self._keep(number, data if isinstance(data, bytes) else b"")
-                self._ahead = range(row + 1, ahead.stop)
+                if rest := range(row + 1, ahead.stop):
+                    self._cursors[rest] = rows
+                if len(self._cursors) > _MOST_CURSORS:
+                    del self._cursors[next(iter(self._cursors))]
             return self._recent.get(row, b"")
 
-    def _enter(self, row: int) -> range:
+    def _cursor_before(self, row: int) -> tuple[range, Iterator[dict[str, object]]]:
+        if nearest := min((ahead for ahead in self._cursors if row in ahead), key=len, default=None):
+            return nearest, self._cursors.pop(nearest)
         rows = range(0)
         for group in range(self._file.num_row_groups):
             rows = range(rows.stop, rows.stop + self._file.metadata.row_group(group).num_rows)
             if row in rows:
-                self._rows = group_rows(self._file, group, [self._column])
-                return rows
+                return rows, group_rows(self._file, group, [self._column])
         raise BadRecording("no_samples", f"the file has no row {row}")
 
     def _keep(self, row: int, data: bytes) -> None:

@@ -26,6 +26,7 @@ from mosscap_resources.audio.storage import read_errors
 from mosscap_resources.audio.timeline import BARE_STREAMS, Timeline
 from mosscap_resources.audio.truncation import Ending, is_chained, is_truncated, least_seconds
 from mosscap_resources.errors import BadRecording
+from mosscap_resources.feeding import raise_if_stopped
 from mosscap_resources.files import FileVersion, file_version
 from mosscap_resources.records import AudioRef
 
@@ -143,6 +144,7 @@ class Reader:
             first = round((ref.start_s or 0) * rate)
             last = None if ref.end_s is None else round(ref.end_s * rate)
             for block in gather(chain([first_frame], frames), rate, len(self.channel_names)):
+                raise_if_stopped()
                 part = block[:, max(0, first - position) : None if last is None else max(0, last - position)]
                 position += block.shape[1]
                 if part.size:

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
 from typing import Self, TypeVar, cast
@@ -20,7 +21,8 @@ _PIECE_BYTES = 4 << 20
 _PIECES_KEPT = 8
 _RETRY_WAITS_S = (0.02, 0.2)
 
-_last, _opening = threading.local(), threading.Lock()
+_KEPT: ContextVar[Callable[..., object]] = ContextVar("kept archives")
+_OPENING = threading.Lock()
 
 T = TypeVar("T")
 Read = Callable[[int, int], bytes]
@@ -95,13 +97,19 @@ class _GzipArchive:
         return piece
 
 
+def keep_own_archives() -> None:
+    """From here on, this work and the threads that it starts keep the archives that they read last.
+
+    One that is opened anew is read from its start again, so work on others must not push it out.
+    """
+    _KEPT.set(lru_cache(maxsize=2)(_opened))
+
+
 def _archive(kind: Callable[[Path], T], path: str) -> T:
-    """One that is opened anew is read from its start again, so each thread also keeps its last."""
-    key = kind, file_version(path), os.getpid()
-    with _opening:
-        if getattr(_last, "key", None) != key:
-            _last.archive, _last.key = _opened(*key), key
-    return cast(T, _last.archive)
+    if not _KEPT.get(None):
+        keep_own_archives()
+    with _OPENING:
+        return cast(T, _KEPT.get()(kind, file_version(path), os.getpid()))
 
 
 @lru_cache(maxsize=2)

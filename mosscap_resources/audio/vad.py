@@ -1,7 +1,6 @@
 """Where there is speech: Silero VAD through ONNX Runtime."""
 
 from collections.abc import Iterable, Iterator
-from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mosscap_resources.compute import loaded_once
 from mosscap_resources.onnx_sessions import open_session
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Span, Wave
 
@@ -93,7 +93,7 @@ def runs(mask: NDArray[np.bool_]) -> NDArray[np.intp]:
     return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
 
 
-@cache
+@loaded_once
 def _session() -> Any:
     # Importing silero_vad would import torch.
     return open_session(Path(str(distribution("silero-vad").locate_file(_MODEL_FILE))))

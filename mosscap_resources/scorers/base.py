@@ -1,6 +1,6 @@
 """What every scorer offers. A scorer is one module that fits `Scorer`, and one line in the registry."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
@@ -80,7 +80,14 @@ class LocatesBursts(Protocol):
         """Waves are up to 10 s long. A wave's bursts never depend on the other waves."""
 
 
-class Scorer(Protocol[OwnSettings]):
+@runtime_checkable
+class AsksItsModel(Protocol):
+    """A scorer with much CPU work, which runs beside the models and asks them. Others run where they are."""
+
+    ASKS_ITS_MODEL: bool
+
+
+class Scorer(Hashable, Protocol[OwnSettings]):
     """Importing a scorer loads no model library: every command imports them all."""
 
     SETTINGS: type[OwnSettings]

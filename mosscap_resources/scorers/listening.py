@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from mosscap_resources.feeding import ask
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Span, Wave
 from mosscap_resources.scorers.base import (
     BURSTS,
@@ -13,10 +14,12 @@ from mosscap_resources.scorers.base import (
     OTHER,
     SOUNDS,
     SPEECH,
+    AsksItsModel,
     Chances,
     HearsSounds,
     LocatesBursts,
     Scored,
+    Scorer,
     ScoringModel,
     Sound,
 )
@@ -28,6 +31,7 @@ from mosscap_resources.scorers.sounds import (
     holds_loud_sound,
     may_hold_a_burst,
 )
+from mosscap_resources.section import ComputeSettings, Section
 
 _CONTEXT_S = 1.2
 """Of the speech on either side: a sound is judged beside the voice and the room that it is heard with."""
@@ -77,6 +81,20 @@ class Listened(NamedTuple):
     """What the scores are of: each cut, without its bursts."""
     hearings: list[Hearing | None]
     """In the recording's time. None where there is nothing but speech and silence."""
+
+
+def listen_with(
+    scorer: Scorer[Any], settings: Section, compute: ComputeSettings, excerpts: Sequence[Excerpt]
+) -> Listened:
+    if isinstance(scorer, AsksItsModel):
+        return listen(scorer.load(settings, compute), excerpts)
+    return ask(_listen_to_batches, [excerpts], scorer, settings, compute)[0]
+
+
+def _listen_to_batches(
+    batches: Sequence[Sequence[Excerpt]], scorer: Scorer[Any], settings: Section, compute: ComputeSettings
+) -> list[Listened]:
+    return [listen(scorer.load(settings, compute), excerpts) for excerpts in batches]
 
 
 def listen(model: ScoringModel, excerpts: Sequence[Excerpt]) -> Listened:

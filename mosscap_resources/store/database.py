@@ -2,6 +2,7 @@
 
 import glob
 import uuid
+from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
 
@@ -16,6 +17,7 @@ DATABASE = "mosscap.duckdb"
 SQL = files("mosscap_sql")
 # Nothing is fetched from the network, and big sorts spill to disk.
 CONFIG: dict = {"autoinstall_known_extensions": False, "memory_limit": "1500MB"}
+NO_PROGRESS_BAR = "SET enable_progress_bar = false"
 
 # A view cannot ask where its database file is, but a client's default temp_directory is that path plus
 # ".tmp". So the views follow a moved folder; the stored path serves clients that changed the setting.
@@ -29,11 +31,26 @@ CREATE OR REPLACE MACRO store_folder() AS CASE
 
 def connect(store: Store, views: str) -> duckdb.DuckDBPyConnection:
     """A private in-memory database with the store's views. It takes no lock on mosscap.duckdb."""
-    spill = store.folder / "spill" / uuid.uuid4().hex
-    spill.parent.mkdir(exist_ok=True)
+    spill = store.scratch() / uuid.uuid4().hex
     connection = duckdb.connect(config={**CONFIG, "temp_directory": str(spill)})
-    connection.execute("SET enable_progress_bar = false")
+    connection.execute(NO_PROGRESS_BAR)
     connection.execute(f"CREATE MACRO store_folder() AS {_folder_literal(store)}; {views}")
+    return connection
+
+
+def connect_briefly(store: Store, views: str) -> duckdb.DuckDBPyConnection:
+    """For work that leaves only temporary things behind, and so need not bind the views all over again."""
+    store.scratch()
+    cursor = _shared(store, views).cursor()
+    cursor.execute(NO_PROGRESS_BAR)
+    return cursor
+
+
+@lru_cache(maxsize=1)
+def _shared(store: Store, views: str) -> duckdb.DuckDBPyConnection:
+    connection = connect(store, views)
+    # Indexes are replaced under it, and a user's condition must not reach Python's variables.
+    connection.execute("SET enable_external_file_cache = false; SET python_enable_replacements = false")
     return connection
 
 

@@ -147,6 +147,11 @@ class Store:
             index = pl.concat([INDEX_SCHEMA.to_frame(), *indexes])
             self.publish(stage, partition, index, self.recipe(stage, partition) or {})
 
+    def scratch(self) -> Path:
+        """A folder for what is too large for memory. The system's own may be in memory too."""
+        (self.folder / "spill").mkdir(exist_ok=True)
+        return self.folder / "spill"
+
     def part_file(self, stage: str, part: str) -> Path:
         return self.folder / "parts" / stage / f"{part}.parquet"
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mosscap_resources.feeding import ahead
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Span
 from mosscap_resources.voices.clustering import Evidence
 from mosscap_resources.voices.phrases import Phrase
@@ -31,7 +32,7 @@ class Sample(NamedTuple):
 
 def samples_of(pieces: Iterable[Phrase], printer: Voiceprinter) -> Iterator[Sample]:
     pieces = iter(pieces)
-    while batch := list(islice(pieces, PIECES_AT_ONCE)):
+    for batch in ahead(iter(lambda: list(islice(pieces, PIECES_AT_ONCE)), [])):
         waves = [piece.spectra["samples"].ravel() for piece in batch]
         lengths = np.array([len(wave) / MODEL_SAMPLE_RATE for wave in waves])
         heard = lengths >= SHORTEST_HEARD_S

@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mosscap_resources import hub
+from mosscap_resources.compute import loaded_once
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.onnx_sessions import open_session
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
@@ -91,7 +91,7 @@ def _hear(session: "InferenceSession", wave: Wave, index: int, is_last: bool) ->
     return Window(index * (WINDOW_FRAMES - SHARED_FRAMES), classes, spectra, is_last)
 
 
-@cache
+@loaded_once
 def _session(model: str) -> "InferenceSession":
     path = model_path(model)
     try:

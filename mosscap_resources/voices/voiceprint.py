@@ -12,7 +12,8 @@ from safetensors.numpy import load_file
 from mosscap_resources import hub
 from mosscap_resources.asr.parakeet import model as parakeet
 from mosscap_resources.asr.parakeet.encoder import load_encoder
-from mosscap_resources.compute import thread_count
+from mosscap_resources.compute import loaded_once, thread_count
+from mosscap_resources.feeding import ask
 from mosscap_resources.keys import digest, file_digest
 from mosscap_resources.records import Wave
 from mosscap_resources.section import ComputeSettings
@@ -64,8 +65,11 @@ def load_voiceprinter(settings: SpeakerSettings, compute: ComputeSettings) -> Vo
 
 
 def layer_means(waves: Sequence[Wave], compute: ComputeSettings) -> Floats:
-    states = load_encoder(compute).layer_states([*map(parakeet.levelled, waves)], LAYERS)
-    return np.stack([layers.mean(axis=1).mean(axis=0) for layers in states])
+    return np.stack(ask(_layer_means, [*map(parakeet.levelled, waves)], compute))
+
+
+def _layer_means(waves: Sequence[Wave], compute: ComputeSettings) -> list[Floats]:
+    return [layers.mean(axis=1).mean(axis=0) for layers in load_encoder(compute).layer_states(waves, LAYERS)]
 
 
 def _project(waves: Sequence[Wave], compute: ComputeSettings) -> Doubles:
@@ -86,7 +90,7 @@ def _network(settings: SpeakerSettings) -> SpeakerNetwork:
     return _open_network(path, hub.model_identity(str(path)))
 
 
-@cache
+@loaded_once
 def _open_network(path: Path, _content: str) -> SpeakerNetwork:
     return SpeakerNetwork(path)
 

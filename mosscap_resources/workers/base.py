@@ -19,7 +19,11 @@ class WorkerSettings(Section):
         description='Empty: in this process. "local": on all GPUs of this host. "auto", "host:6379" or '
         '"ray://host:10001": on that Ray cluster.',
     )
-    cpus_each: int = Field(4, ge=1, description="CPU cores for each Ray worker, at most a node's.")
+    cpus_each: int = Field(
+        4,
+        ge=1,
+        description="CPU cores for each Ray worker, at most a node's. Workers that feed GPUs take one.",
+    )
     shard_minutes: float = Field(
         0, ge=0, description="Audio per stored part, and so the most a crash loses. 0 picks 2 to 60 minutes."
     )

@@ -1,4 +1,4 @@
-"""Long-lived Ray actors, one per GPU or group of cores. Each keeps its models loaded between shards."""
+"""Long-lived Ray actors that work through shards. They ask the cluster's GPUs, or else run the models too."""
 
 import logging
 from collections.abc import Sequence
@@ -7,10 +7,14 @@ from typing import Any
 
 import polars as pl
 import ray
-from ray.exceptions import RayActorError, RayTaskError
+from ray.exceptions import RayTaskError
 
+from mosscap_resources.compute import thread_count
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.feeding import Models, feed
+from mosscap_resources.section import ComputeSettings
 from mosscap_resources.workers.base import Advance, Work, WorkerSettings
+from mosscap_resources.workers.gpus import DEATHS, GpuLost, Gpus, models_behind
 from mosscap_resources.workers.local_ray import LOCAL, restore_home, without_cloud_probe
 
 ATTEMPTS_ALONE = 2
@@ -25,15 +29,17 @@ class Worker:
     def ready(self) -> None:
         """Returns once Ray has found this actor a place."""
 
-    def run(self, work: Work, shard: pl.DataFrame) -> None:
-        work(shard, lambda _: None)
+    def run(self, work: Work, shard: pl.DataFrame, compute: ComputeSettings, gpus: Any) -> None:
+        models = models_behind(gpus, compute) if gpus else Models.here(compute)
+        feed(lambda shard: work(shard, lambda _: None), [shard], models, thread_count(compute))
 
 
 class Cluster:
-    def __init__(self, settings: WorkerSettings, use_gpus: bool) -> None:
+    def __init__(self, settings: WorkerSettings, compute: ComputeSettings) -> None:
         _connect(settings.ray)
         self._cpus_each = settings.cpus_each
-        self._use_gpus = use_gpus
+        self._compute = compute
+        self._gpus: Any = None
         self._idle: list[Any] = []
         self._calls: dict[Any, tuple[Any, pl.DataFrame | None]] = {}
         self._crashes_in_a_row = 0
@@ -54,7 +60,7 @@ class Cluster:
             self._hire(len(waiting))
             while waiting and self._idle:
                 actor, shard = self._idle.pop(), waiting.pop()
-                self._calls[actor.run.remote(work, shard)] = (actor, shard)
+                self._calls[actor.run.remote(work, shard, self._compute, self._gpus)] = (actor, shard)
             for call in ray.wait(list(self._calls), timeout=5)[0]:
                 actor, finished = self._calls.pop(call)
                 if self._survived(call):
@@ -71,31 +77,39 @@ class Cluster:
         except RayTaskError as error:
             if isinstance(error.cause, MosscapError | OSError):
                 raise error.cause from error
-            raise
-        except (RayActorError, ray.exceptions.OutOfMemoryError) as error:
-            self._crashes_in_a_row += 1
-            if self._crashes_in_a_row >= MAX_CRASHES_IN_A_ROW + len(self._calls):
-                raise MosscapError(f"Ray workers keep dying, whatever they are given: {error}") from error
-            return False
-        return True
+            if not isinstance(error.cause, GpuLost):
+                raise
+            death: Exception = error.cause
+        except DEATHS as error:
+            death = error
+        else:
+            return True
+        self._crashes_in_a_row += 1
+        if self._crashes_in_a_row >= MAX_CRASHES_IN_A_ROW + len(self._calls):
+            raise MosscapError(f"Ray workers keep dying, whatever they are given: {death}") from death
+        return False
 
     def _hire(self, waiting: int) -> None:
         """Start actors up to what the live nodes hold now, so that lost and added nodes both count."""
-        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU")]
-        gpu_nodes = [node for node in nodes if node.get("GPU") and self._use_gpus]
-        shares = [node["CPU"] // node["GPU"] for node in gpu_nodes] or [node["CPU"] for node in nodes]
-        cpus = int(min([self._cpus_each, *shares]))
-        places = sum(node["GPU"] for node in gpu_nodes) or sum(node["CPU"] // cpus for node in nodes)
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        cores = [int(node["CPU"]) for node in nodes if node.get("CPU")]
+        gpus = int(sum(node.get("GPU", 0) for node in nodes)) if self._compute.device != "cpu" else 0
+        if gpus:
+            self._gpus = self._gpus or ray.remote(num_cpus=0)(Gpus).remote()
+            self._gpus.provide.remote(gpus)
+        # Feeding is partly Python, which only processes spread over cores. Each GPU needs a core as well.
+        cpus = 1 if gpus else min([self._cpus_each, *cores])
+        places = sum(each // cpus for each in cores) - gpus
         busy = sum(shard is not None for _, shard in self._calls.values())
         # With no place yet, one pending actor is what makes an autoscaler add a node.
-        for _ in range(min(max(int(places), 1), busy + waiting) - len(self._idle) - len(self._calls)):
-            actor = ray.remote(num_cpus=cpus, num_gpus=int(bool(gpu_nodes)))(Worker).remote()
+        for _ in range(min(max(places, 1), busy + waiting) - len(self._idle) - len(self._calls)):
+            actor = ray.remote(num_cpus=cpus)(Worker).remote()
             self._calls[actor.ready.remote()] = (actor, None)
 
 
 @cache
-def cluster(settings: WorkerSettings, use_gpus: bool) -> Cluster:
-    return Cluster(settings, use_gpus)
+def cluster(settings: WorkerSettings, compute: ComputeSettings) -> Cluster:
+    return Cluster(settings, compute)
 
 
 def _connect(address: str) -> None:

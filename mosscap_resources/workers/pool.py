@@ -7,7 +7,9 @@ from importlib.util import find_spec
 
 import polars as pl
 
+from mosscap_resources.compute import thread_count
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.feeding import Models, feed
 from mosscap_resources.section import ComputeSettings
 from mosscap_resources.workers.base import Advance, Work, WorkerSettings
 from mosscap_resources.workers.local_ray import LOCAL, LOOPBACK_ONLY
@@ -37,7 +39,8 @@ class Workers:
                 os.environ.update(LOOPBACK_ONLY)
             from mosscap_resources.workers.cluster import cluster
 
-            return cluster(self.settings, self.compute.device != "cpu").run(work, shards, advance)
-        for shard in shards:
-            work(shard, advance)
+            return cluster(self.settings, self.compute).run(work, shards, advance)
+        feed(
+            lambda shard: work(shard, advance), shards, Models.here(self.compute), thread_count(self.compute)
+        )
         return []

@@ -1,15 +1,33 @@
 """The one Parakeet of a process, shared by the recognizer and whatever reads its layers."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 
-from mosscap_resources.asr.parakeet.model import DEFAULT_MODEL, ParakeetEncoder, fetch
+from mosscap_resources.asr.parakeet.model import DEFAULT_MODEL, ParakeetEncoder, States, fetch
 from mosscap_resources.compute import runs_int8, thread_count
+from mosscap_resources.feeding import ask
+from mosscap_resources.records import Wave
 from mosscap_resources.section import ComputeSettings
 
 
 def load_encoder(compute: ComputeSettings, model: str = DEFAULT_MODEL) -> ParakeetEncoder:
     # The cache would take a call that leaves out the model for another one.
     return _load(compute, model)
+
+
+@dataclass(frozen=True)
+class AskedEncoder:
+    """The default Parakeet's layers, for work that runs beside the model."""
+
+    compute: ComputeSettings
+
+    def layer_states(self, waves: Sequence[Wave], layers: Sequence[int]) -> list[States]:
+        return ask(_layer_states, waves, tuple(layers), self.compute)
+
+
+def _layer_states(waves: Sequence[Wave], layers: Sequence[int], compute: ComputeSettings) -> list[States]:
+    return load_encoder(compute).layer_states(waves, layers)
 
 
 @cache

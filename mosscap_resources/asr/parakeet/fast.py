@@ -6,11 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from mosscap_resources.asr.checkpoint import read_json
-from mosscap_resources.asr.int8_runner import Job, graph_sessions, load_together, run_jobs
+from mosscap_resources.asr.int8_runner import Job, graph_sessions, load_together, run_packed
 from mosscap_resources.asr.parakeet.model import States, Token, spectra
 from mosscap_resources.records import Wave
 
-GRAPH_VERSION = 2
+GRAPH_VERSION = 3
+SUBSAMPLED_AT_ONCE = 400
+"""Log-mel frames, a multiple of eight. A whole window would take 200 MB on each thread."""
 
 
 class FastParakeet:
@@ -20,7 +22,7 @@ class FastParakeet:
         self._config = config = read_json(folder / "config.json")
         self._threads = threads
         session = graph_sessions("mosscap_resources.asr.parakeet.graphs", folder, GRAPH_VERSION)
-        self._front = session("front")
+        self._log_mels, self._subsampling = session("log_mels"), session("subsampling")
         self._layers = [session("layer", i) for i in range(config["encoder_config"]["num_hidden_layers"])]
         self._projector = session("projector")
         self._predictor = session("predictor")
@@ -28,27 +30,43 @@ class FastParakeet:
 
     def layer_states(self, waves: Sequence[Wave], layers: Sequence[int]) -> list[States]:
         load_together(self._layers[: max(layers) + 1], self._threads)
-        return run_jobs(waves, lambda wave: self._encode(wave, layers), self._threads)
+        return run_packed(waves, lambda pack: self._encode(pack, layers), self._threads)
 
     def tokens(self, waves: Sequence[Wave]) -> list[list[Token]]:
         load_together(self._layers, self._threads)
-        return run_jobs(waves, self._transcribe, self._threads)
+        return run_packed(waves, self._transcribe, self._threads)
 
-    def _encode(self, wave: Wave, layers: Sequence[int]) -> Job[States]:
-        [states] = self._front(spectra=spectra(wave))
+    def _front(self, wave: Wave) -> States:
+        [mels] = self._log_mels(spectra=spectra(wave))
+        step, parts = self._config["encoder_config"]["subsampling_factor"], []
+        for start in range(0, len(mels), SUBSAMPLED_AT_ONCE):
+            context = min(start, step)
+            [states] = self._subsampling(mels=mels[start - context : start + SUBSAMPLED_AT_ONCE])
+            parts.append(states[context // step :])
+        return np.concatenate(parts)
+
+    def _encode(self, waves: Sequence[Wave], layers: Sequence[int]) -> Job[list[States]]:
+        fronts = list(map(self._front, waves))
+        states, lengths = np.concatenate(fronts), np.array(list(map(len, fronts)), np.int64)
+        gap = self._config["encoder_config"]["conv_kernel_size"] // 2
+        places = np.arange(len(states), dtype=np.int64) + gap * np.arange(len(waves)).repeat(lengths)
+        spaced = np.full(places[-1] + 1, -1, np.int64)
+        spaced[places] = np.arange(len(states))
         kept = {}
         for index in range(max(layers) + 1):
             yield
-            [states] = self._layers[index](states=states)
+            [states] = self._layers[index](states=states, lengths=lengths, spaced=spaced, places=places)
             if index in layers:
                 kept[index] = states
-        return np.stack([kept[index] for index in layers])
+        return np.split(np.stack([kept[index] for index in layers]), lengths.cumsum()[:-1], axis=1)
 
-    def _transcribe(self, wave: Wave) -> Job[list[Token]]:
-        [states] = yield from self._encode(wave, [len(self._layers) - 1])
-        yield
-        [frames] = self._projector(states=states)
-        return self._decode(frames)
+    def _transcribe(self, waves: Sequence[Wave]) -> Job[list[list[Token]]]:
+        transcripts = []
+        for [states] in (yield from self._encode(waves, [len(self._layers) - 1])):
+            yield
+            [frames] = self._projector(states=states)
+            transcripts.append(self._decode(frames))
+        return transcripts
 
     def _decode(self, frames: States) -> list[Token]:
         """Greedy TDT: each step gives a token or a blank, and how many frames to move on."""

@@ -3,6 +3,7 @@
 A change to the numbers these produce needs a new GRAPH_VERSION in fast.py.
 """
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,9 @@ from mosscap_resources.asr.parakeet.model import FFT_SIZE, MAX_FRAMES
 from mosscap_resources.asr.spectra import mel_filters
 
 
-def front(folder: Path, config: Config) -> bytes:
-    """Power spectra to the first layer's input: normalised log-mels, subsampled eight times."""
+def log_mels(folder: Path, config: Config) -> bytes:
+    """Power spectra to log-mels, normalised over the wave."""
     encoder = config["encoder_config"]
-    weights = read_weights(folder, "encoder.subsampling.")
     g = Graph()
     spectra = g.input("spectra", ["frames", FFT_SIZE // 2 + 1])
     mels = g.op("MatMul", spectra, mel_filters(FFT_SIZE, encoder["num_mel_bins"]))
@@ -27,7 +27,15 @@ def front(folder: Path, config: Config) -> bytes:
     centred = g.op("Sub", mels, g.op("ReduceMean", mels, axes=[0]))
     degrees = g.op("Sub", g.op("Cast", g.op("Shape", mels, end=1), to=1), 1.0)
     spread = g.op("Sqrt", g.op("Div", g.op("ReduceSumSquare", centred, axes=[0]), degrees))
-    x = g.op("Unsqueeze", g.op("Div", centred, g.op("Add", spread, 1e-5)), [0, 1])
+    return g.serialize(g.op("Div", centred, g.op("Add", spread, 1e-5)))
+
+
+def subsampling(folder: Path, config: Config) -> bytes:
+    """Log-mels to the first layer's input. A frame of that reads its own eight, and seven before them."""
+    encoder = config["encoder_config"]
+    weights = read_weights(folder, "encoder.subsampling.")
+    g = Graph()
+    x = g.op("Unsqueeze", g.input("mels", ["frames", encoder["num_mel_bins"]]), [0, 1])
 
     def convolve(x: str, index: int, **attributes: Any) -> str:
         return g.op(
@@ -45,7 +53,7 @@ def front(folder: Path, config: Config) -> bytes:
 
 
 def layer(folder: Path, config: Config, index: int) -> bytes:
-    """One conformer block over [frames, width]."""
+    """One conformer block over the frames of several waves, which share each pass over its matrices."""
     encoder = config["encoder_config"]
     weights = read_weights(folder, f"encoder.layers.{index}.")
     g = Graph()
@@ -109,9 +117,14 @@ def _feed_forward(g: Graph, x: str, weights: Weights, name: str) -> str:
 
 
 def _attention(g: Graph, x: str, weights: Weights) -> str:
-    heads, size = weights["self_attn.bias_u"].shape
-    frames = g.op("Shape", x, end=1)
     projected = g.norm_and_project(x, weights, "norm_self_att", [f"self_attn.{each}_proj" for each in "qkv"])
+    mixed = g.for_each_wave(g.input("lengths", ["waves"], np.int64), partial(_attend, g, weights), *projected)
+    return g.linear(mixed, weights, "self_attn.o_proj")
+
+
+def _attend(g: Graph, weights: Weights, *projected: str) -> str:
+    heads, size = weights["self_attn.bias_u"].shape
+    frames = g.op("Shape", projected[0], end=1)
     queries, keys, values = (g.split_heads(each, heads, size) for each in projected)
     content_query, position_query = (
         g.op("Add", queries, weights[f"self_attn.{name}"][:, None]) for name in ("bias_u", "bias_v")
@@ -128,7 +141,7 @@ def _attention(g: Graph, x: str, weights: Weights) -> str:
     by_distance = g.op("Slice", by_distance, [0], frames, [2])
 
     attention = g.op("Softmax", g.op("Add", by_content, by_distance))
-    return g.linear(g.merge_heads(g.op("MatMul", attention, values)), weights, "self_attn.o_proj")
+    return g.merge_heads(g.op("MatMul", attention, values))
 
 
 def _distance_keys(weights: Weights, heads: int) -> Array:
@@ -144,8 +157,17 @@ def _distance_keys(weights: Weights, heads: int) -> Array:
 def _convolution(g: Graph, x: str, weights: Weights) -> str:
     [x] = g.norm_and_project(x, weights, "norm_conv", ["conv.pointwise_conv1"])
     value, gate = g.split(x, 2)
-    x = g.op("Mul", value, g.op("Sigmoid", gate))
-    # Batch norm is folded into the depthwise kernel.
+    x = g.op("Pad", g.op("Mul", value, g.op("Sigmoid", gate)), [0, 0, 1, 0])
+    # Empty frames between the waves keep the kernel from reaching across.
+    spaced = g.input("spaced", ["frames and gaps"], np.int64)
+    x = g.op(
+        "Gather", _depthwise(g, weights, g.op("Gather", x, spaced)), g.input("places", ["frames"], np.int64)
+    )
+    return g.linear(_silu(g, x), weights, "conv.pointwise_conv2", MOSTLY_POSITIVE)
+
+
+def _depthwise(g: Graph, weights: Weights, x: str) -> str:
+    # Batch norm is folded into the kernel.
     gain = weights["conv.norm.weight"] / np.sqrt(weights["conv.norm.running_var"] + 1e-5)
     offset = weights.get("conv.depthwise_conv.bias", 0) - weights["conv.norm.running_mean"]
     kernel = (weights["conv.depthwise_conv.weight"] * gain[:, None, None])[:, :, None]
@@ -153,8 +175,7 @@ def _convolution(g: Graph, x: str, weights: Weights) -> str:
     x = g.op("Reshape", g.op("Transpose", x), [1, channels, 1, -1])
     bias = offset * gain + weights["conv.norm.bias"]
     x = g.op("Conv", x, kernel, bias, group=channels, pads=[0, reach, 0, reach])
-    x = g.op("Transpose", g.op("Reshape", x, [channels, -1]))
-    return g.linear(_silu(g, x), weights, "conv.pointwise_conv2", MOSTLY_POSITIVE)
+    return g.op("Transpose", g.op("Reshape", x, [channels, -1]))
 
 
 def _silu(g: Graph, x: str) -> str:

@@ -2,7 +2,6 @@
 
 import math
 import re
-import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -14,13 +13,14 @@ from mosscap_resources.asr.base import Recognizer
 from mosscap_resources.asr.whisper.decoding import Transcript, first_frames, greedy_search
 from mosscap_resources.asr.whisper.model import FRAME_S, Vocabulary, WhisperEngine, fetch
 from mosscap_resources.asr.whisper.model import REVISIONS as REVISIONS
+from mosscap_resources.asr.whisper.padding import SCRATCH_FRAMES
 from mosscap_resources.asr.words import Piece, is_spoken, join_pieces
 from mosscap_resources.compute import runs_int8, thread_count
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave, Word
 from mosscap_resources.section import ComputeSettings
 
-VERSION = 1
+VERSION = 2
 DEFAULT_MODEL = "openai/whisper-large-v3-turbo"
 LANGUAGES = None
 
@@ -40,7 +40,6 @@ _FRAME_SAMPLES = round(FRAME_S * MODEL_SAMPLE_RATE)
 _ATTENTION_LEAD_FRAMES = 3
 _PAUSE_FRAMES = 8
 _SILENT_BELOW_PEAK = 10 ** (-25 / 10)
-_LOADING = threading.Lock()
 
 
 def prepare(model: str) -> None:
@@ -56,18 +55,12 @@ def require_language(model: str, language: str) -> None:
         raise BadRecording("unsupported_language", f"{model} cannot transcribe the language {language!r}")
 
 
-def load_engine(model: str, compute: ComputeSettings) -> WhisperEngine:
-    """Loads once per process, even if threads ask at the same time."""
-    with _LOADING:
-        return _load_engine(model, compute)
-
-
 @cache
-def _load_engine(model: str, compute: ComputeSettings) -> WhisperEngine:
+def load_engine(model: str, compute: ComputeSettings) -> WhisperEngine:
     if runs_int8(compute):
         from mosscap_resources.asr.whisper.fast import FastWhisper
 
-        return FastWhisper(fetch(model), thread_count(compute))
+        return FastWhisper(fetch(model), thread_count(compute), SCRATCH_FRAMES.get(model, ()))
     from mosscap_resources.asr.whisper.stock import StockWhisper
 
     return StockWhisper(fetch(model), compute)

@@ -10,20 +10,23 @@ from mosscap_resources.asr.checkpoint import read_json
 from mosscap_resources.asr.int8_runner import Job, graph_sessions, load_together, run_jobs
 from mosscap_resources.asr.spectra import HOP, power_spectra
 from mosscap_resources.asr.whisper.model import FFT_SIZE, WINDOW_S, Result, Step, Vocabulary
+from mosscap_resources.asr.whisper.padding import thinned
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 
-GRAPH_VERSION = 1
+GRAPH_VERSION = 2
 WINDOW = np.hanning(FFT_SIZE + 1)[:-1].astype(np.float32)
 
 
 class FastWhisper:
-    def __init__(self, folder: Path, threads: int) -> None:
+    def __init__(self, folder: Path, threads: int, scratch: tuple[int, ...] = ()) -> None:
+        """Given the checkpoint's `scratch` frames, padding is thinned."""
         config = read_json(folder / "config.json")
-        self._threads = threads
+        self._threads, self._scratch = threads, scratch
         self._alignment_heads = Vocabulary(folder).alignment_heads
         session = graph_sessions("mosscap_resources.asr.whisper.graphs", folder, GRAPH_VERSION)
         self._front = session("front")
-        self._encoder = [session("encoder_layer", i) for i in range(config["encoder_layers"])]
+        layer = "thinned_layer" if scratch else "encoder_layer"
+        self._encoder = [session(layer, i) for i in range(config["encoder_layers"])]
         self._listened = [session("listened", i) for i in range(config["decoder_layers"])]
         self._embedding = session("embedding")
         self._decoder = [session("decoder_layer", i) for i in range(config["decoder_layers"])]
@@ -33,18 +36,26 @@ class FastWhisper:
         load_together([*self._decoder, *self._encoder], threads)
 
     def run(
-        self, waves: Sequence[Wave], decode: Callable[[Step, int], list[Result]], window_s: float = WINDOW_S
+        self, waves: Sequence[Wave], decode: Callable[[Step, int], list[Result]], *, whole_window: bool = True
     ) -> list[Result]:
         def job(wave: Wave) -> Job[Result]:
-            samples = round(window_s * MODEL_SAMPLE_RATE)
+            samples = round(WINDOW_S * MODEL_SAMPLE_RATE) if whole_window else len(wave)
             padded = np.pad(np.pad(wave, (0, samples - len(wave))), FFT_SIZE // 2, mode="reflect")
             [states] = self._front(spectra=power_spectra(padded, WINDOW, samples // HOP))
-            for layer in self._encoder:
-                yield
-                [states] = layer(states=states)
-            return decode(self._start_decoding(states), 1)[0]
+            encoded = yield from self._encode(states, len(states) * len(wave) // samples)
+            return decode(self._start_decoding(encoded), 1)[0]
 
         return run_jobs(waves, job, self._threads)
+
+    def _encode(self, states: NDArray[np.float32], sounding: int) -> Job[NDArray[np.float32]]:
+        counts, given = np.ones(len(states), np.intp), {}
+        if self._scratch:
+            states, counts = thinned(states, sounding, self._scratch)
+            given["counts"] = counts.astype(np.float32)
+        for layer in self._encoder:
+            yield
+            [states] = layer(states=states, **given)
+        return states.repeat(counts, axis=0)
 
     def _start_decoding(self, encoded: NDArray[np.float32]) -> Step:
         audio = [listened(states=encoded) for listened in self._listened]

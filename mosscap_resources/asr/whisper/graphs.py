@@ -35,13 +35,29 @@ def front(folder: Path, config: Config, *, encoder: str = ENCODER) -> bytes:
 
 
 def encoder_layer(folder: Path, config: Config, index: int, *, encoder: str = ENCODER) -> bytes:
-    weights = read_weights(folder, f"{encoder}layers.{index}.")
+    return _encoder_layer(read_weights(folder, f"{encoder}layers.{index}."), config, counted=False)
+
+
+def thinned_layer(folder: Path, config: Config, index: int) -> bytes:
+    """An encoder layer in which a state is attended to as if it were there `counts` times."""
+    return _encoder_layer(read_weights(folder, f"{ENCODER}layers.{index}."), config, counted=True)
+
+
+def _encoder_layer(weights: Weights, config: Config, *, counted: bool) -> bytes:
     heads = config["encoder_attention_heads"]
+    size = config["d_model"] // heads
     g = Graph()
     x = g.input("states", ["frames", config["d_model"]])
-    projected = _self_projections(g, x, weights)
+    queries, keys, values = _self_projections(g, x, weights)
+    if counted:
+        # One more channel in each head adds the count's logarithm to the scores. A bias would be slower.
+        logs = g.op("Reshape", g.op("Log", g.input("counts", ["frames"])), [-1, 1, 1])
+        queries, keys = (g.op("Reshape", each, [-1, heads, size]) for each in (queries, keys))
+        queries = g.op("Flatten", g.op("Pad", queries, [0, 0, 0, 0, 0, 1], size**0.5))
+        keys = g.op("Flatten", g.op("Concat", keys, g.op("Tile", logs, [1, heads, 1]), axis=2))
+    batched = (g.op("Unsqueeze", each, [0]) for each in (queries, keys, values))
     # This operator never holds all 1500 x 1500 scores of all heads in memory.
-    mixed = g.op("MultiHeadAttention", *(g.op("Unsqueeze", each, [0]) for each in projected), num_heads=heads)
+    mixed = g.op("MultiHeadAttention", *batched, num_heads=heads, scale=size**-0.5)
     x = g.op("Add", x, g.linear(g.op("Squeeze", mixed, [0]), weights, "self_attn.out_proj"))
     return g.serialize(g.op("Add", x, _feed_forward(g, x, weights)))
 

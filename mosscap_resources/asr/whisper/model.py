@@ -35,9 +35,12 @@ last token listened [waves, alignment heads, frames]."""
 
 class WhisperEngine(Protocol):
     def run(
-        self, waves: Sequence[Wave], decode: Callable[[Step, int], list[Result]], window_s: float = WINDOW_S
+        self, waves: Sequence[Wave], decode: Callable[[Step, int], list[Result]], *, whole_window: bool = True
     ) -> list[Result]:
-        """Encode the waves, padded to `window_s`, and call `decode(step, number of waves)` on each batch."""
+        """Encode the waves, and call `decode(step, number of waves)` on each batch.
+
+        Without `whole_window`, an engine may save time by not padding them to 30 s.
+        """
         ...
 
 

@@ -1,6 +1,5 @@
 """Whisper through transformers' own model: float32 on a CPU, and everything on a GPU."""
 
-import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -25,13 +24,12 @@ class StockWhisper:
         self._extractor = WhisperFeatureExtractor(feature_size=model.config.num_mel_bins)
         self._alignment_heads = Vocabulary(folder).alignment_heads
         self._batcher = Batcher(unpadded_on_cpu(compute))
-        self._in_use = threading.Lock()
 
     def run(
-        self, waves: Sequence[Wave], decode: Callable[[Step, int], list[Result]], window_s: float = WINDOW_S
+        self, waves: Sequence[Wave], decode: Callable[[Step, int], list[Result]], *, whole_window: bool = True
     ) -> list[Result]:
-        """This model takes only whole windows, so `window_s` saves nothing here."""
-        with self._in_use, torch.inference_mode():
+        """This model takes only whole windows."""
+        with torch.inference_mode():
             return self._batcher.run(
                 waves,
                 lambda batch: decode(self.start(batch), len(batch)),

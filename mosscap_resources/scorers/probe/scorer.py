@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from mosscap_resources.asr.parakeet import model as parakeet
-from mosscap_resources.asr.parakeet.encoder import load_encoder
+from mosscap_resources.asr.parakeet.encoder import AskedEncoder
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.keys import digest, file_digest
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
@@ -41,6 +41,7 @@ class ProbeSettings(Section):
 
 
 SETTINGS = ProbeSettings
+ASKS_ITS_MODEL = True
 VERIFICATION = Verification(
     lowest_r=0.6,
     caveat="On clips that its heads were fitted on, this checks the installation, not the accuracy.",
@@ -119,4 +120,4 @@ def reference_baseline(settings: ProbeSettings) -> Path:
 
 @cache
 def _load(path: Path, _content: str, compute: ComputeSettings) -> ScoringModel:
-    return ProbeScorer(Heads.read(path), load_encoder(compute))
+    return ProbeScorer(Heads.read(path), AskedEncoder(compute))

@@ -9,6 +9,7 @@ import soundfile
 from mosscap_assets.alignment import align as align_module
 from mosscap_assets.alignment import profile, steps
 from mosscap_assets.alignment.settings import AlignmentSettings
+from mosscap_resources.asr import registry
 from mosscap_resources.asr.base import MAX_WINDOW_S
 from mosscap_resources.asr.registry import AsrSettings
 from mosscap_resources.audio.decode import inspect_audio
@@ -54,7 +55,7 @@ class Studio:
         self.confidence = 0.98
         self.mishear = lambda words, seconds: words
         monkeypatch.setattr(profile, "SpeechDetector", ToneDetector)
-        monkeypatch.setattr(align_module, "load_recognizer", lambda *_: self)
+        monkeypatch.setattr(registry, "load_recognizer", lambda *_: self)
         monkeypatch.setattr(steps, "listen", lambda *_: [])
         monkeypatch.setattr(steps, "find_voices", lambda *_: Voices(self.turns, self.doubts, self.prints))
 

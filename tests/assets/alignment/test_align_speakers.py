@@ -105,5 +105,6 @@ def test_fast_talk_that_another_voice_breaks_into_is_cut_free_at_a_pause(studio)
 def test_a_manifests_number_of_speakers_reaches_the_clustering(studio):
     counts = []
     studio.monkeypatch.setattr(steps, "find_voices", lambda *given: counts.append(given[2]) or Voices())
-    studio.align_all([studio.record(*TALK, speaker_count=3), studio.record(*TALK)])
+    studio.align(studio.record(*TALK, speaker_count=3))
+    studio.align(studio.record(*TALK))
     assert counts == [3, 0]

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from mosscap_assets.alignment import steps
+from mosscap_resources.audio import tape
 from mosscap_resources.errors import BadRecording, MosscapError
 from mosscap_resources.records import Word
 
@@ -214,7 +214,7 @@ def test_a_long_recording_is_streamed(studio, monkeypatch):
     passage = ["The long grey road ran down to town.", 0.8, "Nobody came.", 8.0]
     short, long = studio.record(*passage * 10), studio.record(*passage * 50)
     held = studio.align(short)
-    monkeypatch.setattr(steps, "HELD_IN_MEMORY_S", 0)
+    monkeypatch.setattr(tape, "HELD_IN_MEMORY_S", 1)
     assert len(held) == 20 and studio.align(short) == held
 
     tracemalloc.start()

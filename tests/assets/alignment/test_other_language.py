@@ -25,10 +25,9 @@ def check(monkeypatch):
     def run(label, *texts, sound=None, **measures):
         decoded = []
 
-        def read_spans(spans):
-            for span in spans:
-                decoded.append(span)
-                yield np.ones(9, np.float32)
+        def read(span):
+            decoded.append(span)
+            return np.ones(9, np.float32)
 
         monkeypatch.setattr(other_language, "hearing", lambda *_: lambda detector: sound)
         monkeypatch.setattr(other_language, "read_speech", lambda *_: Reading({"en": 1}, 0))
@@ -36,7 +35,7 @@ def check(monkeypatch):
             Sentence(at, at + len(text) / 15, at, at + 4, text, "a", 1, **{"confidence": 0.98} | measures)
             for at, text in zip(range(0, 99, 5), texts, strict=False)
         ]
-        rows = LanguageCheck(label, AsrSettings(), ComputeSettings()).sentences(rows, read_spans)
+        rows = LanguageCheck(label, AsrSettings(), ComputeSettings()).sentences(rows, read)
         assert all((row.rejected == "other_language") == bool(row.detail) for row in rows)
         return [row.detail and row.detail.partition(":")[0] for row in rows], len(decoded)
 

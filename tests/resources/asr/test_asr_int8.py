@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -46,11 +48,16 @@ def test_graphs_are_converted_once_if_the_cache_can_be_written(tmp_path, cache, 
     assert len(built) == builds
 
 
-def test_a_damaged_cache_file_is_made_again(tmp_path):
-    graph = linear_graph(np.eye(4, dtype=np.float32))
-    (tmp_path / "graph.onnx").write_bytes(graph[: len(graph) // 2])
-    Session(tmp_path / "graph.onnx", lambda: graph).load()
-    assert (tmp_path / "graph.onnx").read_bytes() == graph
+@pytest.mark.parametrize("suffix", [".onnx", ".arrays"])
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:-300])])
+def test_a_damaged_cache_file_is_made_again(tmp_path, suffix, damage):
+    graph, path = linear_graph(np.eye(512, dtype=np.float32)), tmp_path / "graph.onnx"
+    Session(path, lambda: graph).load()
+    whole = path.with_suffix(suffix).read_bytes()
+    damage(path.with_suffix(suffix))
+    [result] = Session(path, lambda: graph)(x=np.ones((1, 512), np.float32))
+    np.testing.assert_allclose(result, 1, rtol=1e-5)
+    assert path.with_suffix(suffix).read_bytes() == whole
 
 
 @pytest.mark.parametrize("threads", [1, 3])

@@ -4,7 +4,6 @@ import soundfile
 
 from mosscap_resources.asr import language_id
 from mosscap_resources.asr.reading import Reading
-from mosscap_resources.asr.registry import AsrSettings, detect_language
 from mosscap_resources.audio.decode import inspect_audio, load_audio, read_spans
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.records import AudioRef
@@ -13,7 +12,7 @@ from mosscap_resources.section import ComputeSettings
 
 def language_of(path):
     ref = AudioRef(str(path))
-    return detect_language(ref, inspect_audio(ref), AsrSettings(), ComputeSettings(device="cpu"))
+    return language_id.detect_language(ref, inspect_audio(ref), ComputeSettings(device="cpu"))
 
 
 def saved(folder, *waves):
