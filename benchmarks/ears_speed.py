@@ -11,8 +11,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from corpora import mixed, write_manifest
 from measure import MOSSCAP, Measurement, measured
-from speed import write_manifest
 
 ROOT = Path(__file__).resolve().parents[1]
 LONGEST_RATIO, LIMIT_GB = 1.25, 2.5
@@ -62,7 +62,9 @@ def main() -> None:
 
         # Downloads and the one-off conversion of the weights are not part of a run.
         run("probe", "warm", ROOT / "samples" / "synthetic_workshop.ogg", "--language=en")
-        audio_s = write_manifest(options.data, manifest, 60 * options.minutes)
+        takes = mixed(options.data, manifest.parent, 60 * options.minutes)
+        audio_s = sum(take.seconds for take in takes)
+        write_manifest(takes, manifest)
         runs = {scorer: run(scorer, scorer, manifest) for scorer in ("probe", "ears")}
     print(f"{audio_s / 60:.1f} minutes of speech")
     for scorer, each in runs.items():

@@ -1,64 +1,55 @@
-"""Times stock transcription, the design's recipe and `mosscap run` on the same real speech.
+"""Times `mosscap run` beside transcription alone, on the same real speech, with their word errors.
 
-Usage: python benchmarks/speed.py DATA
+Usage: python benchmarks/speed.py DATA [SHAPE...]    mixed, conversation, narration, lines, chinese
+
+Stock transformers and the peers are slow, so they only get the mixed corpus.
 """
 
 import json
 import sys
 import tempfile
-import time
 from pathlib import Path
 
+import transcribers
+from asr_quality import units
+from corpora import SHAPES, Take, write_manifest
 from measure import MOSSCAP, measured
+from rapidfuzz.distance import Levenshtein
 
-SETS = ("librivox", "ljspeech", "mfa", "ami", "fleurs", "thorsten", "emodb")
-LANGUAGES = ("en", "de", "fr")
-SECONDS = 610
-WHISPER_SAMPLES = 4
-
-
-def write_manifest(data: Path, manifest: Path, seconds: float = SECONDS) -> float:
-    """Long recordings, then short clips up to `seconds`. Only the language is given."""
-    from mosscap_resources.audio.decode import load_audio
-
-    rows = [json.loads(line) for line in (data / "speech" / "manifest.jsonl").read_text("utf-8").splitlines()]
-    total, lines = 0.0, []
-    for row in (row for name in SETS for row in rows if row["set"] == name and row["language"] in LANGUAGES):
-        if total < seconds:
-            path = (data / "speech" / row["audio"]).resolve()
-            total += len(load_audio(path)) / 16_000
-            lines.append(json.dumps({"audio": str(path), "language": row["language"]}))
-    manifest.write_text("\n".join(lines))
-    return total
+HEARD = """
+SELECT source, string_agg(a.text, ' ' ORDER BY a.start_s) AS text
+FROM stored_alignments a JOIN raw_audio USING (recording_id) GROUP BY source
+"""
 
 
-def stock(manifest: Path) -> None:
-    """Prints the seconds of transcription and of one Whisper-small encode. Loading is not counted."""
-    import torch
-    from transformers import AutoProcessor, ParakeetForTDT, WhisperModel
+def show(name: str, takes: list[Take], seconds: float, texts: dict[str, str], peak_gb: float) -> None:
+    """A recording that was set aside counts as all errors."""
+    pairs = [
+        (units(take.text, take.language), units(texts.get(str(take.path)) or "", take.language))
+        for take in takes
+        if take.text
+    ]
+    count = sum(len(written) for written, _ in pairs)
+    errors = f"{sum(Levenshtein.distance(*pair) for pair in pairs) / count:6.1%} errors" if count else ""
+    speed = sum(take.seconds for take in takes) / seconds
+    print(f"{name:<38}{seconds:7.1f} s {speed:5.1f}x real time {peak_gb:5.2f} GB {errors}", flush=True)
 
-    from mosscap_resources.asr.parakeet.model import DEFAULT_MODEL, REVISIONS, fetch
-    from mosscap_resources.audio.decode import load_audio
 
-    # By name, because mosscap does not fetch the processor's files.
-    processor = AutoProcessor.from_pretrained(DEFAULT_MODEL, revision=REVISIONS[DEFAULT_MODEL])
-    model = ParakeetForTDT.from_pretrained(fetch()).eval()
-    with torch.inference_mode():
-        start = time.perf_counter()
-        for line in manifest.read_text().splitlines():
-            inputs = processor(
-                load_audio(Path(json.loads(line)["audio"])), sampling_rate=16_000, return_tensors="pt"
-            )
-            output = model.generate(**inputs, return_dict_in_generate=True)
-            processor.decode(output.sequences, durations=output.durations)
-        transcription = time.perf_counter() - start
-        del model
-        encoder = WhisperModel.from_pretrained("openai/whisper-small").encoder.eval()
-        encoder(torch.zeros(1, 80, 3000))
-        start = time.perf_counter()
-        for _ in range(WHISPER_SAMPLES):
-            encoder(torch.zeros(1, 80, 3000))
-    print(json.dumps([transcription, (time.perf_counter() - start) / WHISPER_SAMPLES]))
+def alone(name: str, takes: list[Take], manifest: Path) -> float | None:
+    run = measured([sys.executable, transcribers.__file__, name, manifest])
+    result = json.loads(run.output.splitlines()[-1])
+    if "failure" in result:
+        print(f"{name} did not run. {result['failure']}")
+        return None
+    show(f"{name}, transcription alone", takes, result["seconds"], result["texts"], run.peak_gb)
+    return result["seconds"]
+
+
+def whole_run(name: str, takes: list[Take], manifest: Path, project: Path) -> float:
+    run = measured([*MOSSCAP, "run", manifest, "-p", project])
+    rows = json.loads(measured([*MOSSCAP, "sql", "-p", project, HEARD, "--json"]).output)
+    show(name, takes, run.seconds, {row["source"]: row["text"] for row in rows}, run.peak_gb)
+    return run.seconds
 
 
 def stage_seconds(folder: Path) -> dict[str, float]:
@@ -73,42 +64,33 @@ def stage_seconds(folder: Path) -> dict[str, float]:
     return seconds
 
 
-def main(data: Path) -> None:
+def compare(shape: str, data: Path, folder: Path) -> None:
+    takes = SHAPES[shape](data, folder)
+    given = write_manifest(takes, folder / "given.jsonl")
+    unnamed = write_manifest(takes, folder / "unnamed.jsonl", with_language=False)
+    print(f"\n{shape}: {sum(take.seconds for take in takes) / 60:.1f} minutes in {len(takes)} files")
+    others = {name: alone(name, takes, given) for name in ("stock", *transcribers.PEERS) if shape == "mixed"}
+    own_s = alone("ours", takes, given)
+    run_s = whole_run("mosscap run, language given", takes, given, folder / "given")
+    detected_s = whole_run("mosscap run, language detected", takes, unnamed, folder / "unnamed")
+    print(f"Against ours alone: {run_s / own_s:.2f} and {detected_s / own_s:.2f} times as long (goal 1.25)")
+    if others:
+        print(f"Against stock: {others['stock'] / run_s:.2f} times as fast (goal 3)")
+    again = measured([*MOSSCAP, "run", "-p", folder / "given"])
+    print(f"A run with nothing to do: {again.seconds / run_s:.1%} of the first (bar 10%)")
+    stages = stage_seconds(folder / "given")
+    stages["start-up and Dagster"] = run_s - sum(stages.values())
+    print(", ".join(f"{stage} {seconds / run_s:.0%}" for stage, seconds in stages.items()))
+
+
+def main(data: Path, shapes: list[str]) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        manifest, project = Path(scratch, "speech.jsonl"), Path(scratch, "project")
-        audio_s = write_manifest(data, manifest)
         # Downloads and the one-off conversion of the weights are not part of a run.
-        measured(
-            [
-                *MOSSCAP,
-                "run",
-                Path(__file__).parents[1] / "samples",
-                "-p",
-                Path(scratch, "warm"),
-                "--language=en",
-            ]
-        )
-        plain = measured([sys.executable, __file__, "--stock", manifest])
-        ours = measured([*MOSSCAP, "run", manifest, "-p", project])
-        again = measured([*MOSSCAP, "run", "-p", project])
-        count = measured([*MOSSCAP, "sql", "-p", project, "SELECT count(*) AS n FROM alignments", "--json"])
-        stages, files = stage_seconds(project), len(manifest.read_text().splitlines())
-    stock_s, encode_s = json.loads(plain.output.splitlines()[-1])
-    sentences = json.loads(count.output)[0]["n"]
-    recipe_s = stock_s + 2 * encode_s * sentences
-    print(f"{audio_s / 60:.1f} minutes in {files} files, {sentences} sentences\n")
-    for name, seconds, peak in (
-        ("1. stock Parakeet, float32, without loading", stock_s, f"{plain.peak_gb:.1f} GB"),
-        ("2. the same plus two Whisper encodes a sentence", recipe_s, ""),
-        ("3. mosscap run, process start to export", ours.seconds, f"{ours.peak_gb:.1f} GB"),
-    ):
-        print(f"{name:<50}{seconds:7.1f} s {audio_s / seconds:5.1f}x real time  {peak}")
-    print(f"\n3 against 1: {stock_s / ours.seconds:.2f}x as fast (bar 1.3x, goal 2.2x)")
-    print(f"3 against 2: {recipe_s / ours.seconds:.1f}x as fast (bar 10x)")
-    print(f"A run with nothing to do: {again.seconds / ours.seconds:.1%} of the first (bar 10%)\n")
-    for stage, seconds in {**stages, "start-up and Dagster": ours.seconds - sum(stages.values())}.items():
-        print(f"{stage:<22}{seconds:6.1f} s {seconds / ours.seconds:5.0%}")
+        measured([*MOSSCAP, "run", Path(__file__).parents[1] / "samples", "-p", Path(scratch, "warm")])
+        for shape in shapes:
+            (folder := Path(scratch, shape).resolve()).mkdir()
+            compare(shape, data, folder)
 
 
 if __name__ == "__main__":
-    (stock if sys.argv[1] == "--stock" else main)(Path(sys.argv[-1]))
+    main(Path(sys.argv[1]), sys.argv[2:] or list(SHAPES))
