@@ -16,6 +16,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from unittest.mock import patch
 
+import psutil
 from corpora import conversation, lines, write_manifest
 
 from mosscap_assets.cli.pipeline import run
@@ -55,11 +56,16 @@ def worker_seconds(manifest: Path, stand_in: StandIn, cores: list[int]) -> float
         spent.append(time.perf_counter() - start)
         return result
 
-    os.sched_setaffinity(0, cores)
+    own = psutil.Process()
+    for process in (own, *own.children()):
+        for thread in process.threads():
+            os.sched_setaffinity(thread.id, cores)
     stand_in.samples = 0
     with (
         tempfile.TemporaryDirectory() as project,
-        patch.object(Models, "here", lambda _: Models(stand_in.answer, GPU_BATCH_SECONDS, len(cores) + 1)),
+        patch.object(
+            Models, "here", lambda _: Models(stand_in.answer, GPU_BATCH_SECONDS, max(len(cores), 2) + 1)
+        ),
         patch.object(Workers, "run", timed),
         redirect_stdout(None),
     ):

@@ -19,6 +19,8 @@ from mosscap_resources.compute import Item, Result, batch_seconds, resolve_devic
 from mosscap_resources.errors import ONE_RECORDING_ERRORS
 from mosscap_resources.section import ComputeSettings
 
+FEEDING_THREADS = 2
+"""Enough on a CPU, where the model takes every core and a second feeder only fills its gaps."""
 MOST_TOGETHER = 128
 """Each takes a thread."""
 
@@ -44,8 +46,7 @@ class Models:
 
     @classmethod
     def here(cls, compute: ComputeSettings) -> "Models":
-        # On a CPU the model takes every core, and a second feeder only fills its gaps.
-        feeders = 2 if resolve_device(compute) == "cpu" else thread_count(compute) + 1
+        feeders = FEEDING_THREADS if resolve_device(compute) == "cpu" else thread_count(compute) + 1
         return cls(Request.answer, batch_seconds(compute), feeders)
 
 
@@ -114,10 +115,17 @@ def raise_if_stopped() -> None:
         raise Stopped
 
 
-def feed(work: Callable[[Item], Result], items: Sequence[Item], models: Models, cores: int) -> list[Result]:
+def feed(
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    models: Models,
+    cores: int,
+    at_the_end: Callable[[], None] = lambda: None,
+) -> list[Result]:
     """`work` on each item, a few at a time, while this thread answers for the models and so gets Ctrl-C.
 
-    After an error no item is started, but those under way may finish.
+    After an error no item is started, but those under way may finish. `at_the_end` frees work that would
+    not notice an interruption.
     """
     news: SimpleQueue[tuple[Request, Future[list[Any]]] | Future[Result]] = SimpleQueue()
     seat = _Seat(models, threading.Semaphore(cores), Future()).asking(news.put)
@@ -138,6 +146,7 @@ def feed(work: Callable[[Item], Result], items: Sequence[Item], models: Models, 
                     _reply(models, [latest])
         finally:
             seat.stopped.set_result(None)
+            at_the_end()
     return [each.result() for each in started]
 
 

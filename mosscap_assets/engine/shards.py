@@ -38,7 +38,7 @@ class Batch:
 
 
 class Task(Protocol):
-    """Picklable, so that a Ray worker can run it."""
+    """Picklable, so that another process can run it."""
 
     def prepare(self, languages: Sequence[str]) -> None:
         """Fetch what the work needs, or say why it cannot be had."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import duckdb
 import numpy as np
@@ -17,9 +17,9 @@ from mosscap_assets.stages.raw_audio import RAW_AUDIO
 from mosscap_resources.feeding import asked_at_once_s, in_batches, overlapped
 from mosscap_resources.prosody import MEASURES, measure_prosody
 from mosscap_resources.records import Span
-from mosscap_resources.scorers.base import Scorer
 from mosscap_resources.scorers.catalog import RANGES, SCORES, VOICE
 from mosscap_resources.scorers.listening import Excerpt, Place, listen_with
+from mosscap_resources.scorers.registry import SCORERS
 from mosscap_resources.section import ComputeSettings, Section
 from mosscap_resources.store.migration import Migration
 from mosscap_resources.store.recordings import audio_ref, text_columns
@@ -42,12 +42,11 @@ class Score:
     """Feeds the scorer with sentences from many recordings at once."""
 
     name: str
-    scorer: Scorer[Any]
     settings: Section
     compute: ComputeSettings
 
     def prepare(self, languages: Sequence[str]) -> None:
-        self.scorer.prepare(self.settings)
+        SCORERS[self.name].prepare(self.settings)
 
     def __call__(self, batch: Batch, advance: Advance) -> pl.DataFrame:
         last_words_s = pl.when(pl.col("text") != "").then("end_s").shift().forward_fill()
@@ -70,7 +69,7 @@ class Score:
 
     def _score(self, sentences: list[_Sentence]) -> pl.DataFrame:
         excerpts = [sentence.excerpt for sentence in sentences]
-        scored, waves, hearings = listen_with(self.scorer, self.settings, self.compute, excerpts)
+        scored, waves, hearings = listen_with(self.name, self.settings, self.compute, excerpts)
         measured = [
             measure_prosody(wave, sentence.text, sentence.language)
             for wave, sentence in zip(waves, sentences, strict=True)
@@ -110,7 +109,7 @@ def _sentences(recordings: pl.DataFrame, rows: pl.DataFrame) -> Iterator[_Senten
 
 def _task(project: Project) -> Score:
     settings = project.settings
-    return Score(settings.scoring.scorer, settings.scorer, settings.scorer_settings, settings.compute)
+    return Score(settings.scoring.scorer, settings.scorer_settings, settings.compute)
 
 
 def _weights(project: Project) -> dict[str, object]:

@@ -32,10 +32,16 @@ Job = Generator[None, None, Result]
 """Work on one wave that yields between steps, to let other waves have their turn."""
 
 MAPPED_BYTES = 1 << 16
+MOST_LOADED_BYTES = 1_100_000_000
+"""Parakeet with both language detectors, or the default Whisper with one and Parakeet's first layers."""
 PACK_S = 16.0
 MOST_CONVERSIONS = 4
 JOBS_PER_THREAD = 4
 """How many waves are under way at once, which bounds memory whatever the batch."""
+
+_ARRAYS = ".arrays"
+_RECENT: dict["Session", int] = {}
+"""The sizes of the loaded layers, the latest needed last."""
 
 
 class Session:
@@ -53,7 +59,19 @@ class Session:
     def load(self) -> InferenceSession:
         with self._lock:
             self._loaded = self._loaded or self._open()
-        return self._loaded
+            return self._loaded
+
+    @property
+    def is_loaded(self) -> bool:
+        return self._loaded is not None
+
+    def unload(self) -> None:
+        with self._lock:
+            self._loaded = None
+
+    def size(self) -> int:
+        """Of its large arrays, in bytes. 0 until it has been converted."""
+        return sum(path.stat().st_size for path in self._path.parent.glob(self._path.stem + _ARRAYS))
 
     def _open(self) -> InferenceSession:
         if self._path.exists():
@@ -72,7 +90,7 @@ def _save(graph: bytes, path: Path) -> None:
     from onnx import ModelProto
     from onnx.external_data_helper import set_external_data
 
-    model, arrays = ModelProto.FromString(graph), path.with_suffix(".arrays")
+    model, arrays = ModelProto.FromString(graph), path.with_suffix(_ARRAYS)
     with replacing(arrays) as partial, partial.open("wb") as file:
         for array in (each for each in model.graph.initializer if len(each.raw_data) >= MAPPED_BYTES):
             set_external_data(array, arrays.name, file.seek(-file.tell() % MAPPED_BYTES, os.SEEK_CUR))
@@ -99,9 +117,18 @@ def graph_sessions(builders: str, folder: Path, version: int) -> Callable[..., S
 
 
 def load_together(sessions: Sequence[Session], threads: int) -> None:
-    """Left to the jobs, all threads would wait while one of them converts the next layer."""
+    """Left to the jobs, all threads would wait while one of them converts the next layer.
+
+    Past MOST_LOADED_BYTES, the graphs that were needed longest ago make room. They load again in a moment.
+    """
+    for session in sessions:
+        _RECENT[session] = _RECENT.pop(session, 0) or session.size()
+    for session in list(_RECENT)[: -len(sessions)]:
+        if sum(_RECENT.values()) > MOST_LOADED_BYTES:
+            del _RECENT[session]
+            session.unload()
     with ThreadPoolExecutor(min(threads, MOST_CONVERSIONS)) as pool:
-        list(pool.map(Session.load, sessions))
+        list(pool.map(Session.load, (each for each in sessions if not each.is_loaded)))
 
 
 def cache_folder() -> Path:

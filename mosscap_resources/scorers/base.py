@@ -1,6 +1,6 @@
 """What every scorer offers. A scorer is one module that fits `Scorer`, and one line in the registry."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
@@ -87,7 +87,7 @@ class AsksItsModel(Protocol):
     ASKS_ITS_MODEL: bool
 
 
-class Scorer(Hashable, Protocol[OwnSettings]):
+class Scorer(Protocol[OwnSettings]):
     """Importing a scorer loads no model library: every command imports them all."""
 
     SETTINGS: type[OwnSettings]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,10 +19,10 @@ from mosscap_resources.scorers.base import (
     HearsSounds,
     LocatesBursts,
     Scored,
-    Scorer,
     ScoringModel,
     Sound,
 )
+from mosscap_resources.scorers.registry import SCORERS
 from mosscap_resources.scorers.sounds import (
     REACH_S,
     Hearing,
@@ -84,17 +84,17 @@ class Listened(NamedTuple):
 
 
 def listen_with(
-    scorer: Scorer[Any], settings: Section, compute: ComputeSettings, excerpts: Sequence[Excerpt]
+    scorer: str, settings: Section, compute: ComputeSettings, excerpts: Sequence[Excerpt]
 ) -> Listened:
-    if isinstance(scorer, AsksItsModel):
-        return listen(scorer.load(settings, compute), excerpts)
+    if isinstance(SCORERS[scorer], AsksItsModel):
+        return _listen_to_batches([excerpts], scorer, settings, compute)[0]
     return ask(_listen_to_batches, [excerpts], scorer, settings, compute)[0]
 
 
 def _listen_to_batches(
-    batches: Sequence[Sequence[Excerpt]], scorer: Scorer[Any], settings: Section, compute: ComputeSettings
+    batches: Sequence[Sequence[Excerpt]], scorer: str, settings: Section, compute: ComputeSettings
 ) -> list[Listened]:
-    return [listen(scorer.load(settings, compute), excerpts) for excerpts in batches]
+    return [listen(SCORERS[scorer].load(settings, compute), excerpts) for excerpts in batches]
 
 
 def listen(model: ScoringModel, excerpts: Sequence[Excerpt]) -> Listened:

@@ -1,4 +1,4 @@
-"""Runs shards of work in this process, or on Ray when the settings say so."""
+"""Runs shards of work on this machine, or on Ray when the settings say so."""
 
 import os
 from collections.abc import Sequence
@@ -9,10 +9,11 @@ import polars as pl
 
 from mosscap_resources.compute import thread_count
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.feeding import Models, feed
+from mosscap_resources.feeding import FEEDING_THREADS, Models, feed
 from mosscap_resources.section import ComputeSettings
 from mosscap_resources.workers.base import Advance, Work, WorkerSettings
 from mosscap_resources.workers.local_ray import LOCAL, LOOPBACK_ONLY
+from mosscap_resources.workers.processes import feed_from_processes
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,9 @@ class Workers:
             from mosscap_resources.workers.cluster import cluster
 
             return cluster(self.settings, self.compute).run(work, shards, advance)
-        feed(
-            lambda shard: work(shard, advance), shards, Models.here(self.compute), thread_count(self.compute)
-        )
+        models = Models.here(self.compute)
+        if min(models.feeders, len(shards)) > FEEDING_THREADS:
+            feed_from_processes(work, shards, advance, models)
+        else:
+            feed(lambda shard: work(shard, advance), shards, models, thread_count(self.compute))
         return []

@@ -10,7 +10,7 @@ from mosscap_resources.asr.int8_runner import Job, graph_sessions, load_together
 from mosscap_resources.asr.parakeet.model import States, Token, spectra
 from mosscap_resources.records import Wave
 
-GRAPH_VERSION = 3
+GRAPH_VERSION = 4
 SUBSAMPLED_AT_ONCE = 400
 """Log-mel frames, a multiple of eight. A whole window would take 200 MB on each thread."""
 
@@ -23,6 +23,7 @@ class FastParakeet:
         self._threads = threads
         session = graph_sessions("mosscap_resources.asr.parakeet.graphs", folder, GRAPH_VERSION)
         self._log_mels, self._subsampling = session("log_mels"), session("subsampling")
+        self._entry = session("entry")
         self._layers = [session("layer", i) for i in range(config["encoder_config"]["num_hidden_layers"])]
         self._projector = session("projector")
         self._predictor = session("predictor")
@@ -47,7 +48,11 @@ class FastParakeet:
 
     def _encode(self, waves: Sequence[Wave], layers: Sequence[int]) -> Job[list[States]]:
         fronts = list(map(self._front, waves))
-        states, lengths = np.concatenate(fronts), np.array(list(map(len, fronts)), np.int64)
+        [states], lengths = (
+            self._entry(frames=np.concatenate(fronts)),
+            np.array(list(map(len, fronts)), np.int64),
+        )
+        del fronts
         gap = self._config["encoder_config"]["conv_kernel_size"] // 2
         places = np.arange(len(states), dtype=np.int64) + gap * np.arange(len(waves)).repeat(lengths)
         spaced = np.full(places[-1] + 1, -1, np.int64)

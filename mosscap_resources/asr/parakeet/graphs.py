@@ -31,7 +31,7 @@ def log_mels(folder: Path, config: Config) -> bytes:
 
 
 def subsampling(folder: Path, config: Config) -> bytes:
-    """Log-mels to the first layer's input. A frame of that reads its own eight, and seven before them."""
+    """One frame for every eight of the log-mels. It reads those, and seven before them."""
     encoder = config["encoder_config"]
     weights = read_weights(folder, "encoder.subsampling.")
     g = Graph()
@@ -47,7 +47,15 @@ def subsampling(folder: Path, config: Config) -> bytes:
     for index in (2, 5):
         x = convolve(x, index, group=encoder["subsampling_conv_channels"], **halving)
         x = g.op("Relu", convolve(x, index + 1))
-    x = g.op("Flatten", g.op("Transpose", x, perm=[0, 2, 1, 3]), axis=2)
+    return g.serialize(g.op("Flatten", g.op("Transpose", x, perm=[0, 2, 1, 3]), axis=2))
+
+
+def entry(folder: Path, config: Config) -> bytes:
+    """Subsampled frames to the first layer's input."""
+    encoder = config["encoder_config"]
+    weights = read_weights(folder, "encoder.subsampling.")
+    g = Graph()
+    x = g.input("frames", ["frames", weights["linear.weight"].shape[1]])
     gain = encoder["hidden_size"] ** 0.5 if encoder["scale_input"] else 1.0
     return g.serialize(g.op("Gemm", x, weights["linear.weight"].T * gain, weights["linear.bias"] * gain))
 

@@ -32,8 +32,8 @@ class FastWhisper:
         self._decoder = [session("decoder_layer", i) for i in range(config["decoder_layers"])]
         self._head = session("head")
         # These two need the most memory to convert, so they go first and alone.
-        load_together([self._head, self._embedding], threads=1)
-        load_together([*self._decoder, *self._encoder], threads)
+        self._embedding.load()
+        load_together([self._head], threads=1)
 
     def run(
         self, waves: Sequence[Wave], decode: Callable[[Step, int], list[Result]], *, whole_window: bool = True
@@ -45,6 +45,7 @@ class FastWhisper:
             encoded = yield from self._encode(states, len(states) * len(wave) // samples)
             return decode(self._start_decoding(encoded), 1)[0]
 
+        load_together([*self._encoder, *self._listened, *self._decoder, self._head], self._threads)
         return run_jobs(waves, job, self._threads)
 
     def _encode(self, states: NDArray[np.float32], sounding: int) -> Job[NDArray[np.float32]]:

@@ -70,7 +70,6 @@ class FastEncoder:
         self._front = session("front")
         self._layers = [session("encoder_layer", index) for index in range(release.layers)]
         self._threads = threads
-        load_together(self._layers, threads)
 
     def run(self, waves: Sequence[Wave], read: Callable[[States], Result]) -> list[Result]:
         def job(wave: Wave) -> Job[Result]:
@@ -81,6 +80,7 @@ class FastEncoder:
                 states += layer(states=states[-1])
             return read(np.stack(states[1:]))
 
+        load_together(self._layers, self._threads)
         return run_jobs(waves, job, self._threads)
 
 
