@@ -21,7 +21,7 @@ from corpora import conversation, lines, write_manifest
 
 from mosscap_assets.cli.pipeline import run
 from mosscap_resources.compute import GPU_BATCH_SECONDS
-from mosscap_resources.feeding import Models, Request
+from mosscap_resources.feeding import Models, Request, gpu_feeders
 from mosscap_resources.workers.pool import Workers
 
 GPU_SPEEDS = (100, 500)
@@ -64,12 +64,12 @@ def worker_seconds(manifest: Path, stand_in: StandIn, cores: list[int]) -> float
     with (
         tempfile.TemporaryDirectory() as project,
         patch.object(
-            Models, "here", lambda _: Models(stand_in.answer, GPU_BATCH_SECONDS, max(len(cores), 2) + 1)
+            Models, "here", lambda _: Models(stand_in.answer, GPU_BATCH_SECONDS, gpu_feeders(len(cores)))
         ),
         patch.object(Workers, "run", timed),
         redirect_stdout(None),
     ):
-        run([manifest], Path(project), overrides=["inputs.copies=ignore", "workers.shard_minutes=4"])
+        run([manifest], Path(project), overrides=["inputs.copies=ignore", "workers.shard_minutes=2"])
     return sum(spent)
 
 

@@ -46,8 +46,13 @@ class Models:
 
     @classmethod
     def here(cls, compute: ComputeSettings) -> "Models":
-        feeders = FEEDING_THREADS if resolve_device(compute) == "cpu" else thread_count(compute) + 1
+        feeders = FEEDING_THREADS if resolve_device(compute) == "cpu" else gpu_feeders(thread_count(compute))
         return cls(Request.answer, batch_seconds(compute), feeders)
+
+
+def gpu_feeders(cores: int) -> int:
+    """More than the cores, as some are always waiting for an answer."""
+    return cores * 3 // 2 + 2
 
 
 class Stopped(BaseException):

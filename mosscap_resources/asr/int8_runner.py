@@ -71,7 +71,8 @@ class Session:
 
     def size(self) -> int:
         """Of its large arrays, in bytes. 0 until it has been converted."""
-        return sum(path.stat().st_size for path in self._path.parent.glob(self._path.stem + _ARRAYS))
+        arrays = self._path.with_suffix(_ARRAYS)
+        return arrays.stat().st_size if arrays.exists() else 0
 
     def _open(self) -> InferenceSession:
         if self._path.exists():
@@ -121,14 +122,19 @@ def load_together(sessions: Sequence[Session], threads: int) -> None:
 
     Past MOST_LOADED_BYTES, the graphs that were needed longest ago make room. They load again in a moment.
     """
-    for session in sessions:
+    _make_room(sessions)
+    with ThreadPoolExecutor(min(threads, MOST_CONVERSIONS)) as pool:
+        list(pool.map(Session.load, (each for each in sessions if not each.is_loaded)))
+    _make_room(sessions)  # for those that were only now converted
+
+
+def _make_room(needed: Sequence[Session]) -> None:
+    for session in needed:
         _RECENT[session] = _RECENT.pop(session, 0) or session.size()
-    for session in list(_RECENT)[: -len(sessions)]:
+    for session in list(_RECENT)[: -len(needed)]:
         if sum(_RECENT.values()) > MOST_LOADED_BYTES:
             del _RECENT[session]
             session.unload()
-    with ThreadPoolExecutor(min(threads, MOST_CONVERSIONS)) as pool:
-        list(pool.map(Session.load, (each for each in sessions if not each.is_loaded)))
 
 
 def cache_folder() -> Path:

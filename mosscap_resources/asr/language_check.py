@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from mosscap_resources.asr.language_id import SURE, Heard, likeliest
-from mosscap_resources.asr.reading import Reading, mistaken_for
+from mosscap_resources.asr.language_id import Heard, likeliest
+from mosscap_resources.asr.reading import SURE, Reading, mistaken_for
 
 _TRUSTED, _EXPORTABLE = 0.8, 0.3
 _PLAUSIBLE_SHARE = 0.25

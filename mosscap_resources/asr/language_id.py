@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mosscap_resources.asr.parakeet import backend as parakeet
-from mosscap_resources.asr.reading import Chances, Reading, mistaken_for, read_text
+from mosscap_resources.asr.reading import SURE, Chances, Reading, mistaken_for, read_text
 from mosscap_resources.asr.registry import AsrSettings, transcribe
 from mosscap_resources.asr.whisper.backend import load_engine
 from mosscap_resources.asr.whisper.model import DETECTORS, Step, Vocabulary, fetch
@@ -24,7 +24,7 @@ from mosscap_resources.feeding import ask
 from mosscap_resources.records import MODEL_SAMPLE_RATE, AudioInfo, AudioRef, Wave
 from mosscap_resources.section import ComputeSettings
 
-SURE, SURE_OF_OTHERS = 0.9, 0.99
+SURE_OF_OTHERS = 0.99
 RARELY_WRONG = frozenset({"de", "en", "fr"})
 """The small Whisper can be sure of Chinese for an accent, Finnish for Estonian or Spanish for Romanian."""
 ACCENT_SHARE = 0.05

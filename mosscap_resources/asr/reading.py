@@ -11,7 +11,8 @@ if TYPE_CHECKING:
 Chances = dict[str, float]
 
 _GIBBERISH_CONFIDENCE, _FLUENT_CONFIDENCE = 0.6, 0.9
-_CLEAR_CHANCE = 0.9
+SURE = 0.9
+"""The chance from which a language is taken as settled."""
 
 MISTAKEN_FOR = {
     "af": "nl", "as": "bn", "az": "tr", "ba": "kk tr", "be": "ru uk", "bs": "hr sr", "ca": "es",
@@ -35,7 +36,7 @@ class Reading(NamedTuple):
 
     @property
     def is_clear(self) -> bool:
-        return self.trust == 1 and self.chances[self.language] >= _CLEAR_CHANCE
+        return self.trust == 1 and self.chances[self.language] >= SURE
 
     def support(self, language: str) -> float:
         """A relative that the ASR lacks would have been written the same."""

@@ -4,6 +4,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from mosscap_resources.levels import quantile
+
 HOP_S = 0.016
 OVERLAP = 3
 """Squared Hann windows this dense add up to a constant, so no power depends on where the frames fall."""
@@ -114,7 +116,10 @@ def _cliff(levels: NDArray[np.float64]) -> int:
     """The first step at which the level drops for good. Clipping or a whistle can leave a little above it."""
     for step in range(_LOWEST_CUT_HZ // _STEP_HZ, int(len(levels) / 1.25)):
         past = int(step * 1.2)
-        below, above = np.median(levels[int(step * 0.8) : step]), np.quantile(levels[past : 2 * step], 0.9)
+        before, after = levels[int(step * 0.8) : step], levels[past : 2 * step]
+        if before.max() - quantile(after, 0.9) <= _CLIFF_DB:  # a tenth of the exact test's time
+            continue
+        below, above = np.median(before), np.quantile(after, 0.9)
         if below - above > _CLIFF_DB:
             return step + int(np.sum(levels[step:past] > (below + above) / 2))
     return len(levels)

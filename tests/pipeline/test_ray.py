@@ -10,8 +10,12 @@ import pytest
 
 from mosscap_assets.stages.alignments import Transcribe
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.feeding import ask
 from mosscap_resources.workers.local_ray import LOOPBACK_ONLY, without_cloud_probe
 from tests.pipeline.workbench import REPOSITORY, Workbench, write_speech
+
+A_SHARD_EACH = "--set=workers.shard_minutes=0.1"
+NODE = {"object_store_memory": 100_000_000, "node_ip_address": "127.0.0.1"}
 
 
 @pytest.fixture(scope="module")
@@ -24,14 +28,13 @@ def ray_cluster():
 
         from mosscap_resources.workers.cluster import cluster
 
-        node = {"object_store_memory": 100_000_000, "node_ip_address": "127.0.0.1"}
         with without_cloud_probe():
             nodes = Cluster(
-                initialize_head=True, head_node_args={"num_cpus": 0, "include_dashboard": False, **node}
+                initialize_head=True, head_node_args={"num_cpus": 0, "include_dashboard": False, **NODE}
             )
         try:
             for _ in range(2):
-                nodes.add_node(num_cpus=1, **node)
+                nodes.add_node(num_cpus=1, **NODE)
             yield nodes
         finally:
             cluster.cache_clear()
@@ -64,9 +67,7 @@ def test_a_cluster_that_loses_workers_gives_the_local_result(real, ray_cluster, 
     write_speech(bench.audio / "en" / "poison.wav")
     monkeypatch.setattr("mosscap_assets.stages.alignments.Transcribe", Unlucky)
 
-    output = bench.mosscap(
-        "run", bench.audio, f"--set=workers.ray={ray_cluster.address}", "--set=workers.shard_minutes=0.1"
-    )
+    output = bench.mosscap("run", bench.audio, f"--set=workers.ray={ray_cluster.address}", A_SHARD_EACH)
 
     assert (bench.project / "killed-once").exists()
     assert (bench.project / "attempts").read_text() == "xxx"
@@ -81,6 +82,54 @@ def test_a_cluster_that_loses_workers_gives_the_local_result(real, ray_cluster, 
     bench.run()
     assert bench.column("SELECT count(*) FROM rejections WHERE reason = 'crashed_worker'") == [0]
     assert len(bench.rows()) == len(real.rows()) + 1
+
+
+def note_place(items, folder, job):
+    import ray
+
+    with (folder / job).open("a") as file:
+        print(ray.get_runtime_context().get_node_id(), file=file)
+    if "poison" in items:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return items
+
+
+@dataclass(frozen=True)
+class Watched(Transcribe):
+    """Notes where it runs and where its models do. `poison.wav` kills the latter."""
+
+    def __call__(self, batch, advance):
+        folder = batch.store.folder.parent
+        note_place([], folder, "feeders")
+        ask(note_place, [Path(source).stem for source in batch.recordings["source"]], folder, "models")
+        return super().__call__(batch, advance)
+
+
+@pytest.mark.models
+def test_nodes_without_a_gpu_feed_the_one_that_has_it(real, ray_cluster, tmp_path, monkeypatch):
+    import ray
+
+    from mosscap_resources.workers.cluster import cluster
+
+    if ray.is_initialized():
+        cluster.cache_clear()
+        ray.shutdown()
+    # Ray takes the GPU on trust, and its actor then finds that it has only a CPU.
+    gpu_node = ray_cluster.add_node(num_cpus=0, num_gpus=1, **NODE)
+    bench = Workbench(tmp_path, real_models=True)
+    shutil.copytree(real.audio, bench.audio)
+    write_speech(bench.audio / "en" / "poison.wav")
+    monkeypatch.setattr("mosscap_assets.stages.alignments.Transcribe", Watched)
+
+    bench.mosscap("run", bench.audio, f"--set=workers.ray={ray_cluster.address}", A_SHARD_EACH)
+
+    crashed = bench.column("SELECT source FROM rejections WHERE reason = 'crashed_worker'")
+    assert [Path(source).stem for source in crashed] == ["poison"]
+    feeders, models = (set((bench.project / job).read_text().split()) for job in ("feeders", "models"))
+    assert models == {gpu_node.node_id} and feeders and not feeders & models
+    (bench.audio / "en" / "poison.wav").unlink()
+    bench.run()
+    assert bench.exported_bytes() == real.exported_bytes()
 
 
 def test_a_missing_extra_is_reported_before_any_work(bench, ran, monkeypatch):

@@ -81,7 +81,7 @@ class Studio:
     def align_all(self, recordings, **settings):
         models = AsrSettings(), SpeakerSettings(), ComputeSettings(batch_seconds=120)
         alignment = AlignmentSettings(**{"check_language": False} | settings)
-        results = align_module.align(recordings, alignment, *models, self.progress.append)
+        results = align_module.align(recordings, alignment, *models, self.progress.append, self.folder)
         return [result for _, result in results]
 
     def align(self, recording, **settings):

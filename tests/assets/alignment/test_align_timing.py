@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from mosscap_resources.audio import tape
+from mosscap_resources.audio.reader import Reader
 from mosscap_resources.errors import BadRecording, MosscapError
 from mosscap_resources.records import Word
 
@@ -111,6 +112,15 @@ def test_recordings_share_a_batch_without_changing_each_other(studio):
     assert sum(studio.progress) == pytest.approx(sum(recording.info.duration_s for recording in recordings))
     assert [len(rows) for rows in together[::2]] == [2, 1]
     assert together[::2] == [studio.align(recording) for recording in recordings[::2]]
+
+
+def test_a_long_recording_is_decoded_once_and_leaves_no_file(studio, monkeypatch):
+    monkeypatch.setattr(tape, "HELD_IN_MEMORY_S", 1)
+    recording, decodes, blocks = studio.record("It was late.", 3.0, "Nobody came."), [], Reader.blocks
+    monkeypatch.setattr(Reader, "blocks", lambda reader: decodes.append(1) or blocks(reader))
+    rows = studio.align(recording, recheck="all")
+    assert [row.recheck_wer for row in rows] == [0, 0]
+    assert len(decodes) == 1 and len(list(studio.folder.iterdir())) == 1
 
 
 def test_one_recordings_failure_spares_the_rest(studio):

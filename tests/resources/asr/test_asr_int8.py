@@ -3,8 +3,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from mosscap_resources.asr import int8_runner
 from mosscap_resources.asr.int8_builder import Graph, quantize_weight
-from mosscap_resources.asr.int8_runner import Session, run_jobs
+from mosscap_resources.asr.int8_runner import Session, load_together, run_jobs
 from mosscap_resources.onnx_sessions import open_session
 
 
@@ -58,6 +59,18 @@ def test_a_damaged_cache_file_is_made_again(tmp_path, suffix, damage):
     [result] = Session(path, lambda: graph)(x=np.ones((1, 512), np.float32))
     np.testing.assert_allclose(result, 1, rtol=1e-5)
     assert path.with_suffix(suffix).read_bytes() == whole
+
+
+def test_the_graphs_needed_longest_ago_make_room(tmp_path, monkeypatch):
+    graph = linear_graph(np.eye(512, dtype=np.float32))
+    sessions = first, second, third = [Session(tmp_path / f"{n}.onnx", lambda: graph) for n in range(3)]
+    monkeypatch.setattr(int8_runner, "MOST_LOADED_BYTES", 2.5 * 512 * 512)
+    monkeypatch.setattr(int8_runner, "_RECENT", {})
+    for session in first, second, first, third:
+        load_together([session], 1)
+    assert [session.is_loaded for session in sessions] == [True, False, True]
+    load_together(sessions, 1)
+    assert all(session.is_loaded for session in sessions)
 
 
 @pytest.mark.parametrize("threads", [1, 3])

@@ -50,6 +50,15 @@ def test_results_depend_on_neither_batch_nor_threads(waves):
     assert encoder.tokens(waves)[0] == encoder.tokens(waves[:1])[0]
 
 
+def test_short_waves_in_a_pack_do_not_hear_each_other(waves):
+    encoder, short = (
+        FastParakeet(fetch(), threads=1),
+        [waves[0][:size] for size in (100, 30_000, 3000, 20_011)],
+    )
+    for wave, packed in zip(short, encoder.layer_states(short, LAYERS), strict=True):
+        np.testing.assert_array_equal(packed, encoder.layer_states([wave], LAYERS)[0])
+
+
 def test_int8_states_agree_with_transformers(waves, stock):
     for fast, exact in zip(
         *(each.layer_states(waves, LAYERS) for each in (load_encoder(FAST), stock)), strict=True

@@ -13,6 +13,7 @@ from mosscap_resources.asr.registry import (
     BACKENDS,
     AsrSettings,
     asr_identity,
+    detector_identity,
     load_recognizer,
     prepare_asr,
     route,
@@ -78,14 +79,18 @@ def test_a_new_back_end_is_one_module_and_one_line(monkeypatch):
     ("backend", "language", "identity"),
     [
         ("parakeet", "en", "a3aa5b7e988072b38020"),
-        ("parakeet", "ja", "e27d32e22a72097a6c71"),
-        ("whisper", "en", "e27d32e22a72097a6c71"),
+        ("parakeet", "ja", "de63e5b53d1c456ddc76"),
+        ("whisper", "en", "de63e5b53d1c456ddc76"),
         ("nemo", "en", "5ab05c81f4f29ef2cb34"),
         ("vibevoice", "ja", "c1a2aaa1dcd5787b6de5"),
     ],
 )
 def test_existing_projects_are_not_transcribed_again(backend, language, identity):
     assert asr_identity(AsrSettings(backend=backend), ComputeSettings(), language) == identity
+
+
+def test_nor_are_their_languages_detected_again():
+    assert detector_identity() == "a6ba11ee2b05f5ce5a73"
 
 
 def test_importing_the_registry_loads_no_model_library():

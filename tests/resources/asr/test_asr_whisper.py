@@ -3,9 +3,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from mosscap_resources.asr.whisper.backend import WhisperRecognizer, load_engine
+from mosscap_resources.asr.int8_runner import graph_sessions
+from mosscap_resources.asr.whisper import graphs
+from mosscap_resources.asr.whisper.backend import DEFAULT_MODEL, WhisperRecognizer, load_engine
 from mosscap_resources.asr.whisper.decoding import Transcript, first_frames, greedy_search, is_looping
+from mosscap_resources.asr.whisper.fast import GRAPH_VERSION
 from mosscap_resources.asr.whisper.model import Vocabulary, fetch
+from mosscap_resources.asr.whisper.padding import thinned
 from mosscap_resources.audio.decode import load_audio
 from mosscap_resources.section import ComputeSettings
 
@@ -87,3 +91,36 @@ def test_int8_agrees_with_transformers(shared_data):
     assert fast.tokens == exact.tokens and len(exact.tokens) > 3
     np.testing.assert_allclose(fast.probabilities, exact.probabilities, atol=0.1)
     np.testing.assert_allclose(first_frames(fast.attention, 95), first_frames(exact.attention, 95), atol=3)
+
+
+def test_thinning_leaves_the_sound_and_the_scratch_frames_as_they_are():
+    states = np.random.default_rng(0).normal(size=(1500, 4)).astype(np.float32)
+    fewer, counts = thinned(states, 200, (565, 1455))
+    restored = fewer.repeat(counts, axis=0)
+    assert len(fewer) < 500
+    np.testing.assert_allclose(restored.sum(axis=0), states.sum(axis=0), atol=1e-3)
+    for kept in np.s_[:250], np.s_[560:571], np.s_[1450:1461]:
+        np.testing.assert_array_equal(restored[kept], states[kept])
+    np.testing.assert_array_equal(thinned(states, 1500, (565,))[0], states)
+
+
+@pytest.mark.models
+def test_a_counted_state_weighs_as_much_as_its_copies():
+    session = graph_sessions(graphs.__name__, fetch(MODEL), GRAPH_VERSION)
+    states, counts = np.random.default_rng(0).normal(size=(4, 512)).astype(np.float32), [1, 9, 1, 3]
+    [copied] = session("encoder_layer", 2)(states=states.repeat(counts, axis=0))
+    counted, uncounted = (
+        session("thinned_layer", 2)(states=states, counts=np.float32(each))[0].repeat(counts, axis=0)
+        for each in (counts, [1] * 4)
+    )
+    assert np.abs(counted - copied).mean() < np.abs(uncounted - copied).mean() / 10
+
+
+@pytest.mark.models
+def test_the_default_model_writes_the_same_with_its_padding_thinned(shared_data):
+    wave = load_audio(shared_data / "speech/commonvoice/common_voice_ja_24511055.mp3")
+    recognizer = WhisperRecognizer(DEFAULT_MODEL, FAST)
+    [words] = recognizer.transcribe([wave], "ja")
+    [whole] = recognizer.transcribe([np.pad(wave, (0, 30 * 16_000 - len(wave)))], "ja")
+    assert [word.text for word in words] == [word.text for word in whole] and len(words) > 5
+    np.testing.assert_allclose(*([word.start_s for word in each] for each in (words, whole)), atol=0.1)

@@ -76,7 +76,8 @@ def test_int8_stays_close_and_is_the_same_to_the_bit_in_any_batch(release, expec
 
 
 @pytest.mark.parametrize("wave", WAVES[1:4], ids=["shortest", "odd", "faint"])
-def test_the_int8_front_end_is_exact(release, wave):
+def test_the_int8_front_end_is_exact(release, wave, monkeypatch):
+    monkeypatch.setattr(model, "load_together", lambda *_: None)
     encoder = model.FastEncoder(open_release(str(release), "base"), 1)
     encoder._layers = [lambda states: [states]]
     reference = Reference.read(release)

@@ -1,5 +1,6 @@
 import json
 import os
+from contextvars import copy_context
 
 import numpy as np
 import pyarrow as pa
@@ -7,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from mosscap_resources.audio import parquet
+from mosscap_resources.audio.storage import keep_own_archives
 from mosscap_resources.errors import MosscapError
 from tests.resources.audio.media import decoded
 from tests.resources.sources.test_shards import flac, noise
@@ -52,6 +54,30 @@ def test_a_pass_reads_a_row_group_once_and_holds_little_of_it(corpus, run, monke
     monkeypatch.setattr(parquet, "group_rows", watched)
     assert all(len(decoded(entry.audio)) == 16_000 for entry in entries[::9])
     assert len(held) <= 400 and max(held) < path.stat().st_size / 4
+
+
+def test_shards_under_way_together_each_go_on_from_their_own_row(corpus, run, monkeypatch):
+    monkeypatch.setattr(parquet, "_KEPT_BYTES", 0)
+    write(corpus / "a.parquet", 60)
+    entries, passes, group_rows = run(corpus).entries, [], parquet.group_rows
+    monkeypatch.setattr(parquet, "group_rows", lambda *given: passes.append(1) or group_rows(*given))
+    for row in (first + step for step in range(20) for first in (0, 20, 40)):
+        np.testing.assert_array_equal(decoded(entries[row].audio) * 32768, noise(row))
+    assert len(passes) <= 4
+
+
+def test_shards_in_other_files_do_not_make_one_start_over(corpus, run, monkeypatch):
+    for name in "abc":
+        write(corpus / f"{name}.parquet", 5, audio=lambda at, name=name: flac(at + ord(name)))
+    entries, passes, group_rows = run(corpus).entries, [], parquet.group_rows
+    monkeypatch.setattr(parquet, "group_rows", lambda *given: passes.append(1) or group_rows(*given))
+    shards = [copy_context() for _ in range(3)]
+    for shard in shards:
+        shard.run(keep_own_archives)
+    for row in range(5):
+        for number, shard in enumerate(shards):
+            shard.copy().run(decoded, entries[5 * number + row].audio)
+    assert len(passes) <= 3
 
 
 def test_paths_without_bytes_make_a_manifest(corpus, put, run):
