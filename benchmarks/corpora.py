@@ -33,7 +33,7 @@ def mixed(data: Path, folder: Path, seconds: float = 610) -> list[Take]:
     return _copied((clip for clip in clips if clip["language"] in ("en", "de", "fr")), folder, seconds)
 
 
-def conversation(data: Path, folder: Path, seconds: float = 1800) -> list[Take]:
+def conversation(data: Path, folder: Path, seconds: float = 1200) -> list[Take]:
     """One MP3: real meetings, then readers taking turns."""
     clips = _of_sets(data / "speech", "ami") + _of_sets(data / "voices", "ami")
     readers = _of_sets(data / "voices", "librispeech")
@@ -41,12 +41,12 @@ def conversation(data: Path, folder: Path, seconds: float = 1800) -> list[Take]:
     return [_joined(cycle([*clips, *turns]), folder / "conversation.mp3", seconds)]
 
 
-def narration(data: Path, folder: Path, seconds: float = 1800) -> list[Take]:
+def narration(data: Path, folder: Path, seconds: float = 1200) -> list[Take]:
     """One MP3 of one reader. Her two minutes are repeated."""
     return [_joined(cycle(_of_sets(data / "speech", "ljspeech")), folder / "narration.mp3", seconds)]
 
 
-def lines(data: Path, folder: Path, seconds: float = 5700) -> list[Take]:
+def lines(data: Path, folder: Path, seconds: float = 5600) -> list[Take]:
     """Over 2,000 files of a few words each."""
     return _copied(
         _of_sets(data / "emotion", "cremad") + _of_sets(data / "voices", "speechocean"), folder, seconds
