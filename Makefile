@@ -23,7 +23,7 @@ lint: .venv/.dev
 	$(BIN)/mypy
 
 bench: .venv/.dev
-	$(BIN)/python benchmarks/speed.py "$$DATA"
+	$(BIN)/python benchmarks/speed.py "$$DATA" $(SHAPES)
 
 quality: .venv/.dev
 	$(BIN)/python benchmarks/quality.py "$$DATA"

@@ -47,7 +47,7 @@ def narration(data: Path, folder: Path, seconds: float = 1200) -> list[Take]:
 
 
 def lines(data: Path, folder: Path, seconds: float = 5600) -> list[Take]:
-    """Over 2,000 files of a few words each."""
+    """About 2,000 files of a few words each."""
     return _copied(
         _of_sets(data / "emotion", "cremad") + _of_sets(data / "voices", "speechocean"), folder, seconds
     )

@@ -25,5 +25,5 @@ class WorkerSettings(Section):
         description="CPU cores for each Ray worker, at most a node's. Workers that feed GPUs take one.",
     )
     shard_minutes: float = Field(
-        0, ge=0, description="Audio per stored part, and so the most a crash loses. 0 picks 2 to 60 minutes."
+        0, ge=0, description="Audio per stored part; a crash loses those under way. 0 picks 2 to 60 minutes."
     )

@@ -14,7 +14,7 @@ from mosscap_resources.errors import MosscapError
 from mosscap_resources.feeding import Models, feed
 from mosscap_resources.section import ComputeSettings
 from mosscap_resources.workers.base import Advance, Work, WorkerSettings
-from mosscap_resources.workers.gpus import DEATHS, GpuLost, Gpus, models_behind
+from mosscap_resources.workers.gpus import DEATHS, GpuLost, models_behind, start_gpus
 from mosscap_resources.workers.local_ray import LOCAL, restore_home, without_cloud_probe
 
 ATTEMPTS_ALONE = 2
@@ -95,7 +95,7 @@ class Cluster:
         cores = [int(node["CPU"]) for node in nodes if node.get("CPU")]
         gpus = int(sum(node.get("GPU", 0) for node in nodes)) if self._compute.device != "cpu" else 0
         if gpus:
-            self._gpus = self._gpus or ray.remote(num_cpus=0)(Gpus).remote()
+            self._gpus = self._gpus or start_gpus()
             self._gpus.provide.remote(gpus)
         # Feeding is partly Python, which only processes spread over cores. Each GPU needs a core as well.
         cpus = 1 if gpus else min([self._cpus_each, *cores])

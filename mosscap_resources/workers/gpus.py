@@ -71,6 +71,11 @@ class Gpus:
         return asyncio.create_task(start())
 
 
+def start_gpus() -> Any:
+    # Every worker can be waiting in it at once.
+    return ray.remote(num_cpus=0, max_restarts=-1, max_concurrency=100_000)(Gpus).remote()
+
+
 def models_behind(gpus: Any, compute: ComputeSettings) -> Models:
     def answer(request: Request) -> list[Any]:
         try:

@@ -48,10 +48,8 @@ class FastParakeet:
 
     def _encode(self, waves: Sequence[Wave], layers: Sequence[int]) -> Job[list[States]]:
         fronts = list(map(self._front, waves))
-        [states], lengths = (
-            self._entry(frames=np.concatenate(fronts)),
-            np.array(list(map(len, fronts)), np.int64),
-        )
+        lengths = np.array(list(map(len, fronts)), np.int64)
+        [states] = self._entry(frames=np.concatenate(fronts))
         del fronts
         gap = self._config["encoder_config"]["conv_kernel_size"] // 2
         places = np.arange(len(states), dtype=np.int64) + gap * np.arange(len(waves)).repeat(lengths)
