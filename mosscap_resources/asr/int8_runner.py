@@ -23,6 +23,7 @@ from platformdirs import user_cache_path
 from mosscap_resources.asr.checkpoint import WEIGHTS, read_json
 from mosscap_resources.feeding import in_batches
 from mosscap_resources.files import replacing
+from mosscap_resources.heap import give_back_freed_memory
 from mosscap_resources.keys import digest
 from mosscap_resources.onnx_sessions import open_session
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
@@ -32,8 +33,8 @@ Job = Generator[None, None, Result]
 """Work on one wave that yields between steps, to let other waves have their turn."""
 
 MAPPED_BYTES = 1 << 16
-MOST_LOADED_BYTES = 1_100_000_000
-"""Parakeet with both language detectors, or the default Whisper with one and Parakeet's first layers."""
+MOST_LOADED_BYTES = 800_000_000
+"""Parakeet with the smaller language detector, or the default Whisper."""
 PACK_S = 16.0
 MOST_CONVERSIONS = 4
 JOBS_PER_THREAD = 4
@@ -135,6 +136,7 @@ def _make_room(needed: Sequence[Session]) -> None:
         if sum(_RECENT.values()) > MOST_LOADED_BYTES:
             del _RECENT[session]
             session.unload()
+            give_back_freed_memory()
 
 
 def cache_folder() -> Path:
