@@ -3,6 +3,8 @@ PYTHON ?= python3
 PROJECT ?= $(if $(AUDIO),project,sample-project)
 DATA ?= ../shared/data
 BIN = .venv/bin
+# On all cores, which pip does not do. Some packages ship files that are not meant to compile.
+COMPILE = $(BIN)/python -m compileall -qq -j0 .venv/lib >/dev/null 2>&1 || true
 # Passed through the environment, so that spaces and quotes in a path stay part of it.
 export AUDIO PROJECT DATA
 
@@ -31,9 +33,11 @@ quality: .venv/.dev
 .venv/.run: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "mosscap needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -c constraints.txt -e .
+	$(BIN)/pip install --quiet --no-compile -c constraints.txt -e .
+	@$(COMPILE)
 	@touch $@
 
 .venv/.dev: .venv/.run
-	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev]"
+	$(BIN)/pip install --quiet --no-compile -c constraints.txt -e ".[dev]"
+	@$(COMPILE)
 	@touch $@
