@@ -84,11 +84,13 @@ def torch_dtype(compute: ComputeSettings, *, float16_is_safe: bool = False) -> "
 
 def batch_seconds(compute: ComputeSettings) -> float:
     """How much audio to hand a model at once."""
-    if compute.batch_seconds:
-        return compute.batch_seconds
     if resolve_device(compute) == "cpu":
-        return CPU_BATCH_SECONDS_PER_THREAD * thread_count(compute)
-    return GPU_BATCH_SECONDS
+        return compute.batch_seconds or CPU_BATCH_SECONDS_PER_THREAD * thread_count(compute)
+    return gpu_batch_seconds(compute)
+
+
+def gpu_batch_seconds(compute: ComputeSettings) -> float:
+    return compute.batch_seconds or GPU_BATCH_SECONDS
 
 
 def unpadded_on_cpu(compute: ComputeSettings) -> ComputeSettings:

@@ -49,7 +49,7 @@ class LanguageCheck:
         written = written_languages(self.asr, self.label)
         verdicts: dict[int, Verdict] = {}
         for batch in in_batches(
-            checked, lambda index: _cut(rows[index]).duration_s, asked_at_once_s(self.compute)
+            checked, lambda index: rows[index].cut.duration_s, asked_at_once_s(self.compute)
         ):
             found = together(lambda index: self._verdict(rows[index], written, read), batch, self.compute)
             verdicts.update(zip(batch, found, strict=True))
@@ -76,7 +76,7 @@ class LanguageCheck:
                 raise BadRecording(OTHER_LANGUAGE, self._named(verdict.language))
 
     def _verdict(self, row: Sentence, languages: Collection[str], read: Read) -> Verdict:
-        wave = partial(read, _cut(row))
+        wave = partial(read, row.cut)
         confirmed = row.transcript_wer is not None and row.transcript_wer <= _CONFIRMING_WER
         if confirmed and not languages:
             return Verdict(self.label, True)
@@ -97,7 +97,3 @@ class LanguageCheck:
     def _named(self, language: str) -> str:
         spoken, labelled = language_name(language), language_name(self.label)
         return f"spoken in {spoken}, but the recording's language is {labelled}"
-
-
-def _cut(row: Sentence) -> Span:
-    return Span(row.cut_start_s, row.cut_end_s)

@@ -70,6 +70,10 @@ class Sentence:
     voiceprint: tuple[float, ...] | None = None
     """On a detected speaker's first row: their voice over the whole recording."""
 
+    @property
+    def cut(self) -> Span:
+        return Span(self.cut_start_s, self.cut_end_s)
+
 
 def build_sentences(
     sentences: Sequence[Sequence[Token]], profile: Profile, recording: Recording

@@ -173,7 +173,7 @@ class Aligner:
 
     def _recheck(self, rows: list[Sentence], profile: Profile) -> list[Sentence]:
         chosen = [index for index, row in enumerate(rows) if self._wants_recheck(row)]
-        cuts = [Window(rows[index].cut_start_s, rows[index].cut_end_s) for index in chosen]
+        cuts = [Window(*rows[index].cut) for index in chosen]
         heard = self._hear(cuts, profile)
         for index, tokens in zip(chosen, heard, strict=True):
             rate = word_error_rate(rows[index].text, join(tokens), self._recording.language)

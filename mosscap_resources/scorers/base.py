@@ -80,11 +80,9 @@ class LocatesBursts(Protocol):
         """Waves are up to 10 s long. A wave's bursts never depend on the other waves."""
 
 
-@runtime_checkable
-class AsksItsModel(Protocol):
-    """A scorer with much CPU work, which runs beside the models and asks them. Others run where they are."""
-
-    ASKS_ITS_MODEL: bool
+def asks_its_model(scorer: "Scorer") -> bool:
+    """A scorer with much CPU work may run beside the models and ask them. Others run where they are."""
+    return getattr(scorer, "ASKS_ITS_MODEL", False)
 
 
 class Scorer(Protocol[OwnSettings]):

@@ -14,13 +14,13 @@ from mosscap_resources.scorers.base import (
     OTHER,
     SOUNDS,
     SPEECH,
-    AsksItsModel,
     Chances,
     HearsSounds,
     LocatesBursts,
     Scored,
     ScoringModel,
     Sound,
+    asks_its_model,
 )
 from mosscap_resources.scorers.registry import SCORERS
 from mosscap_resources.scorers.sounds import (
@@ -86,7 +86,7 @@ class Listened(NamedTuple):
 def listen_with(
     scorer: str, settings: Section, compute: ComputeSettings, excerpts: Sequence[Excerpt]
 ) -> Listened:
-    if isinstance(SCORERS[scorer], AsksItsModel):
+    if asks_its_model(SCORERS[scorer]):
         return _listen_to_batches([excerpts], scorer, settings, compute)[0]
     return ask(_listen_to_batches, [excerpts], scorer, settings, compute)[0]
 

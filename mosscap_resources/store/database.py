@@ -49,8 +49,7 @@ def connect_briefly(store: Store, views: str) -> duckdb.DuckDBPyConnection:
 @lru_cache(maxsize=1)
 def _shared(store: Store, views: str) -> duckdb.DuckDBPyConnection:
     connection = connect(store, views)
-    # Indexes are replaced under it, and a user's condition must not reach Python's variables.
-    connection.execute("SET enable_external_file_cache = false; SET python_enable_replacements = false")
+    connection.execute("SET enable_external_file_cache = false")  # indexes are replaced under it
     return connection
 
 

@@ -15,52 +15,49 @@ from mosscap_resources.feeding import Models, feed
 from mosscap_resources.section import ComputeSettings
 from mosscap_resources.workers.base import Advance, Work, WorkerSettings
 from mosscap_resources.workers.gpus import DEATHS, GpuLost, models_behind, start_gpus
-from mosscap_resources.workers.local_ray import LOCAL, restore_home, without_cloud_probe
+from mosscap_resources.workers.local_ray import LOCAL, Actor, without_cloud_probe
 
 ATTEMPTS_ALONE = 2
 # So many bad files in a row mean broken workers, and setting the whole corpus aside would hide that.
 MAX_CRASHES_IN_A_ROW = 12
 
 
-class Worker:
-    def __init__(self) -> None:
-        restore_home()
-
-    def ready(self) -> None:
-        """Returns once Ray has found this actor a place."""
-
+class Worker(Actor):
     def run(self, work: Work, shard: pl.DataFrame, compute: ComputeSettings, gpus: Any) -> None:
         models = models_behind(gpus, compute) if gpus else Models.here(compute)
         feed(lambda shard: work(shard, lambda _: None), [shard], models, thread_count(compute))
 
 
 class Cluster:
-    def __init__(self, settings: WorkerSettings, compute: ComputeSettings) -> None:
+    def __init__(self, settings: WorkerSettings) -> None:
         _connect(settings.ray)
         self._cpus_each = settings.cpus_each
-        self._compute = compute
         self._gpus: Any = None
         self._idle: list[Any] = []
         self._calls: dict[Any, tuple[Any, pl.DataFrame | None]] = {}
         self._crashes_in_a_row = 0
 
-    def run(self, work: Work, shards: Sequence[pl.DataFrame], advance: Advance) -> list[pl.DataFrame]:
+    def run(
+        self, work: Work, shards: Sequence[pl.DataFrame], advance: Advance, compute: ComputeSettings
+    ) -> list[pl.DataFrame]:
         """A crashed shard is tried again one recording at a time, to find the one at fault."""
-        crashed = self._attempt(work, shards, advance)
+        crashed = self._attempt(work, shards, advance, compute)
         crashed = [row for shard in crashed for row in shard.iter_slices(1)]
         for _ in range(ATTEMPTS_ALONE):
-            crashed = self._attempt(work, crashed, advance)
+            crashed = self._attempt(work, crashed, advance, compute)
         advance(sum(float(row["work"].sum()) for row in crashed))
         return crashed
 
-    def _attempt(self, work: Work, shards: Sequence[pl.DataFrame], advance: Advance) -> list[pl.DataFrame]:
+    def _attempt(
+        self, work: Work, shards: Sequence[pl.DataFrame], advance: Advance, compute: ComputeSettings
+    ) -> list[pl.DataFrame]:
         # Ray's ActorPool would hand a dead actor the next shard and not say which shard killed it.
         waiting, crashed = list(reversed(shards)), []
         while waiting or any(shard is not None for _, shard in self._calls.values()):
-            self._hire(len(waiting))
+            self._hire(len(waiting), with_gpus=compute.device != "cpu")
             while waiting and self._idle:
                 actor, shard = self._idle.pop(), waiting.pop()
-                self._calls[actor.run.remote(work, shard, self._compute, self._gpus)] = (actor, shard)
+                self._calls[actor.run.remote(work, shard, compute, self._gpus)] = (actor, shard)
             for call in ray.wait(list(self._calls), timeout=5)[0]:
                 actor, finished = self._calls.pop(call)
                 if self._survived(call):
@@ -89,11 +86,11 @@ class Cluster:
             raise MosscapError(f"Ray workers keep dying, whatever they are given: {death}") from death
         return False
 
-    def _hire(self, waiting: int) -> None:
+    def _hire(self, waiting: int, with_gpus: bool) -> None:
         """Start actors up to what the live nodes hold now, so that lost and added nodes both count."""
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         cores = [int(node["CPU"]) for node in nodes if node.get("CPU")]
-        gpus = int(sum(node.get("GPU", 0) for node in nodes)) if self._compute.device != "cpu" else 0
+        gpus = int(sum(node.get("GPU", 0) for node in nodes)) if with_gpus else 0
         if gpus:
             self._gpus = self._gpus or start_gpus()
             self._gpus.provide.remote(gpus)
@@ -108,8 +105,8 @@ class Cluster:
 
 
 @cache
-def cluster(settings: WorkerSettings, compute: ComputeSettings) -> Cluster:
-    return Cluster(settings, compute)
+def cluster(settings: WorkerSettings) -> Cluster:
+    return Cluster(settings)
 
 
 def _connect(address: str) -> None:

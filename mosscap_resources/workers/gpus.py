@@ -7,10 +7,10 @@ from typing import Any
 import ray
 from ray.exceptions import OutOfMemoryError, RayActorError, RayTaskError
 
-from mosscap_resources.compute import GPU_BATCH_SECONDS
+from mosscap_resources.compute import gpu_batch_seconds
 from mosscap_resources.feeding import Models, Request
 from mosscap_resources.section import ComputeSettings
-from mosscap_resources.workers.local_ray import restore_home
+from mosscap_resources.workers.local_ray import Actor
 
 DEATHS = (RayActorError, OutOfMemoryError)
 
@@ -19,13 +19,7 @@ class GpuLost(Exception):
     """The actor died while it had this request."""
 
 
-class Gpu:
-    def __init__(self) -> None:
-        restore_home()
-
-    def ready(self) -> None:
-        """Returns once Ray has found this actor a place."""
-
+class Gpu(Actor):
     def answer(self, request: Request) -> tuple[None, list[Any]]:
         """The first result says that it is done, without fetching the second."""
         return None, request.answer()
@@ -43,32 +37,24 @@ class Gpus:
 
     async def provide(self, count: int) -> None:
         """Start actors until there are `count`. Those that died do not count."""
-        await asyncio.gather(*(self._start() for _ in range(count - self._count)))
+        hired = [ray.remote(num_cpus=0, num_gpus=1)(Gpu).remote() for _ in range(count - self._count)]
+        self._count += len(hired)
+        await asyncio.gather(*(self._free_after(gpu.ready.remote(), gpu) for gpu in hired))
 
     async def answer(self, request: list[Any]) -> list[Any]:
         gpu = await self._free.get()
         done, answer = gpu.answer.options(num_returns=2).remote(*request)
+        await self._free_after(done, gpu)
+        return [answer]
+
+    async def _free_after(self, call: Any, gpu: Any) -> None:
         try:
             with suppress(RayTaskError):  # the answer holds that error too
-                await done
+                await call
         except DEATHS:
             self._count -= 1
         else:
             self._free.put_nowait(gpu)
-        return [answer]
-
-    def _start(self) -> "asyncio.Task[None]":
-        async def start() -> None:
-            gpu = ray.remote(num_cpus=0, num_gpus=1)(Gpu).remote()
-            try:
-                await gpu.ready.remote()
-            except DEATHS:
-                self._count -= 1
-            else:
-                self._free.put_nowait(gpu)
-
-        self._count += 1
-        return asyncio.create_task(start())
 
 
 def start_gpus() -> Any:
@@ -86,4 +72,4 @@ def models_behind(gpus: Any, compute: ComputeSettings) -> Models:
         except DEATHS as error:
             raise GpuLost(str(error)) from error
 
-    return Models(answer, compute.batch_seconds or GPU_BATCH_SECONDS, feeders=1)
+    return Models(answer, gpu_batch_seconds(compute), feeders=1)

@@ -31,10 +31,20 @@ def without_cloud_probe() -> Iterator[None]:
     try:
         yield
     finally:
-        restore_home()
+        _restore_home()
 
 
-def restore_home() -> None:
+class Actor:
+    """What every actor of ours starts with."""
+
+    def __init__(self) -> None:
+        _restore_home()
+
+    def ready(self) -> None:
+        """Returns once Ray has found this actor a place."""
+
+
+def _restore_home() -> None:
     """Workers inherit the scratch home, but the models are cached in the real one."""
     if REAL_HOME in os.environ:
         os.environ["HOME"] = os.environ.pop(REAL_HOME)

@@ -40,7 +40,7 @@ class Workers:
                 os.environ.update(LOOPBACK_ONLY)
             from mosscap_resources.workers.cluster import cluster
 
-            return cluster(self.settings, self.compute).run(work, shards, advance)
+            return cluster(self.settings).run(work, shards, advance, self.compute)
         models = Models.here(self.compute)
         if min(models.feeders, len(shards)) > FEEDING_THREADS:
             feed_from_processes(work, shards, advance, models)

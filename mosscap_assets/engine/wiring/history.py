@@ -1,6 +1,7 @@
 """What Dagster's history holds of each asset, and adding what was made outside the asset's own step."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
 import dagster as dg
@@ -30,17 +31,15 @@ class History:
 
     def __init__(self, instance: dg.DagsterInstance, specs: Specs) -> None:
         self._instance, self._specs = instance, specs
-        self._latest: dict[tuple[str, str | None], dg.EventLogRecord | None] = {}
+        self.latest = cache(self._fetch_latest)
 
-    def latest(self, asset: str, language: str | None = None) -> dg.EventLogRecord | None:
-        """Its last materialisation, of any language if none is given."""
-        if (asset, language) not in self._latest:
-            chosen = dg.AssetRecordsFilter(
-                dg.AssetKey(asset), asset_partitions=[language] if language else None
-            )
-            records = self._instance.fetch_materializations(chosen, limit=1).records
-            self._latest[asset, language] = records[0] if records else None
-        return self._latest[asset, language]
+    def _fetch_latest(
+        self, asset: str, language: str | None = None, before: int | None = None
+    ) -> dg.EventLogRecord | None:
+        """Its last materialisation, of any language if none is given, `before` an event's id if one is."""
+        partitions = [language] if language else None
+        chosen = dg.AssetRecordsFilter(dg.AssetKey(asset), partitions, before_storage_id=before)
+        return next(iter(self._instance.fetch_materializations(chosen, limit=1).records), None)
 
     def provenance(self, asset: str, language: str | None) -> dict[str, str]:
         """The tags of a materialisation made now. Dagster's own date from before the step's work."""
@@ -56,8 +55,7 @@ class History:
             self._instance.report_runless_asset_event(
                 dg.AssetMaterialization(asset, description, report.metadata, language, tags)
             )
-            self._latest.pop((asset, language), None)
-            self._latest.pop((asset, None), None)
+            self.latest.cache_clear()
         for check, rows in report.offenders.items():
             self._instance.report_runless_asset_event(
                 dg.AssetCheckEvaluation(dg.AssetKey(asset), check, not rows, offenders_metadata(rows))
@@ -120,9 +118,7 @@ class History:
         return _data_version(self.latest(asset, language))
 
     def _version_at(self, asset: str, language: str, pointer: str) -> str:
-        before = int(pointer) + 1 if pointer.isdecimal() else None
-        chosen = dg.AssetRecordsFilter(dg.AssetKey(asset), [language], before_storage_id=before)
-        return _data_version(next(iter(self._instance.fetch_materializations(chosen, limit=1).records), None))
+        return _data_version(self.latest(asset, language, int(pointer) + 1 if pointer.isdecimal() else None))
 
 
 def _data_version(record: dg.EventLogRecord | None) -> str:
