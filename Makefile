@@ -4,7 +4,7 @@ PROJECT ?= $(if $(AUDIO),project,sample-project)
 DATA ?= ../shared/data
 BIN = .venv/bin
 # On all cores, which pip does not do. Some packages ship files that are not meant to compile.
-COMPILE = $(BIN)/python -m compileall -qq -j0 .venv/lib >/dev/null 2>&1 || true
+COMPILE = $(BIN)/python -m compileall -qq -j0 .venv/lib mosscap_* >/dev/null 2>&1 || true
 # Passed through the environment, so that spaces and quotes in a path stay part of it.
 export AUDIO PROJECT DATA
 

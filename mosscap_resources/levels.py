@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from mosscap_resources.fourier import powers
+
 HOP = 160
 DIGITAL_SILENCE_DB = -110.0
 _TAPER = np.hanning(2 * HOP + 1)[:-1].astype(np.float32)
@@ -12,7 +14,7 @@ _TAPER = np.hanning(2 * HOP + 1)[:-1].astype(np.float32)
 
 def levels_db(frames: NDArray[np.float32], first_bins: Sequence[int]) -> NDArray[np.floating]:
     """Of frames two hops long: a row for the band from each of these 50 Hz bins up."""
-    spectrum = np.square(np.abs(np.fft.rfft(frames * _TAPER)))
+    spectrum = powers(frames * _TAPER)
     power = np.stack([spectrum[:, first:].sum(axis=1) for first in first_bins]) / (HOP * _TAPER @ _TAPER)
     return 10 * np.log10(power + 1e-12)
 

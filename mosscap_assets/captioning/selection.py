@@ -33,8 +33,8 @@ class Selection:
     def rule_out_unworded(self, lexicon: Lexicon) -> None:
         self.rule_out(Rule.NO_PHRASE, np.array([not lexicon.has(concept) for concept in CONCEPTS]))
 
-    def rule_out_clashes(self, rows: NDArray[np.intp], concepts: NDArray[np.intp] | int) -> None:
-        rules, clash = self.rules[rows], CLASH[concepts]
+    def rule_out_clashes(self, rows: NDArray[np.intp], concept: int) -> None:
+        rules, clash = self.rules[rows], CLASH[concept]
         self.rules[rows] = np.where((rules == np.int8(Rule.OPEN)) & (clash > 0), clash, rules)
 
     def open(self, among: Mask) -> Mask:
@@ -42,20 +42,29 @@ class Selection:
 
     def pick(self, among: Mask, most: NDArray[np.integer] | int) -> Picks:
         """While there is room, take the strongest open concept and rule out what clashes with it."""
-        columns = np.flatnonzero(among)
         room = np.broadcast_to(most, len(self.rules))
         picks = np.full((len(self.rules), int(room.max(initial=0))), NONE, dtype=np.intp)
-        rows = np.arange(len(self.rules))
-        for place in range(picks.shape[1]):
-            is_open = self.rules[rows][:, columns] == np.int8(Rule.OPEN)
-            going_on = is_open.any(axis=1) & (room[rows] > place)
-            rows, is_open = rows[going_on], is_open[going_on]
-            best = columns[np.where(is_open, self.strength[rows][:, columns], -np.inf).argmax(axis=1)]
-            picks[rows, place] = best
-            self.rules[rows, best] = Rule.WRITTEN
-            self.rule_out_clashes(rows, best)
+        # Few cells are open, so they are worked on as a list.
+        rows, columns = np.divmod(np.flatnonzero(self.rules == np.int8(Rule.OPEN)), len(among))
+        for place, picked in enumerate(picks.T):
+            offered = np.flatnonzero(among[columns] & (room[rows] > place))
+            best = offered[_first_greatest(self.strength[rows[offered], columns[offered]], rows[offered])]
+            picked[rows[best]] = columns[best]
+            rules = np.where(picked[rows] == NONE, 0, CLASH[picked[rows], columns])
+            rules[best] = Rule.WRITTEN
+            settled = rules > 0
+            self.rules[rows[settled], columns[settled]] = rules[settled]
+            rows, columns = rows[~settled], columns[~settled]
         self.rule_out(Rule.NO_ROOM, among)
         return picks
+
+
+def _first_greatest(values: Floats, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+    """For each of the sorted `rows`, where its greatest value first stands."""
+    greatest = np.full(rows.max(initial=0) + 1, -np.inf, values.dtype)
+    np.maximum.at(greatest, rows, values)
+    tied = np.flatnonzero(values == greatest[rows])
+    return tied[np.diff(rows[tied], prepend=NONE) > 0]
 
 
 def at(matrix: NDArray[np.generic], picks: Picks, first_column: int = 0) -> NDArray:

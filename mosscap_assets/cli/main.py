@@ -1,5 +1,7 @@
 """The entry point. Commands import what they need when they run, so that `--help` is quick."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -27,6 +29,11 @@ for command in (run, plan, review, explain, ui, sql, check, caption, fit, verify
 def main() -> None:
     # Transcripts come in every script, whatever the locale.
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    # By default the collector would go through all that was imported again and again, and once more at exit.
+    gc.set_threshold(50_000, 20, 100)
+    atexit.register(gc.freeze)
+    # A model's thread needs the interpreter between its steps, and would wait 5 ms for it each time.
+    sys.setswitchinterval(0.0005)
     try:
         app()
     except MosscapError as error:

@@ -10,6 +10,7 @@ from mosscap_assets.engine.lineage import Lineage, P
 from mosscap_assets.engine.shards import Batch, Job, Task, fill, unfinished
 from mosscap_assets.engine.stage import Due, Outcome, Stage
 from mosscap_assets.engine.summary_stage import SummaryStage, look_up
+from mosscap_resources.compute import in_threads, thread_count
 from mosscap_resources.progress import progress_bar
 from mosscap_resources.store.keying import digest_rows, with_keys
 from mosscap_resources.store.migration import Table
@@ -17,6 +18,8 @@ from mosscap_resources.store.store import FAILED, INDEX_SCHEMA
 
 # About 25,000 sentences: enough for vectorised work, and little memory.
 BATCH_SECONDS = 100_000
+BATCHES_AT_ONCE = 2
+"""Half of a batch's work is Python's, so more threads would only take memory."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -149,11 +152,15 @@ class TableStage(RecordingStage[P]):
         found = store.locate(self.name, language, self.wanted(lineage, language))
         missing = found.filter(pl.col("part").is_null())
         done = [found.drop_nulls("part").select(*INDEX_SCHEMA)]
+        threads = min(thread_count(lineage.project.workers.compute), BATCHES_AT_ONCE)
+
+        def make(batch: Batch) -> pl.DataFrame:
+            return store.add(self.name, batch.recordings, self.tables[0].conform(self.work(lineage, batch)))
+
         with progress_bar(f"{self.name} ({language})", missing.height, "recordings") as bar:
-            for batch in self.batches(lineage, missing):
-                rows = self.tables[0].conform(self.work(lineage, batch))
-                done.append(store.add(self.name, batch.recordings, rows))
-                bar.update(batch.recordings.height)
+            for index in in_threads(make, self.batches(lineage, missing), threads):
+                done.append(index)
+                bar.update(index.height)
         store.publish(self.name, language, pl.concat(done), lineage.recipes[self.name])
         store.sweep(self.name)
         return Outcome(missing.height, found.height - missing.height)

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from mosscap_resources.fourier import powers
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 
 HOP = 160
@@ -11,8 +12,7 @@ HOP = 160
 
 def power_spectra(padded: Wave, window: NDArray[np.float32], frames: int) -> NDArray[np.float32]:
     """[frames, bins], one frame every HOP samples."""
-    spectra = np.fft.rfft(sliding_window_view(padded, len(window))[::HOP][:frames] * window)
-    return (spectra.real**2 + spectra.imag**2).astype(np.float32, copy=False)
+    return powers(sliding_window_view(padded, len(window))[::HOP][:frames] * window)
 
 
 def mel_filters(fft_size: int, bands: int) -> NDArray[np.float32]:

@@ -9,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from mosscap_resources.compute import in_threads
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.fourier import powers
 from mosscap_resources.onnx_sessions import open_session
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 from mosscap_resources.voices.spectrum import Floats
@@ -57,7 +58,7 @@ def filter_banks(wave: Wave) -> Floats:
     frames = sliding_window_view(wave * 32768, FRAME)[::HOP]
     frames = frames - frames.mean(axis=1, keepdims=True)
     emphasised = frames - 0.97 * np.concatenate([frames[:, :1], frames[:, :-1]], axis=1)
-    power = np.abs(np.fft.rfft(emphasised * np.hanning(FRAME) ** 0.85, FFT_SIZE)) ** 2
+    power = powers(emphasised * (np.hanning(FRAME) ** 0.85).astype(np.float32), FFT_SIZE)
     banks = np.log(np.maximum(np.einsum("fb,mb->fm", power, _triangles()), np.finfo(np.float32).eps))
     return np.asarray(banks - banks.mean(axis=0), np.float32)
 

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from mosscap_resources.fourier import powers
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 
 FRAME_STEP = 270
@@ -29,11 +30,9 @@ def frame_time(frame: int) -> float:
 def measure_frames(wave: Wave) -> Spectra:
     margin = (FRAME_SPAN - ANALYSIS_SAMPLES) // 2
     frames = sliding_window_view(wave, FRAME_SPAN)[::FRAME_STEP, margin : margin + ANALYSIS_SAMPLES]
-    spectrum = np.fft.rfft((frames - frames.mean(axis=1, keepdims=True)) * TAPER, FFT_SAMPLES)
-    power = spectrum.real**2 + spectrum.imag**2
+    power = powers((frames - frames.mean(axis=1, keepdims=True)) * TAPER, FFT_SAMPLES)
     # Not a matrix product: that would wake the BLAS threads, which then spin beside the models.
-    bands = np.stack([(power[:, bins] * weights).sum(axis=1) for bins, weights in MEL_BANDS], axis=1)
-    level = bands[:, 2:].mean(axis=1) + 1e-12
+    level = np.einsum("fb,b->f", power, BIN_WEIGHTS) + 1e-12
 
     spectra = np.empty(len(frames), SPECTRA)
     spectra["db"] = 10 * np.log10(level)
@@ -41,15 +40,12 @@ def measure_frames(wave: Wave) -> Spectra:
     return spectra
 
 
-def _mel_bands() -> list[tuple[slice, Floats]]:
+def _bin_weights() -> Floats:
+    """They give the mean of the mel bands, less the two that hold hum."""
+    hertz = np.fft.rfftfreq(FFT_SAMPLES, 1 / MODEL_SAMPLE_RATE)
     edges = 1000 * np.expm1(np.linspace(np.log1p(0.05), np.log1p(7.6), BANDS + 2))
-    bands = []
-    for low, centre, high in sliding_window_view(edges, 3):
-        bins = slice(*np.searchsorted(HERTZ, [low, high]))
-        weights = np.interp(HERTZ[bins], [low, centre, high], [0, 1, 0])
-        bands.append((bins, (weights / weights.sum()).astype(np.float32)))
-    return bands
+    bands = np.stack([np.interp(hertz, three, [0, 1, 0]) for three in sliding_window_view(edges[2:], 3)])
+    return np.asarray((bands / bands.sum(axis=1, keepdims=True)).mean(axis=0), np.float32)
 
 
-HERTZ = np.fft.rfftfreq(FFT_SAMPLES, 1 / MODEL_SAMPLE_RATE)
-MEL_BANDS = _mel_bands()
+BIN_WEIGHTS = _bin_weights()

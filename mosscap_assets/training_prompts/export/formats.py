@@ -1,11 +1,13 @@
 """The export's rows as JSONL, and as Parquet for Hugging Face datasets."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 from typing import Any
+
+import polars as pl
 
 from mosscap_resources.files import replacing
 
@@ -19,57 +21,63 @@ LISTINGS = {"train": "metadata.parquet", "validation": "clips/metadata.parquet"}
 """`datasets` finds audio files through a table of this name, which must lie in a folder above them."""
 ROWS_A_FILE = 1000
 ROWS_A_GROUP = 100
-LISTED_AT_ONCE = 10_000
 
-Row = Mapping[str, Any]
+Batches = Iterable[pl.DataFrame]
 
-_encode = json.JSONEncoder(ensure_ascii=False).encode
 _AUDIO_FIELDS = ("audio", "ref_audio")
 _TYPES = dict.fromkeys(FIELDS, "string") | {"tokens": "int64"}
 _TYPES |= dict.fromkeys(("start_s", "end_s", "duration_s"), "float64")
 
 
-def file_names(split: str, language: str, per_language: bool) -> list[str]:
-    return [f"{split}.jsonl", f"{split}.{language}.jsonl"][: 1 + per_language]
+def jsonl_files(clips: pl.DataFrame, per_language: bool) -> dict[str, pl.Expr]:
+    """Each file's name, and what makes its lines of a batch of rows."""
+    files, line = {}, _json_line(map(_member, FIELDS))
+    for split, language in clips.select("split", "language_code").unique().iter_rows():
+        files[f"{split}.jsonl"] = line.filter(split=split)
+        if per_language:
+            files[f"{split}.{language}.jsonl"] = line.filter(split=split, language_code=language)
+        clip = pl.format('"clip": {}', "clip")
+        files[CLIPS_FILE] = _json_line([*map(_member, CLIP_FIELDS), clip]).filter(clip.is_not_null())
+    return files
 
 
-def write_jsonl(
-    staged: ExitStack, folder: Path, names: Iterable[str], rows: Iterable[Row], per_language: bool
-) -> None:
-    """Write the named files under scratch names. They take their places when `staged` closes."""
-    partials = {name: staged.enter_context(replacing(folder / name)) for name in names}
+def _member(field: str) -> pl.Expr:
+    """Null for a null, which leaves it out."""
+    value = pl.struct(v=field).struct.json_encode().str.strip_prefix('{"v":').str.strip_suffix("}")
+    return pl.when(pl.col(field).is_not_null()).then(f'"{field}": ' + value)
+
+
+def _json_line(members: Iterable[pl.Expr]) -> pl.Expr:
+    return "{" + pl.concat_str(members, separator=", ", ignore_nulls=True) + "}\n"
+
+
+def write_jsonl(staged: ExitStack, folder: Path, files: Mapping[str, pl.Expr], batches: Batches) -> None:
+    """Write them under scratch names. They take their places when `staged` closes."""
+    partials = {name: staged.enter_context(replacing(folder / name)) for name in sorted(files)}
+    texts = {name: lines.str.join().cast(pl.Binary) for name, lines in files.items()}
     with ExitStack() as opened:
-        files = {
-            name: opened.enter_context(partial.open("w", encoding="utf-8", newline="\n"))
-            for name, partial in partials.items()
-        }
-        for row in rows:
-            line = _encode({field: row[field] for field in FIELDS if row[field] is not None}) + "\n"
-            for name in file_names(row["split"], row["language_code"], per_language):
-                files[name].write(line)
-            if row["clip"]:
-                head = _encode({field: row[field] for field in CLIP_FIELDS})
-                files[CLIPS_FILE].write(f'{head[:-1]}, "clip": {row["clip"]}}}\n')
+        outs = {name: opened.enter_context(partial.open("wb")) for name, partial in partials.items()}
+        for rows in batches:
+            for text in rows.select(**texts):
+                outs[text.name].write(text.item())
 
 
-def write_listing(staged: ExitStack, folder: Path, name: str, rows: Iterator[Row]) -> None:
+def write_listing(staged: ExitStack, folder: Path, name: str, batches: Batches) -> None:
     """The rows without their audio, which `datasets` reads from the clips."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    schema = pa.schema({field: pa.type_for_alias(kind) for field, kind in _TYPES.items()})
     renamed = {"audio": "file_name", "ref_audio": "ref_audio_file_name"}
-    listed = pa.schema(field.with_name(renamed.get(field.name, field.name)) for field in schema)
-    above = name.removesuffix(Path(name).name)
+    schema = pa.schema({renamed.get(field, field): pa.type_for_alias(kind) for field, kind in _TYPES.items()})
+    from_here = pl.col(_AUDIO_FIELDS).str.strip_prefix(name.removesuffix(Path(name).name))
     with (
         staged.enter_context(replacing(folder / name)).open("wb") as file,
-        pq.ParquetWriter(file, listed) as out,
+        pq.ParquetWriter(file, schema) as out,
     ):
-        while some := [
-            {**row, **{field: row[field] and row[field].removeprefix(above) for field in _AUDIO_FIELDS}}
-            for row in islice(rows, LISTED_AT_ONCE)
-        ]:
-            out.write_table(pa.Table.from_pylist(some, schema).rename_columns(listed.names))
+        for rows in batches:
+            out.write_table(
+                rows.select(FIELDS).with_columns(from_here).rename(renamed).to_arrow().cast(schema)
+            )
 
 
 def shard_names(split: str, rows: int) -> list[str]:
@@ -77,7 +85,7 @@ def shard_names(split: str, rows: int) -> list[str]:
     return [f"parquet/{split}-{number:05d}-of-{count:05d}.parquet" for number in range(count)]
 
 
-def write_shards(staged: ExitStack, folder: Path, names: list[str], rows: Iterator[Row]) -> None:
+def write_shards(staged: ExitStack, folder: Path, names: list[str], batches: Batches) -> None:
     """The rows with their audio inside."""
     import pyarrow as pa
     import pyarrow.parquet as pq
@@ -92,6 +100,7 @@ def write_shards(staged: ExitStack, folder: Path, names: list[str], rows: Iterat
     schema = pa.schema(
         columns | dict.fromkeys(_AUDIO_FIELDS, audio), metadata={"huggingface": json.dumps(info)}
     )
+    rows = (row for batch in batches for row in batch.iter_rows(named=True))
     for name in names:
         shard = [
             {**row, **{field: embedded(row[field]) for field in _AUDIO_FIELDS}}

@@ -132,6 +132,8 @@ def match_people(clips: pl.DataFrame, voiceprints: pl.DataFrame) -> pl.DataFrame
 
 def linked(rows: pl.DataFrame, named_by: str, *others: str) -> pl.Series:
     """For each row, the least `named_by` among all rows that a chain of equal values leads to."""
+    if rows.is_empty():  # as for most corpora's takes, which are then spared the import
+        return rows[named_by]
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 

@@ -11,10 +11,9 @@ from mosscap_assets.training_prompts.export.audio import cut_clips, is_cut
 from mosscap_assets.training_prompts.export.card import CARD, CARD_BESIDE
 from mosscap_assets.training_prompts.export.choices import CHOSEN
 from mosscap_assets.training_prompts.export.formats import (
-    CLIPS_FILE,
+    FIELDS,
     LISTINGS,
-    Row,
-    file_names,
+    jsonl_files,
     shard_names,
     write_jsonl,
     write_listing,
@@ -28,8 +27,9 @@ from mosscap_resources.files import write_text
 ROWS = f"""
 SELECT p.*, c.speaker, source, start_s, end_s, frames / 12.5 AS duration_s, c.language_code, voice, take, clip
 FROM training_prompts p JOIN stored_training_prompts USING (id) JOIN {CHOSEN} c ON c.clip_id = p.clip_id
-WHERE p.split = coalesce(?, p.split) ORDER BY id
+ORDER BY id
 """
+ROWS_AT_ONCE = 10_000
 
 
 def card_note(folder: Path) -> Iterator[str]:
@@ -58,15 +58,13 @@ def write_export(
     """
     ledger = Ledger(folder)
     changed, on_disk = set(ledger.changed()), ledger.present()
-    groups = clips.select("split", "language_code").unique().rows()
     totals = dict(clips.group_by("split").agg(pl.sum("variants")).rows())
-    jsonl = {name for split, code in groups for name in file_names(split, code, settings.per_language)}
-    jsonl |= {CLIPS_FILE} if groups else set()
+    jsonl = jsonl_files(clips, settings.per_language)
     shards = {split: shard_names(split, total) for split, total in totals.items() if settings.parquet}
     listings = {split: LISTINGS[split] for split in totals if not settings.parquet}
     card_name = _card_name(folder, ledger, changed, card)
     wanted = {*clips["audio"], *jsonl, *listings.values(), *(name for own in shards.values() for name in own)}
-    wanted |= {card_name} if groups else set()
+    wanted |= {card_name} if jsonl else set()
     for name in filter(is_clip, changed):
         (folder / name).unlink(missing_ok=True)
         ledger.stamps[name] = ""
@@ -79,12 +77,12 @@ def write_export(
     uncut = clips.filter(~pl.Series(there, dtype=pl.Boolean))
     cut_clips(folder, uncut, recordings, threads)
     with ExitStack() as staged:
-        write_jsonl(staged, folder, sorted(jsonl), _rows(connection), settings.per_language)
+        write_jsonl(staged, folder, jsonl, _rows(connection))
         for split, names in shards.items():
             write_shards(staged, folder, names, _rows(connection, split))
         for split, name in listings.items():
             write_listing(staged, folder, name, _rows(connection, split))
-    if groups:
+    if jsonl:
         write_text(folder / card_name, card)
     ledger.settle(wanted, on_disk)
     return uncut.height
@@ -102,6 +100,8 @@ def _card_name(folder: Path, ledger: Ledger, changed: Set[str], card: str) -> st
     return CARD
 
 
-def _rows(connection: duckdb.DuckDBPyConnection, split: str | None = None) -> Iterator[Row]:
-    for batch in connection.sql(ROWS, params=[split]).to_arrow_reader(10_000):
-        yield from pl.DataFrame(batch).iter_rows(named=True)
+def _rows(connection: duckdb.DuckDBPyConnection, split: str | None = None) -> Iterator[pl.DataFrame]:
+    rows = connection.sql(ROWS)
+    # Not as a parameter, for which DuckDB would spend half a second importing pandas.
+    chosen = rows.select(*FIELDS, "split").filter(f"split = '{split}'") if split else rows
+    return map(pl.DataFrame, chosen.to_arrow_reader(ROWS_AT_ONCE))

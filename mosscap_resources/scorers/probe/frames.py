@@ -6,6 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from mosscap_resources.fourier import powers
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 
 FRAMES_PER_SECOND = 100
@@ -72,8 +73,7 @@ def _power_spectra(wave: Wave) -> NDArray[np.float32]:
     wave = np.pad(wave, (0, max(0, WINDOW + 3 * hop - len(wave))))
     wave = wave - wave.mean()
     windows = sliding_window_view(wave / (wave.std() + np.float32(1e-9)), WINDOW)[::hop]
-    spectra = np.fft.rfft(windows * _HANN, FFT_SIZE)
-    return (spectra.real**2 + spectra.imag**2 + POWER_FLOOR).astype(np.float32, copy=False)
+    return powers(windows * _HANN, FFT_SIZE) + np.float32(POWER_FLOOR)
 
 
 def _autocorrelation(spectra: NDArray[np.float32]) -> NDArray[np.float32]:
