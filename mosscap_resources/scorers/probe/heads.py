@@ -83,7 +83,7 @@ class Heads:
         # A word or two says little about delivery, so its scores stay nearer the average.
         design[:, :-1] *= np.minimum(seconds / _ENOUGH_SECONDS, 1)[:, None]
         # Row by row, because a matrix product rounds differently as the batch grows.
-        outputs = [row @ self.weights for row in design]
+        outputs = [np.einsum("f,fh->h", row, self.weights) for row in design]
         return read_out(self.description.heads, np.reshape(outputs, (-1, self.weights.shape[1])))
 
     def save(self, path: Path) -> None:

@@ -11,9 +11,7 @@ from mosscap_resources.records import Wave
 from mosscap_resources.scorers.probe.frames import FRAMES_PER_SECOND, FREQUENCIES, Frames, analyse
 
 _BAND_EDGES_HZ = (70, 160, 300, 500, 800, 1200, 1800, 2600, 3600, 5000, 7000)
-_BANDS = (np.digitize(FREQUENCIES, _BAND_EDGES_HZ)[:, None] == np.arange(1, len(_BAND_EDGES_HZ))).astype(
-    np.float32
-)
+_BAND_EDGES = FREQUENCIES.searchsorted(_BAND_EDGES_HZ)
 _MIDDLE_PITCH = 12 * np.log2(165 / 100)
 
 Values = NDArray[np.floating]
@@ -22,7 +20,8 @@ Values = NDArray[np.floating]
 def measure(wave: Wave) -> dict[str, float]:
     """Pitch is in semitones above 100 Hz, levels are in decibels and rates are per second."""
     frames = analyse(wave)
-    bands = frames.power @ _BANDS
+    # Not a matrix product: that would wake the BLAS threads, which then spin beside the models.
+    bands = np.add.reduceat(frames.power, _BAND_EDGES, axis=1)[:, :-1]
     measures = _voicing(frames) | _pitch(frames) | _timbre(frames, bands) | _rhythm(frames, bands)
     return {name: float(value) for name, value in measures.items()}
 
