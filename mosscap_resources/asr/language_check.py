@@ -6,8 +6,7 @@ from typing import NamedTuple
 from mosscap_resources.asr.language_id import Heard, likeliest
 from mosscap_resources.asr.reading import SURE, Reading, mistaken_for
 
-_TRUSTED, _EXPORTABLE = 0.8, 0.3
-_PLAUSIBLE_SHARE = 0.25
+_EXPORTABLE = 0.3
 _RULED_OUT = 0.02
 _HEARD_CLEARLY = 0.8
 """Both detectors must reach this on their own. An accent brings one of them there now and then."""
@@ -22,14 +21,14 @@ def check_words(label: str, reading: Reading, heard: Heard) -> Verdict:
     """For an ASR that writes what it hears. Its words settle most sentences, with no detector asked."""
     own, written = reading.support(label), reading.chances[reading.language]
     foreign = written >= SURE and own < _RULED_OUT
-    if reading.trust < _TRUSTED:
+    if not reading.is_trusted:
         verdict = _by_ear(label, heard)
         if foreign and reading.trust >= _EXPORTABLE and not verdict.sure:
             return Verdict(reading.language, True)
         return verdict
     if foreign:
         return Verdict(reading.language, True)
-    if own >= _PLAUSIBLE_SHARE * written:
+    if reading.allows(label):
         return Verdict(label, own >= SURE)
     by_ear = heard(0)
     both = {code: each * (by_ear.get(code, 0) + 1e-3) for code, each in reading.chances.items()}

@@ -25,7 +25,7 @@ from mosscap_resources.records import MODEL_SAMPLE_RATE, AudioInfo, AudioRef, Wa
 from mosscap_resources.section import ComputeSettings
 
 SURE_OF_OTHERS = 0.99
-RARELY_WRONG = frozenset({"de", "en", "fr"})
+RARELY_WRONG, RARELY_WRONG_IN_BRIEF = frozenset({"de", "en", "fr"}), frozenset({"en"})
 """The small Whisper can be sure of Chinese for an accent, Finnish for Estonian or Spanish for Romanian."""
 ACCENT_SHARE = 0.05
 """With English even this likely beside Chinese, it is an accent: real Chinese leaves no such doubt."""
@@ -70,7 +70,8 @@ def detect_language(ref: AudioRef, info: AudioInfo, compute: ComputeSettings) ->
 def decide(heard: Heard, read: Callable[[], Reading], brief: bool) -> str:
     first = heard(0)
     language, chance = likeliest(first)
-    if chance >= (SURE if language in RARELY_WRONG else SURE_OF_OTHERS) and (language in COMMON or not brief):
+    sure = SURE if language in (RARELY_WRONG_IN_BRIEF if brief else RARELY_WRONG) else SURE_OF_OTHERS
+    if chance >= sure and (language in COMMON or not brief):
         return language
     reading = read()
     relatives = sum(each for code, each in first.items() if reading.language in mistaken_for(code))
@@ -83,7 +84,9 @@ def decide(heard: Heard, read: Callable[[], Reading], brief: bool) -> str:
     disputed = likeliest(second)[0] != language
     language, chance = likeliest(odds)
     disputed &= weight * reading.support(language) < 1
-    if chance < GUESS or (disputed and brief and language not in COMMON):
+    # Both Whispers can share a mistake, and the later check of each sentence would only ask them again.
+    gainsaid = reading.is_trusted and not reading.allows(language)
+    if chance < GUESS or (brief and (gainsaid or (disputed and language not in COMMON))):
         raise BadRecording(
             "language_unclear",
             f"its language is unclear (perhaps {language}); give it with --language or in a manifest",

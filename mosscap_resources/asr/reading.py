@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 Chances = dict[str, float]
 
 _GIBBERISH_CONFIDENCE, _FLUENT_CONFIDENCE = 0.6, 0.9
+_TRUSTED, _PLAUSIBLE_SHARE = 0.8, 0.25
 SURE = 0.9
 """The chance from which a language is taken as settled."""
 
@@ -37,6 +38,14 @@ class Reading(NamedTuple):
     @property
     def is_clear(self) -> bool:
         return self.trust == 1 and self.chances[self.language] >= SURE
+
+    @property
+    def is_trusted(self) -> bool:
+        return self.trust >= _TRUSTED
+
+    def allows(self, language: str) -> bool:
+        """Whether the words could well be in it."""
+        return self.support(language) >= _PLAUSIBLE_SHARE * self.chances[self.language]
 
     def support(self, language: str) -> float:
         """A relative that the ASR lacks would have been written the same."""

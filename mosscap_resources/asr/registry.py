@@ -25,7 +25,7 @@ BACKENDS: dict[str, Backend] = {
 }
 FALLBACK = "whisper"
 """Gets the languages that the chosen back end lacks."""
-DETECTOR_VERSION = 2
+DETECTOR_VERSION = 3
 
 
 class AsrSettings(Section):

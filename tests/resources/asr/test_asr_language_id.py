@@ -85,6 +85,8 @@ def decided(first, second, reading=GIBBERISH):
         ({"zh": 0.95, "en": 0.05}, None, Reading({"en": 0.99}, 1), "en"),
         ({"zh": 0.7, "en": 0.3}, {"zh": 0.8, "en": 0.2}, Reading({"en": 0.99}, 0.5), "en"),
         ({"zh": 0.97, "en": 0.03}, {"zh": 0.98, "en": 0.02}, GIBBERISH, "zh"),
+        ({"de": 0.93, "en": 0.07}, {"de": 0.4, "en": 0.6}, Reading({"en": 0.7, "de": 0.01}, 1), "en"),
+        ({"de": 0.995, "en": 0.005}, None, None, "de"),
         ({"fi": 0.98, "et": 0.02}, None, Reading({"et": 0.99}, 1), "et"),
         ({"ca": 0.6, "es": 0.4}, {"ca": 0.8, "es": 0.2}, Reading({"es": 0.99}, 1), "ca"),
     ],
@@ -104,3 +106,11 @@ def test_the_words_and_the_larger_model_are_asked_only_in_doubt(first, second, r
 def test_a_guess_or_a_disputed_rarer_language_on_a_few_words_is_not_stated(first, second):
     with pytest.raises(BadRecording, match="--language"):
         decided(first, second)
+
+
+def test_a_few_fluent_words_are_not_given_a_language_that_they_are_not_in():
+    ears = {"pt": 0.91, "en": 0.09}, {"pt": 0.98, "en": 0.02}
+    with pytest.raises(BadRecording, match="--language"):
+        decided(*ears, Reading({"en": 0.87, "pt": 0.01}, 1))
+    assert decided(*ears, Reading({"en": 0.87, "pt": 0.01}, 0.3)) == "pt"
+    assert decided(*ears, Reading({"es": 0.6, "pt": 0.3}, 1)) == "pt"
