@@ -29,6 +29,8 @@ SURE_ODDS, RESTLESS_ODDS = -9.0, 24.0
 PARTED_ODDS, PARTED_PER_LOG_PIECES, WELL_HEARD_PIECES = 4.0, 34.0, 5.0
 SHARED = 0.45
 """How much of a recording's mean voiceprint a closer look leaves out."""
+SAME_TAKE = 0.5
+"""Within this mean squared distance, two pieces are one sound played twice. Two takes lie about 2 apart."""
 
 
 @dataclass(frozen=True)
@@ -42,10 +44,16 @@ class Evidence:
     pauses_s: Doubles
     agreements: Doubles
     """With `pauses_s`, of the gap before the piece: the segmentation network's log odds on one voice."""
+    plays: Doubles
+    """How often its sound occurs, as in a jingle or a loop. All of them together tell as much as one."""
 
     @cached_property
     def weights(self) -> Doubles:
         return np.maximum(self.seconds / USUAL_PIECE_S, 1e-4)
+
+    @cached_property
+    def pooled_weights(self) -> Doubles:
+        return self.weights / self.plays
 
     def odds(self, known: Doubles, known_variance: Doubles, new: Doubles, new_variance: Doubles) -> Doubles:
         """The log odds that two noisy means are one speaker's, not two strangers'."""
@@ -65,8 +73,22 @@ class Evidence:
 
     def pooled(self, shares: Doubles) -> tuple[Doubles, Doubles]:
         """Each voice's weighted sum of vectors, and its weight."""
-        weighted = shares * self.weights[:, None]
+        weighted = shares * self.pooled_weights[:, None]
         return np.einsum("pv,pd->vd", weighted, self.vectors), weighted.sum(axis=0)
+
+
+def count_plays(vectors: Doubles) -> Doubles:
+    """Past MOST_SEED_PIECES it is an estimate, from a sample that no loop keeps step with."""
+    from scipy.spatial.distance import cdist
+
+    drawn = np.random.default_rng(0).permutation(len(vectors))[:MOST_SEED_PIECES]
+    parts = np.array_split(vectors, -(-len(vectors) // MOST_SEED_PIECES))
+    limit = SAME_TAKE * vectors.shape[1]
+    alike = np.concatenate(
+        [(cdist(part, vectors[drawn], "sqeuclidean") < limit).sum(axis=1) for part in parts]
+    )
+    alike[drawn] -= 1
+    return np.asarray(1 + alike * len(vectors) / len(drawn))
 
 
 def cluster(evidence: Evidence, caution: float = 0, count: int = 0) -> Doubles:
@@ -131,7 +153,7 @@ def _reassigned(evidence: Evidence, shares: Doubles, count: int) -> Doubles:
         return np.ones_like(shares)
     sums, totals = evidence.pooled(shares)
     odds = np.empty_like(shares)
-    for voice, own in enumerate(shares.T * evidence.weights):
+    for voice, own in enumerate(shares.T * evidence.pooled_weights):
         rest = np.maximum(totals[voice] - own, 1e-6)
         means = (sums[voice] - own[:, None] * evidence.vectors) / rest[:, None]
         odds[:, voice] = evidence.odds(means, 1 / rest + MOOD, evidence.vectors, 1 / evidence.weights)

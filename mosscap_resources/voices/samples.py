@@ -10,7 +10,7 @@ import numpy as np
 
 from mosscap_resources.feeding import ahead
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Span
-from mosscap_resources.voices.clustering import Evidence
+from mosscap_resources.voices.clustering import Evidence, count_plays
 from mosscap_resources.voices.phrases import Phrase
 from mosscap_resources.voices.pieces import agreement
 from mosscap_resources.voices.spectrum import FRAME_S, SPECTRA, frame_time
@@ -63,6 +63,6 @@ def evidence_of(samples: Sequence[Sample]) -> Evidence:
     pauses = [0, *((right.start - left.end) * FRAME_S for left, right in pairwise(pieces))]
     agreed = [None, *(agreement(left.heard_as, right.heard_as) for left, right in pairwise(pieces))]
     odds = [0 if share is None else math.log((share + 0.01) / (1.01 - share)) for share in agreed]
-    return Evidence(
-        np.array(vectors), between[0], *(np.array(each, float) for each in (seconds, pauses, odds))
-    )
+    prints = np.array(vectors)
+    heard_s, pauses_s, agreements = (np.array(each, float) for each in (seconds, pauses, odds))
+    return Evidence(prints, between[0], heard_s, pauses_s, agreements, count_plays(prints))

@@ -19,7 +19,7 @@ from mosscap_resources.voices.settings import SpeakerSettings
 from mosscap_resources.voices.spectrum import frame_time
 from mosscap_resources.voices.voiceprint import load_voiceprinter, prepare_voiceprint, voiceprint_identity
 
-SPEAKERS_VERSION = 4
+SPEAKERS_VERSION = 5
 LONGEST_PAUSE_IN_TURN_S = 1.0
 INTERRUPTER_WITHIN_PIECES = 60
 

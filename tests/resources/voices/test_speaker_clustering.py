@@ -66,6 +66,17 @@ def test_one_reader_is_one_turn(count):
     assert len(voices.doubts) <= count // 50
 
 
+@pytest.mark.parametrize("most", [1500, 100])
+@pytest.mark.parametrize(("takes", "expected"), [([7] * 20, [1]), ([7] * 10 + [8] * 10, [1, 2] * 15)])
+def test_audio_that_is_played_again_and_again_makes_no_more_voices(monkeypatch, most, takes, expected):
+    monkeypatch.setattr(clustering, "MOST_SEED_PIECES", most)
+    # Shouts are the pieces that lie farthest from their voice.
+    phrases = (
+        phrase(n * 150, 120, voice + SHOUT * (n % 4 == 0), n % 20) for n, voice in enumerate(takes * 15)
+    )
+    assert labels(voices_of(phrases, Voiceprinter(embed, np.full(SIZE, BETWEEN)))) == expected
+
+
 def test_a_voice_that_returns_after_many_others_keeps_its_label():
     order = [voice for voice in (*range(15), 0) for _ in range(20)]
     assert labels(found(order)) == [*range(1, 16), 1]
