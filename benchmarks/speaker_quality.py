@@ -87,6 +87,9 @@ def one_speaker(takes: list[Take]) -> list[Line]:
             *map(cases.alone, corpus(takes, "librivox", "mfa")),
             cases.splice(corpus(takes, "ljspeech"), rng, trim=False),
         ],
+        "LibriVox, played ten times": (
+            cases.splice([take] * 10, rng, trim=False) for take in corpus(takes, "librivox")
+        ),
         "Emolia clips": map(cases.alone, corpus(takes, "emolia")[1::2]),
         "Thorsten in eight styles, a whisper among them": cases.monologues(
             [take for take in corpus(takes, "thorsten") if take.emotion], SEED

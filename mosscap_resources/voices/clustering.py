@@ -13,7 +13,7 @@ from mosscap_resources.voices.voiceprint import Doubles, on_sphere
 
 MOST_SEED_PIECES = 1500
 """Only so many are compared pair by pair. All else takes time in proportion to the recording."""
-SHORTEST_SEED_S = 0.7
+SHORTEST_HEARD_S, SHORTEST_SEED_S = 0.3, 0.7
 USUAL_PIECE_S = 1.7
 MOOD = 0.18
 """The variance that a change of manner adds to a whole stretch, and that no pooling removes."""
@@ -29,6 +29,8 @@ SURE_ODDS, RESTLESS_ODDS = -9.0, 24.0
 PARTED_ODDS, PARTED_PER_LOG_PIECES, WELL_HEARD_PIECES = 4.0, 34.0, 5.0
 SHARED = 0.45
 """How much of a recording's mean voiceprint a closer look leaves out."""
+BREVITY = 0.45
+"""How far short pieces all lean one way, whoever speaks. Measured by cropping the fitted speakers' pieces."""
 SAME_TAKE = 0.5
 """Within this mean squared distance, two pieces are one sound played twice. Two takes lie about 2 apart."""
 
@@ -46,6 +48,8 @@ class Evidence:
     """With `pauses_s`, of the gap before the piece: the segmentation network's log odds on one voice."""
     plays: Doubles
     """How often its sound occurs, as in a jingle or a loop. All of them together tell as much as one."""
+    leanings: Doubles | float = 0.0
+    """A variance that like pieces share, so that pooling them does not remove it."""
 
     @cached_property
     def weights(self) -> Doubles:
@@ -64,11 +68,16 @@ class Evidence:
         return np.asarray(EVIDENCE / 2 * each.mean(axis=-1))
 
     def magnified(self) -> "Evidence":
-        """With less of what all the pieces share, such as their language and room."""
+        """With less of what all the pieces share, such as their language and room.
+
+        So closely, the short pieces of a long reading would look like a second person.
+        """
         mean = np.einsum("p,pd->d", self.seconds, self.vectors) / (self.seconds.sum() + 3)
+        brevity = 1 / self.seconds.clip(SHORTEST_HEARD_S, USUAL_PIECE_S) - 1 / USUAL_PIECE_S
         return replace(
             self,
             vectors=on_sphere((self.vectors - SHARED * mean) * (self.seconds > 0)[:, None], self.between),
+            leanings=BREVITY * brevity**2,
         )
 
     def pooled(self, shares: Doubles) -> tuple[Doubles, Doubles]:
@@ -184,8 +193,9 @@ def _smoothed(evidence: Evidence, odds: Doubles, prior: Doubles) -> Doubles:
 def _merged(evidence: Evidence, shares: Doubles, caution: float, count: int) -> Doubles:
     """Joins the most alike voices, while they seem one person or there are more than `count`."""
     sums, totals = evidence.pooled(shares)
+    leanings = np.einsum("pv,p->v", shares, evidence.pooled_weights * evidence.leanings)
     while len(totals) > max(count, 1):
-        means, variances = sums / totals[:, None], 1 / totals + MOOD
+        means, variances = sums / totals[:, None], np.maximum(leanings, 1) / totals + MOOD
         odds = evidence.odds(means[:, None], variances[:, None], means, variances)
         smaller, larger = np.minimum(totals[:, None], totals), np.maximum(totals[:, None], totals)
         odds += LOPSIDED * np.log(larger / smaller)
@@ -194,7 +204,11 @@ def _merged(evidence: Evidence, shares: Doubles, caution: float, count: int) -> 
         if not count and odds.max() + SAME_VOICE_ODDS < caution:
             break
         kept, gone = sorted(divmod(int(odds.argmax()), len(totals)))
-        sums[kept], totals[kept] = sums[kept] + sums[gone], totals[kept] + totals[gone]
-        shares[:, kept] += shares[:, gone]
-        sums, totals, shares = np.delete(sums, gone, 0), np.delete(totals, gone), np.delete(shares, gone, 1)
+        sums, totals, leanings = (_joined(each, kept, gone) for each in (sums, totals, leanings))
+        shares = _joined(shares.T, kept, gone).T
     return shares
+
+
+def _joined(by_voice: Doubles, kept: int, gone: int) -> Doubles:
+    by_voice[kept] += by_voice[gone]
+    return np.delete(by_voice, gone, 0)

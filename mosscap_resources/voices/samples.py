@@ -10,13 +10,12 @@ import numpy as np
 
 from mosscap_resources.feeding import ahead
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Span
-from mosscap_resources.voices.clustering import Evidence, count_plays
+from mosscap_resources.voices.clustering import SHORTEST_HEARD_S, Evidence, count_plays
 from mosscap_resources.voices.phrases import Phrase
 from mosscap_resources.voices.pieces import agreement
 from mosscap_resources.voices.spectrum import FRAME_S, SPECTRA, frame_time
 from mosscap_resources.voices.voiceprint import Doubles, Voiceprinter
 
-SHORTEST_HEARD_S = 0.3
 PIECES_AT_ONCE = 64
 LEAST_WORDED_SHARE = 0.25
 

@@ -148,3 +148,15 @@ def test_a_host_is_matched_across_recordings_and_the_guests_are_not(monkeypatch,
     prints = [each for guest in range(8) for each in found([50] * 4 + [guest] * 4).prints.values()]
     people = matching.match_voices(np.array(prints))
     assert set(people[::2]) == {0} and people[1::2] == list(range(1, 16, 2))
+
+
+def test_the_short_phrases_of_a_long_reading_put_no_gaps_in_doubt():
+    lean = np.random.default_rng(1).normal(size=SIZE) * 0.7
+
+    def leaning(waves):
+        is_short, vectors = np.array([[len(wave) < 16_000] for wave in waves]), embed(waves)
+        return np.where(is_short, 0.7 * vectors + lean, vectors)
+
+    phrases = (phrase(n * 150, 25 + n % 25 if n % 6 == 0 else 120, number=n) for n in range(600))
+    voices = voices_of(phrases, Voiceprinter(leaning, np.full(SIZE, BETWEEN)))
+    assert len(voices.prints) == 1 and len(voices.doubts) <= 12
