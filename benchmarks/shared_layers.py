@@ -1,4 +1,4 @@
-"""Could `probe` and the voiceprints read the ASR's own pass, and save running its first layers again?
+"""Could `probe` read the ASR's own pass, and save running its first layers again?
 
 Usage: python benchmarks/shared_layers.py DATA
 
@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 from asr_quality import Clip, read_clips
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import roc_curve
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -20,11 +19,10 @@ from mosscap_resources.asr.parakeet.model import FRAME_S, levelled
 from mosscap_resources.audio.decode import load_audio
 from mosscap_resources.feeding import in_batches
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
-from mosscap_resources.scorers.probe.features import pooled
+from mosscap_resources.scorers.probe.features import LAYER, pooled
 from mosscap_resources.scorers.probe.heads import Heads
 from mosscap_resources.scorers.probe.scorer import SHIPPED_HEADS
 from mosscap_resources.section import ComputeSettings
-from mosscap_resources.voices.voiceprint import LAYERS, _projection
 
 FRAME = round(FRAME_S * MODEL_SAMPLE_RATE)
 WINDOW_S = 28
@@ -35,23 +33,13 @@ def encoded(waves: list[Wave], window_s: float) -> list[np.ndarray]:
     """Each wave's states, from windows of its neighbours."""
     spaced = [np.pad(wave, (0, -len(wave) % FRAME + 4 * FRAME * bool(window_s))) for wave in waves]
     windows = list(in_batches(spaced, lambda wave: len(wave) / MODEL_SAMPLE_RATE, window_s))
-    states = load_encoder(ComputeSettings()).layer_states([levelled(np.hstack(w)) for w in windows], LAYERS)
+    states = load_encoder(ComputeSettings()).layer_states([levelled(np.hstack(w)) for w in windows], [LAYER])
     parts = [
         part
         for window, own in zip(windows, states, strict=True)
         for part in np.split(own, np.cumsum([len(wave) // FRAME for wave in window])[:-1], axis=1)
     ]
     return [part[:, : len(wave) // FRAME] for part, wave in zip(parts, waves, strict=True)]
-
-
-def equal_error(states: list[np.ndarray], speakers: np.ndarray) -> float:
-    fitted = _projection()
-    means = np.stack([each.mean(axis=(0, 1)) for each in states])
-    prints = (means - fitted["centre"]) @ fitted["axes"] / np.sqrt(fitted["between"] + 1)
-    prints /= np.linalg.norm(prints, axis=1, keepdims=True)
-    pairs = np.triu_indices(len(prints), 1)
-    false, true, _ = roc_curve((speakers[:, None] == speakers)[pairs], (prints @ prints.T)[pairs])
-    return float(false[np.abs(false + true - 1).argmin()])
 
 
 def heard(clips: list[Clip], window_s: float) -> tuple[list[np.ndarray], np.ndarray]:
@@ -93,7 +81,7 @@ def main(data: Path) -> None:
         moved = np.nanmedian(np.abs(scores - alone).mean(axis=0) / alone.std(axis=0))
         print(
             f"{name}: a refitted head names {right:.0%} rightly; shipped scores move by {moved:.2f} "
-            f"deviations; voices' equal error {equal_error(states, column(clips, 'speaker')):.0%}"
+            "deviations"
         )
 
 
