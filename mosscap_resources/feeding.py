@@ -194,8 +194,15 @@ def overlapped(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterato
 
 
 def ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """Makes the next item while the caller works on this one. Making one must ask nothing."""
+    """From the third item on, makes the next while the caller works on this one. Making one must ask nothing.
+
+    Most short recordings have no third, and so need no thread.
+    """
     context = copy_context()
+    for _ in range(2):
+        if not (made := list(islice(items, 1))):
+            return
+        yield made[0]
 
     def make() -> list[Item]:
         return context.run(lambda: list(islice(items, 1)))

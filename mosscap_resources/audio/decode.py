@@ -13,6 +13,7 @@ from mosscap_resources.audio.mix import ChannelStatistics, mix_down
 from mosscap_resources.audio.reader import Reader
 from mosscap_resources.audio.spectra import Spectra
 from mosscap_resources.errors import BadRecording
+from mosscap_resources.feeding import ahead
 from mosscap_resources.records import MODEL_SAMPLE_RATE, AudioInfo, AudioRef, Span, Wave
 
 _MAX_LOST_SHARE = 0.05
@@ -24,7 +25,7 @@ def inspect_audio(ref: AudioRef, channel: int | None = None) -> AudioInfo:
     reader = Reader(ref)
     statistics = spectra = None
     samples = 0
-    for block in reader.blocks():
+    for block in ahead(reader.blocks()):
         statistics = statistics or ChannelStatistics(reader.channel_names, channel)
         statistics.add(block)
         spectra = spectra or Spectra(reader.sample_rate)

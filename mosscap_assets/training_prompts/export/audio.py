@@ -11,6 +11,7 @@ import polars as pl
 from mosscap_assets.captioning.markup import FRAMES_PER_SECOND
 from mosscap_resources.compute import Result, in_threads
 from mosscap_resources.errors import BadRecording, MosscapError
+from mosscap_resources.feeding import ahead
 from mosscap_resources.progress import progress_bar
 from mosscap_resources.records import Wave
 from mosscap_resources.store.recordings import Row, audio_ref, is_unchanged
@@ -64,7 +65,7 @@ def _map_file(work: Work[Result], clips: pl.DataFrame) -> list[Result]:
         if not is_unchanged(row):
             raise MosscapError(f"{row['source']} changed or went out of reach. Run again from raw_audio.")
         rate, spans = row["sample_rate"], own.select("clip_start_s", "clip_end_s").rows()
-        waves = read_spans(audio_ref(row), tuple(row["mix"]), spans, rate)
+        waves = ahead(read_spans(audio_ref(row), tuple(row["mix"]), spans, rate))
         try:
             for clip, wave in zip(own.select(_OF_A_CLIP).iter_rows(named=True), waves, strict=True):
                 results.append(work(clip, _whole_frames(wave, clip["frames"], rate), rate))
