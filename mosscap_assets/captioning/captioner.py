@@ -71,13 +71,14 @@ class Captioner:
 @contextmanager
 def _collector_paused() -> Iterator[None]:
     """A batch makes many small containers and no cycles; the collector would keep rescanning them."""
-    was_enabled = gc.isenabled()
+    if not gc.isenabled():  # by the caller, or by another batch's thread
+        yield
+        return
     gc.disable()
     try:
         yield
     finally:
-        if was_enabled:
-            gc.enable()
+        gc.enable()
 
 
 @_collector_paused()

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ConfigDict
 
 from mosscap_assets.captioning.lexicon import project_lexicon
-from mosscap_assets.training_prompts.export.formats import CLIPS_FILE, ORIGIN_FIELDS
+from mosscap_assets.training_prompts.export.names import CLIPS_FILE, ORIGIN_FIELDS
 from mosscap_assets.training_prompts.export.settings import ExportSettings
 from mosscap_assets.training_prompts.references import Clip, References
 from mosscap_assets.training_prompts.render import AugmentSettings, render_variant

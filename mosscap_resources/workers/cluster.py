@@ -52,12 +52,12 @@ class Cluster:
         self, work: Work, shards: Sequence[pl.DataFrame], advance: Advance, compute: ComputeSettings
     ) -> list[pl.DataFrame]:
         # Ray's ActorPool would hand a dead actor the next shard and not say which shard killed it.
-        waiting, crashed = list(reversed(shards)), []
+        waiting, crashed, with_gpus = list(reversed(shards)), [], compute.device != "cpu"
         while waiting or any(shard is not None for _, shard in self._calls.values()):
-            self._hire(len(waiting), with_gpus=compute.device != "cpu")
+            self._hire(len(waiting), with_gpus)
             while waiting and self._idle:
                 actor, shard = self._idle.pop(), waiting.pop()
-                self._calls[actor.run.remote(work, shard, compute, self._gpus)] = (actor, shard)
+                self._calls[actor.run.remote(work, shard, compute, with_gpus and self._gpus)] = (actor, shard)
             for call in ray.wait(list(self._calls), timeout=5)[0]:
                 actor, finished = self._calls.pop(call)
                 if self._survived(call):

@@ -9,7 +9,7 @@ import yaml
 from mosscap_assets.captioning.audit import Figure
 from mosscap_assets.training_prompts.export.choices import CHOSEN
 from mosscap_assets.training_prompts.export.credits import Credit
-from mosscap_assets.training_prompts.export.formats import LISTINGS
+from mosscap_assets.training_prompts.export.names import LISTINGS
 from mosscap_assets.training_prompts.export.settings import ExportSettings
 from mosscap_assets.training_prompts.export.summary import SPEAKER, export_summary
 from mosscap_resources.languages import language_name

@@ -9,16 +9,9 @@ from typing import Any
 
 import polars as pl
 
+from mosscap_assets.training_prompts.export.names import CLIP_FIELDS, CLIPS_FILE, FIELDS
 from mosscap_resources.files import replacing
 
-TRAINER_FIELDS = ("id", "audio", "instruction", "text", "tokens", "language", "ref_audio")
-ORIGIN_FIELDS = ("speaker", "source", "start_s", "end_s", "duration_s", "recording_id")
-"""The trainer keeps and ignores these."""
-FIELDS = (*TRAINER_FIELDS, *ORIGIN_FIELDS)
-CLIP_FIELDS = ("clip_id", "audio", "split", *ORIGIN_FIELDS, "voice", "take")
-CLIPS_FILE = "clips.jsonl"
-LISTINGS = {"train": "metadata.parquet", "validation": "clips/metadata.parquet"}
-"""`datasets` finds audio files through a table of this name, which must lie in a folder above them."""
 ROWS_A_FILE = 1000
 ROWS_A_GROUP = 100
 

@@ -11,8 +11,6 @@ from mosscap_assets.training_prompts.export.audio import cut_clips, is_cut
 from mosscap_assets.training_prompts.export.card import CARD, CARD_BESIDE
 from mosscap_assets.training_prompts.export.choices import CHOSEN
 from mosscap_assets.training_prompts.export.formats import (
-    FIELDS,
-    LISTINGS,
     jsonl_files,
     shard_names,
     write_jsonl,
@@ -20,6 +18,7 @@ from mosscap_assets.training_prompts.export.formats import (
     write_shards,
 )
 from mosscap_assets.training_prompts.export.ledger import Ledger, is_clip
+from mosscap_assets.training_prompts.export.names import FIELDS, LISTINGS
 from mosscap_assets.training_prompts.export.settings import ExportSettings
 from mosscap_resources.files import write_text
 

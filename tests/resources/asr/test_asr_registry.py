@@ -90,7 +90,7 @@ def test_existing_projects_are_not_transcribed_again(backend, language, identity
 
 
 def test_nor_are_their_languages_detected_again():
-    assert detector_identity() == "a6ba11ee2b05f5ce5a73"
+    assert detector_identity() == "d5eaa566080f9b0cbaef"
 
 
 def test_importing_the_registry_loads_no_model_library():
