@@ -18,11 +18,13 @@ from huggingface_hub import DatasetCard
 from markdown_it import MarkdownIt
 from pyloudnorm import Meter
 
+from mosscap_assets.engine import recording_stage
 from mosscap_assets.project import Project
 from mosscap_assets.settings import settings_file
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_assets.stages.training_prompts import TRAINING_PROMPTS
 from mosscap_assets.training_prompts.contract import check_file
+from mosscap_assets.training_prompts.export import write
 from mosscap_assets.training_prompts.stored_clips import StoredClips
 from mosscap_resources.errors import MosscapError
 from tests.pipeline.conftest import toys
@@ -260,6 +262,19 @@ def test_datasets_opens_the_published_folder_with_its_splits_and_audio(bench, tm
                     assert data == (bench.export / value).read_bytes() and soundfile.info(io.BytesIO(data))
                 else:
                     assert row[key] == value
+
+
+def test_batches_side_by_side_give_the_bytes_of_one(bench, tmp_path, monkeypatch):
+    other = bench.copy_to(tmp_path / "other")
+    bench.run(*EVERYTHING, "captions.min_z=0.5", "compute.threads=1")
+    monkeypatch.setattr(recording_stage, "BATCH_SECONDS", 1)
+    monkeypatch.setattr(write, "ROWS_AT_ONCE", 3)
+    other.run(*EVERYTHING, "captions.min_z=0.5", "compute.threads=2")
+    assert len(list(other.project.glob("store/parts/captions/*"))) > len(TAKES) / 2
+    texts = [
+        {k: v for k, v in each.exported_bytes().items() if k.endswith(".jsonl")} for each in (bench, other)
+    ]
+    assert texts[0] == texts[1] and len(other.rows()) > 3
 
 
 def test_another_folder_order_process_and_thread_count_give_the_same_bytes(bench, tmp_path):
