@@ -23,14 +23,12 @@ _TYPES |= dict.fromkeys(("start_s", "end_s", "duration_s"), "float64")
 
 
 def jsonl_files(clips: pl.DataFrame, per_language: bool) -> dict[str, pl.Expr]:
-    """Each file's name, and what makes its lines of a batch of rows."""
-    files, line = {}, _json_line(map(_member, FIELDS))
+    """Each file's name, and how it takes its lines from those that `write_jsonl` spells out."""
+    files = {CLIPS_FILE: pl.col("clip_line").drop_nulls()} if clips.height else {}
     for split, language in clips.select("split", "language_code").unique().iter_rows():
-        files[f"{split}.jsonl"] = line.filter(split=split)
+        files[f"{split}.jsonl"] = pl.col("line").filter(split=split)
         if per_language:
-            files[f"{split}.{language}.jsonl"] = line.filter(split=split, language_code=language)
-        clip = pl.format('"clip": {}', "clip")
-        files[CLIPS_FILE] = _json_line([*map(_member, CLIP_FIELDS), clip]).filter(clip.is_not_null())
+            files[f"{split}.{language}.jsonl"] = pl.col("line").filter(split=split, language_code=language)
     return files
 
 
@@ -47,11 +45,14 @@ def _json_line(members: Iterable[pl.Expr]) -> pl.Expr:
 def write_jsonl(staged: ExitStack, folder: Path, files: Mapping[str, pl.Expr], batches: Batches) -> None:
     """Write them under scratch names. They take their places when `staged` closes."""
     partials = {name: staged.enter_context(replacing(folder / name)) for name in sorted(files)}
+    clip = pl.format('"clip": {}', "clip")
+    line = _json_line(map(_member, FIELDS))
+    clip_line = pl.when(clip.is_not_null()).then(_json_line([*map(_member, CLIP_FIELDS), clip]))
     texts = {name: lines.str.join().cast(pl.Binary) for name, lines in files.items()}
     with ExitStack() as opened:
         outs = {name: opened.enter_context(partial.open("wb")) for name, partial in partials.items()}
         for rows in batches:
-            for text in rows.select(**texts):
+            for text in rows.with_columns(line=line, clip_line=clip_line).select(**texts):
                 outs[text.name].write(text.item())
 
 
