@@ -31,12 +31,15 @@ class History:
 
     def __init__(self, instance: dg.DagsterInstance, specs: Specs) -> None:
         self._instance, self._specs = instance, specs
-        self.latest = cache(self._fetch_latest)
+        self._known = cache(self._fetch_latest)
 
-    def _fetch_latest(
+    def latest(
         self, asset: str, language: str | None = None, before: int | None = None
     ) -> dg.EventLogRecord | None:
         """Its last materialisation, of any language if none is given, `before` an event's id if one is."""
+        return self._known(asset, language, before)
+
+    def _fetch_latest(self, asset: str, language: str | None, before: int | None) -> dg.EventLogRecord | None:
         partitions = [language] if language else None
         chosen = dg.AssetRecordsFilter(dg.AssetKey(asset), partitions, before_storage_id=before)
         return next(iter(self._instance.fetch_materializations(chosen, limit=1).records), None)
@@ -55,7 +58,7 @@ class History:
             self._instance.report_runless_asset_event(
                 dg.AssetMaterialization(asset, description, report.metadata, language, tags)
             )
-            self.latest.cache_clear()
+            self._known.cache_clear()
         for check, rows in report.offenders.items():
             self._instance.report_runless_asset_event(
                 dg.AssetCheckEvaluation(dg.AssetKey(asset), check, not rows, offenders_metadata(rows))
