@@ -20,17 +20,17 @@ import soundfile
 from rapidfuzz.distance import Levenshtein
 
 from mosscap_assets.alignment.align import align
-from mosscap_assets.alignment.profile import Profiler
 from mosscap_assets.alignment.sentence import Sentence
 from mosscap_assets.alignment.settings import AlignmentSettings
-from mosscap_assets.captioning.quality import QualitySettings, rejection_reason
+from mosscap_assets.alignment.timing.level_profile import LevelProfiler
+from mosscap_assets.captioning.clips.quality import QualitySettings, rejection_reason
 from mosscap_resources.asr.registry import AsrSettings
 from mosscap_resources.audio.decode import inspect_audio, load_audio
+from mosscap_resources.diarization.settings import SpeakerSettings
 from mosscap_resources.errors import BadRecording
+from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import MODEL_SAMPLE_RATE as RATE
 from mosscap_resources.records import AudioRef, Recording, Wave
-from mosscap_resources.section import ComputeSettings
-from mosscap_resources.voices.settings import SpeakerSettings
 
 Line = tuple[str, str, str]
 Clip = dict[str, Any]
@@ -142,7 +142,7 @@ def cut_off(data: Path) -> list[Line]:
     def found(waves: Iterable[Wave]) -> str:
         flags = []
         for wave in waves:
-            profiler = Profiler()
+            profiler = LevelProfiler()
             list(profiler.watch([wave]))
             flags.append(profiler.profile().ends_in_a_word())
         return f"{np.mean(flags):.1%} ({sum(flags)} of {len(flags)})"

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import polars as pl
 
-from mosscap_resources.store.keying import with_keys
-from mosscap_resources.store.migration import Table, create
+from mosscap_resources.store.keys import with_keys
 from mosscap_resources.store.store import Store
+from mosscap_resources.store.tables import StoreTable, create_tables
 
 PARTS = (100, 400, 1000)
 RECORDINGS_EACH = 1000
@@ -17,7 +17,7 @@ RECORDINGS_EACH = 1000
 def cpu_seconds(parts: int) -> float:
     with tempfile.TemporaryDirectory() as scratch:
         store, indexes = Store(Path(scratch)), []
-        create(store, [Table("stage", pl.Schema({"recording_id": pl.String}))])
+        create_tables(store, [StoreTable("stage", pl.Schema({"recording_id": pl.String}))])
         for part in range(parts):
             rows = pl.DataFrame({"recording_id": [f"{part}-{each}" for each in range(RECORDINGS_EACH)]})
             indexes.append(store.add("stage", with_keys(rows, ["recording_id"]), rows)[1:])

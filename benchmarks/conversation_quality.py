@@ -21,15 +21,15 @@ from speaker_quality import SEED, Line, corpus, is_pure, neutral, print_parts, s
 from mosscap_assets.alignment.align import align
 from mosscap_assets.alignment.sentence import Sentence
 from mosscap_assets.alignment.settings import AlignmentSettings
-from mosscap_assets.captioning.clips import Layout, lay_out
-from mosscap_assets.captioning.quality import QualitySettings, rejection_reason
+from mosscap_assets.captioning.clips.layout import ClipLayout, lay_out_clips
+from mosscap_assets.captioning.clips.quality import QualitySettings, rejection_reason
 from mosscap_assets.captioning.settings import CaptionSettings
 from mosscap_resources.asr.registry import AsrSettings
 from mosscap_resources.audio.decode import inspect_audio
+from mosscap_resources.diarization.settings import SpeakerSettings
 from mosscap_resources.errors import BadRecording
+from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import MODEL_SAMPLE_RATE, AudioRef, Recording, Turn
-from mosscap_resources.section import ComputeSettings
-from mosscap_resources.voices.settings import SpeakerSettings
 
 FULL_STOP = regex.compile(r"[\p{Sentence_Terminal}…]\W*$")
 
@@ -38,7 +38,7 @@ FULL_STOP = regex.compile(r"[\p{Sentence_Terminal}…]\W*$")
 class Result:
     case: Case
     rows: list[Sentence]
-    layout: Layout
+    layout: ClipLayout
 
 
 def report(data: Path) -> list[Line]:
@@ -124,17 +124,17 @@ def run(case: Case) -> Result:
         settings = AlignmentSettings(), AsrSettings(), SpeakerSettings(), ComputeSettings()
         [(_, rows)] = align([recording], *settings, lambda seconds: None)
     if isinstance(rows, BadRecording):
-        return Result(case, [], Layout([], [], []))
+        return Result(case, [], ClipLayout([], [], []))
     return Result(case, rows, layout_of(rows))
 
 
-def layout_of(rows: Sequence[Sentence]) -> Layout:
+def layout_of(rows: Sequence[Sentence]) -> ClipLayout:
     """No scorer runs, so its limits reject nothing."""
     table = pl.DataFrame([asdict(row) | {"pauses": None, "voiceprint": None} for row in rows]).with_columns(
         recording_id=pl.lit("case"), BKGN=pl.lit(4), RCQL=pl.lit(6), p_music=pl.lit(0), keep=False
     )
     judged = table.drop("pauses").with_columns(rejected=rejection_reason(QualitySettings()))
-    return lay_out(judged, CaptionSettings())
+    return lay_out_clips(judged, CaptionSettings())
 
 
 if __name__ == "__main__":

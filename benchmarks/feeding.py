@@ -20,8 +20,8 @@ import psutil
 from corpora import conversation, lines, write_manifest
 
 from mosscap_assets.cli.pipeline import run
-from mosscap_resources.compute import GPU_BATCH_SECONDS
-from mosscap_resources.feeding import Models, Request, gpu_feeders
+from mosscap_resources.inference.client import Models, Request, gpu_feeders
+from mosscap_resources.inference.devices import GPU_BATCH_SECONDS
 from mosscap_resources.workers.pool import Workers
 
 GPU_SPEEDS = (100, 500)

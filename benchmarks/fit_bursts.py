@@ -12,10 +12,10 @@ from burst_scenes import UNLABELLED, Scene, scenes
 from sklearn.linear_model import LogisticRegression
 
 from mosscap_resources.asr.parakeet.encoder import load_encoder
+from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.scorers.base import BURSTS, SOUNDS
 from mosscap_resources.scorers.probe.burst_head import BURST_HEAD, STEP, BurstHead, frame_features
 from mosscap_resources.scorers.probe.features import LAYER, encode
-from mosscap_resources.section import ComputeSettings
 
 INVERSE_PENALTY = 0.0007
 BURST_WEIGHT, NOISE_WEIGHT = 4.0, 3.0

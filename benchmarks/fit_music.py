@@ -13,9 +13,9 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from mosscap_resources.asr.parakeet.encoder import load_encoder
+from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.scorers.probe.features import encode_layers
 from mosscap_resources.scorers.probe.music_head import MUSIC_HEAD, MUSIC_LAYER, music_features
-from mosscap_resources.section import ComputeSettings
 
 CASES = 4000
 FALSE_ALARMS = 0.025

@@ -12,10 +12,10 @@ from pathlib import Path
 
 import polars as pl
 
-from mosscap_assets.captioning.person import OLDEST_CHILD
-from mosscap_assets.captioning.speaker import NORMS_FILE
+from mosscap_assets.captioning.speakers.person import OLDEST_CHILD
+from mosscap_assets.captioning.speakers.profile import NORMS_FILE
 from mosscap_resources.audio.decode import load_audio
-from mosscap_resources.prosody import measure_prosody
+from mosscap_resources.dsp.prosody import measure_prosody
 
 PRIOR_SPEAKERS = 8
 """A language with few speakers is drawn towards all languages, as if it had this many more like them."""

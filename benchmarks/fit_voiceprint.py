@@ -11,15 +11,15 @@ from safetensors.numpy import save_file
 from speaker_cases import Take
 
 from mosscap_resources.audio.decode import load_audio
-from mosscap_resources.records import Wave
-from mosscap_resources.section import ComputeSettings
-from mosscap_resources.voices.phrases import PAUSE_FRAMES, QUIET_DB
-from mosscap_resources.voices.spectrum import FRAME_S, Floats, measure_frames
-from mosscap_resources.voices.voiceprint import PROJECTION_FILE, layer_means
+from mosscap_resources.diarization.embedding import PROJECTION_FILE, layer_means
+from mosscap_resources.diarization.frames import FRAME_S, measure_frames
+from mosscap_resources.diarization.segments import PAUSE_FRAMES, QUIET_DB
+from mosscap_resources.inference.devices import ComputeSettings
+from mosscap_resources.records import Floats, Wave
 
 SIZE = 96
 RIDGE = 0.6
-MOST_WEIGHT = 8
+MAX_WEIGHT = 8
 """No speaker counts for more than this many pieces among the speakers' means."""
 CREDIT = (
     "Fitted on CREMA-D (ODbL 1.0; Cao and others, 2014), Common Voice (CC0 1.0; Mozilla and its "
@@ -63,7 +63,7 @@ def fit(features: Floats, speakers: list[str]) -> dict[str, Floats]:
     centre = features.mean(axis=0, dtype=float)
     means = np.stack([features[speaker_of == each].mean(axis=0) for each in range(len(counts))]) - centre
     within = np.cov((features - centre - means[speaker_of]).T, ddof=len(counts))
-    between = np.cov(means.T, aweights=np.minimum(counts, MOST_WEIGHT))
+    between = np.cov(means.T, aweights=np.minimum(counts, MAX_WEIGHT))
     _, axes = scipy.linalg.eigh(between, within + RIDGE * np.diag(np.diag(within)))
     axes = axes[:, ::-1][:, :SIZE]
     axes /= np.sqrt(np.diag(axes.T @ within @ axes))

@@ -21,12 +21,14 @@ os.environ["HF_HUB_OFFLINE"] = "1"
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 import numpy as np
 import torch
+from tests.resources.ears.checkpoints import REAL_SIZES, write_release
+from tests.resources.laion.checkpoints import hum, write_checkpoints
 from transformers import ParakeetForTDT, ParakeetTDTConfig
 
 from mosscap_resources.asr.parakeet import model as parakeet
-from mosscap_resources.asr.parakeet.stock import StockParakeet
-from mosscap_resources.compute import resolve_device
+from mosscap_resources.asr.parakeet.torch_engine import TorchParakeet
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.inference.devices import ComputeSettings, resolve_device
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 from mosscap_resources.scorers.ears import scorer as ears
 from mosscap_resources.scorers.laion.model import LaionScorer
@@ -34,9 +36,6 @@ from mosscap_resources.scorers.laion.repositories import fetch_all
 from mosscap_resources.scorers.probe.features import sentence_features
 from mosscap_resources.scorers.probe.heads import Heads
 from mosscap_resources.scorers.probe.scorer import SHIPPED_HEADS, ProbeScorer
-from mosscap_resources.section import ComputeSettings
-from tests.resources.ears.checkpoints import REAL_SIZES, write_release
-from tests.resources.laion.checkpoints import hum, write_checkpoints
 
 CPU = ComputeSettings(device="cpu", precision="float32")
 LONGEST_SAMPLES = 30 * MODEL_SAMPLE_RATE
@@ -59,7 +58,7 @@ def state_difference(expected: list[np.ndarray], found: list[np.ndarray]) -> flo
     )
 
 
-def token_difference(expected: list[list[parakeet.Token]], found: list[list[parakeet.Token]]) -> float:
+def token_difference(expected: list[list[parakeet.TdtToken]], found: list[list[parakeet.TdtToken]]) -> float:
     """The share of tokens that differ."""
     ids = ([token.id for tokens in each for token in tokens] for each in (expected, found))
     return 1 - SequenceMatcher(None, *ids, autojunk=False).ratio()
@@ -131,7 +130,7 @@ def check_parakeet(waves: list[Wave], options: argparse.Namespace, scratch: Path
     weights = folder or generate_parakeet(scratch / "parakeet")
     if not (real and options.audio):
         # Features far from real speech's would all be clipped, and the scores could not differ.
-        heads = replace(heads, centre=sentence_features(waves, StockParakeet(weights, CPU)).mean(0))
+        heads = replace(heads, centre=sentence_features(waves, TorchParakeet(weights, CPU)).mean(0))
     # Random weights choose among near-equal tokens, and the real ones hear none in generated sound.
     tokens = {"float32": 0.01, "fast": 0.03} if real and options.audio else {}
     checks = [
@@ -150,7 +149,7 @@ def check_parakeet(waves: list[Wave], options: argparse.Namespace, scratch: Path
         ),
     ]
     return run_checks(
-        lambda compute: StockParakeet(weights, compute), checks, waves, options.device, options.copies
+        lambda compute: TorchParakeet(weights, compute), checks, waves, options.device, options.copies
     )
 
 

@@ -11,15 +11,15 @@ from unittest.mock import patch
 
 from mosscap_resources.asr import registry
 from mosscap_resources.asr.registry import AsrSettings, asr_identity, load_recognizer
+from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import Wave, Word
-from mosscap_resources.section import ComputeSettings
 
 
 def heard_once(folder: Path) -> AbstractContextManager:
     def transcribe(waves: Sequence[Wave], language: str) -> list[list[Word]]:
         models = AsrSettings(), ComputeSettings(), language
-        made_with = repr((asr_identity(*models), language)).encode()
-        paths = [folder / hashlib.sha256(made_with + wave.tobytes()).hexdigest() for wave in waves]
+        key_inputs = repr((asr_identity(*models), language)).encode()
+        paths = [folder / hashlib.sha256(key_inputs + wave.tobytes()).hexdigest() for wave in waves]
         if new := {path: wave for path, wave in zip(paths, waves, strict=True) if not path.exists()}:
             heard = load_recognizer(*models).transcribe(list(new.values()), language)
             for path, words in zip(new, heard, strict=True):

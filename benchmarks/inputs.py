@@ -20,7 +20,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import soundfile
 
-from mosscap_resources.audio.decode import inspect_audio, read_passage
+from mosscap_resources.audio.decode import inspect_audio, read_for_playback
 from mosscap_resources.records import AudioRef, Entry, Span
 from mosscap_resources.sources.scan import scan
 
@@ -37,7 +37,7 @@ print(f"Peak memory decoding {minutes:.0f} minutes: {peak} MB")
 """
 PARQUET_PASS = """
 import pathlib, re, sys, time
-from mosscap_resources.audio.storage import open_bytes
+from mosscap_resources.audio.reading.storage import open_bytes
 from mosscap_resources.sources.scan import scan
 path, start = pathlib.Path(sys.argv[1]), time.process_time()
 entries = scan([str(path)], language=None, cache_dir=path.parent / "cache", exclude=[]).entries
@@ -138,7 +138,9 @@ def audiobook(data: Path, scratch: Path) -> None:
                 book.mux(packet)
         end_s = hours * 3600 - 10
         with timed(f"The first sentence played, at the end of a {hours} h M4B", 1):
-            assert len(read_passage(AudioRef(str(path)), (1.0,), Span(end_s, end_s + 5), 32_000)) == 160_000
+            assert (
+                len(read_for_playback(AudioRef(str(path)), (1.0,), Span(end_s, end_s + 5), 32_000)) == 160_000
+            )
         with timed(f"Inspecting {SPANS} spans of 8 s across it", SPANS):
             for start in np.linspace(0, end_s, SPANS):
                 inspect_audio(AudioRef(str(path), start_s=start, end_s=start + 8))

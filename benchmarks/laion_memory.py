@@ -17,8 +17,9 @@ from pathlib import Path
 import psutil
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-from mosscap_assets.stages.graph import GRAPH
 from tests.resources.laion.checkpoints import write_checkpoints
+
+from mosscap_assets.stages.graph import GRAPH
 
 LIMIT_BYTES = 6e9
 

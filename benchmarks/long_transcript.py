@@ -13,9 +13,9 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 from dressing import as_ebook, as_subtitles
 
-from mosscap_assets.alignment.profile import Profile
+from mosscap_assets.alignment.timing.level_profile import LevelProfile
 from mosscap_assets.alignment.tokens import Token
-from mosscap_assets.alignment.transcript import apply_transcript
+from mosscap_assets.alignment.transcripts.merging import apply_transcript
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.records import AudioInfo, AudioRef, Recording
 
@@ -48,7 +48,7 @@ def measure(case: str, hours: int) -> tuple[float, float, float]:
 
     before_kb, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
     try:
-        tokens = apply_transcript(heard, recording, Profile(info.duration_s, *[nothing] * 5))
+        tokens = apply_transcript(heard, recording, LevelProfile(info.duration_s, *[nothing] * 5))
     except BadRecording:
         tokens = []
     seconds, peak_kb = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

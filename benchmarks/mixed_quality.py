@@ -18,19 +18,20 @@ from music_cases import composed, excerpt, mixed
 from speaker_cases import Take
 from speaker_quality import SEED, Line, corpus, print_parts, share
 
-from mosscap_assets.alignment.other_language import OTHER_LANGUAGE
-from mosscap_assets.captioning.flaws import LIKELY_MUSIC, NARROW_HZ
-from mosscap_resources.asr.language_id import detect_language
+from mosscap_assets.captioning.clips.quality import LIKELY_MUSIC
+from mosscap_assets.captioning.phrases.instruction import NARROW_HZ
+from mosscap_resources.asr.language_id.detection import detect_language
 from mosscap_resources.asr.parakeet.backend import LANGUAGES
-from mosscap_resources.audio.copies import find_originals
 from mosscap_resources.audio.decode import inspect_audio, stream_audio
-from mosscap_resources.audio.spectra import FINGERPRINT
+from mosscap_resources.audio.duplicates import find_originals
+from mosscap_resources.audio.spectral_analysis import FINGERPRINT
 from mosscap_resources.errors import BadRecording
-from mosscap_resources.languages import language_name
+from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import MODEL_SAMPLE_RATE as RATE
 from mosscap_resources.records import AudioInfo, AudioRef
+from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.scorers.probe import scorer as probe
-from mosscap_resources.section import ComputeSettings
+from mosscap_resources.text.languages import language_name
 
 
 def report(data: Path) -> list[Line]:
@@ -55,7 +56,7 @@ def languages(takes: list[Take]) -> list[Line]:
     return [
         (
             "Sentences rejected under their right language",
-            share([r.rejected == OTHER_LANGUAGE for r in rows]),
+            share([r.rejected == RejectionReason.OTHER_LANGUAGE for r in rows]),
             "<= 2%",
         ),
         ("Files under a wrong language, rejected by the right name", share(named), ""),

@@ -17,12 +17,12 @@ from typing import Any
 import numpy as np
 
 from mosscap_resources.asr import nemo
-from mosscap_resources.asr.checkpoint import WEIGHTS, read_json
 from mosscap_resources.asr.parakeet import backend as parakeet
 from mosscap_resources.asr.parakeet.model import fetch
 from mosscap_resources.audio.decode import load_audio
+from mosscap_resources.inference.checkpoint import WEIGHTS, read_json
+from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import MODEL_SAMPLE_RATE
-from mosscap_resources.section import ComputeSettings
 
 MODULES = "nemo.collections.asr.modules"
 NEMO_NAMES = {

@@ -19,10 +19,16 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from mosscap_assets.captioning.age import CHILD, TRUE_YEARS, UNSURE, heard_ages
-from mosscap_assets.captioning.intensity import VERY
 from mosscap_assets.captioning.lexicon import load_lexicon
-from mosscap_assets.captioning.person import ADULT_YEARS, heard_genders
+from mosscap_assets.captioning.lexicon.intensity import VERY
+from mosscap_assets.captioning.speakers.person import (
+    ADULT_YEARS,
+    CHILD,
+    TRUE_YEARS,
+    UNSURE,
+    estimate_ages,
+    estimate_genders,
+)
 from mosscap_assets.fitting import checks
 from mosscap_assets.fitting.examples import VOTED_EMOTIONS
 from mosscap_assets.stages.graph import GRAPH
@@ -130,8 +136,8 @@ def age_lines(rows: list[Row]) -> Iterator[Line]:
             [[median(row[name] for row in g) for name in ("p_male", P_CHILD, AGE, "age")] for g in groups]
         ).T
         unknown = np.full(len(groups), np.nan)
-        bands = np.array(heard_ages(p_child, years, unknown, np.array([len(group) for group in groups])))
-        gendered = np.array(heard_genders(p_male, unknown)).astype(bool) & ~np.isin(bands, [CHILD, UNSURE])
+        bands = np.array(estimate_ages(p_child, years, unknown, np.array([len(group) for group in groups])))
+        gendered = np.array(estimate_genders(p_male, unknown)).astype(bool) & ~np.isin(bands, [CHILD, UNSURE])
         children, adults = true_years <= 10, true_years >= ADULT_YEARS
         yield f"Children up to ten called a man or woman, {unit}", share(gendered[children]), "<= 10%"
         yield f"Children up to ten called a child, {unit}", share(bands[children] == CHILD), ">= 60%"

@@ -20,10 +20,10 @@ from mosscap_assets.fitting.adaptation import Adapter
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.asr.parakeet.encoder import load_encoder
 from mosscap_resources.audio.decode import load_audio
+from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.scorers.probe.features import sentence_features
 from mosscap_resources.scorers.probe.heads import Heads
 from mosscap_resources.scorers.probe.scorer import SHIPPED_HEADS
-from mosscap_resources.section import ComputeSettings
 
 CAPTIONS = {"anger": ["angry"], "happiness": ["elated"], "sadness": ["sad"], "neutral": []}
 PLAIN_SETS = ("fleurs", "ljspeech")

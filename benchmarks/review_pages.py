@@ -15,10 +15,10 @@ from pathlib import Path
 import tomlkit
 from scale import build
 
-from mosscap_assets.captioning.notebook import HEARD_FILE, Hearing, add_note
+from mosscap_assets.corrections.review_log import REVIEW_LOG, ReviewRecord, append_record
 from mosscap_assets.review.app import create_app
 from mosscap_assets.stages.graph import GRAPH
-from mosscap_resources.keys import digest
+from mosscap_resources.system.hashing import digest
 
 PAGES = (
     "/",
@@ -53,9 +53,9 @@ def reviewed(folder: Path) -> list[tuple[str, str]]:
         ).fetchall()
     entries = [{"sentence_id": name, "was": text, "caption": ["sad"]} for name, text in sentences[:1000]]
     (folder / "corrections.toml").write_text(tomlkit.dumps({"correction": entries}), "utf-8")
-    (folder / HEARD_FILE).unlink(missing_ok=True)
+    (folder / REVIEW_LOG).unlink(missing_ok=True)
     for name, _ in sentences:
-        add_note(folder / HEARD_FILE, Hearing(sentence_id=name))
+        append_record(folder / REVIEW_LOG, ReviewRecord(sentence_id=name))
     return sentences
 
 
@@ -63,7 +63,7 @@ def main(data: Path, folder: Path) -> None:
     if not folder.exists():
         build(data, folder, 10_000, 100)
     sentences, app = reviewed(folder), create_app(folder)
-    client, desk = app.test_client(), app.config["DESK"]
+    client, desk = app.test_client(), app.config["STATE"]
     print("Reading the results, once after each run: {:.1f} s, {:.1f} CPU s".format(*timed(desk.snapshot)))
     while not desk.pending():
         time.sleep(0.1)

@@ -15,14 +15,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from mosscap_resources.asr.parakeet.encoder import load_encoder
-from mosscap_resources.asr.parakeet.model import FRAME_S, levelled
+from mosscap_resources.asr.parakeet.model import FRAME_S, normalize_level
 from mosscap_resources.audio.decode import load_audio
-from mosscap_resources.feeding import in_batches
+from mosscap_resources.inference.batching import in_batches
+from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 from mosscap_resources.scorers.probe.features import LAYER, pooled
 from mosscap_resources.scorers.probe.heads import Heads
 from mosscap_resources.scorers.probe.scorer import SHIPPED_HEADS
-from mosscap_resources.section import ComputeSettings
 
 FRAME = round(FRAME_S * MODEL_SAMPLE_RATE)
 WINDOW_S = 28
@@ -33,7 +33,9 @@ def encoded(waves: list[Wave], window_s: float) -> list[np.ndarray]:
     """Each wave's states, from windows of its neighbours."""
     spaced = [np.pad(wave, (0, -len(wave) % FRAME + 4 * FRAME * bool(window_s))) for wave in waves]
     windows = list(in_batches(spaced, lambda wave: len(wave) / MODEL_SAMPLE_RATE, window_s))
-    states = load_encoder(ComputeSettings()).layer_states([levelled(np.hstack(w)) for w in windows], [LAYER])
+    states = load_encoder(ComputeSettings()).layer_states(
+        [normalize_level(np.hstack(w)) for w in windows], [LAYER]
+    )
     parts = [
         part
         for window, own in zip(windows, states, strict=True)

@@ -19,15 +19,15 @@ from fit_voiceprint import fit, fitted_takes, through_a_channel
 from speaker_cases import Take
 
 from mosscap_resources.asr.parakeet.encoder import load_encoder
-from mosscap_resources.asr.parakeet.model import FRAME_S, levelled
+from mosscap_resources.asr.parakeet.model import FRAME_S, normalize_level
 from mosscap_resources.audio.decode import load_audio
-from mosscap_resources.feeding import in_batches
+from mosscap_resources.diarization.chunks import EmbeddedChunk
+from mosscap_resources.diarization.diarizer import embed_speech
+from mosscap_resources.diarization.embedding import LAYERS, length_normalize
+from mosscap_resources.diarization.frames import frame_time
+from mosscap_resources.inference.batching import in_batches
+from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
-from mosscap_resources.section import ComputeSettings
-from mosscap_resources.voices.samples import Sample
-from mosscap_resources.voices.speakers import listen
-from mosscap_resources.voices.spectrum import frame_time
-from mosscap_resources.voices.voiceprint import LAYERS, on_sphere
 
 FRAME = round(FRAME_S * MODEL_SAMPLE_RATE)
 WINDOW_FRAMES = 350
@@ -48,7 +48,10 @@ def windows_of(takes: list[Take], rng: np.random.Generator) -> Iterator[list[tup
     while speakers:
         own = [take for _ in range(rng.choice([1, 1, 2, 2, 3])) if speakers for take in speakers.pop()]
         rng.shuffle(own)
-        said = [(t.speaker, levelled(through_a_channel(cases.trimmed(load_audio(t.path)), rng))) for t in own]
+        said = [
+            (t.speaker, normalize_level(through_a_channel(cases.trimmed(load_audio(t.path)), rng)))
+            for t in own
+        ]
         yield from in_batches(
             said, lambda each: len(each[1]) / MODEL_SAMPLE_RATE, rng.choice([3, 12, 25, 25])
         )
@@ -72,12 +75,12 @@ def refitted(takes: list[Take]) -> dict[str, np.ndarray]:
 
 def listen_in_windows(
     fitted: dict[str, np.ndarray], blocks: list[Wave], *settings: object
-) -> Iterator[Sample]:
+) -> Iterator[EmbeddedChunk]:
     states = states_of(np.hstack(blocks))
-    for sample in listen(blocks, *settings):
+    for sample in embed_speech(blocks, *settings):
         frames = (frame_time(np.arange(sample.piece.start, sample.piece.end)) / FRAME_S).astype(int)
         vector = (states.take(frames, axis=0, mode="clip").mean(axis=0) - fitted["centre"]) @ fitted["axes"]
-        [vector] = on_sphere(vector[None], fitted["between"]) * bool(sample.seconds)
+        [vector] = length_normalize(vector[None], fitted["between"]) * bool(sample.seconds)
         yield sample._replace(vector=vector, between=fitted["between"].astype(float))
 
 

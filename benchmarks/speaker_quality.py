@@ -16,11 +16,11 @@ import speaker_cases as cases
 from scipy.optimize import linear_sum_assignment
 from speaker_cases import Case, Take
 
+from mosscap_resources.diarization.diarizer import Diarization, diarize, embed_speech
+from mosscap_resources.diarization.linking import link_speakers
+from mosscap_resources.diarization.settings import SpeakerSettings
+from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Span, Turn
-from mosscap_resources.section import ComputeSettings
-from mosscap_resources.voices.matching import match_voices
-from mosscap_resources.voices.settings import SpeakerSettings
-from mosscap_resources.voices.speakers import Voices, find_voices, listen
 
 Line = tuple[str, str, str]
 Clip = list[Turn]
@@ -188,7 +188,7 @@ def across_recordings(takes: list[Take]) -> list[Line]:
                 voices = voices_of(cases.splice(half, rng, trim=False))
                 seconds = speech_by_label(voices.turns)
                 prints.append(voices.prints[max(seconds, key=seconds.__getitem__)])
-        people = match_voices(np.array(prints))
+        people = link_speakers(np.array(prints))
         found = [one == other for one, other in zip(people[::2], people[1::2], strict=True)]
         measured = f"{share(found)}; {len(set(people))} people found"
         lines.append((f"Speakers matched across two recordings: {name}", measured, ""))
@@ -198,8 +198,8 @@ def across_recordings(takes: list[Take]) -> list[Line]:
 PARTS = (conversations, one_speaker, overlap, meetings, across_recordings, speed)
 
 
-def voices_of(case: Case) -> Voices:
-    return find_voices(listen([case.wave], SpeakerSettings(), ComputeSettings()))
+def voices_of(case: Case) -> Diarization:
+    return diarize(embed_speech([case.wave], SpeakerSettings(), ComputeSettings()))
 
 
 def turns_in(case: Case) -> list[Turn]:

@@ -53,7 +53,7 @@ def whole_run(name: str, takes: list[Take], manifest: Path, project: Path) -> fl
 
 
 def stage_seconds(folder: Path) -> dict[str, float]:
-    from mosscap_assets.engine.wiring.instance import open_instance
+    from mosscap_assets.orchestration.instance import open_instance
     from mosscap_assets.project import Project
 
     seconds: dict[str, float] = {}

@@ -16,9 +16,8 @@ import numpy as np
 
 from mosscap_resources.asr.registry import AsrSettings, transcribe
 from mosscap_resources.audio.decode import stream_audio
-from mosscap_resources.compute import thread_count
+from mosscap_resources.inference.devices import ComputeSettings, thread_count
 from mosscap_resources.records import MODEL_SAMPLE_RATE, AudioRef, Wave
-from mosscap_resources.section import ComputeSettings
 
 COMPUTE = ComputeSettings(device="cpu")
 WINDOW, SEARCHED, STEP = (round(seconds * MODEL_SAMPLE_RATE) for seconds in (30, 10, 0.2))

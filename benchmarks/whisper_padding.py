@@ -16,8 +16,8 @@ from rapidfuzz.distance import Levenshtein
 from mosscap_resources.asr.whisper.backend import DEFAULT_MODEL, WhisperRecognizer, load_engine
 from mosscap_resources.asr.whisper.padding import SCRATCH_FRAMES
 from mosscap_resources.audio.decode import load_audio
+from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import MODEL_SAMPLE_RATE
-from mosscap_resources.section import ComputeSettings
 
 LANGUAGES = ("zh", "ja", "th", "vi", "ar", "tr", "id")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import dagster as dg
 
-from mosscap_assets.engine.wiring.definitions import define_project
+from mosscap_assets.orchestration.definitions import define_project
 from mosscap_assets.project import DEFAULT_FOLDER, PROJECT_VARIABLE, Project
 from mosscap_assets.settings import load_settings
 from mosscap_assets.stages.graph import GRAPH

@@ -5,20 +5,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from mosscap_assets.captioning.baseline import Baseline
+from mosscap_assets.captioning.baselines.baseline import Baseline
 from mosscap_assets.captioning.captioner import Captioner
-from mosscap_assets.captioning.corrections import CORRECTIONS_FILE, Corrections, read_corrections
 from mosscap_assets.captioning.lexicon import (
     Lexicon,
     project_lexicon,
     write_lexicon,
 )
+from mosscap_assets.corrections.entries import CORRECTIONS_FILE, Corrections, read_corrections
 from mosscap_assets.settings import Settings, settings_file
 from mosscap_assets.training_prompts.export.ledger import LEDGER
+from mosscap_resources.config.settings_file import SETTINGS_FILE, Changes
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.settings_file import SETTINGS_FILE, Changes
-from mosscap_resources.store.migration import FORMAT_FILE
 from mosscap_resources.store.store import Store
+from mosscap_resources.store.tables import FORMAT_FILE
 from mosscap_resources.workers.pool import Workers
 
 DEFAULT_FOLDER = "project"

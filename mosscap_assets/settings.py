@@ -8,21 +8,22 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, create_model, field_validator
 
 from mosscap_assets.alignment.settings import AlignmentSettings
-from mosscap_assets.captioning.baseline import BaselineSettings
+from mosscap_assets.captioning.baselines.baseline import BaselineSettings
+from mosscap_assets.captioning.clips.quality import QualitySettings
 from mosscap_assets.captioning.gate import GateSettings
-from mosscap_assets.captioning.quality import QualitySettings
 from mosscap_assets.captioning.settings import CaptionSettings
-from mosscap_assets.engine.automation import AutomationSettings
+from mosscap_assets.orchestration.settings import AutomationSettings
 from mosscap_assets.training_prompts.export.settings import ExportSettings
 from mosscap_assets.training_prompts.render import AugmentSettings
 from mosscap_resources.asr.registry import AsrSettings
+from mosscap_resources.config.section import PATH, Section
+from mosscap_resources.config.settings_file import SettingsFile
+from mosscap_resources.diarization.settings import SpeakerSettings
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.languages import normalize_language
+from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.scorers.base import Scorer
 from mosscap_resources.scorers.registry import SCORERS, ScoringSettings
-from mosscap_resources.section import PATH, ComputeSettings, Section
-from mosscap_resources.settings_file import SettingsFile
-from mosscap_resources.voices.settings import SpeakerSettings
+from mosscap_resources.text.languages import normalize_language
 from mosscap_resources.workers.base import WorkerSettings
 
 

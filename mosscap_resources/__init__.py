@@ -2,7 +2,7 @@
 
 import os
 
-from mosscap_resources.heap import limit_heaps
+from mosscap_resources.system.memory import limit_malloc_arenas
 
 # Set before any dependency is imported, in workers too: none of them may phone home.
 os.environ.update(
@@ -11,4 +11,4 @@ os.environ.update(
     RAY_USAGE_STATS_ENABLED="0",
     ORT_DISABLE_TELEMETRY="1",
 )
-limit_heaps()
+limit_malloc_arenas()

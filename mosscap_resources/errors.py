@@ -1,7 +1,6 @@
 """Errors that are shown to users as one message, without a traceback."""
 
-UNREADABLE = "unreadable"
-"""The one reason that says nothing about a recording's content, so it must not be remembered."""
+from mosscap_resources.rejections import RejectionReason
 
 
 class MosscapError(Exception):
@@ -9,16 +8,16 @@ class MosscapError(Exception):
 
 
 class BadRecording(MosscapError):
-    """Sets one recording aside; the run goes on. `reason` is the short code shown in `rejections`."""
+    """Rejects one recording; the run goes on. The detail defaults to the reason's description."""
 
-    def __init__(self, reason: str, detail: str) -> None:
+    def __init__(self, reason: RejectionReason, detail: str = "") -> None:
         super().__init__(reason, detail)
         self.reason = reason
-        self.detail = detail
+        self.detail = detail or reason.description
 
     def __str__(self) -> str:
         return self.detail
 
 
 ONE_RECORDING_ERRORS = (BadRecording, ArithmeticError, LookupError, ValueError)
-"""With what a bug in handling one odd recording raises. Anything else, such as a lost GPU, stops the run."""
+"""These reject one recording, even if a bug raised them. Any other error, like a lost GPU, stops the run."""

@@ -10,6 +10,7 @@ MODEL_SAMPLE_RATE = 16_000
 
 Wave = NDArray[np.float32]
 """Mono samples between -1 and 1, at MODEL_SAMPLE_RATE unless a rate comes with them."""
+Floats = NDArray[np.float32]
 
 
 class Span(NamedTuple):

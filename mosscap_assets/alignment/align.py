@@ -5,18 +5,20 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
+from mosscap_assets.alignment.aligner import Aligner
 from mosscap_assets.alignment.sentence import Sentence
 from mosscap_assets.alignment.settings import AlignmentSettings
-from mosscap_assets.alignment.steps import Aligner
 from mosscap_resources.asr.registry import AsrSettings
-from mosscap_resources.audio.tape import Tape
+from mosscap_resources.audio.pcm_buffer import PcmBuffer
+from mosscap_resources.diarization.settings import SpeakerSettings
 from mosscap_resources.errors import ONE_RECORDING_ERRORS, BadRecording
-from mosscap_resources.feeding import asked_at_once_s, in_batches, together
+from mosscap_resources.inference.batching import in_batches
+from mosscap_resources.inference.client import asked_at_once_s, together
+from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import Recording
-from mosscap_resources.section import ComputeSettings
-from mosscap_resources.voices.settings import SpeakerSettings
+from mosscap_resources.rejections import RejectionReason
 
-Result = list[Sentence] | BadRecording
+Aligned = list[Sentence] | BadRecording
 
 
 def align(
@@ -27,14 +29,14 @@ def align(
     compute: ComputeSettings,
     advance: Callable[[float], None],
     scratch: Path | None = None,
-) -> Iterator[tuple[str, Result]]:
+) -> Iterator[tuple[str, Aligned]]:
     """Each recording's id with its rows or its failure, in order.
 
     `advance` is told of seconds done; they add up to the recordings' length. Long recordings' samples are
     kept in `scratch` while they are worked on.
     """
 
-    def align_one(recording: Recording) -> tuple[str, Result]:
+    def align_one(recording: Recording) -> tuple[str, Aligned]:
         reached_s, duration_s = 0.0, recording.info.duration_s
 
         def reach(time_s: float) -> None:
@@ -43,15 +45,15 @@ def align(
                 advance(time_s - reached_s)
                 reached_s = time_s
 
-        result: Result
+        result: Aligned
         try:
-            with closing(Tape(scratch)) as tape:
+            with closing(PcmBuffer(scratch)) as tape:
                 result = Aligner(recording, alignment, asr, speakers, compute, tape, reach).sentences()
         except BadRecording as error:
             result = error.with_traceback(None)
         except ONE_RECORDING_ERRORS as error:
             logging.getLogger(__name__).debug("Aligning %s failed", recording.audio.path, exc_info=True)
-            result = BadRecording("alignment_failed", f"{type(error).__name__}: {error}")
+            result = BadRecording(RejectionReason.ALIGNMENT_FAILED, f"{type(error).__name__}: {error}")
         reach(duration_s)
         return recording.recording_id, result
 

@@ -1,22 +1,25 @@
 """One row of `alignments`, and how it is made from tokens: cut points, pauses and measures."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from mosscap_assets.alignment import measures
-from mosscap_assets.alignment.profile import Profile
+from mosscap_assets.alignment import quality_measures
 from mosscap_assets.alignment.speakers import ONLY_VOICE
-from mosscap_assets.alignment.splitting import is_pause
-from mosscap_assets.alignment.tokens import Token, join, mean_confidence, tokenize
+from mosscap_assets.alignment.timing.level_profile import LevelProfile
+from mosscap_assets.alignment.tokens import Token, is_pause, join, mean_confidence, tokenize
+from mosscap_resources.diarization.diarizer import Diarization
 from mosscap_resources.records import Recording, Span
-from mosscap_resources.syllables import syllables
+from mosscap_resources.rejections import RejectionReason
+from mosscap_resources.text.syllables import syllables
 
 _MAX_CLIP_S = 30.0
 LEAD_S = 0.15
 TAIL_S = 0.25
 _HALT_S = 0.5
 """A pause this long does not count against the speaking rate."""
+_EDGE_SLACK_S = 0.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,8 +61,7 @@ class Sentence:
     snr_db: float | None = None
     clipped_share: float | None = None
     syllables_per_s: float | None = None
-    rejected: str | None = None
-    """A short reason such as `overlap`, `untranscribed` or `truncated`."""
+    rejected: RejectionReason | None = None
     detail: str | None = None
     """What more there is to say of `rejected`."""
     pauses: tuple[Pause, ...] = ()
@@ -76,7 +78,7 @@ class Sentence:
 
 
 def build_sentences(
-    sentences: Sequence[Sequence[Token]], profile: Profile, recording: Recording
+    sentences: Sequence[Sequence[Token]], profile: LevelProfile, recording: Recording
 ) -> list[Sentence]:
     duration_s = min(profile.duration_s, recording.info.duration_s)
     spoken: list[Sequence[Token]] = []
@@ -119,10 +121,10 @@ def build_sentences(
             confidence=mean_confidence(tokens),
             transcript_wer=_transcript_wer(tokens),
             left_out=" ".join(token.left_out for token in tokens if token.left_out) or None,
-            snr_db=measures.snr_db(profile, span),
-            clipped_share=measures.clipped_share(profile, span),
+            snr_db=quality_measures.snr_db(profile, span),
+            clipped_share=quality_measures.clipped_share(profile, span),
             syllables_per_s=max(syllables(text, recording.language), 1) / speaking_s if text else None,
-            rejected=_fault(tokens, cut, recording.language),
+            rejected=_rejection_reason(tokens, cut, recording.language),
             pauses=pauses,
             ends_sentence=tokens[-1].ends_sentence,
         )
@@ -143,16 +145,24 @@ def _pauses(tokens: Sequence[Token]) -> tuple[Pause, ...]:
 def _unspoken_row(tokens: Sequence[Token], time_s: float, *, clean_cut: bool) -> Sentence:
     speaker = tokens[0].speaker or ONLY_VOICE
     return Sentence(
-        time_s, time_s, time_s, time_s, join(tokens), speaker, None, clean_cut, rejected="not_spoken"
+        time_s,
+        time_s,
+        time_s,
+        time_s,
+        join(tokens),
+        speaker,
+        None,
+        clean_cut,
+        rejected=RejectionReason.NOT_SPOKEN,
     )
 
 
-def _fault(tokens: Sequence[Token], cut: Span, language: str) -> str | None:
+def _rejection_reason(tokens: Sequence[Token], cut: Span, language: str) -> RejectionReason | None:
     if reason := next((token.rejected for token in tokens if token.rejected), None):
         return reason
-    if _transcript_wer(tokens) is None and measures.in_wrong_script(join(tokens), language):
-        return "wrong_script"
-    return "too_long" if cut.duration_s > _MAX_CLIP_S else None
+    if _transcript_wer(tokens) is None and quality_measures.in_wrong_script(join(tokens), language):
+        return RejectionReason.WRONG_SCRIPT
+    return RejectionReason.TOO_LONG if cut.duration_s > _MAX_CLIP_S else None
 
 
 def _room(gap: Span, disturbance: Span | None, *, shared: bool) -> tuple[float, float]:
@@ -174,3 +184,22 @@ def _transcript_wer(tokens: Sequence[Token]) -> float | None:
     if not supplied:
         return None
     return sum(token.errors or 0 for token in supplied) / max(1, len(tokenize(join(supplied))))
+
+
+def add_diarization(rows: Sequence[Sentence], voices: Diarization) -> list[Sentence]:
+    noted, embeddings = [], dict(voices.embeddings)
+    doubt_ends = [doubt.end_s for doubt in voices.uncertain_gaps]
+    # Text that nobody spoke has no length, and stands between no two voices.
+    followers = dict(pairwise(index for index, row in enumerate(rows) if row.end_s > row.start_s))
+    for number, row in enumerate(rows):
+        following = rows[followers[number]] if number in followers else None
+        in_doubt = False
+        if following and following.speaker == row.speaker and row.ends_sentence:
+            index = bisect_left(doubt_ends, row.end_s - _EDGE_SLACK_S)
+            in_doubt = any(
+                gap.start_s <= following.start_s + _EDGE_SLACK_S
+                for gap in voices.uncertain_gaps[index : index + 1]
+            )
+        voiceprint = tuple(embeddings.pop(row.speaker, ())) or None
+        noted.append(replace(row, voice_in_doubt_after=in_doubt, voiceprint=voiceprint))
+    return noted

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from mosscap_resources.section import Section
+from mosscap_resources.config.section import Section
 
 LONGEST_SPEECH_S = 29.0
 """With its margins, this fits a clip."""

@@ -4,9 +4,9 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 
-from mosscap_assets.alignment.splitting import is_pause, split_where
-from mosscap_assets.alignment.tokens import Token
+from mosscap_assets.alignment.tokens import Token, is_pause, split_where
 from mosscap_resources.records import Span, Turn
+from mosscap_resources.rejections import RejectionReason
 
 ONLY_VOICE = "voice-1"
 DETECTED_SPEAKER = r"^voice-\d+$"
@@ -33,9 +33,9 @@ def assign_turns(tokens: Sequence[Token], turns: Sequence[Turn], *, given: bool)
         if best and _shared_s(best, token) > -_FARTHEST_TURN_S:
             speaker = best.speaker
             if any(_overlaps(best, other, token) for other in nearby):
-                token.rejected = "overlap"
+                token.rejected = RejectionReason.OVERLAP
         elif given:
-            token.rejected = token.rejected or "unknown_speaker"
+            token.rejected = token.rejected or RejectionReason.UNKNOWN_SPEAKER
         token.speaker = speaker
     _move_changes_to_pauses(tokens)
 

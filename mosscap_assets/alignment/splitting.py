@@ -1,20 +1,18 @@
 """Where sentences end: by the punctuation first, then by silences, voices and length."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
 import pysbd
 import regex
 from pysbd.languages import LANGUAGE_CODES
 
-from mosscap_assets.alignment.profile import Profile
 from mosscap_assets.alignment.settings import LONGEST_SPEECH_S, AlignmentSettings
-from mosscap_assets.alignment.tokens import Token
+from mosscap_assets.alignment.timing.level_profile import LevelProfile
+from mosscap_assets.alignment.tokens import Token, ends_clause, gap_s, has_full_stop, is_pause, split_where
 from mosscap_resources.records import Span
+from mosscap_resources.rejections import RejectionReason
 
-_CLOSERS = r"[\p{Pe}\p{Pi}\p{Pf}\"'\s]*$"
-_FULL_STOP = regex.compile(rf"[\p{{Sentence_Terminal}}…]{_CLOSERS}")
-_CLAUSE_MARK = regex.compile(rf"[\p{{Terminal_Punctuation}}—–]{_CLOSERS}")
 _INITIAL = regex.compile(r"\W*\p{LC}\.")
 _ORDINAL = regex.compile(r"\W*(\d{1,2}\.)+")
 # Titles that pysbd takes for a sentence's end, or whose language it lacks.
@@ -24,7 +22,6 @@ _WRITES_ORDINALS_WITH_A_DOT = {
     "cs", "da", "de", "et", "fi", "hr", "hu", "is", "lv", "nb", "no", "pl", "sk", "sl", "sr", "tr",
 }  # fmt: skip
 
-_PAUSE_S = 0.15
 _SURELY_FINISHED_S = 0.6
 
 
@@ -42,23 +39,15 @@ def mark_sentence_ends(tokens: Sequence[Token], language: str) -> None:
 
 def reject_broken_off(tokens: Sequence[Token], duration_s: float, sentence_break_s: float) -> None:
     """Rejects the sentence that a file breaks off in. The ASR ends it with a full stop too."""
-    spoken = [token for token in tokens if token.rejected != "not_spoken"]
+    spoken = [token for token in tokens if token.rejected != RejectionReason.NOT_SPOKEN]
     if not spoken or duration_s - spoken[-1].end_s >= _SURELY_FINISHED_S:
         return
 
     def ends_here(left: Token, right: Token) -> bool:
-        return (left.ends_sentence and bool(right.text)) or _gap_s(left, right) >= sentence_break_s
+        return (left.ends_sentence and bool(right.text)) or gap_s(left, right) >= sentence_break_s
 
     for token in split_where(spoken, ends_here)[-1]:
-        token.rejected = "truncated"
-
-
-def has_full_stop(token: Token) -> bool:
-    return bool(_FULL_STOP.search(token.text))
-
-
-def ends_clause(token: Token) -> bool:
-    return bool(_CLAUSE_MARK.search(token.text))
+        token.rejected = RejectionReason.TRUNCATED
 
 
 def _is_abbreviation(word: str, following: str, language: str) -> bool:
@@ -77,19 +66,19 @@ def _is_abbreviation(word: str, following: str, language: str) -> bool:
 
 
 def split_sentences(
-    tokens: Sequence[Token], profile: Profile, settings: AlignmentSettings
+    tokens: Sequence[Token], profile: LevelProfile, settings: AlignmentSettings
 ) -> list[list[Token]]:
     def ends_here(left: Token, right: Token) -> bool:
         return (
             left.ends_sentence
             or left.speaker != right.speaker
-            or _gap_s(left, right) >= settings.split_silence_s
+            or gap_s(left, right) >= settings.split_silence_s
             or profile.disturbance(Span(left.end_s, right.start_s)) is not None
-            or "not_spoken" in (left.rejected, right.rejected)
+            or RejectionReason.NOT_SPOKEN in (left.rejected, right.rejected)
         )
 
     # Sentences that run into each other must share a clip, so a long run of them is split like one sentence.
-    runs = split_where(tokens, lambda left, right: _gap_s(left, right) > 0 and ends_here(left, right))
+    runs = split_where(tokens, lambda left, right: gap_s(left, right) > 0 and ends_here(left, right))
     return [
         piece
         for run in runs
@@ -98,24 +87,6 @@ def split_sentences(
         for sentence in split_where(part, ends_here)
         for piece in _within_length(sentence, settings.max_sentence_s)
     ]
-
-
-def split_where(tokens: Sequence[Token], parts: Callable[[Token, Token], bool]) -> list[list[Token]]:
-    groups = [[token] for token in tokens[:1]]
-    for left, right in pairwise(tokens):
-        if parts(left, right):
-            groups.append([])
-        groups[-1].append(right)
-    return groups
-
-
-def _gap_s(left: Token, right: Token) -> float:
-    return round(right.start_s - left.end_s, 3)
-
-
-def is_pause(left: Token, right: Token) -> bool:
-    """Longer than the silence inside a stop consonant."""
-    return _gap_s(left, right) >= _PAUSE_S
 
 
 def _apart_from_spoilt(run: Sequence[Token]) -> Iterator[list[Token]]:
@@ -145,6 +116,6 @@ def _within_length(sentence: list[Token], longest_s: float) -> Iterator[list[Tok
 def _merit(left: Token, right: Token, whole: Span) -> float:
     """Long pauses and commas make good places to split, unless they leave a scrap."""
     shorter_part_s = min(left.end_s - whole.start_s, whole.end_s - right.start_s)
-    gap = _gap_s(left, right)
+    gap = gap_s(left, right)
     merit = gap + (0.15 if gap and ends_clause(left) else 0.0) + (0.02 if left.ends_sentence else 0.001)
     return merit * min(1.0, shorter_part_s / 4)

@@ -1,12 +1,14 @@
 """Text as a list of tokens: words, or single characters in scripts written without spaces."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import regex
 
 from mosscap_resources.records import Span, Word
+from mosscap_resources.rejections import RejectionReason
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 _UNSPACED_LETTER = regex.compile(f"[{_UNSPACED}]")
@@ -19,6 +21,11 @@ _PIECE = regex.compile(
 _OPENING = regex.compile(r"[\p{Ps}\p{Pi}¿¡\p{Sc}]+")
 _NOT_SPOKEN = regex.compile(r"[^\p{L}\p{N}\p{M}]|[\u0300-\u036f]")
 _LETTERS_IN_A_CHARACTER = 2.5
+_CLOSERS = r"[\p{Pe}\p{Pi}\p{Pf}\"'\s]*$"
+_FULL_STOP = regex.compile(rf"[\p{{Sentence_Terminal}}…]{_CLOSERS}")
+_CLAUSE_MARK = regex.compile(rf"[\p{{Terminal_Punctuation}}—–]{_CLOSERS}")
+_PAUSE_S = 0.15
+SEVERAL_LETTERS = 7
 
 
 @dataclass(slots=True)
@@ -36,7 +43,7 @@ class Token:
     burst: str | None = None
     errors: float | None = None
     """How many of its supplied words the ASR heard otherwise. None for the ASR's own text."""
-    rejected: str | None = None
+    rejected: RejectionReason | None = None
     left_out: str = ""
     """What the transcript has beside this word that nobody said."""
 
@@ -126,3 +133,29 @@ def is_unsure(tokens: Sequence[Token], least: float) -> bool:
     """No confidence at all is not a low one, but zero is."""
     confidence = mean_confidence(tokens)
     return confidence is not None and confidence < least
+
+
+def has_full_stop(token: Token) -> bool:
+    return bool(_FULL_STOP.search(token.text))
+
+
+def ends_clause(token: Token) -> bool:
+    return bool(_CLAUSE_MARK.search(token.text))
+
+
+def split_where(tokens: Sequence[Token], parts: Callable[[Token, Token], bool]) -> list[list[Token]]:
+    groups = [[token] for token in tokens[:1]]
+    for left, right in pairwise(tokens):
+        if parts(left, right):
+            groups.append([])
+        groups[-1].append(right)
+    return groups
+
+
+def gap_s(left: Token, right: Token) -> float:
+    return round(right.start_s - left.end_s, 3)
+
+
+def is_pause(left: Token, right: Token) -> bool:
+    """Longer than the silence inside a stop consonant."""
+    return gap_s(left, right) >= _PAUSE_S

@@ -9,15 +9,15 @@ from typing import Any
 import polars as pl
 from pydantic_core import to_json
 
-from mosscap_assets.captioning.baseline import Baseline
-from mosscap_assets.captioning.clips import lay_out
-from mosscap_assets.captioning.explain import Reason, explain_recording
+from mosscap_assets.captioning.baselines.baseline import Baseline
+from mosscap_assets.captioning.clips.layout import lay_out_clips
+from mosscap_assets.captioning.clips.timing import Timings
 from mosscap_assets.captioning.gate import GateSettings, gate_emotions
 from mosscap_assets.captioning.lexicon import Lexicon
-from mosscap_assets.captioning.plan import Plan, plan_captions
+from mosscap_assets.captioning.lexicon.wording import LITERAL, Wording, caption_of
+from mosscap_assets.captioning.phrases.decisions import CaptionDecisions, decide_captions
+from mosscap_assets.captioning.phrases.explain import Rationale, explain_recording
 from mosscap_assets.captioning.settings import CaptionSettings
-from mosscap_assets.captioning.timing import Timings
-from mosscap_assets.captioning.wording import LITERAL, Wording, caption_of
 from mosscap_resources.scorers.catalog import EMOTIONS
 
 CAPTIONS_SCHEMA = pl.Schema(
@@ -63,7 +63,7 @@ class Captioner:
 
     def explain(
         self, sentences: pl.DataFrame, gated: pl.DataFrame, only: Container[str] | None = None
-    ) -> dict[str, list[Reason]]:
+    ) -> dict[str, list[Rationale]]:
         cut = self.gate_settings.min_z
         return explain_recording(sentences, gated, self.baseline, self.lexicon, self.settings, cut, only)
 
@@ -89,10 +89,10 @@ def _caption_rows(
     lexicon: Lexicon,
     settings: CaptionSettings,
 ) -> pl.DataFrame:
-    layout = lay_out(sentences, settings)
+    layout = lay_out_clips(sentences, settings)
     columns: dict[str, Any] = {name: [None] * sentences.height for name in CAPTIONS_SCHEMA}
     timings = Timings(sentences, layout.texts, settings.min_pause_s)
-    plan = plan_captions(sentences, layout, gated, baseline, lexicon, settings) if layout.clips else None
+    plan = decide_captions(sentences, layout, gated, baseline, lexicon, settings) if layout.clips else None
     said = _concepts(plan, lexicon) if plan else iter(())
     for clip, parts in zip(layout.clips, plan.stored if plan else [], strict=True):
         wording = Wording(lexicon, clip.clip_id)
@@ -118,7 +118,7 @@ def _caption_rows(
     return pl.DataFrame(columns, schema=CAPTIONS_SCHEMA)
 
 
-def _concepts(plan: Plan, lexicon: Lexicon) -> Iterator[list[str]]:
+def _concepts(plan: CaptionDecisions, lexicon: Lexicon) -> Iterator[list[str]]:
     """For each kept sentence. A corrected phrase that the lexicon lacks stands for none."""
     sentences = ((clip, sentence) for clip in plan.stored for sentence in clip["sentences"])
     for row, (clip, sentence) in enumerate(sentences):

@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 from pydantic import Field
 
-from mosscap_assets.captioning.baseline import Baseline, score_matrix
-from mosscap_assets.captioning.intensity import NOTABLY, SOMEWHAT, ladder, rounded
+from mosscap_assets.captioning.baselines.baseline import Baseline, score_matrix
+from mosscap_assets.captioning.lexicon.intensity import NOTABLY, SOMEWHAT, intensity_level, rounded
+from mosscap_resources.config.section import Section
 from mosscap_resources.scorers.catalog import EMOTIONS
-from mosscap_resources.section import Section
 
 GENUINENESS = "genuineness"
 DROP_SHARE_OF_MEDIAN = 2 / 3
@@ -146,7 +146,7 @@ def _own_trait(genuineness: pl.DataFrame) -> pl.DataFrame:
 
 
 def _level(z: pl.Expr, cut: float) -> pl.Expr:
-    return z.map_batches(lambda values: pl.Series(ladder(values.to_numpy(), cut)), pl.Int8)
+    return z.map_batches(lambda values: pl.Series(intensity_level(values.to_numpy(), cut)), pl.Int8)
 
 
 def _float32(threshold: float) -> pl.Expr:

@@ -22,13 +22,13 @@ def split_phrases(caption: str) -> list[str]:
     return [part.strip() for part in parts]
 
 
-def neutralise(words: str) -> str:
+def sanitize_text(words: str) -> str:
     """A transcript that cannot be read as markup: the brackets go and the words in them stay."""
     words = _without(_TEXT_MARKS, words)
     return _OPENING_QUOTE.sub("“", words).replace('"', "”") if '"' in words else words
 
 
-def neutralise_instruction(words: str) -> str:
+def sanitize_instruction(words: str) -> str:
     """A scene or persona as written, less what would break the trainer's template."""
     return _without(_INSTRUCTION_MARKS, words)
 

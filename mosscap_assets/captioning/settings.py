@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from mosscap_resources.section import Section
+from mosscap_resources.config.section import Section
 
 
 class CaptionSettings(Section):

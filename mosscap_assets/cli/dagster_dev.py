@@ -8,13 +8,13 @@ from contextlib import suppress
 
 from dagster_graphql import DagsterGraphQLClient, DagsterGraphQLClientError
 
-from mosscap_assets.engine.wiring.instance import dagster_home, fail_runs, open_instance
+from mosscap_assets.orchestration.instance import dagster_home, fail_runs, open_instance
 from mosscap_assets.project import PROJECT_VARIABLE, Project
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.files import write_text
-from mosscap_resources.loopback import HOST, require_free_port
-from mosscap_resources.store.locks import UI_LOCK, holding, is_busy, is_held
+from mosscap_resources.store.locks import UI_LOCK, hold_lock, is_busy, is_held
+from mosscap_resources.system.files import write_text
+from mosscap_resources.system.loopback import HOST, require_free_port
 
 LOCATION = "mosscap"
 WORKSPACE = f"""\
@@ -31,7 +31,7 @@ def serve(project: Project, port: int) -> int:
     store, home = project.store.folder, dagster_home(project)
     if is_held(store, UI_LOCK):
         raise MosscapError(f"mosscap ui is already running for {project.folder}.")
-    with holding(store, UI_LOCK):
+    with hold_lock(store, UI_LOCK):
         GRAPH.set_up(project)
         with open_instance(project) as instance:
             if not is_busy(store):

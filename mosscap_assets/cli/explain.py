@@ -8,7 +8,7 @@ from mosscap_assets.cli.options import DEFAULT_PROJECT, FolderOption
 from mosscap_resources.errors import MosscapError
 
 if TYPE_CHECKING:
-    from mosscap_assets.captioning.explain import Reason
+    from mosscap_assets.captioning.phrases.explain import Rationale
 
 
 HEADINGS = {
@@ -50,8 +50,8 @@ def explain(
             print(f"\n{heading}:", *lines, sep="\n  ")
 
 
-def _line(reason: "Reason") -> str:
-    from mosscap_assets.captioning.score_names import score_label
+def _line(reason: "Rationale") -> str:
+    from mosscap_resources.scorers.catalog import score_label
 
     value = "" if reason.value is None else f" {reason.value:.2f}"
     figures = [score_label(reason.score) + value] if reason.score else []

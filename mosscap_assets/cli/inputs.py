@@ -7,7 +7,7 @@ from typing import Any
 
 from mosscap_assets.settings import InputSettings
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.languages import normalize_language
+from mosscap_resources.text.languages import normalize_language
 
 
 def changed_inputs(

@@ -8,12 +8,12 @@ import typer
 
 from mosscap_assets.cli.options import DEFAULT_PROJECT, FolderOption, OnlyOption, SetOption
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.progress import progress_bar, say
+from mosscap_resources.system.progress import print_message, progress_bar
 
 if TYPE_CHECKING:
-    from mosscap_assets.engine.clean import Spare
+    from mosscap_assets.engine.clean import UnusedResults
     from mosscap_assets.project import Project
-    from mosscap_resources.settings_file import Changes
+    from mosscap_resources.config.settings_file import Changes
 
 InputsArgument = Annotated[
     list[Path] | None,
@@ -51,21 +51,21 @@ def run(
     """Caption recordings and write the export. Only what changed is redone."""
     with progress_bar("Working"):
         from mosscap_assets.cli.report import print_report
-        from mosscap_assets.engine import run as running
+        from mosscap_assets.orchestration import run as running
         from mosscap_assets.project import Project
         from mosscap_assets.stages.graph import GRAPH
-        from mosscap_resources.languages import normalize_language
-        from mosscap_resources.store.locks import RUN_LOCK, holding
+        from mosscap_resources.store.locks import RUN_LOCK, hold_lock
+        from mosscap_resources.text.languages import normalize_language
 
         def changes() -> "Changes":
             return _changes(folder, overrides or [], inputs or [], language, remove or [], replace)
 
         chosen = list(map(normalize_language, only or []))
         # Worked out again under the lock: a run that we wait for may add inputs of its own.
-        with holding(Project.open(folder, changes()).store.folder, RUN_LOCK):
+        with hold_lock(Project.open(folder, changes()).store.folder, RUN_LOCK):
             project = Project.open(folder, final := changes())
             if inputs and len(paths := project.settings.inputs.paths) > len(inputs):
-                say(f"{len(paths)} inputs in all. --replace keeps only those that you name.")
+                print_message(f"{len(paths)} inputs in all. --replace keeps only those that you name.")
             worked = running.run(GRAPH, project, final, chosen, _removed(project, forget_missing))
     print_report(Project.open(folder), worked)
 
@@ -86,8 +86,8 @@ def plan(
         from mosscap_assets.engine import plan as planning
         from mosscap_assets.project import Project
         from mosscap_assets.stages.graph import GRAPH
-        from mosscap_resources.languages import normalize_language
-        from mosscap_resources.quantities import counted
+        from mosscap_resources.text.formatting import counted
+        from mosscap_resources.text.languages import normalize_language
 
         changes = _changes(folder, overrides or [], inputs or [], language, remove or [], replace)
         project = (Project.open if "inputs" in changes else Project.open_existing)(folder, changes)
@@ -95,7 +95,7 @@ def plan(
             GRAPH.survey(project, _removed(project, forget_missing)),
             list(map(normalize_language, only or [])),
         )
-        planning.check_choice(GRAPH, project, survey, chosen)
+        planning.check_languages(GRAPH, project, survey, chosen)
         steps = planning.plan(GRAPH, project, survey, chosen)
     if not steps:
         print("Nothing to do: everything is up to date.")
@@ -128,7 +128,7 @@ def _changes(
 
 def _removed(changed: "Project", forget_missing: bool) -> Sequence[str]:
     """Where recordings may vanish: in the inputs that this command drops."""
-    from mosscap_assets.engine.vanished import ANYWHERE
+    from mosscap_assets.engine.missing_inputs import ANYWHERE
 
     dropped = set(changed.reopened().settings.inputs.paths) - set(changed.settings.inputs.paths)
     return ANYWHERE if forget_missing else sorted(dropped)
@@ -142,13 +142,13 @@ def clean(
     from mosscap_assets.engine import clean as cleaning
     from mosscap_assets.project import Project
     from mosscap_assets.stages.graph import GRAPH
-    from mosscap_resources.quantities import counted, hours
+    from mosscap_resources.text.formatting import counted, format_hours
 
-    def confirm(spare: "list[Spare]") -> None:
+    def confirm(spare: "list[UnusedResults]") -> None:
         if spare:
             print("This deletes work that the models would have to redo, should you go back to it:")
             for label, recordings, seconds in spare:
-                print(f"  {label}: {hours(seconds)} of audio, in {counted(recordings, 'recording')}")
+                print(f"  {label}: {format_hours(seconds)} of audio, in {counted(recordings, 'recording')}")
             if not yes:
                 typer.confirm("Delete it? (--yes does not ask)", abort=True)
 
@@ -163,7 +163,7 @@ def save_baseline(
     ] = None,
 ) -> None:
     """Save the project's baseline, for baseline.source = "file" in another project."""
-    from mosscap_assets.captioning.baseline import write_baseline
+    from mosscap_assets.captioning.baselines.baseline import write_baseline
     from mosscap_assets.project import Project
     from mosscap_assets.stages.baseline_stats import published_baselines
     from mosscap_assets.stages.graph import GRAPH

@@ -8,16 +8,17 @@ from pathlib import Path
 import duckdb
 import polars as pl
 
+from mosscap_assets.corrections.sentences import resolve_stored
 from mosscap_assets.engine.input_stage import UNEXAMINED
 from mosscap_assets.project import Project
-from mosscap_assets.review.totals import resolved, totals
+from mosscap_assets.review.totals import totals
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_assets.training_prompts.export.summary import export_summary
 from mosscap_assets.training_prompts.export.write import card_note
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.quantities import counted, hours
 from mosscap_resources.sources.unused import UNUSED_FILE, Unused, load_unused
 from mosscap_resources.store.database import named_queries
+from mosscap_resources.text.formatting import counted, format_hours
 
 PROMPTS_SHOWN = 3
 NAMES_SHOWN = 20
@@ -46,15 +47,15 @@ def print_report(project: Project, worked: bool) -> None:
             print("Nothing to do: everything is up to date.")
         for instruction, text in connection.sql(PROMPTS).fetchall() if worked else []:
             print(f"\ninstruction: {instruction or '(none)'}\ntext:        {text}")
-        print(f"\nIn:       {hours(total.seconds_in)} in {counted(total.inputs, 'input')}")
+        print(f"\nIn:       {format_hours(total.seconds_in)} in {counted(total.inputs, 'input')}")
         print(
-            f"Kept:     {hours(total.seconds_kept)} in {counted(total.clips, 'clip')}, "
+            f"Kept:     {format_hours(total.seconds_kept)} in {counted(total.clips, 'clip')}, "
             f"{counted(total.sentences_kept, 'sentence')}"
         )
         origins = ", ".join(f"{label}_from" for label in FOUND_BY)
         _print_labels(project, connection.sql(f"SELECT {origins} FROM raw_audio").pl())
         _print_rejections(connection)
-        for correction in resolved(connection, project.corrections).lost:
+        for correction in resolve_stored(connection, project.corrections).lost:
             print(f"Correction not applied, no longer matching: {correction.sentence_id} {correction.was!r}")
         summary = list(export_summary(connection, project.settings.export)) if total.rows else []
     if not total.rows:

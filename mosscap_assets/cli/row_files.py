@@ -22,9 +22,9 @@ def caption(
     overrides: SetOption = None,
 ) -> None:
     """Caption stored score vectors, with no audio and no model. Prints one JSON line for each."""
+    from mosscap_assets.captioning.caption_scores import caption_score_file
     from mosscap_assets.captioning.captioner import Captioner
     from mosscap_assets.captioning.lexicon import project_lexicon
-    from mosscap_assets.captioning.score_file import caption_score_file
     from mosscap_assets.project import Project
     from mosscap_assets.settings import load_settings
     from mosscap_resources.scorers.registry import SCORERS

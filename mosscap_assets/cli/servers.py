@@ -19,14 +19,14 @@ def review(
     from mosscap_assets.project import Project
     from mosscap_assets.review.app import create_app
     from mosscap_assets.stages.graph import GRAPH
-    from mosscap_resources.loopback import HOST, require_free_port
+    from mosscap_resources.system.loopback import HOST, require_free_port
 
     GRAPH.set_up(Project.open_existing(folder))
     require_free_port(port)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     app = create_app(folder)
     print("Reading the results...", flush=True)
-    app.config["DESK"].snapshot()
+    app.config["STATE"].snapshot()
     server = waitress.create_server(app, host=HOST, port=port)
     print(f"Review at http://{HOST}:{port}/. Ctrl-C stops it.", flush=True)
     server.run()

@@ -1,1 +1,1 @@
-"""Keys, plans, runs, views and Dagster assets for any list of declarations. It names no stage."""
+"""Result keys, plans, shards and views for any list of stages. It names no stage and imports no Dagster."""

@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import polars as pl
 
-from mosscap_assets.engine.graph import Graph
+from mosscap_assets.engine.graph import StageGraph
 from mosscap_assets.engine.lineage import Lineage, P
 from mosscap_assets.engine.recording_stage import ModelStage
 from mosscap_assets.engine.stage import SHARED_LOCK
-from mosscap_resources.progress import progress_bar
-from mosscap_resources.store.locks import MODELS_LOCK, RUN_LOCK, holding
+from mosscap_resources.store.locks import MODELS_LOCK, RUN_LOCK, hold_lock
 from mosscap_resources.store.store import INDEX_SCHEMA
+from mosscap_resources.system.progress import progress_bar
 
 
-class Spare(NamedTuple):
+class UnusedResults(NamedTuple):
     """Results of a model that would have to be made again, should they be wanted."""
 
     label: str
@@ -23,19 +23,19 @@ class Spare(NamedTuple):
     seconds: float
 
 
-def clean(graph: Graph[P], project: P, confirm: Callable[[list[Spare]], None]) -> int:
+def clean(graph: StageGraph[P], project: P, confirm: Callable[[list[UnusedResults]], None]) -> int:
     """Delete them unless `confirm` raises, forget crashes, and return the bytes freed."""
     store, languages = project.store, graph.lineage(project).languages
     own = sorted({stage.lock(language) for stage in graph.later for language in languages} - {SHARED_LOCK})
     with ExitStack() as locks:
         for name in (RUN_LOCK, MODELS_LOCK, SHARED_LOCK, *own):
-            locks.enter_context(holding(store.folder, name))
+            locks.enter_context(hold_lock(store.folder, name))
         lineage = graph.lineage(project)
         graph.refuse_damage(lineage)
         models = [stage for stage in graph.later if isinstance(stage, ModelStage)]
-        awaited = {stage.name: _awaited(stage, lineage) for stage in models}
+        awaited = {stage.name: _reusable_parts(stage, lineage) for stage in models}
         durations = graph.inputs.durations(store)
-        spare = [_spare(stage, lineage, awaited[stage.name], durations) for stage in models]
+        spare = [_unused(stage, lineage, awaited[stage.name], durations) for stage in models]
         confirm([each for each in spare if each.recordings])
         before = store.size()
         tables = [table.name for table in graph.tables if table.in_parts]
@@ -47,7 +47,7 @@ def clean(graph: Graph[P], project: P, confirm: Callable[[list[Spare]], None]) -
         return before - store.size()
 
 
-def _awaited(stage: ModelStage[P], lineage: Lineage[P]) -> set[str]:
+def _reusable_parts(stage: ModelStage[P], lineage: Lineage[P]) -> set[str]:
     """The parts that the next run will reuse though they are not current, such as a killed run's."""
     store, parts = lineage.store, set[str]()
     for language in lineage.languages:
@@ -56,7 +56,9 @@ def _awaited(stage: ModelStage[P], lineage: Lineage[P]) -> set[str]:
     return parts
 
 
-def _spare(stage: ModelStage[P], lineage: Lineage[P], awaited: set[str], durations: pl.DataFrame) -> Spare:
+def _unused(
+    stage: ModelStage[P], lineage: Lineage[P], awaited: set[str], durations: pl.DataFrame
+) -> UnusedResults:
     stored = lineage.store.stored(stage.name)
     kept = pl.concat(
         [
@@ -66,4 +68,4 @@ def _spare(stage: ModelStage[P], lineage: Lineage[P], awaited: set[str], duratio
         ]
     )
     spare = stored.unique("key").join(kept, on="key", how="anti").join(durations, "recording_id", "left")
-    return Spare(stage.label, spare["recording_id"].n_unique(), float(spare["duration_s"].sum()))
+    return UnusedResults(stage.label, spare["recording_id"].n_unique(), float(spare["duration_s"].sum()))

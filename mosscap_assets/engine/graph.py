@@ -8,17 +8,20 @@ from typing import Generic
 import duckdb
 import polars as pl
 
-from mosscap_assets.engine.input_stage import CRASHED, USABLE, InputStage
+from mosscap_assets.engine.input_stage import USABLE, InputStage
 from mosscap_assets.engine.lineage import Lineage, P
 from mosscap_assets.engine.stage import Stage
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.keys import digest
-from mosscap_resources.store import database, migration
+from mosscap_resources.rejections import RejectionReason
+from mosscap_resources.store import database
 from mosscap_resources.store.damage import clear_damaged
 from mosscap_resources.store.store import EVERY_LANGUAGE, Store
+from mosscap_resources.store.tables import FORMAT, create_tables, stored_format
+from mosscap_resources.system.hashing import digest
+from mosscap_resources.upgrades.store import upgrade_store
 
 
-class Graph(Generic[P]):
+class StageGraph(Generic[P]):
     def __init__(self, inputs: InputStage[P], *later: Stage[P]) -> None:
         """Each stage comes after those that it reads."""
         self.inputs, self.later = inputs, later
@@ -34,7 +37,7 @@ class Graph(Generic[P]):
 
     def create_store(self, project: P) -> None:
         self._open(project.store)
-        migration.create(project.store, self.tables)
+        create_tables(project.store, self.tables)
         database.write_file(project.store, self.views)
 
     def lineage(self, project: P, inputs: pl.DataFrame | None = None) -> Lineage[P]:
@@ -54,7 +57,7 @@ class Graph(Generic[P]):
     def connect(self, folder: Path) -> duckdb.DuckDBPyConnection:
         """The views of the project in `folder`, whatever state its settings are in."""
         store = Store.of_project(folder.resolve())
-        if migration.stored_format(store) is None:
+        if stored_format(store) is None:
             raise MosscapError(f"{folder} holds no results yet. Start with: mosscap run AUDIO -p {folder}")
         self._open(store)
         return database.connect(store, self.views)
@@ -89,20 +92,19 @@ class Graph(Generic[P]):
     def views(self) -> str:
         """SQL for each stage's two views and for `rejections`, with the views that join them after."""
         # A view of `*` keeps the columns that it was made with, so a new format must make it anew.
-        script = [f"-- format {migration.current_format(self.tables)}", database.shipped_sql("macros")]
-        dropped = []
+        script = [f"-- format {FORMAT}", database.shipped_sql("macros")]
+        dropped, crashed = [], RejectionReason.CRASHED_WORKER
         for stage in self.stages:
             rows = "current_rows" if stage.tables[0].in_parts else "current_files"
             script += [
                 f"CREATE OR REPLACE VIEW stored_{stage.name} AS FROM {rows}('{stage.name}');",
-                f"CREATE OR REPLACE VIEW {stage.name} AS "
-                f"SELECT {stage.shown} FROM stored_{stage.name} {stage.joined} WHERE {stage.kept};",
+                f"CREATE OR REPLACE VIEW {stage.name} AS {stage.view_query(f'stored_{stage.name}')};",
             ]
             if stage.rejections:
                 dropped.append(f"SELECT '{stage.name}', * FROM ({stage.rejections})")
             if stage.on_workers and stage is not self.inputs:
                 dropped.append(
-                    f"SELECT '{stage.name}', source, NULL, '{CRASHED}', 'it crashed its worker each time', "
+                    f"SELECT '{stage.name}', source, NULL, '{crashed}', '{crashed.description}', "
                     f"recording_id, duration_s FROM current_files('{stage.name}') "
                     f"JOIN {self.inputs.name} USING (recording_id) WHERE part IS NULL"
                 )
@@ -113,7 +115,7 @@ class Graph(Generic[P]):
         return "\n".join([*script, database.shipped_sql("views")])
 
     def _open(self, store: Store) -> None:
-        if (migration.stored_format(store) or 0) <= migration.current_format(self.tables):
+        if (stored_format(store) or 0) <= FORMAT:
             clear_damaged(store, self.tables)
-        if migration.upgrade(store, self.tables):
+        if upgrade_store(store, self.tables):
             database.write_file(store, self.views)

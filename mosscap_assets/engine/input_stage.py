@@ -7,30 +7,30 @@ from typing import ClassVar, Generic
 import polars as pl
 
 from mosscap_assets.engine.lineage import Lineage, P
-from mosscap_assets.engine.shards import Job, Task, fill
-from mosscap_assets.engine.stage import SHARED_LOCK, Due, Outcome, Stage
-from mosscap_assets.engine.vanished import refuse_vanished
-from mosscap_resources.store.keying import with_keys
-from mosscap_resources.store.locks import holding
-from mosscap_resources.store.migration import Table
+from mosscap_assets.engine.missing_inputs import check_missing_folders
+from mosscap_assets.engine.shards import ShardJob, Task, compute_missing
+from mosscap_assets.engine.stage import SHARED_LOCK, PendingWork, Stage, WorkCounts
+from mosscap_resources.rejections import RejectionReason
+from mosscap_resources.store.keys import with_keys
+from mosscap_resources.store.locks import hold_lock
 from mosscap_resources.store.store import EVERY_LANGUAGE, Store
+from mosscap_resources.store.tables import StoreTable
 
 UNEXAMINED = "unexamined"
 """The `rejected` of an input that `survey` has no stored result for. It is never published."""
-CRASHED = "crashed_worker"
 USABLE = pl.col("rejected").is_null()
 STAMPS = ("file_size", "file_mtime_ns")
 
 
 @dataclass(frozen=True)
-class Examination(Generic[P]):
+class InputAnalysis(Generic[P]):
     """Something about an input that takes reading its audio, and is kept by the audio's content."""
 
-    table: Table
+    table: StoreTable
     label: str
     needed: pl.Expr
     """Which of the inputs that are still usable need it."""
-    made_with: Callable[[P], object]
+    key_inputs: Callable[[P], object]
     task: Callable[[P], Task]
     settle: Callable[[P, pl.DataFrame], pl.DataFrame] = lambda _, table: table
     """What follows from its results for all the inputs together. It keeps the rows and their order."""
@@ -42,13 +42,13 @@ class InputStage(Stage[P]):
     """The inputs in reading order, as far as they are known without decoding."""
     fingerprint: Callable[[P], tuple[str, float]]
     """A cheap key of the input files, and when the newest of them changed."""
-    examinations: tuple[Examination[P], ...]
+    analyses: tuple[InputAnalysis[P], ...]
 
     on_workers: ClassVar[bool] = True
 
     @property
-    def tables(self) -> list[Table]:
-        return [*super().tables, *(each.table for each in self.examinations)]
+    def tables(self) -> list[StoreTable]:
+        return [*super().tables, *(each.table for each in self.analyses)]
 
     def partition(self, project: P, language: str) -> str:
         return EVERY_LANGUAGE
@@ -65,7 +65,7 @@ class InputStage(Stage[P]):
         `removed` are the folders whose recordings the user knows to be gone.
         """
 
-        def look_up(job: Job, wanted: pl.DataFrame) -> pl.DataFrame:
+        def look_up(job: ShardJob, wanted: pl.DataFrame) -> pl.DataFrame:
             found = project.store.locate(job.table.name, EVERY_LANGUAGE, wanted)
             crashed = project.store.crashed(job.table.name, EVERY_LANGUAGE)["key"]
             return found.filter(pl.col("part").is_not_null() | pl.col("key").is_in(crashed.implode()))
@@ -76,15 +76,15 @@ class InputStage(Stage[P]):
         """The whole table, unpublished, and how many inputs had to be read for it."""
         computed = [0]
 
-        def compute(job: Job, wanted: pl.DataFrame) -> pl.DataFrame:
-            computed.append(fill(project.store, project.workers, job, wanted, {}))
+        def compute(job: ShardJob, wanted: pl.DataFrame) -> pl.DataFrame:
+            computed.append(compute_missing(project.store, project.workers, job, wanted, {}))
             return project.store.index(job.table.name, EVERY_LANGUAGE)
 
         return self._table(project, removed, compute), max(computed)
 
-    def note_timestamps(self, store: Store, inputs: pl.DataFrame) -> None:
+    def refresh_timestamps(self, store: Store, inputs: pl.DataFrame) -> None:
         """A touched file redoes nothing, but later work compares its timestamp to spot a change mid-run."""
-        with holding(store.folder, SHARED_LOCK):
+        with hold_lock(store.folder, SHARED_LOCK):
             published, recipe = self.published(store), store.recipe(self.name, EVERY_LANGUAGE)
             if (
                 recipe
@@ -95,11 +95,11 @@ class InputStage(Stage[P]):
 
     def durations(self, store: Store) -> pl.DataFrame:
         """`recording_id` and `duration_s` of all that was ever examined, current or not."""
-        [name] = (each.table.name for each in self.examinations if "duration_s" in each.table.columns)
+        [name] = (each.table.name for each in self.analyses if "duration_s" in each.table.columns)
         return store.read(name, store.stored(name)).group_by("recording_id").agg(pl.col("duration_s").max())
 
     def prepare(self, project: P, languages: Iterable[str]) -> None:
-        """Which examinations an input needs only shows as they run."""
+        """Which analyses an input needs only shows as they run."""
 
     def keys(self, lineage: Lineage[P], language: str) -> pl.DataFrame:
         return lineage.recordings.filter(language=language).select("recording_id", key="recording_id")
@@ -107,7 +107,7 @@ class InputStage(Stage[P]):
     def is_current(self, lineage: Lineage[P], language: str) -> bool:
         return True
 
-    def due(self, lineage: Lineage[P], language: str) -> Due | None:
+    def due(self, lineage: Lineage[P], language: str) -> PendingWork | None:
         """Only a survey can tell."""
         return None
 
@@ -115,7 +115,7 @@ class InputStage(Stage[P]):
         """The table spans languages, so a version that moved with it would mark them all for one's sake."""
         return "listed"
 
-    def materialize(self, lineage: Lineage[P], language: str, removed: Sequence[str] = ()) -> Outcome:
+    def materialize(self, lineage: Lineage[P], language: str, removed: Sequence[str] = ()) -> WorkCounts:
         """All languages at once."""
         project, store = lineage.project, lineage.store
         table, computed = self.examine(project, removed)
@@ -125,18 +125,20 @@ class InputStage(Stage[P]):
             for gone in set(store.partitions(name)) - {EVERY_LANGUAGE, *languages}:
                 store.withdraw(name, gone)
         self.publish(project, table)
-        return Outcome(computed, table.height - computed)
+        return WorkCounts(computed, table.height - computed)
 
     def _table(
-        self, project: P, removed: Sequence[str], obtain: Callable[[Job, pl.DataFrame], pl.DataFrame]
+        self, project: P, removed: Sequence[str], obtain: Callable[[ShardJob, pl.DataFrame], pl.DataFrame]
     ) -> pl.DataFrame:
         table = self.tables[0].conform(self.find(project)).with_row_index("entry")
         if (published := self.published(project.store)) is not None:
-            refuse_vanished(published.filter(USABLE), table, removed)
-        for each in self.examinations:
+            check_missing_folders(published.filter(USABLE), table, removed)
+        for each in self.analyses:
             needing = table.filter(USABLE & each.needed).with_columns(work=1.0)
-            wanted = with_keys(needing, ["recording_id"], each.made_with(project), self.version)
-            index = obtain(Job(each.table, EVERY_LANGUAGE, each.task(project), each.label, "files"), wanted)
+            wanted = with_keys(needing, ["recording_id"], each.key_inputs(project), self.version)
+            index = obtain(
+                ShardJob(each.table, EVERY_LANGUAGE, each.task(project), each.label, "files"), wanted
+            )
             stored = index.drop_nulls("part")
             if stored.height:
                 rows = project.store.read(each.table.name, stored)
@@ -144,7 +146,10 @@ class InputStage(Stage[P]):
                 table = table.update(found, on="entry")
             crashed = pl.col("key").is_in(index["key"].implode())
             unknown = wanted.join(stored, on="key", how="anti").select(
-                "entry", rejected=pl.when(crashed).then(pl.lit(CRASHED)).otherwise(pl.lit(UNEXAMINED))
+                "entry",
+                rejected=pl.when(crashed)
+                .then(pl.lit(RejectionReason.CRASHED_WORKER))
+                .otherwise(pl.lit(UNEXAMINED)),
             )
             table = each.settle(project, table.update(unknown, on="entry"))
         return table.drop("entry")

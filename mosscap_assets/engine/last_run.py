@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Literal, NamedTuple
 
-from mosscap_resources.store.locks import holding, is_busy
+from mosscap_resources.store.locks import hold_lock, is_busy
 from mosscap_resources.store.store import Store
 
 State = Literal["none", "going", "finished", "failed", "killed"]
@@ -28,18 +28,18 @@ def last_run(store: Store) -> LastRun:
 
 
 @contextmanager
-def noting_the_end(store: Store) -> Iterator[None]:
+def record_run_state(store: Store) -> Iterator[None]:
     """The work counts as killed if its lock is free before it has said otherwise."""
-    with holding(store.folder, f"work-{uuid.uuid4().hex}", keep_file=False):
-        _note(store, LastRun("killed"))
+    with hold_lock(store.folder, f"work-{uuid.uuid4().hex}", keep_file=False):
+        _write(store, LastRun("killed"))
         try:
             yield
         except Exception as error:
-            _note(store, LastRun("failed", str(error)))
+            _write(store, LastRun("failed", str(error)))
             raise
-        _note(store, LastRun("finished"))
+        _write(store, LastRun("finished"))
 
 
-def _note(store: Store, run: LastRun) -> None:
+def _write(store: Store, run: LastRun) -> None:
     with suppress(OSError):  # a full disk is reported by the work itself
         (store.folder / FILE).write_text(json.dumps(run))

@@ -8,8 +8,8 @@ from typing import Any, Generic, Protocol, Self, TypeVar
 import duckdb
 import polars as pl
 
-from mosscap_resources.section import Section
-from mosscap_resources.settings_file import Changes
+from mosscap_resources.config.section import Section
+from mosscap_resources.config.settings_file import Changes
 from mosscap_resources.store import database
 from mosscap_resources.store.store import Recipe, Store
 from mosscap_resources.workers.pool import Workers
@@ -68,4 +68,4 @@ class Lineage(Generic[P]):
         return self._known[name]
 
     def connect(self) -> duckdb.DuckDBPyConnection:
-        return database.connect_briefly(self.store, self.views)
+        return database.shared_cursor(self.store, self.views)

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import polars as pl
 
-from mosscap_assets.engine.graph import Graph
+from mosscap_assets.engine.graph import StageGraph
 from mosscap_assets.engine.input_stage import UNEXAMINED, describe_changes
 from mosscap_assets.engine.lineage import P
-from mosscap_assets.engine.stage import Due
+from mosscap_assets.engine.stage import PendingWork
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.store.store import EVERY_LANGUAGE
 
@@ -23,7 +23,7 @@ class Step:
     why: str
 
 
-class Run(NamedTuple):
+class PlannedRun(NamedTuple):
     """One run of Dagster."""
 
     assets: list[str]
@@ -31,7 +31,7 @@ class Run(NamedTuple):
 
 
 def plan(
-    graph: Graph[P], project: P, inputs: pl.DataFrame | None = None, only: Sequence[str] = ()
+    graph: StageGraph[P], project: P, inputs: pl.DataFrame | None = None, only: Sequence[str] = ()
 ) -> list[Step]:
     """The steps in running order, for a fresh survey of the `inputs` or else the published ones."""
     lineage, first = graph.lineage(project, inputs), graph.inputs
@@ -55,7 +55,7 @@ def plan(
         for language in (each for each in lineage.languages if not only or each in only):
             earlier = [each.name for each in stage.ancestors if (each.name, language) in redone]
             follows = f"follows {earlier[-1]}" if earlier else ""
-            if due := stage.due(lineage, language) or (follows and Due(0, follows)):
+            if due := stage.due(lineage, language) or (follows and PendingWork(0, follows)):
                 steps.append(
                     Step(stage.name, language, due.recordings, due.why or follows or "its recordings changed")
                 )
@@ -73,7 +73,7 @@ def unexamined(inputs: pl.DataFrame | None) -> dict[str | None, int]:
     return dict(inputs.filter(rejected=UNEXAMINED).group_by("language").len().sort("language").iter_rows())
 
 
-def check_choice(graph: Graph[P], project: P, inputs: pl.DataFrame, only: Sequence[str]) -> None:
+def check_languages(graph: StageGraph[P], project: P, inputs: pl.DataFrame, only: Sequence[str]) -> None:
     """Refuse a choice of languages that no run could satisfy."""
     new = unexamined(inputs)
     if not only or None in new:
@@ -93,7 +93,7 @@ def check_choice(graph: Graph[P], project: P, inputs: pl.DataFrame, only: Sequen
                 )
 
 
-def waves(graph: Graph[P], project: P, steps: Sequence[Step]) -> list[list[Run]]:
+def plan_runs(graph: StageGraph[P], project: P, steps: Sequence[Step]) -> list[list[PlannedRun]]:
     """The runs that do the steps after the inputs. Those of one wave may go side by side."""
     due: list[dict[str, list[str]]] = [{}]
     for stage in graph.later:
@@ -102,9 +102,9 @@ def waves(graph: Graph[P], project: P, steps: Sequence[Step]) -> list[list[Run]]
         for step in steps:
             if step.asset == stage.name and step.language:
                 due[-1].setdefault(step.language, []).append(stage.name)
-    found = [[Run(wave[language], language) for language in sorted(wave)] for wave in due if wave]
+    found = [[PlannedRun(wave[language], language) for language in sorted(wave)] for wave in due if wave]
     if found and len(found[-1]) == 1:
         found[-1][0].assets.extend(graph.outputs)
     elif steps:
-        found.append([Run(list(graph.outputs), None)])
+        found.append([PlannedRun(list(graph.outputs), None)])
     return found

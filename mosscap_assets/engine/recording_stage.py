@@ -7,14 +7,15 @@ from typing import ClassVar
 import polars as pl
 
 from mosscap_assets.engine.lineage import Lineage, P
-from mosscap_assets.engine.shards import Batch, Job, Task, fill, unfinished
-from mosscap_assets.engine.stage import Due, Outcome, Stage
+from mosscap_assets.engine.shards import Batch, ShardJob, Task, compute_missing, unfinished
+from mosscap_assets.engine.stage import PendingWork, Stage, WorkCounts
 from mosscap_assets.engine.summary_stage import SummaryStage, look_up
-from mosscap_resources.compute import in_threads, thread_count
-from mosscap_resources.progress import progress_bar
-from mosscap_resources.store.keying import digest_rows, with_keys
-from mosscap_resources.store.migration import Table
+from mosscap_resources.inference.devices import thread_count
+from mosscap_resources.store.keys import digest_rows, with_keys
 from mosscap_resources.store.store import FAILED, INDEX_SCHEMA
+from mosscap_resources.store.tables import StoreTable
+from mosscap_resources.system.progress import progress_bar
+from mosscap_resources.system.threads import in_threads
 
 # About 25,000 sentences: enough for vectorised work, and little memory.
 BATCH_SECONDS = 100_000
@@ -24,11 +25,11 @@ BATCHES_AT_ONCE = 2
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class RecordingStage(Stage[P]):
-    facts: tuple[str, ...] = ()
+    input_columns: tuple[str, ...] = ()
     """The columns of the inputs that a recording's result depends on."""
     by_recording: Mapping[str, Callable[[P], dict[str, str]]] = field(default_factory=dict)
     """For those of `files` that bear on single recordings: a key for each such recording."""
-    made_with: Callable[[P, str], object] | None = None
+    key_inputs: Callable[[P, str], object] | None = None
     """What a language's results depend on, where that is less than the whole recipe."""
 
     @property
@@ -36,8 +37,8 @@ class RecordingStage(Stage[P]):
         return {each for read in self.reads for each in (read, *read.covered)}
 
     @property
-    def tables(self) -> list[Table]:
-        return [Table(self.name, self.columns, in_parts=True, migrations=self.migrations)]
+    def tables(self) -> list[StoreTable]:
+        return [StoreTable(self.name, self.columns, in_parts=True)]
 
     def wanted(self, lineage: Lineage[P], language: str) -> pl.DataFrame:
         """The language's inputs, in reading order, with the `key` that each one's result should have."""
@@ -45,10 +46,12 @@ class RecordingStage(Stage[P]):
 
     def with_reads(self, lineage: Lineage[P], language: str, recordings: pl.DataFrame) -> pl.DataFrame:
         for read in self.reads:
-            recordings = read.offered(lineage, language, recordings)
+            recordings = read.with_lookup_columns(lineage, language, recordings)
         return recordings
 
-    def offered(self, lineage: Lineage[P], language: str, recordings: pl.DataFrame) -> pl.DataFrame:
+    def with_lookup_columns(
+        self, lineage: Lineage[P], language: str, recordings: pl.DataFrame
+    ) -> pl.DataFrame:
         index = lineage.store.index(self.name, language)
         named = index.rename({"key": f"{self.name}.key", "part": f"{self.name}.part"})
         return recordings.join(named, on="recording_id", how="left", maintain_order="left")
@@ -70,15 +73,15 @@ class RecordingStage(Stage[P]):
     def data_version(self, lineage: Lineage[P], language: str) -> str:
         return digest_rows(lineage.store.index(self.name, language).select("key"))
 
-    def due(self, lineage: Lineage[P], language: str) -> Due | None:
+    def due(self, lineage: Lineage[P], language: str) -> PendingWork | None:
         wanted, why = self.wanted(lineage, language), "; ".join(self.changes(lineage, language))
         for each in self.ancestors:
-            if each.unsettled(lineage, language):
-                return Due(wanted.height, why or f"{each.name} may move")
+            if each.keys_unknown(lineage, language):
+                return PendingWork(wanted.height, why or f"{each.name} may move")
         if self.is_current(lineage, language):
-            return Due(0, why) if why else None
+            return PendingWork(0, why) if why else None
         found = lineage.store.locate(self.name, language, wanted)
-        return Due(unfinished(found, lineage.store.crashed(self.name, language)).height, why)
+        return PendingWork(unfinished(found, lineage.store.crashed(self.name, language)).height, why)
 
     def _keyed(self, lineage: Lineage[P], language: str) -> pl.DataFrame:
         project, rows = lineage.project, lineage.recordings.filter(language=language)
@@ -90,12 +93,12 @@ class RecordingStage(Stage[P]):
             look_up("recording_id", keys(project)).alias(name) for name, keys in self.by_recording.items()
         )
         shared = (
-            (self.made_with(project, language), self.version)
-            if self.made_with
+            (self.key_inputs(project, language), self.version)
+            if self.key_inputs
             else (lineage.recipes[self.name] | dict.fromkeys(self.by_recording),)
         )
         own = [*(read.name for read in nearest), *self.by_recording]
-        return with_keys(rows, [*own, *self.facts], *shared).drop(own)
+        return with_keys(rows, [*own, *self.input_columns], *shared).drop(own)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -114,14 +117,18 @@ class ModelStage(RecordingStage[P]):
         if languages := sorted(languages):
             self.task(project).prepare(languages)
 
-    def materialize(self, lineage: Lineage[P], language: str) -> Outcome:
+    def materialize(self, lineage: Lineage[P], language: str) -> WorkCounts:
         project = lineage.project
         self.require_ready(lineage, language)
         wanted = self.with_reads(lineage, language, self.wanted(lineage, language))
-        job = Job(self.tables[0], language, self.task(project), f"{self.label} ({language})", "s of audio")
+        job = ShardJob(
+            self.tables[0], language, self.task(project), f"{self.label} ({language})", "s of audio"
+        )
         recipe = lineage.recipes[self.name]
-        computed = fill(lineage.store, project.workers, job, wanted.with_columns(work="duration_s"), recipe)
-        return Outcome(computed, wanted.height - computed)
+        computed = compute_missing(
+            lineage.store, project.workers, job, wanted.with_columns(work="duration_s"), recipe
+        )
+        return WorkCounts(computed, wanted.height - computed)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -146,7 +153,7 @@ class TableStage(RecordingStage[P]):
             for _, rows in numbered.group_by(*groups, "batch", maintain_order=True):
                 yield Batch(lineage.store, rows)
 
-    def materialize(self, lineage: Lineage[P], language: str) -> Outcome:
+    def materialize(self, lineage: Lineage[P], language: str) -> WorkCounts:
         self.require_ready(lineage, language)
         store = lineage.store
         found = store.locate(self.name, language, self.wanted(lineage, language))
@@ -163,4 +170,4 @@ class TableStage(RecordingStage[P]):
                 bar.update(index.height)
         store.publish(self.name, language, pl.concat(done), lineage.recipes[self.name])
         store.sweep(self.name)
-        return Outcome(missing.height, found.height - missing.height)
+        return WorkCounts(missing.height, found.height - missing.height)

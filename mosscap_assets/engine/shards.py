@@ -7,12 +7,13 @@ from typing import Protocol
 
 import polars as pl
 
-from mosscap_resources.audio.storage import keep_own_archives
-from mosscap_resources.errors import UNREADABLE, MosscapError
-from mosscap_resources.progress import progress_bar
-from mosscap_resources.store.migration import Table
+from mosscap_resources.audio.reading.storage import keep_own_archives
+from mosscap_resources.errors import MosscapError
+from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.store.recordings import is_unchanged
 from mosscap_resources.store.store import INDEX_SCHEMA, Recipe, Store
+from mosscap_resources.store.tables import StoreTable
+from mosscap_resources.system.progress import progress_bar
 from mosscap_resources.workers.base import Advance
 from mosscap_resources.workers.pool import Workers
 
@@ -48,8 +49,8 @@ class Task(Protocol):
 
 
 @dataclass(frozen=True)
-class Job:
-    table: Table
+class ShardJob:
+    table: StoreTable
     partition: str
     task: Task
     label: str
@@ -57,7 +58,9 @@ class Job:
     """What the `work` column counts."""
 
 
-def fill(store: Store, workers: Workers, job: Job, wanted: pl.DataFrame, recipe: Recipe) -> int:
+def compute_missing(
+    store: Store, workers: Workers, job: ShardJob, wanted: pl.DataFrame, recipe: Recipe
+) -> int:
     """Compute the keys in `wanted` that the store lacks, publish the index of them all, and count them."""
     name = job.table.name
     found, crashed = store.locate(name, job.partition, wanted), store.crashed(name, job.partition)
@@ -88,13 +91,15 @@ def _shards(missing: pl.DataFrame, shard_s: float) -> Iterator[pl.DataFrame]:
             start, seconds = end, 0.0
 
 
-def _store_shard(store: Store, job: Job, shard: pl.DataFrame, advance: Advance) -> None:
+def _store_shard(store: Store, job: ShardJob, shard: pl.DataFrame, advance: Advance) -> None:
     keep_own_archives()
     rows = job.task(Batch(store, _unchanged(shard)), advance)
     # A file rewritten meanwhile would put new audio's results under the old content's key.
     finished = _unchanged(shard)
     if "rejected" in rows.columns:  # only faults of the content are remembered
-        finished = finished.join(rows.filter(pl.col("rejected") == UNREADABLE), on="recording_id", how="anti")
+        finished = finished.join(
+            rows.filter(pl.col("rejected") == RejectionReason.UNREADABLE), on="recording_id", how="anti"
+        )
     if finished.height:
         store.add(job.table.name, finished, job.table.conform(rows))
 

@@ -12,11 +12,11 @@ import polars as pl
 from mosscap_assets.engine.lineage import Lineage, P
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.store.damage import describe_damage
-from mosscap_resources.store.migration import Migration, Table
 from mosscap_resources.store.store import FAILED, INDEX_SCHEMA, Recipe
+from mosscap_resources.store.tables import StoreTable
 
 SHARED_LOCK = "tables"
-OFFENDERS_SHOWN = 5
+FAILING_ROWS_SHOWN = 5
 
 Charts = dict[str, dict[str, int]]
 """Bar charts by title, each with its bars' heights by label."""
@@ -28,7 +28,7 @@ class Check:
 
     name: str
     description: str
-    offenders: str
+    failing_rows: str
     """SQL for the rows that break it. The table `recordings` has the ids being checked."""
 
 
@@ -56,7 +56,7 @@ class Output(Generic[P]):
     """Returns what Dagster shows of it."""
     prepare: Callable[[Lineage[P]], None] = lambda _: None
     """Refuses settings that cannot be written, before they are saved. The store's views exist."""
-    tables: tuple[Table, ...] = ()
+    tables: tuple[StoreTable, ...] = ()
     """Whole tables that it publishes about what it wrote."""
 
     @property
@@ -64,14 +64,14 @@ class Output(Generic[P]):
         return self.name.removeprefix("the ").replace(" ", "_")
 
 
-class Outcome(NamedTuple):
+class WorkCounts(NamedTuple):
     """How many results running a stage made, and how many it found."""
 
     computed: int
     reused: int
 
 
-class Due(NamedTuple):
+class PendingWork(NamedTuple):
     """Work that a stage has in one language. An empty `why` leaves it to the stage before."""
 
     recordings: int
@@ -91,14 +91,12 @@ class Stage(ABC, Generic[P]):
     """A key for each model and file that they depend on, under the name that `mosscap plan` prints."""
     resources: tuple[Resource[P], ...] = ()
     columns: pl.Schema
-    migrations: tuple[Migration, ...] = ()
-    """One for each change of `columns` since the first release."""
     checks: tuple[Check, ...] = ()
     output: Output[P] | None = None
-    shown: str = "*"
-    joined: str = ""
-    kept: str = "true"
-    """With the two above: the stage's view, in SQL. `stored_<name>` has all columns and rows."""
+    view_select: str = "*"
+    view_join: str = ""
+    view_where: str = "true"
+    """The three `view_` clauses make the stage's view. `stored_<name>` has all columns and rows."""
     rejections: str = ""
     """SQL for what it dropped: source, sentence_id, reason, detail, recording_id, duration_s."""
     charts: Callable[[duckdb.DuckDBPyRelation], dict[str, Charts]] = lambda _: {}
@@ -116,8 +114,11 @@ class Stage(ABC, Generic[P]):
         return set()
 
     @property
-    def tables(self) -> list[Table]:
-        return [Table(self.name, self.columns, in_parts=False, migrations=self.migrations)]
+    def tables(self) -> list[StoreTable]:
+        return [StoreTable(self.name, self.columns, in_parts=False)]
+
+    def view_query(self, rows: str) -> str:
+        return f"SELECT {self.view_select} FROM {rows} {self.view_join} WHERE {self.view_where}"
 
     def recipe(self, project: P) -> Recipe:
         chosen = {name.partition(".")[0] for name in self.settings}
@@ -175,20 +176,24 @@ class Stage(ABC, Generic[P]):
                     "Materialise that first, or use `mosscap run`."
                 )
 
-    def offenders(self, check: Check, lineage: Lineage[P], languages: Sequence[str]) -> list[dict[str, Any]]:
+    def failing_rows(
+        self, check: Check, lineage: Lineage[P], languages: Sequence[str]
+    ) -> list[dict[str, Any]]:
         """The first rows that break a check."""
         indexes = (lineage.store.index(self.name, language) for language in languages)
         with lineage.connect() as connection:
             connection.register(
                 "recordings", pl.concat([INDEX_SCHEMA.to_frame(), *indexes])[["recording_id"]]
             )
-            return connection.sql(check.offenders).limit(OFFENDERS_SHOWN).pl().to_dicts()
+            return connection.sql(check.failing_rows).limit(FAILING_ROWS_SHOWN).pl().to_dicts()
 
-    def unsettled(self, lineage: Lineage[P], language: str) -> bool:
+    def keys_unknown(self, lineage: Lineage[P], language: str) -> bool:
         """Whether the keys that it passes on cannot be known until it has run."""
         return False
 
-    def offered(self, lineage: Lineage[P], language: str, recordings: pl.DataFrame) -> pl.DataFrame:
+    def with_lookup_columns(
+        self, lineage: Lineage[P], language: str, recordings: pl.DataFrame
+    ) -> pl.DataFrame:
         """`recordings` with the columns by which a stage that reads this one finds its rows."""
         return recordings
 
@@ -207,12 +212,12 @@ class Stage(ABC, Generic[P]):
     def is_current(self, lineage: Lineage[P], language: str) -> bool: ...
 
     @abstractmethod
-    def due(self, lineage: Lineage[P], language: str) -> Due | None: ...
+    def due(self, lineage: Lineage[P], language: str) -> PendingWork | None: ...
 
     @abstractmethod
     def data_version(self, lineage: Lineage[P], language: str) -> str:
         """Changes exactly when a key of the language's stored results does."""
 
     @abstractmethod
-    def materialize(self, lineage: Lineage[P], language: str) -> Outcome:
+    def materialize(self, lineage: Lineage[P], language: str) -> WorkCounts:
         """Bring one language up to date. The others keep their last results."""

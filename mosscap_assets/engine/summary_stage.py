@@ -7,9 +7,9 @@ from typing import Literal
 import polars as pl
 
 from mosscap_assets.engine.lineage import Lineage, P
-from mosscap_assets.engine.stage import Due, Outcome, Stage
-from mosscap_resources.keys import digest
+from mosscap_assets.engine.stage import PendingWork, Stage, WorkCounts
 from mosscap_resources.store.store import EVERY_LANGUAGE, Recipe, Store
+from mosscap_resources.system.hashing import digest
 
 Scope = Literal["nothing", "one language", "all languages"]
 
@@ -52,7 +52,9 @@ class SummaryStage(Stage[P]):
     def prepare(self, project: P, languages: Iterable[str]) -> None:
         self.needs(project)
 
-    def offered(self, lineage: Lineage[P], language: str, recordings: pl.DataFrame) -> pl.DataFrame:
+    def with_lookup_columns(
+        self, lineage: Lineage[P], language: str, recordings: pl.DataFrame
+    ) -> pl.DataFrame:
         return recordings.with_columns(self.group(lineage.project).alias(self.name))
 
     def keys(self, lineage: Lineage[P], language: str) -> pl.DataFrame:
@@ -63,20 +65,20 @@ class SummaryStage(Stage[P]):
         stored = lineage.store.recipe(self.name, self.partition(lineage.project, language))
         return stored == self._full_recipe(lineage, language)
 
-    def unsettled(self, lineage: Lineage[P], language: str) -> bool:
+    def keys_unknown(self, lineage: Lineage[P], language: str) -> bool:
         return not self.is_current(lineage, language)
 
-    def due(self, lineage: Lineage[P], language: str) -> Due | None:
+    def due(self, lineage: Lineage[P], language: str) -> PendingWork | None:
         if not (changes := self.changes(lineage, language, self._full_recipe(lineage, language))):
             return None
         read = sum(self.members(lineage, each).height for each in self.sources(lineage, language))
-        return Due(read, "; ".join(changes))
+        return PendingWork(read, "; ".join(changes))
 
     def data_version(self, lineage: Lineage[P], language: str) -> str:
         known, groups = self.result_keys(lineage.store), self.members(lineage, language)["group"]
         return digest([known.get(group) for group in groups.drop_nulls().unique().sort()])
 
-    def materialize(self, lineage: Lineage[P], language: str) -> Outcome:
+    def materialize(self, lineage: Lineage[P], language: str) -> WorkCounts:
         project, store = lineage.project, lineage.store
         self.require_ready(lineage, language)
         if stale := not self.is_current(lineage, language):
@@ -87,7 +89,7 @@ class SummaryStage(Stage[P]):
         wanted = {self.partition(project, each) for each in lineage.languages}
         for partition in set(store.partitions(self.name)) - wanted:
             store.withdraw(self.name, partition)
-        return Outcome(int(stale), int(not stale))
+        return WorkCounts(int(stale), int(not stale))
 
     def _full_recipe(self, lineage: Lineage[P], language: str) -> Recipe:
         return lineage.once(

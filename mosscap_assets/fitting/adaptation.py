@@ -11,18 +11,24 @@ from numpy.typing import NDArray
 from scipy import linalg, optimize, special, stats
 from sklearn.model_selection import GroupKFold
 
-from mosscap_assets.captioning.baseline import BaselineSettings, read_baseline, write_baseline
+from mosscap_assets.captioning.baselines.baseline import BaselineSettings, read_baseline, write_baseline
 from mosscap_assets.fitting.examples import Example
-from mosscap_assets.fitting.feature_table import Table
+from mosscap_assets.fitting.feature_table import FeatureTable
 from mosscap_assets.fitting.reviewed import PLAIN
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.catalog import COLUMN
-from mosscap_resources.scorers.probe.heads import EMOTION_SPREAD, Floats, Heads, baseline_beside, standardised
+from mosscap_resources.scorers.probe.heads import (
+    EMOTION_SPREAD,
+    FloatArray,
+    Heads,
+    baseline_beside,
+    standardised,
+)
 from mosscap_resources.scorers.probe.scorer import scorer_name
 
 SET = "review"
-FOLDS, FEWEST_FOLDS = 5, 3
-FEWEST_OF_A_SIDE = 10
+FOLDS, MIN_FOLDS = 5, 3
+MIN_OF_A_SIDE = 10
 PENALTY = 200.0
 """With about 2,000 standardised features, this expects a sentence's log-odds to move by about 3."""
 SIGNIFICANCE = 0.05
@@ -58,15 +64,15 @@ class Adapter:
 
     def check_sufficient(self, examples: Sequence[Example]) -> None:
         plain = sum(example.emotion == PLAIN for example in examples)
-        if min(plain, len(examples) - plain) < FEWEST_OF_A_SIDE:
+        if min(plain, len(examples) - plain) < MIN_OF_A_SIDE:
             raise MosscapError(
-                f"Adapting the heads takes {FEWEST_OF_A_SIDE} accepted or corrected captions with an emotion "
+                f"Adapting the heads takes {MIN_OF_A_SIDE} accepted or corrected captions with an emotion "
                 f"({', '.join(self.emotions)}) and as many without; there are {len(examples) - plain} and "
                 f"{plain}. Go through more in `mosscap review`. To fit to scores instead, the project needs "
                 "sentences scored by laion or ears: --set scoring.scorer=ears"
             )
 
-    def fit_and_save(self, table: Table, out: Path, note: str, say: Callable[[str], None]) -> bool:
+    def fit_and_save(self, table: FeatureTable, out: Path, note: str, say: Callable[[str], None]) -> bool:
         labels = table.per_row(
             lambda example: [PLAIN, *self.emotions].index(example.emotion or PLAIN), np.intp
         )
@@ -85,14 +91,14 @@ class Adapter:
             say(f"Wrote {out}. Keep {baseline_beside(out).name} and {_origin_beside(out).name} beside it.")
         return is_gain
 
-    def adapted(self, features: Floats, labels: Labels) -> Heads:
+    def adapted(self, features: FloatArray, labels: Labels) -> Heads:
         heads = self._origin
         design = standardised(features, heads.centre, heads.scale)
         weights = heads.weights.copy()
         weights[:, self._columns] += _shift(design, design @ weights[:, self._columns], labels)
         return replace(heads, weights=weights)
 
-    def named(self, heads: Heads, features: Floats, seconds: Floats) -> Labels:
+    def named(self, heads: Heads, features: FloatArray, seconds: FloatArray) -> Labels:
         scores = heads.predict(features, seconds)[0][:, [COLUMN[name] for name in self.emotions]]
         return np.where(scores.max(axis=1) > NAMED_FROM, scores.argmax(axis=1) + 1, 0)
 
@@ -109,14 +115,14 @@ def _origin_beside(heads: Path) -> Path:
     return heads.with_suffix(".origin.safetensors")
 
 
-def _groups(table: Table) -> tuple[str, NDArray]:
+def _groups(table: FeatureTable) -> tuple[str, NDArray]:
     """The largest unit that there are enough of, since what is learnt should carry to others."""
     speakers, recordings = (table.per_row(attrgetter(name), object) for name in ("speaker", "content_id"))
     units = (("speakers", speakers), ("recordings", recordings))
-    return next((unit for unit in units if len(set(unit[1])) >= FEWEST_FOLDS), ("sentences", table.owner))
+    return next((unit for unit in units if len(set(unit[1])) >= MIN_FOLDS), ("sentences", table.owner))
 
 
-def _shift(design: Floats, log_odds: Floats, labels: Labels) -> Floats:
+def _shift(design: FloatArray, log_odds: FloatArray, labels: Labels) -> FloatArray:
     """The change of weights that best fits the labels, under a penalty on its size.
 
     scikit-learn cannot start from given log-odds. The change is sought in the span of the rows.
@@ -127,7 +133,7 @@ def _shift(design: Floats, log_odds: Floats, labels: Labels) -> Floats:
     plain = labels == 0
     say = np.where(plain, max(np.count_nonzero(labels) / (plain.sum() or 1), 1), 1)[:, None]
 
-    def loss(flat: Floats) -> tuple[float, Floats]:
+    def loss(flat: FloatArray) -> tuple[float, FloatArray]:
         shift = flat.reshape(len(sizes), -1)
         logs = special.log_softmax(np.pad(log_odds + inputs @ shift, ((0, 0), (1, 0))), axis=1)
         slope = inputs.T @ (say * (np.exp(logs) - targets))[:, 1:] + PENALTY * shift

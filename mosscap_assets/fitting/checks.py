@@ -5,15 +5,23 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from mosscap_assets.captioning.age import CHILD, TRUE_YEARS, UNSURE, heard_ages
 from mosscap_assets.captioning.gate import GateSettings
-from mosscap_assets.captioning.intensity import VERY, ladder
-from mosscap_assets.captioning.person import ADULT_YEARS, OLDEST_CHILD, P_FEMALE, P_MALE
-from mosscap_assets.fitting.feature_table import Table
+from mosscap_assets.captioning.lexicon.intensity import VERY, intensity_level
+from mosscap_assets.captioning.speakers.person import (
+    ADULT_YEARS,
+    CHILD,
+    OLDEST_CHILD,
+    P_FEMALE,
+    P_MALE,
+    TRUE_YEARS,
+    UNSURE,
+    estimate_ages,
+)
+from mosscap_assets.fitting.feature_table import FeatureTable
 from mosscap_assets.fitting.labels import emotion_present
 from mosscap_resources.scorers.catalog import COLUMN
 from mosscap_resources.scorers.probe import heads as probe
-from mosscap_resources.scorers.probe.heads import EMOTION_SPREAD, GENDER, WHISPER, Floats, Head
+from mosscap_resources.scorers.probe.heads import EMOTION_SPREAD, GENDER, WHISPER, FloatArray, Head
 
 GENDER_STATED = "Adults' gender stated"
 GENDER_RIGHT = "Adults' gender right where stated"
@@ -24,7 +32,7 @@ Cases = Iterator[tuple[str, NDArray[np.bool_]]]
 
 
 def error_counts(
-    table: Table, heads: list[Head], scores: Floats, voice: dict[str, Floats]
+    table: FeatureTable, heads: list[Head], scores: FloatArray, voice: dict[str, FloatArray]
 ) -> dict[str, tuple[int, int]]:
     """Each as (cases, out of), over sentences as recorded."""
     checks = [*_gender(table, voice[GENDER]), *_age(table, voice), *_emotions(table, heads, scores)]
@@ -34,7 +42,7 @@ def error_counts(
     return {name: (int(cases.sum()), len(cases)) for name, cases in checks if len(cases)}
 
 
-def _gender(table: Table, p_male: Floats) -> Cases:
+def _gender(table: FeatureTable, p_male: FloatArray) -> Cases:
     is_male, years = table.per_row(lambda example: [example.is_male, example.age]).T
     labelled = table.recorded_sentences & np.isfinite(is_male) & np.isfinite(p_male)
     stated, right = (p_male <= P_FEMALE) | (p_male >= P_MALE), (p_male > 0.5) == is_male
@@ -44,10 +52,10 @@ def _gender(table: Table, p_male: Floats) -> Cases:
     yield "Children's gender right where it seems clear", right[labelled & stated & (years <= OLDEST_CHILD)]
 
 
-def _age(table: Table, voice: dict[str, Floats]) -> Cases:
+def _age(table: FeatureTable, voice: dict[str, FloatArray]) -> Cases:
     p_child, years = voice[probe.CHILD], table.per_row(lambda example: example.age)
     bands = np.array(
-        heard_ages(p_child, voice[probe.AGE], np.full(len(years), np.nan), np.ones(len(years))), object
+        estimate_ages(p_child, voice[probe.AGE], np.full(len(years), np.nan), np.ones(len(years))), object
     )
     heard = table.recorded_sentences & np.isfinite(p_child)
     children, adults = heard & (years <= 10), heard & (years >= ADULT_YEARS)
@@ -64,16 +72,16 @@ def _age(table: Table, voice: dict[str, Floats]) -> Cases:
     rows = [np.flatnonzero(adults & (speakers == speaker)) for speaker in np.unique(speakers[adults])]
     medians = [[np.median(each[own]) for own in rows] for each in (p_child, voice[probe.AGE], years)]
     child, guess, truth = np.array(medians)
-    pooled = heard_ages(child, guess, np.full(len(rows), np.nan), np.array([len(own) for own in rows]))
+    pooled = estimate_ages(child, guess, np.full(len(rows), np.nan), np.array([len(own) for own in rows]))
     yield from _bands_right("Adult speakers", np.array(pooled, object), truth)
 
 
-def _bands_right(who: str, bands: NDArray[np.object_], years: Floats) -> Cases:
+def _bands_right(who: str, bands: NDArray[np.object_], years: FloatArray) -> Cases:
     for band, (low, high) in TRUE_YEARS.items():
         yield f"{who} called {band} who are", ((low <= years) & (years <= high))[bands == band]
 
 
-def _emotions(table: Table, heads: list[Head], scores: Floats) -> Cases:
+def _emotions(table: FeatureTable, heads: list[Head], scores: FloatArray) -> Cases:
     names = [head.name for head in heads if head.is_emotion]
     if not names:
         return
@@ -94,4 +102,4 @@ def _emotions(table: Table, heads: list[Head], scores: Floats) -> Cases:
     for column, name in enumerate(names):
         yield f"Acted {name} found", likely[sentences & meant[:, column], column]
     yield "Likely emotions of acted takes that are right", meant[acted & likely]
-    yield STRONG_RIGHT, meant[acted & (ladder(z, cut) >= VERY)]
+    yield STRONG_RIGHT, meant[acted & (intensity_level(z, cut) >= VERY)]

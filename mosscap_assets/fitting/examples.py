@@ -11,12 +11,12 @@ import duckdb
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from mosscap_assets.alignment.speakers import DETECTED_SPEAKER
-from mosscap_assets.captioning.person import supplied_age
-from mosscap_assets.captioning.stored_scores import Row, read_rows, scores_in
+from mosscap_assets.captioning.score_files import Row, read_rows, scores_in
+from mosscap_assets.captioning.speakers.person import supplied_age
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.keys import file_digest
 from mosscap_resources.records import AudioRef
 from mosscap_resources.scorers.catalog import EMOTIONS, RANGES, SCORES, score_named
+from mosscap_resources.system.hashing import file_digest
 
 VOTED_EMOTIONS = {
     "anger": "Anger",

@@ -13,10 +13,11 @@ from mosscap_assets.fitting.examples import Example
 from mosscap_resources.audio.decode import load_audio, read_spans
 from mosscap_resources.audio.vad import speech_regions
 from mosscap_resources.errors import BadRecording
-from mosscap_resources.files import replacing
-from mosscap_resources.keys import digest
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
+from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.scorers.probe.features import FEATURE_COUNT, FEATURES_ID
+from mosscap_resources.system.files import atomic_write
+from mosscap_resources.system.hashing import digest
 
 _BATCH_SAMPLES = 180 * MODEL_SAMPLE_RATE
 _LARGE_COLLECTION = 100
@@ -26,7 +27,7 @@ Cuts = list[tuple[Cut, Wave]]
 
 
 @dataclass(frozen=True)
-class Table:
+class FeatureTable:
     """One row a cut."""
 
     examples: Sequence[Example]
@@ -61,7 +62,7 @@ class Extractor:
         self.set_aside: dict[str, str] = {}
         """Unreadable audio: the path and the cause."""
 
-    def table(self, examples: Sequence[Example], advance: Callable[[int], None]) -> Table:
+    def table(self, examples: Sequence[Example], advance: Callable[[int], None]) -> FeatureTable:
         sizes = Counter(example.collection for example in examples)
         # A small set is re-recorded more often: it has fewer set-ups of its own.
         passes = {name: 1 if size >= _LARGE_COLLECTION else 2 for name, size in sizes.items()}
@@ -105,7 +106,7 @@ class Extractor:
         features = iter(self._featurise(waves) if waves else ())
         for file, cuts in batch.items():
             rows = np.array([np.r_[int(cut), next(features)] for cut, _ in cuts], np.float32)
-            with replacing(file) as partial, partial.open("wb") as out:
+            with atomic_write(file) as partial, partial.open("wb") as out:
                 np.save(out, rows)
         return len(batch)
 
@@ -113,13 +114,13 @@ class Extractor:
 def _clip_cuts(example: Example, passes: int) -> Cuts:
     wave = load_audio(Path(example.audio.path))
     if len(wave) < 0.3 * MODEL_SAMPLE_RATE:
-        raise BadRecording("too_short", "it is shorter than 0.3 s")
+        raise BadRecording(RejectionReason.TOO_SHORT, "it is shorter than 0.3 s")
     rng = np.random.default_rng(int(example.content_id, 16))
     return list(cuts_of(example, wave, speech_regions([wave]), passes, rng))
 
 
-def _load(stored: Sequence[tuple[Example, Path]]) -> Table:
+def _load(stored: Sequence[tuple[Example, Path]]) -> FeatureTable:
     blocks = [np.load(file).reshape(-1, 1 + FEATURE_COUNT) for _, file in stored]
     rows = np.concatenate([np.empty((0, 1 + FEATURE_COUNT), np.float32), *blocks])
     owner = np.repeat(np.arange(len(blocks)), [len(block) for block in blocks])
-    return Table([example for example, _ in stored], owner, rows[:, 0].astype(np.uint8), rows[:, 1:])
+    return FeatureTable([example for example, _ in stored], owner, rows[:, 0].astype(np.uint8), rows[:, 1:])

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
-from mosscap_assets.captioning.baseline import write_baseline
+from mosscap_assets.captioning.baselines.baseline import write_baseline
 from mosscap_assets.fitting.adaptation import Adapter
 from mosscap_assets.fitting.examples import Example, project_examples, read_targets, without
-from mosscap_assets.fitting.feature_table import Extractor, Table
+from mosscap_assets.fitting.feature_table import Extractor, FeatureTable
 from mosscap_assets.fitting.labels import check_sufficient
 from mosscap_assets.fitting.reference_baseline import reference_of
 from mosscap_assets.fitting.reviewed import reviewed_examples
@@ -18,18 +18,18 @@ from mosscap_assets.project import Project
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.asr.parakeet.encoder import load_encoder
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.progress import progress_bar
+from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.scorers.catalog import COLUMN
 from mosscap_resources.scorers.probe.features import sentence_features
 from mosscap_resources.scorers.probe.heads import baseline_beside, is_heads_file
 from mosscap_resources.scorers.probe.scorer import ProbeSettings, heads_path, scorer_name
-from mosscap_resources.section import ComputeSettings
+from mosscap_resources.system.progress import progress_bar
 
 Say = Callable[[str], None]
 
 
 @dataclass(frozen=True)
-class Request:
+class FitRequest:
     target_files: Sequence[Path]
     project: Path | None
     max_sentences: int
@@ -39,7 +39,7 @@ class Request:
     note: str
 
 
-def run_fit(request: Request, compute: ComputeSettings, say: Say) -> None:
+def run_fit(request: FitRequest, compute: ComputeSettings, say: Say) -> None:
     adapting = None if request.target_files else _scored_by_probe(request.project)
     out = request.out or (request.project or Path()) / f"{'adapted' if adapting else 'heads'}.safetensors"
     cache = request.cache or out.parent / "fit-cache"
@@ -69,7 +69,7 @@ def run_fit(request: Request, compute: ComputeSettings, say: Say) -> None:
     say(f"To use them: mosscap run {where} --set scoring.scorer=probe --set {heads}")
 
 
-def fit_and_save(table: Table, out: Path, note: str, say: Say) -> bool:
+def fit_and_save(table: FeatureTable, out: Path, note: str, say: Say) -> bool:
     fit = fit_heads(table, note)
     for line in figure_lines(fit.heads.description):
         say(line)
@@ -101,7 +101,7 @@ def _check_destination(out: Path) -> None:
         raise MosscapError(f"--out {out} exists and is not a heads file. Choose another name.")
 
 
-def _examples(request: Request, say: Say) -> list[Example]:
+def _examples(request: FitRequest, say: Say) -> list[Example]:
     if not request.target_files and not request.project:
         raise MosscapError(
             "Give target files, or -p DIR for a project that was reviewed, or scored with laion or ears."
@@ -122,7 +122,7 @@ def _examples(request: Request, say: Say) -> list[Example]:
     return examples
 
 
-def _features(examples: Sequence[Example], cache: Path, compute: ComputeSettings, say: Say) -> Table:
+def _features(examples: Sequence[Example], cache: Path, compute: ComputeSettings, say: Say) -> FeatureTable:
     extractor = Extractor(
         lambda waves: sentence_features(waves, load_encoder(compute)), cache, compute.precision
     )

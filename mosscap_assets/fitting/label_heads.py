@@ -12,8 +12,8 @@ from mosscap_assets.fitting.labels import (
     is_male,
 )
 from mosscap_assets.fitting.regression import Candidate, Regression, auc
+from mosscap_resources.scorers.probe.acoustic_features import ACOUSTIC_FEATURES
 from mosscap_resources.scorers.probe.heads import GENDER, WHISPER, Head
-from mosscap_resources.scorers.probe.measures import MEASURES
 
 PENALTY = 3.0
 # Voicing, and whether the recording is clear enough for its absence to mean anything.
@@ -40,7 +40,7 @@ def whisper_head(regression: Regression) -> Iterator[Candidate]:
     if whispered.sum() < MIN_CLIPS or len(set(regression.folds[whispered])) < 2:
         return
     labels = whispered.astype(float)
-    evidence = regression.features([MEASURES.index(name) for name in _WHISPER_MEASURES])
+    evidence = regression.features([ACOUSTIC_FEATURES.index(name) for name in _WHISPER_MEASURES])
     fit = regression.calibrated(evidence, labels, np.ones(len(labels)))
     figure = auc(fit.unseen[:, 0], labels, regression.table.having(Cut.SENTENCE))
     yield Candidate(Head(name=WHISPER, kind="whisper", metric="AUC", figure=figure), fit)

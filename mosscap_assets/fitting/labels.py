@@ -7,14 +7,14 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from mosscap_assets.captioning.person import ADULT_YEARS, OLDEST_CHILD
+from mosscap_assets.captioning.speakers.person import ADULT_YEARS, OLDEST_CHILD
 from mosscap_assets.fitting.cuts import Cut
 from mosscap_assets.fitting.examples import VOTED_EMOTIONS, Example
-from mosscap_assets.fitting.feature_table import Table
+from mosscap_assets.fitting.feature_table import FeatureTable
 from mosscap_assets.fitting.ridge import speaker_folds
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.catalog import SCORES
-from mosscap_resources.scorers.probe.heads import Floats
+from mosscap_resources.scorers.probe.heads import FloatArray
 
 MIN_CLIPS = 40
 MIN_SPEAKERS = 5
@@ -42,21 +42,21 @@ _NEAR = {
 }
 
 
-def score_targets(table: Table, names: Sequence[str], labels: Floats) -> Floats:
+def score_targets(table: FeatureTable, names: Sequence[str], labels: FloatArray) -> FloatArray:
     """`labels` has each row's clip's scores, a column per name."""
     altered = np.outer(table.having(Cut.DISTURBED), np.isin(names, _ABOUT_THE_SET_UP))
     cut_short = np.outer(~table.having(Cut.WHOLE), np.isin(names, _ABOUT_CHANGE))
     return np.where(altered | cut_short, np.nan, labels)
 
 
-def score_weights(table: Table) -> Floats:
+def score_weights(table: FeatureTable) -> FloatArray:
     """Each clip counts once, and mostly through its whole, which is what was scored."""
     whole = table.having(Cut.WHOLE)
     pieces = np.bincount(table.owner, ~whole)[table.owner]
     return np.where(whole, np.where(pieces, 0.7, 1), 0.3 / np.maximum(pieces, 1))
 
 
-def balanced_weights(table: Table, group: Callable[[Example], str]) -> Floats:
+def balanced_weights(table: FeatureTable, group: Callable[[Example], str]) -> FloatArray:
     """A group counts as the square root of its size, so that a large one does not impose itself."""
     _, member_of, sizes = np.unique(table.per_row(group, object), return_inverse=True, return_counts=True)
     weights = sizes[member_of] ** -0.5

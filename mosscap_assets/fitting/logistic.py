@@ -6,19 +6,19 @@ from scipy import linalg
 from sklearn.linear_model import LogisticRegression
 
 from mosscap_assets.fitting.ridge import Linear
-from mosscap_resources.scorers.probe.heads import Floats
+from mosscap_resources.scorers.probe.heads import FloatArray
 
 # The penalty leaves next to no weight on the directions beyond these, and they would be most of the work.
 _COMPONENTS = 512
 
 
 def multinomial(
-    design: Floats,
-    classes: Floats,
-    row_weights: Floats,
+    design: FloatArray,
+    classes: FloatArray,
+    row_weights: FloatArray,
     folds: NDArray[np.intp],
-    penalty: Floats,
-    ignored: Floats,
+    penalty: FloatArray,
+    ignored: FloatArray,
 ) -> Linear:
     """Each class's log-odds against class 0. A NaN class is unknown, and `design` ends in a column of ones.
 
@@ -28,7 +28,7 @@ def multinomial(
     axes = _principal_axes(design[known], row_weights[known], penalty, ignored)
     inputs = design @ axes.astype(np.float32)
 
-    def fitted(rows: NDArray[np.bool_]) -> Floats:
+    def fitted(rows: NDArray[np.bool_]) -> FloatArray:
         model = LogisticRegression(solver="newton-cg", tol=1e-5).fit(
             inputs[rows], classes[rows], row_weights[rows]
         )
@@ -43,7 +43,9 @@ def multinomial(
     return Linear(weights, unseen)
 
 
-def _principal_axes(design: Floats, row_weights: Floats, penalty: Floats, ignored: Floats) -> Floats:
+def _principal_axes(
+    design: FloatArray, row_weights: FloatArray, penalty: FloatArray, ignored: FloatArray
+) -> FloatArray:
     """Of the centred features, scaled so that the penalty is 1 along each."""
     mean = np.average(design[:, :-1], axis=0, weights=row_weights)
     root = penalty[:-1] ** -0.5

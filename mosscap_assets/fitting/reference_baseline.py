@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from mosscap_assets.captioning.baseline import Baseline, BaselineSettings
-from mosscap_assets.captioning.corpus_baseline import compute_baselines
-from mosscap_assets.fitting.feature_table import Table
+from mosscap_assets.captioning.baselines.baseline import Baseline, BaselineSettings
+from mosscap_assets.captioning.baselines.corpus import compute_baselines
+from mosscap_assets.fitting.feature_table import FeatureTable
 from mosscap_assets.fitting.labels import MIN_SPEAKERS
 from mosscap_assets.fitting.selection import Fit
 from mosscap_resources.errors import MosscapError
@@ -18,10 +18,10 @@ from mosscap_resources.scorers.catalog import COLUMN, SCORES
 from mosscap_resources.scorers.probe.heads import EMOTION_SPREAD, Head
 
 _ENOUGH_SENTENCES = 100
-_MOST_REPEATS = 20
+_MAX_REPEATS = 20
 
 
-def reference_of(table: Table, fit: Fit) -> Baseline:
+def reference_of(table: FeatureTable, fit: Fit) -> Baseline:
     """Its scorer is left blank: that is named after the heads file, once written."""
     rows = _ordinary_rows(table)
     settings = BaselineSettings()
@@ -50,7 +50,7 @@ def reference_of(table: Table, fit: Fit) -> Baseline:
     return Baseline("", scores)
 
 
-def _ordinary_rows(table: Table) -> NDArray[np.intp]:
+def _ordinary_rows(table: FeatureTable) -> NDArray[np.intp]:
     """Sentences as recorded. Actors' neutral takes share a room and a few lines: a last resort."""
     sentences = table.recorded_sentences
     ordinary = table.per_row(lambda example: example.is_ordinary, bool)
@@ -59,7 +59,7 @@ def _ordinary_rows(table: Table) -> NDArray[np.intp]:
     return np.flatnonzero(sentences & ordinary)
 
 
-def _repeats(table: Table, rows: NDArray[np.intp]) -> NDArray[np.intp]:
+def _repeats(table: FeatureTable, rows: NDArray[np.intp]) -> NDArray[np.intp]:
     """How often each row counts, so that sets of several speakers have about an equal say.
 
     Most speech that can be had in bulk is read aloud, and beside that alone any conversation is extreme.
@@ -67,7 +67,7 @@ def _repeats(table: Table, rows: NDArray[np.intp]) -> NDArray[np.intp]:
     sets, speakers = table.per_row(lambda example: [example.collection, example.speaker], object)[rows].T
     _, member_of, sizes = np.unique(sets, return_inverse=True, return_counts=True)
     varied = [len(set(speakers[member_of == each])) >= MIN_SPEAKERS for each in range(len(sizes))]
-    return np.where(varied, np.minimum(np.rint(sizes.max() / sizes), _MOST_REPEATS), 1).astype(np.intp)[
+    return np.where(varied, np.minimum(np.rint(sizes.max() / sizes), _MAX_REPEATS), 1).astype(np.intp)[
         member_of
     ]
 

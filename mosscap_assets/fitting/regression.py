@@ -9,11 +9,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_predict
 
-from mosscap_assets.fitting.feature_table import Table
+from mosscap_assets.fitting.feature_table import FeatureTable
 from mosscap_assets.fitting.logistic import multinomial
 from mosscap_assets.fitting.ridge import NO_FOLD, Linear, ridge, speaker_folds
 from mosscap_resources.scorers.probe.features import FEATURE_COUNT, MEASURE_COUNT
-from mosscap_resources.scorers.probe.heads import Floats, Head, read_out, standardised
+from mosscap_resources.scorers.probe.heads import FloatArray, Head, read_out, standardised
 
 BARS = {"r": 0.6, "AUC": 0.9}
 _ENOUGH_FOR_A_MEAN = 20
@@ -43,7 +43,7 @@ class Candidate:
 class Regression:
     """Fits heads on one table. Every fit also says what each row scores with its speaker left out."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: FeatureTable) -> None:
         self.table = table
         # Scored clips set the scale where there are any: they are the most varied, and the fewest.
         scored = table.per_row(lambda example: bool(example.scores), bool)
@@ -52,10 +52,12 @@ class Regression:
         self.design = standardised(table.features, self.centre, self.scale)
         self.folds = speaker_folds([example.speaker for example in table.examples])[table.owner]
 
-    def ridge(self, targets: Floats, row_weights: Floats, strengths: Sequence[float]) -> list[Linear]:
+    def ridge(self, targets: FloatArray, row_weights: FloatArray, strengths: Sequence[float]) -> list[Linear]:
         return ridge(self.design, targets, row_weights, self.folds, [_PENALTY * each for each in strengths])
 
-    def blind_to(self, directions: Floats, target: Floats, row_weights: Floats, strength: float) -> Linear:
+    def blind_to(
+        self, directions: FloatArray, target: FloatArray, row_weights: FloatArray, strength: float
+    ) -> Linear:
         """One head whose output does not move along these directions in feature space."""
         count = len(directions)
         [fit] = ridge(
@@ -67,11 +69,13 @@ class Regression:
         )
         return Linear(fit.weights, fit.unseen[:-count])
 
-    def classes(self, labels: Floats, row_weights: Floats, strength: float, ignored: Floats) -> Linear:
+    def classes(
+        self, labels: FloatArray, row_weights: FloatArray, strength: float, ignored: FloatArray
+    ) -> Linear:
         """Each class's log-odds against class 0, which do not move along the `ignored` directions."""
         return multinomial(self.design, labels, row_weights, self.folds, _PENALTY * strength, ignored)
 
-    def between_sets(self, alike: NDArray[np.bool_]) -> Floats:
+    def between_sets(self, alike: NDArray[np.bool_]) -> FloatArray:
         """How these rows differ from set to set. A head that should rate them alike must ignore that."""
         sets = self.table.per_row(lambda example: example.collection, object)
         groups = (alike & (sets == name) for name in np.unique(sets))
@@ -88,7 +92,7 @@ class Regression:
         picks = np.arange(FEATURE_COUNT + 1)[:, None] == np.array(columns)
         return Linear(picks.astype(float), self.design[:, columns])
 
-    def calibrated(self, evidence: Linear, labels: Floats, row_weights: Floats) -> Linear:
+    def calibrated(self, evidence: Linear, labels: FloatArray, row_weights: FloatArray) -> Linear:
         """Log-odds from other heads' outputs, folded back into one linear head."""
         model = LogisticRegression(C=100, solver="newton-cholesky")
         inputs, known = evidence.unseen.astype(float), np.isfinite(labels)
@@ -115,17 +119,17 @@ def side_by_side(fits: Sequence[Linear]) -> Linear:
     return Linear(np.hstack([fit.weights for fit in fits]), np.hstack([fit.unseen for fit in fits]))
 
 
-def reported(candidates: Sequence[Candidate]) -> Floats:
+def reported(candidates: Sequence[Candidate]) -> FloatArray:
     """The 99 scores as the scorer would report them for unseen speakers. Figures are taken on these."""
     return read_out([c.head for c in candidates], side_by_side([c.fit for c in candidates]).unseen)[0]
 
 
-def auc(score: Floats, labels: Floats, rows: NDArray[np.bool_]) -> float:
+def auc(score: FloatArray, labels: FloatArray, rows: NDArray[np.bool_]) -> float:
     known = rows & np.isfinite(labels)
     return round(float(roc_auc_score(labels[known], score[known])), 4)
 
 
-def correlation(guess: Floats, truth: Floats) -> float:
+def correlation(guess: FloatArray, truth: FloatArray) -> float:
     """Pearson's r, or 0 where it would say nothing."""
     if len(truth) < 3 or not np.ptp(truth) or not np.ptp(guess):
         return 0.0

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
-from mosscap_assets.captioning.corrections import resolve
 from mosscap_assets.captioning.lexicon import load_lexicon
-from mosscap_assets.captioning.notebook import read_hearings
+from mosscap_assets.corrections.review_log import read_review_log
+from mosscap_assets.corrections.sentences import resolve
 from mosscap_assets.fitting.examples import SENTENCE_COLUMNS, Example, sentence_example
 from mosscap_assets.project import Project
 from mosscap_assets.stages.graph import GRAPH
@@ -27,7 +27,7 @@ def reviewed_examples(
     project: Project, emotions: Collection[str], limit: int, say: Callable[[str], None]
 ) -> list[Example]:
     """Each has one of the `emotions`, or is plain. A correction outranks an earlier acceptance."""
-    said = {name: h.accepted for name, h in read_hearings(project.folder).items() if h.accepted is not None}
+    said = {name: h.accepted for name, h in read_review_log(project.folder).items() if h.accepted is not None}
     corrections, concepts = project.corrections.sentences, load_lexicon().phrases | project.lexicon.phrases
     with GRAPH.connect(project.folder) as connection:
         heard = connection.sql(_HEARD, params=[[c.recording_id for c in corrections]]).pl()

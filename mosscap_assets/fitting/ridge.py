@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 
-from mosscap_resources.keys import digest
-from mosscap_resources.scorers.probe.heads import Floats
+from mosscap_resources.scorers.probe.heads import FloatArray
+from mosscap_resources.system.hashing import digest
 
 FOLDS = 10
 NO_FOLD = FOLDS
@@ -20,9 +20,9 @@ NO_FOLD = FOLDS
 class Linear:
     """Heads side by side, with what each row scored under heads that never met its speaker."""
 
-    weights: Floats
+    weights: FloatArray
     """One row a feature and a last one for the intercept; one column a head."""
-    unseen: Floats
+    unseen: FloatArray
 
 
 def speaker_folds(speakers: Sequence[str]) -> NDArray[np.intp]:
@@ -33,7 +33,11 @@ def speaker_folds(speakers: Sequence[str]) -> NDArray[np.intp]:
 
 
 def ridge(
-    design: Floats, targets: Floats, row_weights: Floats, folds: NDArray[np.intp], penalties: Sequence[Floats]
+    design: FloatArray,
+    targets: FloatArray,
+    row_weights: FloatArray,
+    folds: NDArray[np.intp],
+    penalties: Sequence[FloatArray],
 ) -> list[Linear]:
     """One fit per penalty, a value for each column of `design`. A NaN target is unknown."""
     fits = [
@@ -61,8 +65,12 @@ def ridge(
 
 
 def _by_features(
-    design: Floats, targets: Floats, row_weights: Floats, folds: NDArray[np.intp], penalties: Sequence[Floats]
-) -> Iterator[list[Floats]]:
+    design: FloatArray,
+    targets: FloatArray,
+    row_weights: FloatArray,
+    folds: NDArray[np.intp],
+    penalties: Sequence[FloatArray],
+) -> Iterator[list[FloatArray]]:
     """X'WX and X'WY add up over rows, so a fold is left out by subtracting its own."""
     root = np.sqrt(row_weights[:, None])
     grams, products = [], []
@@ -78,8 +86,12 @@ def _by_features(
 
 
 def _by_rows(
-    design: Floats, targets: Floats, row_weights: Floats, folds: NDArray[np.intp], penalties: Sequence[Floats]
-) -> Iterator[list[Floats]]:
+    design: FloatArray,
+    targets: FloatArray,
+    row_weights: FloatArray,
+    folds: NDArray[np.intp],
+    penalties: Sequence[FloatArray],
+) -> Iterator[list[FloatArray]]:
     for penalty in penalties:
         basis = design / penalty
         kernel = basis @ design.T
@@ -89,7 +101,7 @@ def _by_rows(
         ]
 
 
-def _solve(symmetric: Floats, diagonal: Floats, right: Floats) -> Floats:
+def _solve(symmetric: FloatArray, diagonal: FloatArray, right: FloatArray) -> FloatArray:
     """Overwrites `symmetric`."""
     symmetric[np.diag_indices_from(symmetric)] += diagonal
     factor = linalg.cho_factor(symmetric.T, overwrite_a=True, check_finite=False)

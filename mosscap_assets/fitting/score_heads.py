@@ -10,7 +10,7 @@ from mosscap_assets.fitting.labels import fittable_scores, score_targets, score_
 from mosscap_assets.fitting.regression import Candidate, Regression, correlation, reported
 from mosscap_assets.fitting.ridge import Linear
 from mosscap_resources.scorers.catalog import COLUMN
-from mosscap_resources.scorers.probe.heads import Floats, Head
+from mosscap_resources.scorers.probe.heads import FloatArray, Head
 
 PENALTIES = (0.05, 0.2, 0.8)
 
@@ -49,6 +49,6 @@ def score_heads(regression: Regression, whisper: list[Candidate]) -> Iterator[Ca
         )
 
 
-def _correlation(guess: Floats, truth: Floats, rows: NDArray[np.bool_]) -> float:
+def _correlation(guess: FloatArray, truth: FloatArray, rows: NDArray[np.bool_]) -> float:
     known = rows & np.isfinite(truth)
     return correlation(guess[known], truth[known])

@@ -10,27 +10,22 @@ import numpy as np
 from mosscap_assets.fitting.age_heads import age_head, child_head
 from mosscap_assets.fitting.checks import error_counts
 from mosscap_assets.fitting.emotion_heads import emotion_heads
-from mosscap_assets.fitting.feature_table import Table
+from mosscap_assets.fitting.feature_table import FeatureTable
 from mosscap_assets.fitting.label_heads import gender_head, whisper_head
 from mosscap_assets.fitting.regression import BARS, Regression, side_by_side
 from mosscap_assets.fitting.score_heads import score_heads
 from mosscap_resources.scorers.catalog import COLUMN, DIMENSIONS, SCORES
-from mosscap_resources.scorers.probe.heads import (
-    Description,
-    Floats,
-    Heads,
-    read_out,
-)
+from mosscap_resources.scorers.probe.heads import FloatArray, Heads, HeadsMetadata, read_out
 
 
 @dataclass(frozen=True)
 class Fit:
     heads: Heads
-    unseen_scores: Floats
+    unseen_scores: FloatArray
     """Each row's 99 scores, from weights fitted without its speaker."""
 
 
-def fit_heads(table: Table, note: str = "") -> Fit:
+def fit_heads(table: FeatureTable, note: str = "") -> Fit:
     regression = Regression(table)
     whisper = [candidate for candidate in whisper_head(regression) if candidate.holds_up]
     scores = list(score_heads(regression, whisper))
@@ -44,7 +39,7 @@ def fit_heads(table: Table, note: str = "") -> Fit:
     heads = [candidate.head for candidate in kept]
     together = side_by_side([regression.features([]), *(candidate.fit for candidate in kept)])
     unseen_scores, unseen_voice = read_out(heads, together.unseen)
-    description = Description(
+    description = HeadsMetadata(
         heads=heads,
         left_out=[candidate.head for candidate in chosen.values() if not candidate.holds_up],
         fitted_on=Counter(example.collection for example in table.examples),
@@ -55,7 +50,7 @@ def fit_heads(table: Table, note: str = "") -> Fit:
     return Fit(Heads(description, regression.centre, regression.scale, weights), unseen_scores)
 
 
-def figure_lines(description: Description) -> Iterator[str]:
+def figure_lines(description: HeadsMetadata) -> Iterator[str]:
     """As `mosscap fit` prints them."""
     yield f"On unseen speakers (a head holds up at r >= {BARS['r']} or AUC >= {BARS['AUC']}):"
     for head in sorted(

@@ -7,20 +7,21 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from mosscap_assets.captioning.baseline import EMOTION_RANGE
+from mosscap_assets.captioning.baselines.baseline import EMOTION_RANGE
 from mosscap_assets.fitting.examples import Example, read_targets
 from mosscap_assets.fitting.regression import correlation
 from mosscap_resources.audio.decode import load_audio
+from mosscap_resources.config.section import Section
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.progress import progress_bar
+from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.scorers.base import ScoringModel, Verification
 from mosscap_resources.scorers.catalog import EMOTIONS, RANGES, SCORES
 from mosscap_resources.scorers.registry import SCORERS
-from mosscap_resources.section import ComputeSettings, Section
+from mosscap_resources.system.progress import progress_bar
 
 CLIPS_AT_ONCE = 32
-FEWEST_FOR_R = 10
-FEWEST_FOR_ERROR = 3
+MIN_FOR_R = 10
+MIN_FOR_ERROR = 3
 _MARKS = {True: "agrees", False: "DIFFERS", None: "too little known"}
 
 
@@ -93,14 +94,14 @@ def _agreement(
     error = float(errors.mean()) if len(errors) else None
 
     verdicts = [] if r is None else [r >= bar.lowest_r]
-    if bar.largest_error is not None and error is not None and len(errors) >= FEWEST_FOR_ERROR:
+    if bar.largest_error is not None and error is not None and len(errors) >= MIN_FOR_ERROR:
         verdicts.append(error <= bar.largest_error * (EMOTION_RANGE if name in EMOTIONS else RANGES[name][1]))
     return Agreement(name, len(errors), r, error, all(verdicts) if verdicts else None)
 
 
 def _correlation(known: NDArray[np.float64], ours: NDArray[np.float32]) -> float | None:
     """None if the known scores hardly vary: then rounding or noise would decide."""
-    if len(known) < FEWEST_FOR_R or known.std() < 0.1:
+    if len(known) < MIN_FOR_R or known.std() < 0.1:
         return None
     return correlation(ours, known)
 
@@ -121,7 +122,7 @@ def _verdict(results: Sequence[Agreement], bar: Verification) -> tuple[bool, str
     if bar.share < 1:
         rule += f", for {bar.share:.0%} of them"
     if not judged:
-        fewest = FEWEST_FOR_R if bar.largest_error is None else FEWEST_FOR_ERROR
+        fewest = MIN_FOR_R if bar.largest_error is None else MIN_FOR_ERROR
         return (
             False,
             f"NOT VERIFIED: none of this scorer's scores is known for {fewest} varied clips or more.",

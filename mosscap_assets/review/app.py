@@ -7,13 +7,13 @@ import duckdb
 from flask import Flask, Response, abort, current_app, render_template, request
 from werkzeug.exceptions import HTTPException
 
-from mosscap_assets.captioning.score_names import score_label
-from mosscap_assets.review import auditing, changes, correcting, pages
-from mosscap_assets.review.desk import Desk
+from mosscap_assets.review.pages import audit, browse, corrections, settings
+from mosscap_assets.review.state import ReviewState
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.keys import digest
-from mosscap_resources.loopback import HOST
-from mosscap_resources.quantities import counted
+from mosscap_resources.scorers.catalog import score_label
+from mosscap_resources.system.hashing import digest
+from mosscap_resources.system.loopback import HOST
+from mosscap_resources.text.formatting import counted
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; form-action 'self'; frame-ancestors 'none'",
@@ -39,14 +39,14 @@ class ReviewApp(Flask):
 def create_app(folder: Path) -> Flask:
     app = ReviewApp(__name__)
     app.config.update(
-        DESK=Desk(folder.resolve()),
+        STATE=ReviewState(folder.resolve()),
         # Any other host name is a page elsewhere that had its name pointed at this machine.
         TRUSTED_HOSTS=[HOST, "localhost"],
         MAX_CONTENT_LENGTH=100_000,
         TOKEN=secrets.token_urlsafe(),
     )
     app.jinja_env.filters.update(clock=_clock, counted=counted, digest=digest, score_label=score_label)
-    app.jinja_env.globals.update(standing=pages.standing)
+    app.jinja_env.globals.update(result_status=browse.result_status)
     app.before_request(_accept_changes_from_own_page)
     app.after_request(_add_headers)
     app.register_error_handler(
@@ -54,7 +54,7 @@ def create_app(folder: Path) -> Flask:
     )
     for status in (403, 404, 409):
         app.register_error_handler(status, _show_refusal)
-    for module in (pages, correcting, changes, auditing):
+    for module in (browse, corrections, settings, audit):
         app.register_blueprint(module.blueprint)
     return app
 

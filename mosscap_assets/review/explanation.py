@@ -7,21 +7,22 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from mosscap_assets.captioning.clips import lay_out
-from mosscap_assets.captioning.corrections import DROPPED
-from mosscap_assets.captioning.explain import Reason
-from mosscap_assets.captioning.quality import limits
+from mosscap_assets.captioning.clips.layout import lay_out_clips
+from mosscap_assets.captioning.clips.quality import limits
+from mosscap_assets.captioning.phrases.explain import Rationale, rejection
+from mosscap_assets.captioning.settings import CaptionSettings
 from mosscap_assets.engine.lineage import Lineage
 from mosscap_assets.project import Project
 from mosscap_assets.stages.baseline_stats import baseline_of
-from mosscap_assets.stages.captions import CAPTIONS, NOT_SPOKEN, judged_sentences
+from mosscap_assets.stages.captions import CAPTIONS, checked_sentences
 from mosscap_assets.stages.gated_emotions import GATED_EMOTIONS
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.rejections import RejectionReason
 
 NEIGHBOURS = 60
 """More sentences on each side than a drop can bear on."""
-UNHEARD = Reason("rejected", None, f"{NOT_SPOKEN}: these words of the supplied transcript are not heard")
+UNHEARD = rejection(RejectionReason.NOT_SPOKEN, CaptionSettings())
 
 Row = dict[str, Any]
 
@@ -42,7 +43,7 @@ class Explanation:
         if not batches:
             raise MosscapError("A run has just removed this recording.")
         [self._batch] = batches
-        self._sentences = judged_sentences(lineage, self._batch)
+        self._sentences = checked_sentences(lineage, self._batch)
 
     @property
     def pending(self) -> list[str]:
@@ -51,14 +52,14 @@ class Explanation:
         language = self._batch.shared("language")
         return [change for stage in stages for change in stage.changes(self._lineage, language)]
 
-    def reasons(self, sentence_ids: Collection[str]) -> dict[str, list[Reason]]:
+    def reasons(self, sentence_ids: Collection[str]) -> dict[str, list[Rationale]]:
         if not (baseline := baseline_of(self._lineage, self._batch)).scores:
             return {name: [] for name in sentence_ids}
         captioner = self._lineage.project.captioner(baseline)
         found = captioner.explain(self._sentences, self._batch.rows(GATED_EMOTIONS.name), sentence_ids)
         return {name: list(self._with_limits(name, found.get(name, [UNHEARD]))) for name in sentence_ids}
 
-    def _with_limits(self, sentence_id: str, reasons: list[Reason]) -> Iterator[Reason]:
+    def _with_limits(self, sentence_id: str, reasons: list[Rationale]) -> Iterator[Rationale]:
         if not reasons or reasons[0].place != "rejected" or reasons[0] is UNHEARD:
             yield from reasons
             return
@@ -70,7 +71,7 @@ class Explanation:
         for reason, measure, setting, _ in failed:
             side = "under" if setting.startswith("min_") else "over"
             rule = f"{reason}: {side} quality.{setting} = {getattr(quality, setting):g}"
-            yield Reason("rejected", None, rule, measure, row[measure][0])
+            yield Rationale("rejected", None, rule, measure, row[measure][0])
 
     def drop_effect(self, sentence_id: str) -> DropEffect:
         if (at := self._sentences["sentence_id"].index_of(sentence_id)) is None:
@@ -78,11 +79,16 @@ class Explanation:
         near = self._sentences[max(at - NEIGHBOURS, 0) : at + NEIGHBOURS]
         own = pl.col("sentence_id") == sentence_id
         without = near.with_columns(
-            rejected=pl.when(own).then(pl.lit(DROPPED)).otherwise("rejected"), keep=pl.col("keep") & ~own
+            rejected=pl.when(own).then(pl.lit(RejectionReason.DROPPED_IN_REVIEW)).otherwise("rejected"),
+            keep=pl.col("keep") & ~own,
         )
-        before, after = (lay_out(rows, self._settings.captions).rejected for rows in (near, without))
+        before, after = (lay_out_clips(rows, self._settings.captions).rejected for rows in (near, without))
         rows = near.select(
-            "sentence_id", "text", "clean_cut_after", was=pl.Series(before), rejected=pl.Series(after)
+            "sentence_id",
+            "text",
+            "clean_cut_after",
+            was=pl.Series(before, dtype=pl.String),
+            rejected=pl.Series(after, dtype=pl.String),
         ).to_dicts()
         going = [row for row in rows if row["rejected"] and not row["was"]]
         cut_close = [

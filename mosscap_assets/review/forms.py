@@ -15,13 +15,13 @@ from werkzeug.datastructures import MultiDict
 from werkzeug.exceptions import Conflict
 
 from mosscap_assets.alignment.speakers import DETECTED_SPEAKER
-from mosscap_assets.captioning.corrections import Correction, SpeakerCorrection, first_cause
 from mosscap_assets.captioning.markup import has_words
-from mosscap_assets.captioning.speaker import SUPPLIED
-from mosscap_assets.captioning.speaker_corrections import corrected_voices
+from mosscap_assets.captioning.speakers.profile import SUPPLIED
+from mosscap_assets.corrections.entries import Correction, SpeakerCorrection, first_cause
+from mosscap_assets.corrections.speakers import corrected_speakers
 from mosscap_assets.project import Project
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.keys import digest
+from mosscap_resources.system.hashing import digest
 
 Row = dict[str, Any]
 Saved = TypeVar("Saved", Correction, SpeakerCorrection)
@@ -103,7 +103,7 @@ class SpeakerForm:
         named = self._sentences.head(1).select(
             "recording_id", speaker=pl.lit(recording["speaker"], pl.String)
         )
-        self._voices = corrected_voices(self._sentences, named, self._entries)
+        self._voices = corrected_speakers(self._sentences, named, self._entries)
         self.saved = self._saved(self.label)
         self.others = sorted(set(self._sentences["speaker"]) - {self.label})
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import duckdb
 
 from mosscap_assets.review.totals import Totals, totals
-from mosscap_resources.prosody import MEASURES
+from mosscap_resources.dsp.prosody import MEASURES
 from mosscap_resources.scorers.catalog import EMOTIONS, RANGES, SCORES
 
 BIN = 0.25

@@ -9,12 +9,12 @@ from pydantic import TypeAdapter
 from mosscap_assets.review.overview import Overview, overview_of
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_assets.training_prompts.export.choices import CHOSEN
-from mosscap_resources.files import file_version, replacing
-from mosscap_resources.keys import digest
-from mosscap_resources.prosody import MEASURES
+from mosscap_resources.dsp.prosody import MEASURES
 from mosscap_resources.scorers.catalog import SCORES
 from mosscap_resources.store.database import CONFIG
 from mosscap_resources.store.store import STORE_FOLDER
+from mosscap_resources.system.files import atomic_write, file_version
+from mosscap_resources.system.hashing import digest
 
 VERSION = 1
 _SCORES = ", ".join(f'"{name}"' for name in (*SCORES, *MEASURES))
@@ -40,7 +40,7 @@ TABLES = {
 
 
 @dataclass(frozen=True)
-class Snapshot:
+class ResultSnapshot:
     key: str
     database: duckdb.DuckDBPyConnection
     """Each thread takes a cursor of its own."""
@@ -53,16 +53,16 @@ def published_key(project: Path) -> str:
     return digest([file_version(str(path))[1:] for path in files], VERSION, TABLES, GRAPH.views)
 
 
-def open_snapshot(project: Path, key: str) -> Snapshot:
+def open_snapshot(project: Path, key: str) -> ResultSnapshot:
     path = project / STORE_FOLDER / "review" / f"{key}.duckdb"
     if not path.exists():
         for older in path.parent.glob("*"):
             older.unlink(missing_ok=True)
-        with replacing(path) as partial:
+        with atomic_write(path) as partial:
             _write(project, partial)
     database = duckdb.connect(path, read_only=True, config=CONFIG)
     [(figures,)] = database.sql("FROM overview").fetchall()
-    return Snapshot(key, database, TypeAdapter(Overview).validate_json(figures))
+    return ResultSnapshot(key, database, TypeAdapter(Overview).validate_json(figures))
 
 
 def _write(project: Path, path: Path) -> None:

@@ -5,11 +5,11 @@ from typing import Any
 
 import polars as pl
 
-from mosscap_assets.captioning.baseline import Baseline
+from mosscap_assets.captioning.baselines.baseline import Baseline
 from mosscap_assets.engine.lineage import Lineage
 from mosscap_assets.project import Project
 from mosscap_assets.stages.baseline_stats import BASELINE_STATS, make_baselines, published_baselines
-from mosscap_assets.stages.captions import CAPTIONS, judged_sentences
+from mosscap_assets.stages.captions import CAPTIONS, checked_sentences
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_assets.stages.sentence_scores import SENTENCE_SCORES
 from mosscap_resources.errors import MosscapError
@@ -50,7 +50,7 @@ def _sample_captions(lineage: Lineage[Project], saved: Lineage[Project]) -> pl.D
     baselines: dict[str, Baseline] = {}
     parts = []
     for batch in CAPTIONS.batches(lineage, sample):
-        sentences, name = judged_sentences(lineage, batch), batch.shared(BASELINE_STATS.name)
+        sentences, name = checked_sentences(lineage, batch), batch.shared(BASELINE_STATS.name)
         if sentences["scorer"].is_null().all():
             continue
         if name not in baselines:

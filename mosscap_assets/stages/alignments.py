@@ -14,7 +14,7 @@ from mosscap_assets.engine.recording_stage import ModelStage
 from mosscap_assets.engine.shards import Batch
 from mosscap_assets.engine.stage import Check, Resource
 from mosscap_assets.project import Project
-from mosscap_assets.stages.raw_audio import HEARD_WITH, RAW_AUDIO
+from mosscap_assets.stages.raw_audio import ALIGNMENT_INPUTS, RAW_AUDIO
 from mosscap_resources.asr.registry import (
     AsrSettings,
     asr_identity,
@@ -22,12 +22,12 @@ from mosscap_resources.asr.registry import (
     prepare_asr,
     prepare_detector,
 )
+from mosscap_resources.diarization.diarizer import diarizer_identity, prepare_diarizer
+from mosscap_resources.diarization.settings import SpeakerSettings
 from mosscap_resources.errors import BadRecording
-from mosscap_resources.section import ComputeSettings
-from mosscap_resources.store.migration import Migration
+from mosscap_resources.inference.devices import ComputeSettings
+from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.store.recordings import Row, recording, text_columns
-from mosscap_resources.voices.settings import SpeakerSettings
-from mosscap_resources.voices.speakers import prepare_speakers, speakers_identity
 from mosscap_resources.workers.base import Advance
 
 
@@ -40,7 +40,7 @@ class Transcribe:
 
     def prepare(self, languages: Sequence[str]) -> None:
         prepare_asr(self.asr, languages)
-        prepare_speakers(self.speakers)
+        prepare_diarizer(self.speakers)
         if self.alignment.check_language:
             prepare_detector()
 
@@ -54,7 +54,7 @@ class Transcribe:
 
 def _rows(recording_id: str, result: list[Sentence] | BadRecording) -> Iterator[Row]:
     if not result:
-        result = BadRecording("no_speech", "no speech was found")
+        result = BadRecording(RejectionReason.NO_SPEECH)
     if isinstance(result, BadRecording):
         yield {"recording_id": recording_id, "rejected": result.reason, "detail": result.detail}
         return
@@ -76,7 +76,7 @@ def _task(project: Project) -> Transcribe:
 def _models(project: Project, language: str = "en") -> dict[str, object]:
     settings = project.settings
     return {
-        "the speaker model": speakers_identity(settings.speakers, settings.compute),
+        "the speaker model": diarizer_identity(settings.speakers, settings.compute),
         "the ASR model": asr_identity(settings.asr, settings.compute, language),
         "the language detector": detector_identity(),
     }
@@ -93,17 +93,13 @@ ALIGNMENTS = ModelStage[Project](
     description="One row is a sentence: its words, times, speaker and the measured silences in and after it.",
     version=3,
     reads=(RAW_AUDIO,),
-    facts=HEARD_WITH,
+    input_columns=ALIGNMENT_INPUTS,
     settings=("asr", "alignment", "speakers", "compute.precision"),
     files=_models,
     # Only the model that hears this language counts, so a new Whisper leaves English alone.
-    made_with=lambda project, language: (project.settings.alignment, *_models(project, language).values()),
+    key_inputs=lambda project, language: (project.settings.alignment, *_models(project, language).values()),
     resources=(Resource("asr", "Speech recognition and speaker detection.", lambda _: ("asr", "speakers")),),
     columns=pl.Schema({**text_columns("recording_id", "sentence_id"), **_SENTENCE_COLUMNS}),
-    migrations=(
-        Migration(2, lambda rows: rows.with_columns(ends_sentence=True, voice_in_doubt_after=False)),
-        Migration(3),
-    ),
     label="Transcribing",
     task=_task,
     checks=(
@@ -121,8 +117,8 @@ ALIGNMENTS = ModelStage[Project](
             """,
         ),
     ),
-    shown="* EXCLUDE (rejected, detail, voiceprint)",
-    kept="rejected IS NULL",
+    view_select="* EXCLUDE (rejected, detail, voiceprint)",
+    view_where="rejected IS NULL",
     rejections="""
         SELECT source, sentence_id, a.rejected, coalesce(a.detail, a.text), recording_id,
                coalesce(end_s - start_s, duration_s)

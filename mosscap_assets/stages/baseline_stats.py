@@ -5,8 +5,8 @@ from pathlib import Path
 
 import polars as pl
 
-from mosscap_assets.captioning.baseline import BASELINE_SCHEMA, Baseline, read_baseline
-from mosscap_assets.captioning.corpus_baseline import compute_baselines
+from mosscap_assets.captioning.baselines.baseline import BASELINE_SCHEMA, Baseline, read_baseline
+from mosscap_assets.captioning.baselines.corpus import compute_baselines
 from mosscap_assets.engine.lineage import Lineage
 from mosscap_assets.engine.shards import Batch
 from mosscap_assets.engine.summary_stage import Scope, SummaryStage
@@ -14,10 +14,10 @@ from mosscap_assets.project import Project
 from mosscap_assets.stages.raw_audio import RAW_AUDIO
 from mosscap_assets.stages.sentence_scores import SENTENCE_SCORES
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.keys import digest, file_digest
-from mosscap_resources.store.keying import digest_rows
+from mosscap_resources.store.keys import digest_rows
 from mosscap_resources.store.recordings import text_columns
 from mosscap_resources.store.store import Recipe, Store
+from mosscap_resources.system.hashing import digest, file_digest
 
 NO_DOMAIN = "(no domain)"
 SCOPES: dict[str, Scope] = {"language": "one language", "corpus": "all languages", "domain": "all languages"}

@@ -4,13 +4,12 @@ from collections import defaultdict
 
 import polars as pl
 
-from mosscap_assets.captioning.bursts import place_bursts
 from mosscap_assets.captioning.captioner import CAPTIONS_SCHEMA
-from mosscap_assets.captioning.corrections import apply_corrections, overrule_rejections
-from mosscap_assets.captioning.flaws import with_lasting_music
-from mosscap_assets.captioning.quality import rejection_reason
-from mosscap_assets.captioning.speaker import with_speakers
-from mosscap_assets.captioning.speaker_corrections import apply_speaker_corrections, corrected_voices
+from mosscap_assets.captioning.clips.bursts import place_bursts
+from mosscap_assets.captioning.clips.quality import rejection_reason, with_lasting_music
+from mosscap_assets.captioning.speakers.profile import with_speakers
+from mosscap_assets.corrections.sentences import apply_corrections, overrule_rejections
+from mosscap_assets.corrections.speakers import apply_speaker_corrections, corrected_speakers
 from mosscap_assets.engine.lineage import Lineage
 from mosscap_assets.engine.recording_stage import TableStage
 from mosscap_assets.engine.shards import Batch
@@ -20,31 +19,29 @@ from mosscap_assets.stages.alignments import ALIGNMENTS
 from mosscap_assets.stages.baseline_stats import BASELINE_STATS, baseline_of
 from mosscap_assets.stages.gated_emotions import GATED_EMOTIONS
 from mosscap_assets.stages.named_speakers import NAMED_SPEAKERS, corrected_speaker_keys, named_in
-from mosscap_assets.stages.raw_audio import CAPTIONED_WITH, RAW_AUDIO
+from mosscap_assets.stages.raw_audio import CAPTION_INPUTS, RAW_AUDIO
 from mosscap_assets.stages.sentence_scores import SENTENCE_SCORES
-from mosscap_resources.keys import digest
-from mosscap_resources.store.migration import Migration
+from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.store.recordings import text_columns
-
-NOT_SPOKEN = "not_spoken"
-"""Such a passage of a transcript has no sound, so it parts no neighbours."""
+from mosscap_resources.system.hashing import digest
 
 
-def judged_sentences(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
+def checked_sentences(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
     """Sentences with their scores, their speaker, their recording's facts and whether they are kept."""
     project = lineage.project
-    facts = batch.recordings.select("recording_id", "language", *CAPTIONED_WITH)
+    facts = batch.recordings.select("recording_id", "language", *CAPTION_INPUTS)
+    # Unspoken text has no sound, so it must not separate its neighbours.
     sentences = (
         batch.rows(ALIGNMENTS.name)
         .drop_nulls("sentence_id")
-        .filter(pl.col("rejected").ne_missing(NOT_SPOKEN))
+        .filter(pl.col("rejected").ne_missing(RejectionReason.NOT_SPOKEN))
         .join(
             batch.rows(SENTENCE_SCORES.name), ["recording_id", "sentence_id"], "left", maintain_order="left"
         )
         .join(facts, on="recording_id", maintain_order="left")
         .pipe(with_lasting_music)
     )
-    voices = corrected_voices(sentences, batch.recordings, project.corrections.speakers)
+    voices = corrected_speakers(sentences, batch.recordings, project.corrections.speakers)
     named = with_speakers(apply_speaker_corrections(sentences, voices), named_in(lineage, batch, voices))
     corrected = apply_corrections(named, project.corrections.sentences)
     judged = overrule_rejections(corrected.with_columns(rejected=rejection_reason(project.settings.quality)))
@@ -52,7 +49,7 @@ def judged_sentences(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
 
 
 def _caption(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
-    sentences = judged_sentences(lineage, batch)
+    sentences = checked_sentences(lineage, batch)
     if sentences.is_empty():
         return pl.DataFrame()
     captioner = lineage.project.captioner(baseline_of(lineage, batch))
@@ -75,7 +72,7 @@ CAPTIONS = TableStage[Project](
     description="One row is a kept sentence: its clip, inline phrases and instruction.",
     version=3,
     reads=(GATED_EMOTIONS, NAMED_SPEAKERS, BASELINE_STATS, SENTENCE_SCORES, ALIGNMENTS, RAW_AUDIO),
-    facts=CAPTIONED_WITH,
+    input_columns=CAPTION_INPUTS,
     settings=("quality", "captions"),
     files=lambda project: {
         "the lexicon": project.lexicon.key,
@@ -83,7 +80,6 @@ CAPTIONS = TableStage[Project](
     },
     by_recording={"the corrections": _correction_keys},
     columns=pl.Schema({**CAPTIONS_SCHEMA, **text_columns("speaker", "baseline")}),
-    migrations=(Migration(3),),
     work=_caption,
     checks=(
         Check(
@@ -109,8 +105,8 @@ CAPTIONS = TableStage[Project](
             """,
         ),
     ),
-    shown="sentence_id, recording_id, clip_id, caption, text, phrases, instruction, baseline",
-    kept="rejected IS NULL",
+    view_select="sentence_id, recording_id, clip_id, caption, text, phrases, instruction, baseline",
+    view_where="rejected IS NULL",
     rejections="""
         SELECT source, sentence_id, c.rejected, c.text, c.recording_id, end_s - start_s
         FROM stored_captions c

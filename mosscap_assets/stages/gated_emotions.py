@@ -34,6 +34,6 @@ GATED_EMOTIONS = TableStage[Project](
     columns=GATED_SCHEMA,
     work=_gate,
     # The `dimension` gate also stores its note on genuineness here, which is no emotion.
-    kept=f"emotion <> '{GENUINENESS}'",
+    view_where=f"emotion <> '{GENUINENESS}'",
     charts=_decisions,
 )

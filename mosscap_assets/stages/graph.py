@@ -1,6 +1,6 @@
 """The graph."""
 
-from mosscap_assets.engine.graph import Graph
+from mosscap_assets.engine.graph import StageGraph
 from mosscap_assets.stages.alignments import ALIGNMENTS
 from mosscap_assets.stages.baseline_stats import BASELINE_STATS
 from mosscap_assets.stages.captions import CAPTIONS
@@ -10,7 +10,7 @@ from mosscap_assets.stages.raw_audio import RAW_AUDIO
 from mosscap_assets.stages.sentence_scores import SENTENCE_SCORES
 from mosscap_assets.stages.training_prompts import TRAINING_PROMPTS
 
-GRAPH = Graph(
+GRAPH = StageGraph(
     RAW_AUDIO,
     ALIGNMENTS,
     SENTENCE_SCORES,

@@ -4,8 +4,14 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from mosscap_assets.captioning.speaker import CARRIED, HEARD, PROFILE_SCHEMA, SUPPLIED, profiles
-from mosscap_assets.captioning.speaker_corrections import VOICE, corrected_voices
+from mosscap_assets.captioning.speakers.profile import (
+    PROFILE_MEASURES,
+    PROFILE_SCHEMA,
+    PROFILE_SCORES,
+    SUPPLIED,
+    profiles,
+)
+from mosscap_assets.corrections.speakers import SPEAKER_KEY, corrected_speakers
 from mosscap_assets.engine.lineage import Lineage
 from mosscap_assets.engine.shards import Batch
 from mosscap_assets.engine.summary_stage import SummaryStage
@@ -13,10 +19,10 @@ from mosscap_assets.project import Project
 from mosscap_assets.stages.alignments import ALIGNMENTS
 from mosscap_assets.stages.raw_audio import RAW_AUDIO
 from mosscap_assets.stages.sentence_scores import SENTENCE_SCORES
-from mosscap_resources.keys import digest
-from mosscap_resources.store.keying import digest_rows, with_keys
+from mosscap_resources.store.keys import digest_rows, with_keys
 from mosscap_resources.store.recordings import text_columns
 from mosscap_resources.store.store import Recipe, Store
+from mosscap_resources.system.hashing import digest
 
 # A dubbed character has another actor in each language. Labels in an RTTM or on words often hold within
 # one file only, so those speakers are settled in their recording, as detected ones are.
@@ -33,9 +39,9 @@ def named_in(lineage: Lineage[Project], batch: Batch, corrected: pl.DataFrame) -
 def _names(recordings: pl.DataFrame, corrected: pl.DataFrame) -> pl.DataFrame:
     """The `name` of each `speaker` of a recording who has one, and what is said of them."""
     return (
-        recordings.select(*VOICE, *SUPPLIED, name="speaker")
+        recordings.select(*SPEAKER_KEY, *SUPPLIED, name="speaker")
         .drop_nulls("speaker")
-        .update(corrected.drop("entry"), on=VOICE, how="full")
+        .update(corrected.drop("entry"), on=SPEAKER_KEY, how="full")
         .drop_nulls("name")
         .join(recordings.select("recording_id", "language"), on="recording_id")
     )
@@ -50,7 +56,9 @@ def corrected_speaker_keys(project: Project) -> Iterator[tuple[str, str]]:
     languages = dict(recordings.drop_nulls("language").select("recording_id", "language").iter_rows())
     by_person = {c.person: digest([d for d in corrections if d.person == c.person]) for c in corrections}
     people = {c.was: c.person for c in corrections if not c.sentence_id}
-    named = recordings.filter(pl.col("speaker").is_in([*people, *filter(None, by_person)])).select(VOICE)
+    named = recordings.filter(pl.col("speaker").is_in([*people, *filter(None, by_person)])).select(
+        SPEAKER_KEY
+    )
     for c in corrections:
         if c.sentence_id and not c.person:
             yield c.recording_id, digest(c)
@@ -81,7 +89,7 @@ def _made_from(lineage: Lineage[Project], languages: Sequence[str]) -> Recipe:
 
 def _profiles(lineage: Lineage[Project], languages: Sequence[str]) -> pl.DataFrame:
     recordings = pl.concat(_recordings(lineage, language) for language in languages)
-    scores = ", ".join(f'"{name}"' for name in (*HEARD, *CARRIED))
+    scores = ", ".join(f'"{name}"' for name in (*PROFILE_SCORES, *PROFILE_MEASURES))
     with lineage.connect() as connection:
         connection.register("named", recordings)
         sentences = connection.sql(f"""
@@ -89,8 +97,10 @@ def _profiles(lineage: Lineage[Project], languages: Sequence[str]) -> pl.DataFra
             FROM stored_alignments a SEMI JOIN named USING (recording_id)
             LEFT JOIN sentence_scores USING (sentence_id)
         """).pl()
-    names = _names(recordings, corrected_voices(sentences, recordings, lineage.project.corrections.speakers))
-    named = sentences.join(names, on=VOICE).with_columns(speaker="name")
+    names = _names(
+        recordings, corrected_speakers(sentences, recordings, lineage.project.corrections.speakers)
+    )
+    named = sentences.join(names, on=SPEAKER_KEY).with_columns(speaker="name")
     return profiles(named, "language", "speaker").sort("speaker")
 
 

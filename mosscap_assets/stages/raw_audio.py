@@ -5,19 +5,19 @@ from dataclasses import asdict, dataclass
 
 import polars as pl
 
-from mosscap_assets.engine.input_stage import USABLE, Examination, InputStage
+from mosscap_assets.engine.input_stage import USABLE, InputAnalysis, InputStage
 from mosscap_assets.engine.shards import Batch
 from mosscap_assets.project import Project
 from mosscap_resources.asr.registry import detector_identity, prepare_detector
-from mosscap_resources.audio.copies import find_originals
+from mosscap_resources.audio.duplicates import find_originals
 from mosscap_resources.errors import BadRecording, MosscapError
-from mosscap_resources.feeding import asked_at_once_s, in_batches, together
-from mosscap_resources.progress import progress_bar
-from mosscap_resources.section import ComputeSettings
+from mosscap_resources.inference.batching import in_batches
+from mosscap_resources.inference.client import asked_at_once_s, together
+from mosscap_resources.inference.devices import ComputeSettings
+from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.sources.listing import listing
 from mosscap_resources.sources.scan import scan
 from mosscap_resources.sources.unused import save_unused
-from mosscap_resources.store.migration import Migration, Table
 from mosscap_resources.store.recordings import (
     ENTRY_COLUMNS,
     INFO_COLUMNS,
@@ -27,18 +27,19 @@ from mosscap_resources.store.recordings import (
     entry_row,
     text_columns,
 )
+from mosscap_resources.store.tables import StoreTable
+from mosscap_resources.system.progress import progress_bar
 from mosscap_resources.workers.base import Advance
 
-HEARD_WITH = ("language", "text", "words", "turns", "speaker", "speaker_count", "cues", "other_texts")
-CAPTIONED_WITH = ("gender", "age", "scene", "persona", "bandwidth_hz")
-_SAID = [fact for fact in (*HEARD_WITH, *CAPTIONED_WITH, "domain") if fact in ENTRY_COLUMNS]
-_UNSAID = pl.sum_horizontal(pl.col(_SAID).is_null())
-INSPECTIONS = Table(
+ALIGNMENT_INPUTS = ("language", "text", "words", "turns", "speaker", "speaker_count", "cues", "other_texts")
+CAPTION_INPUTS = ("gender", "age", "scene", "persona", "bandwidth_hz")
+_METADATA = [fact for fact in (*ALIGNMENT_INPUTS, *CAPTION_INPUTS, "domain") if fact in ENTRY_COLUMNS]
+_MISSING_METADATA = pl.sum_horizontal(pl.col(_METADATA).is_null())
+INSPECTIONS = StoreTable(
     "inspections",
     pl.Schema({**text_columns("recording_id", "rejected", "detail"), **INFO_COLUMNS}),
-    migrations=(Migration(3),),
 )
-LANGUAGES = Table("languages", pl.Schema(text_columns("recording_id", "language", "rejected", "detail")))
+LANGUAGES = StoreTable("languages", pl.Schema(text_columns("recording_id", "language", "rejected", "detail")))
 
 
 def _find(project: Project) -> pl.DataFrame:
@@ -64,21 +65,21 @@ def _find(project: Project) -> pl.DataFrame:
     save_unused(project.store.folder, found.unused)
     refused = ({"source": row.source, "rejected": row.reason, "detail": row.detail} for row in found.refused)
     table = pl.DataFrame([*map(entry_row, found.entries), *refused], schema=ENTRY_COLUMNS)
-    return _reject_copies(table).sort("path", "member_offset", "span_start_s", "channel", "source")
+    return _reject_duplicates(table).sort("path", "member_offset", "span_start_s", "channel", "source")
 
 
-def _reject_copies(table: pl.DataFrame) -> pl.DataFrame:
+def _reject_duplicates(table: pl.DataFrame) -> pl.DataFrame:
     """Of byte-identical inputs, keep the one that the user said most about."""
-    table = table.sort(_UNSAID, *_SAID, "source")
+    table = table.sort(_MISSING_METADATA, *_METADATA, "source")
     is_copy = pl.col("recording_id").is_not_null() & ~pl.col("recording_id").is_first_distinct()
     original = pl.col("source").first().over("recording_id")
     return table.with_columns(
-        rejected=pl.when(is_copy).then(pl.lit("duplicate")).otherwise("rejected"),
+        rejected=pl.when(is_copy).then(pl.lit(RejectionReason.DUPLICATE)).otherwise("rejected"),
         detail=pl.when(is_copy).then("the same audio as " + original).otherwise("detail"),
     )
 
 
-def _note_near_copies(project: Project, table: pl.DataFrame) -> pl.DataFrame:
+def _mark_near_duplicates(project: Project, table: pl.DataFrame) -> pl.DataFrame:
     """A take's original is the copy that the user said most about, then the fullest in sound."""
     if (copies := project.settings.inputs.copies) == "ignore":
         return table
@@ -89,13 +90,13 @@ def _note_near_copies(project: Project, table: pl.DataFrame) -> pl.DataFrame:
     takes = (
         table.with_row_index("row")
         .filter(USABLE & pl.col("fingerprint").is_not_null())
-        .sort(_UNSAID, -(pl.col("bandwidth_hz") // 2000), ~is_lossless, -fullness, "recording_id")
+        .sort(_MISSING_METADATA, -(pl.col("bandwidth_hz") // 2000), ~is_lossless, -fullness, "recording_id")
     )
     originals = takes.select("recording_id", "source")[find_originals(takes["fingerprint"].to_list())]
     notes = takes.select("row", "recording_id", copy_of=originals["recording_id"])
     if copies == "reject":
         notes = notes.with_columns(
-            rejected=pl.lit("duplicate"), detail="the same take as " + originals["source"]
+            rejected=pl.lit(RejectionReason.DUPLICATE), detail="the same take as " + originals["source"]
         )
     notes = notes.filter(pl.col("copy_of") != pl.col("recording_id"))
     return table.with_row_index("row").update(notes, on="row").drop("row")
@@ -125,21 +126,21 @@ class DetectLanguage:
         prepare_detector()
 
     def __call__(self, batch: Batch, advance: Advance) -> pl.DataFrame:
-        from mosscap_resources.asr.language_id import MOST_HELD_S, detect_language
+        from mosscap_resources.asr.language_id.detection import MAX_HELD_S, detect_language
 
         def detect(row: Row) -> Row:
             if language := detect_language(audio_ref(row), audio_info(row), self.compute):
                 return {"language": language}
-            raise BadRecording("no_speech", "no speech was found")
+            raise BadRecording(RejectionReason.NO_SPEECH)
 
         return _each(
-            batch, LANGUAGES, detect, lambda row: min(row["duration_s"], MOST_HELD_S), advance, self.compute
+            batch, LANGUAGES, detect, lambda row: min(row["duration_s"], MAX_HELD_S), advance, self.compute
         )
 
 
 def _each(
     batch: Batch,
-    table: Table,
+    table: StoreTable,
     examine: Callable[[Row], Row],
     held_s: Callable[[Row], float],
     advance: Advance,
@@ -161,6 +162,7 @@ def _each(
 
 
 _LEADING = "recording_id, source, language, duration_s, sample_rate, truncated"
+_HIDDEN = "rejected, detail, fingerprint, file_size, file_mtime_ns"
 
 RAW_AUDIO = InputStage[Project](
     name="raw_audio",
@@ -169,28 +171,27 @@ RAW_AUDIO = InputStage[Project](
     settings=("inputs",),
     files=lambda _: {"the language detector": detector_identity()},
     columns=pl.Schema({**ENTRY_COLUMNS, **INFO_COLUMNS, **text_columns("copy_of")}),
-    migrations=(Migration(2), Migration(3)),
     find=_find,
     fingerprint=lambda project: listing(project.settings.inputs.paths, project.own_folders),
-    examinations=(
-        Examination(
+    analyses=(
+        InputAnalysis(
             INSPECTIONS,
             "Reading",
             needed=pl.lit(True),
-            made_with=lambda _: None,
+            key_inputs=lambda _: None,
             task=lambda project: Inspect(project.settings.compute),
-            settle=_note_near_copies,
+            settle=_mark_near_duplicates,
         ),
-        Examination(
+        InputAnalysis(
             LANGUAGES,
             "Finding languages",
             needed=pl.col("language").is_null(),
-            made_with=lambda _: detector_identity(),
+            key_inputs=lambda _: detector_identity(),
             task=lambda project: DetectLanguage(project.settings.compute),
         ),
     ),
-    shown=f"{_LEADING}, * EXCLUDE ({_LEADING}, rejected, detail, fingerprint, file_size, file_mtime_ns)",
-    kept="rejected IS NULL",
+    view_select=f"{_LEADING}, * EXCLUDE ({_LEADING}, {_HIDDEN})",
+    view_where="rejected IS NULL",
     rejections="""
         SELECT source, NULL::VARCHAR, rejected, detail, recording_id, duration_s
         FROM stored_raw_audio WHERE rejected IS NOT NULL

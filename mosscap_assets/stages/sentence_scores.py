@@ -14,14 +14,15 @@ from mosscap_assets.engine.stage import Charts, Check, Resource
 from mosscap_assets.project import Project
 from mosscap_assets.stages.alignments import ALIGNMENTS
 from mosscap_assets.stages.raw_audio import RAW_AUDIO
-from mosscap_resources.feeding import asked_at_once_s, in_batches, overlapped
-from mosscap_resources.prosody import MEASURES, measure_prosody
+from mosscap_resources.config.section import Section
+from mosscap_resources.dsp.prosody import MEASURES, measure_prosody
+from mosscap_resources.inference.batching import in_batches
+from mosscap_resources.inference.client import asked_at_once_s, overlapped
+from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import Span
-from mosscap_resources.scorers.catalog import RANGES, SCORES, VOICE
-from mosscap_resources.scorers.listening import Excerpt, Place, listen_with
+from mosscap_resources.scorers.burst_detection import SentenceAudio, SentencePosition, score_sentences
+from mosscap_resources.scorers.catalog import RANGES, SCORES, SPEAKER_SCORES
 from mosscap_resources.scorers.registry import SCORERS
-from mosscap_resources.section import ComputeSettings, Section
-from mosscap_resources.store.migration import Migration
 from mosscap_resources.store.recordings import audio_ref, text_columns
 from mosscap_resources.workers.base import Advance
 
@@ -34,7 +35,7 @@ class _Sentence(NamedTuple):
     sentence_id: str
     text: str
     language: str
-    excerpt: Excerpt
+    excerpt: SentenceAudio
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ class Score:
 
     def _score(self, sentences: list[_Sentence]) -> pl.DataFrame:
         excerpts = [sentence.excerpt for sentence in sentences]
-        scored, waves, hearings = listen_with(self.name, self.settings, self.compute, excerpts)
+        scored, waves, sounds = score_sentences(self.name, self.settings, self.compute, excerpts)
         measured = [
             measure_prosody(wave, sentence.text, sentence.language)
             for wave, sentence in zip(waves, sentences, strict=True)
@@ -80,13 +81,13 @@ class Score:
             "sentence_id": [sentence.sentence_id for sentence in sentences],
             "scorer": [self.name] * len(sentences),
             **dict(zip(SCORES, scored.values.T, strict=True)),
-            **{name: scored.voice.get(name, absent) for name in VOICE},
+            **{name: scored.voice.get(name, absent) for name in SPEAKER_SCORES},
             **dict(zip(MEASURES, zip(*measured, strict=True), strict=True)),
             "p_music": scored.music or absent,
             "located_burst": scored.burst or absent,
-            "sounds": [heard and [sound._asdict() for sound in heard.sounds] for heard in hearings],
-            "words_start_s": [heard and heard.words.start_s for heard in hearings],
-            "words_end_s": [heard and heard.words.end_s for heard in hearings],
+            "sounds": [heard and [sound._asdict() for sound in heard.sounds] for heard in sounds],
+            "words_start_s": [heard and heard.words.start_s for heard in sounds],
+            "words_end_s": [heard and heard.words.end_s for heard in sounds],
         }
         return pl.DataFrame(columns, schema=SENTENCE_SCORES.columns, nan_to_null=True)
 
@@ -99,11 +100,13 @@ def _sentences(recordings: pl.DataFrame, rows: pl.DataFrame) -> Iterator[_Senten
         if (own := by_recording.get((recording["recording_id"],))) is None:
             continue
         times = own.select("last_words_s", "start_s", "end_s", "cut_start_s", "cut_end_s").rows()
-        places = [Place(before, Span(start, end), Span(*cut)) for before, start, end, *cut in times]
+        places = [
+            SentencePosition(before, Span(start, end), Span(*cut)) for before, start, end, *cut in times
+        ]
         waves = read_spans(audio_ref(recording), tuple(recording["mix"]), [place.span for place in places])
         for name, text, place, wave in zip(own["sentence_id"], own["text"], places, waves, strict=True):
             yield _Sentence(
-                recording["recording_id"], name, text, recording["language"], Excerpt(place, wave)
+                recording["recording_id"], name, text, recording["language"], SentenceAudio(place, wave)
             )
 
 
@@ -146,14 +149,13 @@ SENTENCE_SCORES = ModelStage[Project](
     columns=pl.Schema(
         {
             **text_columns("recording_id", "sentence_id", "scorer"),
-            **dict.fromkeys((*SCORES, *VOICE, *MEASURES, "p_music"), pl.Float32),
+            **dict.fromkeys((*SCORES, *SPEAKER_SCORES, *MEASURES, "p_music"), pl.Float32),
             **text_columns("located_burst"),
             # What was heard in and before the sentence, and its edges without the bursts. Null for nothing.
             "sounds": pl.List(pl.Struct({"kind": pl.String, "start_s": pl.Float64, "end_s": pl.Float64})),
             **dict.fromkeys(("words_start_s", "words_end_s"), pl.Float64),
         }
     ),
-    migrations=(Migration(2), Migration(3)),
     label="Scoring",
     task=_task,
     checks=(

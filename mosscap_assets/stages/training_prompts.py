@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from mosscap_assets.captioning.audit import AUDIT_FILE, audit_figures
+from mosscap_assets.corrections.audit import AUDIT_FILE, audit_results
 from mosscap_assets.engine.lineage import Lineage
 from mosscap_assets.engine.recording_stage import TableStage
 from mosscap_assets.engine.shards import Batch
@@ -16,20 +16,25 @@ from mosscap_assets.project import Project
 from mosscap_assets.stages.captions import CAPTIONS
 from mosscap_assets.stages.raw_audio import RAW_AUDIO
 from mosscap_assets.training_prompts.contract import row_problems
-from mosscap_assets.training_prompts.export.card import Making, data_card
-from mosscap_assets.training_prompts.export.choices import CHOICES, CHOSEN, choose, meeting, with_references
-from mosscap_assets.training_prompts.export.credits import credits_for, publishable
+from mosscap_assets.training_prompts.export.audio import LEVELS, measure_levels, with_gains
+from mosscap_assets.training_prompts.export.card import data_card
+from mosscap_assets.training_prompts.export.choices import (
+    CHOICES,
+    CHOSEN,
+    choose,
+    clips_matching,
+    with_references,
+)
 from mosscap_assets.training_prompts.export.ledger import LEDGER
-from mosscap_assets.training_prompts.export.levels import LEVELS, measured, with_gains
 from mosscap_assets.training_prompts.export.origins import described_clips, relative_sources
+from mosscap_assets.training_prompts.export.provenance import Provenance, credits_for, publishable
 from mosscap_assets.training_prompts.export.write import is_whole, write_export
 from mosscap_assets.training_prompts.rows import PROMPTS_SCHEMA, prompt_rows
-from mosscap_resources.compute import thread_count
-from mosscap_resources.keys import digest, file_digest
-from mosscap_resources.store.keying import digest_rows
-from mosscap_resources.store.migration import Migration
+from mosscap_resources.inference.devices import thread_count
+from mosscap_resources.store.keys import digest_rows
 from mosscap_resources.store.recordings import text_columns
 from mosscap_resources.store.store import EVERY_LANGUAGE, Recipe
+from mosscap_resources.system.hashing import digest, file_digest
 
 OFF_THE_CARD = ("inputs.paths", "inputs.language", "inputs.languages", "export.license", "export.credit")
 
@@ -64,7 +69,7 @@ def _published_recordings(lineage: Lineage[Project]) -> pl.DataFrame:
     return lineage.once("sources", lambda: recordings.with_columns(relative_sources(recordings, inputs)))
 
 
-def _making(lineage: Lineage[Project]) -> Making:
+def _provenance(lineage: Lineage[Project]) -> Provenance:
     settings, stages = lineage.project.settings, (*TRAINING_PROMPTS.ancestors, TRAINING_PROMPTS)
     # Only what results depend on: the workers and the device must not show in the export.
     tables: dict[str, dict[str, object]] = defaultdict(dict)
@@ -74,7 +79,7 @@ def _making(lineage: Lineage[Project]) -> Making:
             tables[table][key] = value
     scorer = settings.scoring.scorer
     tables[scorer] = settings.scorer_settings.model_dump(mode="json")
-    return Making(
+    return Provenance(
         version("mosscap"),
         credits_for(
             settings.asr, settings.speakers, scorer, bool(tables[scorer].get("heads")), lineage.languages
@@ -106,7 +111,7 @@ def _export_recipe(lineage: Lineage[Project]) -> Recipe:
         "their sources": digest_rows(_published_recordings(lineage)["recording_id", "source", "copy_of"]),
         "what the condition reads": asked is not None and digest_rows(asked),
         "the rejected inputs": rejected is not None and digest_rows(rejected),
-        "the card": digest(_making(lineage)),
+        "the card": digest(_provenance(lineage)),
         "the audit": _file_key(project.folder / AUDIT_FILE),
     }
 
@@ -123,7 +128,7 @@ def _export_is_current(lineage: Lineage[Project]) -> bool:
 def _try_condition(lineage: Lineage[Project]) -> None:
     if condition := lineage.project.settings.export.where:
         with lineage.connect() as connection:
-            meeting(connection, described_clips(connection, lineage.recordings.clear()), condition)
+            clips_matching(connection, described_clips(connection, lineage.recordings.clear()), condition)
 
 
 def _export(lineage: Lineage[Project]) -> dict[str, Any]:
@@ -136,12 +141,12 @@ def _export(lineage: Lineage[Project]) -> dict[str, Any]:
         clips = choose(connection, described_clips(connection, _published_recordings(lineage)), export)
         clips = clips.with_columns(gain_db=0)
         if export.even_levels:
-            clips = with_gains(measured(store, clips, recordings, threads), export.level_lufs)
+            clips = with_gains(measure_levels(store, clips, recordings, threads), export.level_lufs)
         clips = with_references(clips, export.reference_share, settings.augment.seed)
         # The views show the choices from here on. They count as written once they have their recipe.
         store.publish(CHOICES.name, EVERY_LANGUAGE, CHOICES.conform(clips), {})
         card = data_card(
-            connection, export, _making(lineage), audit_figures(lineage.project.folder, connection)
+            connection, export, _provenance(lineage), audit_results(lineage.project.folder, connection)
         )
         cut = write_export(folder, connection, clips.drop_nulls("split"), recordings, export, card, threads)
     store.publish(CHOICES.name, EVERY_LANGUAGE, CHOICES.conform(clips), _with_files(recipe, folder))
@@ -154,7 +159,7 @@ TRAINING_PROMPTS: TableStage[Project] = TableStage(
     version=3,
     reads=(CAPTIONS, RAW_AUDIO),
     settings=("augment", "export"),
-    made_with=lambda project, _: (
+    key_inputs=lambda project, _: (
         project.settings.augment,
         project.settings.export.notation,
         project.settings.export.rare_emotion_factor,
@@ -167,7 +172,6 @@ TRAINING_PROMPTS: TableStage[Project] = TableStage(
             **text_columns("language_code", "speaker", "audio", "clip", "problem"),
         }
     ),
-    migrations=(Migration(3),),
     work=_render,
     checks=(
         Check(
@@ -179,10 +183,10 @@ TRAINING_PROMPTS: TableStage[Project] = TableStage(
     output=Output(
         "the export", _export_is_current, _export, prepare=_try_condition, tables=(CHOICES, LEVELS)
     ),
-    shown="""
+    view_select="""
         id, clip_id, recording_id, variant, coalesce(chosen.audio, stored_training_prompts.audio) AS audio,
         instruction, text, tokens, language, ref_audio[variant + 1] AS ref_audio, split
     """,
-    joined=f"LEFT JOIN {CHOSEN} chosen USING (clip_id, recording_id)",
-    kept="coalesce(variant < variants, spare IS NOT TRUE)",
+    view_join=f"LEFT JOIN {CHOSEN} chosen USING (clip_id, recording_id)",
+    view_where="coalesce(variant < variants, spare IS NOT TRUE)",
 )

@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from mosscap_assets.captioning.markup import FRAMES_PER_SECOND
-from mosscap_assets.training_prompts.grammar import GrammarError, parse
-from mosscap_assets.training_prompts.script import Parsed, is_script, parse_script
+from mosscap_assets.training_prompts.notation.inline import GrammarError, parse
+from mosscap_assets.training_prompts.notation.script import ParsedScript, is_script, parse_script
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.languages import language_name
-from mosscap_resources.quantities import counted
+from mosscap_resources.text.formatting import counted
+from mosscap_resources.text.languages import language_name
 
 PROMPT_FIELDS = ("text", "instruction", "language", "quality", "sound_event", "ambient_sound")
 REFERENCE_FIELDS = ("ref_audio", "reference", "reference_audio")
@@ -38,7 +38,7 @@ class Problem:
 
 
 @dataclass(frozen=True)
-class Report:
+class CheckReport:
     rows: int
     problems: list[Problem]
     note: str
@@ -80,7 +80,7 @@ def row_problems(row: Mapping[str, Any]) -> list[str]:
     return problems
 
 
-def _script_of(row: Mapping[str, Any]) -> Parsed | None:
+def _script_of(row: Mapping[str, Any]) -> ParsedScript | None:
     instruction = row.get("instruction")
     return parse_script(instruction) if isinstance(instruction, str) and is_script(instruction) else None
 
@@ -118,7 +118,7 @@ def _language_problem(language: str) -> str | None:
     return None if name == language else f"language must be the name {name!r}, not {language!r}"
 
 
-def check_file(path: Path) -> Report:
+def check_file(path: Path) -> CheckReport:
     """Every problem of every line, its audio included. Relative paths start at the file's folder."""
     audio, rows, problems, languages = _Audio(path), 0, [], Counter[str]()
     for number, row in _rows_in(path):
@@ -130,7 +130,7 @@ def check_file(path: Path) -> Report:
     if not rows:
         problems.append(Problem(1, "the file has no rows, which aborts the trainer's preparation"))
     named = {name: count for name, count in languages.items() if not _language_problem(name)}
-    return Report(rows, problems, unsupported_note(named))
+    return CheckReport(rows, problems, unsupported_note(named))
 
 
 def _rows_in(path: Path) -> Iterator[tuple[int, dict[str, Any] | str]]:

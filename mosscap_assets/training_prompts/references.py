@@ -11,7 +11,7 @@ LONG_ENOUGH_S = 3.0
 """A shorter clip tells little of a voice, and is only taken when several draws find no other."""
 
 
-class Clip(NamedTuple):
+class ReferenceClip(NamedTuple):
     """The fields are in sorting order, which puts each group's clips side by side."""
 
     split: str
@@ -30,7 +30,7 @@ _VOICE, _TAKE, _RECORDING = 2, 3, 4
 
 
 class References:
-    def __init__(self, clips: Iterable[Clip], share: float, seed: int) -> None:
+    def __init__(self, clips: Iterable[ReferenceClip], share: float, seed: int) -> None:
         self._clips, self._share, self._seed = sorted(clips), share, seed
         self._places = {clip.clip_id: place for place, clip in enumerate(self._clips)}
         self._voices, self._takes, self._recordings = map(self._groups, (_VOICE, _TAKE, _RECORDING))

@@ -9,12 +9,12 @@ from typing import Any, Literal, NamedTuple, Self
 from pydantic import Field, model_validator
 
 from mosscap_assets.captioning.lexicon import Lexicon
+from mosscap_assets.captioning.lexicon.wording import StoredClip, StoredSentence, Wording, caption_of
 from mosscap_assets.captioning.markup import FRAMES_PER_SECOND
-from mosscap_assets.captioning.wording import StoredClip, StoredSentence, Wording, caption_of
-from mosscap_assets.training_prompts.grammar import Unit, write
-from mosscap_assets.training_prompts.script import sentence_lines, write_script
+from mosscap_assets.training_prompts.notation.inline import Unit, write
+from mosscap_assets.training_prompts.notation.script import sentence_lines, write_script
+from mosscap_resources.config.section import Section
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.section import Section
 
 InstructionKind = Literal["rich", "short", "speaker", "moved"]
 Notation = Literal["inline", "script"]

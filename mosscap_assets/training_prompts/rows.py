@@ -4,7 +4,7 @@ import polars as pl
 from pydantic_core import from_json
 
 from mosscap_assets.captioning.lexicon import Lexicon
-from mosscap_assets.captioning.wording import LITERAL, StoredClip
+from mosscap_assets.captioning.lexicon.wording import LITERAL, StoredClip
 from mosscap_assets.training_prompts.render import AugmentSettings, Notation, render
 from mosscap_resources.store.recordings import text_columns
 

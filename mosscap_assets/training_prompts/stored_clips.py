@@ -9,13 +9,13 @@ from typing import Any
 from pydantic import ConfigDict
 
 from mosscap_assets.captioning.lexicon import project_lexicon
-from mosscap_assets.training_prompts.export.names import CLIPS_FILE, ORIGIN_FIELDS
+from mosscap_assets.training_prompts.export.layout import CLIPS_FILE, ORIGIN_FIELDS
 from mosscap_assets.training_prompts.export.settings import ExportSettings
-from mosscap_assets.training_prompts.references import Clip, References
+from mosscap_assets.training_prompts.references import ReferenceClip, References
 from mosscap_assets.training_prompts.render import AugmentSettings, render_variant
+from mosscap_resources.config.section import Section
+from mosscap_resources.config.settings_file import SettingsFile
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.section import Section
-from mosscap_resources.settings_file import SettingsFile
 
 
 class _Tables(Section):
@@ -43,7 +43,9 @@ class StoredClips:
             # Kept as text: parsed clips take several times the memory, in every data loader worker.
             with path.open(encoding="utf-8") as file:
                 self._lines = [line for line in file if json.loads(line)["split"] == split]
-            clips = (Clip(*itemgetter(*Clip._fields)(json.loads(line))) for line in self._lines)
+            clips = (
+                ReferenceClip(*itemgetter(*ReferenceClip._fields)(json.loads(line))) for line in self._lines
+            )
             self._references = References(clips, share, self.settings.seed) if share else None
         except (OSError, ValueError, KeyError) as error:
             raise MosscapError(

@@ -3,8 +3,8 @@
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Protocol
 
+from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import Wave, Word
-from mosscap_resources.section import ComputeSettings
 
 MAX_WINDOW_S = 30.0
 

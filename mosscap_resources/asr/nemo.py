@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from mosscap_resources import hub
 from mosscap_resources.asr.base import Recognizer
 from mosscap_resources.asr.parakeet import backend as parakeet
-from mosscap_resources.asr.words import Piece, join_pieces
-from mosscap_resources.compute import Batcher, torch_device, torch_dtype, unpadded_on_cpu
+from mosscap_resources.asr.words import Subword, join_subwords
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.inference import hub
+from mosscap_resources.inference.batching import PaddedBatcher
+from mosscap_resources.inference.devices import ComputeSettings, torch_device, torch_dtype, unpadded_on_cpu
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave, Word
-from mosscap_resources.section import ComputeSettings
 
 VERSION = 1
 DEFAULT_MODEL = parakeet.DEFAULT_MODEL
@@ -72,7 +72,7 @@ class NemoRecognizer:
         self._device, self._dtype = torch_device(compute), torch_dtype(compute)
         # In NeMo's batched TDT loop a token's duration can come from the frame after it while other waves
         # catch up.
-        self._batcher = Batcher(unpadded_on_cpu(compute))
+        self._batcher = PaddedBatcher(unpadded_on_cpu(compute))
         try:
             self._model = models.ASRModel.restore_from(str(archive), map_location=self._device).eval()
         except Exception as error:  # NeMo, Hydra and torch each raise their own kinds.
@@ -107,15 +107,15 @@ class NemoRecognizer:
                 padded, batch_size=len(padded), timestamps=True, verbose=False
             )
         return [
-            join_pieces(self._pieces(hypothesis), len(wave) / MODEL_SAMPLE_RATE) if wave.any() else []
+            join_subwords(self._pieces(hypothesis), len(wave) / MODEL_SAMPLE_RATE) if wave.any() else []
             for wave, hypothesis in zip(waves, hypotheses, strict=True)
         ]
 
-    def _pieces(self, hypothesis: Any) -> list[Piece]:
+    def _pieces(self, hypothesis: Any) -> list[Subword]:
         ids = [int(token) for token in hypothesis.y_sequence]
         texts = self._model.tokenizer.ids_to_tokens(ids)
         return [
-            Piece(
+            Subword(
                 text.replace("▁", " "),
                 times["start"],
                 max(times["end"], times["start"] + self._frame_s),

@@ -5,17 +5,18 @@ from functools import cache
 
 from pydantic import Field, field_validator
 
-from mosscap_resources import hub
 from mosscap_resources.asr import nemo, vibevoice
 from mosscap_resources.asr.base import Backend, Recognizer
 from mosscap_resources.asr.parakeet import backend as parakeet
 from mosscap_resources.asr.whisper import backend as whisper
 from mosscap_resources.asr.whisper.model import DETECTORS
+from mosscap_resources.config.section import Section, one_of
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.keys import digest
-from mosscap_resources.languages import LANGUAGES, normalize_language
+from mosscap_resources.inference import hub
+from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import Wave, Word
-from mosscap_resources.section import ComputeSettings, Section, one_of
+from mosscap_resources.system.hashing import digest
+from mosscap_resources.text.languages import LANGUAGES, normalize_language
 
 BACKENDS: dict[str, Backend] = {
     "parakeet": parakeet,

@@ -7,15 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mosscap_resources import hub
 from mosscap_resources.asr.base import Recognizer
-from mosscap_resources.asr.checkpoint import WEIGHTS, read_json
 from mosscap_resources.asr.words import spread_words
 from mosscap_resources.audio.vad import speech_regions
-from mosscap_resources.compute import Batcher, torch_device, torch_dtype
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.inference import hub
+from mosscap_resources.inference.batching import PaddedBatcher
+from mosscap_resources.inference.checkpoint import WEIGHTS, read_json
+from mosscap_resources.inference.devices import ComputeSettings, torch_device, torch_dtype
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave, Word
-from mosscap_resources.section import ComputeSettings
 
 VERSION = 1
 DEFAULT_MODEL = "microsoft/VibeVoice-ASR-HF"
@@ -51,7 +51,7 @@ class VibeVoiceRecognizer:
         from transformers.utils.logging import disable_progress_bar
 
         disable_progress_bar()
-        self._batcher = Batcher(compute)
+        self._batcher = PaddedBatcher(compute)
         self.processor = VibeVoiceAsrProcessor.from_pretrained(folder)
         model, loading = VibeVoiceAsrForConditionalGeneration.from_pretrained(
             folder, dtype=torch_dtype(compute), output_loading_info=True

@@ -19,7 +19,7 @@ PUNCTUATION_PULL_S = 0.7
 """A pause goes to a punctuation mark rather than to a plain word gap that is up to this much nearer."""
 
 
-class Piece(NamedTuple):
+class Subword(NamedTuple):
     text: str
     """Starts with a space if it starts a word."""
     start_s: float
@@ -27,13 +27,13 @@ class Piece(NamedTuple):
     probability: float
 
 
-def join_pieces(pieces: Iterable[Piece], duration_s: float, *, spaced: bool = True) -> list[Word]:
+def join_subwords(pieces: Iterable[Subword], duration_s: float, *, spaced: bool = True) -> list[Word]:
     """Words in order, inside the wave and not overlapping.
 
     Punctuation joins its word but adds nothing to its times or confidence, since it is often emitted
     late in the pause that follows. In a script that is not `spaced`, each piece is a word.
     """
-    groups: list[list[Piece]] = []
+    groups: list[list[Subword]] = []
     for piece in pieces:
         if groups and not _starts_word(_text(groups[-1]), piece.text, spaced):
             groups[-1].append(piece)
@@ -65,7 +65,7 @@ def _starts_word(word: str, piece: str, spaced: bool) -> bool:
     return piece[0].isalnum() or unicodedata.category(piece[0]) in ("Ps", "Pi")
 
 
-def _text(pieces: list[Piece]) -> str:
+def _text(pieces: list[Subword]) -> str:
     return "".join(piece.text for piece in pieces)
 
 
@@ -75,8 +75,8 @@ def is_spoken(text: str) -> bool:
 
 def spread_words(text: str, start_s: float, end_s: float, speech: Sequence[Span]) -> list[Word]:
     """The words of `text`, sharing the segment's speech by their length. No word spans a pause."""
-    pieces = (Piece(piece, 0, 0, 1) for piece in _PIECE.findall(" ".join(text.split())))
-    texts = [word.text for word in join_pieces(pieces, 0, spaced=False)]
+    pieces = (Subword(piece, 0, 0, 1) for piece in _PIECE.findall(" ".join(text.split())))
+    texts = [word.text for word in join_subwords(pieces, 0, spaced=False)]
     if not texts:
         return []
     stretches = _stretches(speech, start_s, end_s, len(texts))

@@ -7,8 +7,8 @@ import numpy as np
 import soundfile
 
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.files import replacing
 from mosscap_resources.records import Wave
+from mosscap_resources.system.files import atomic_write
 
 
 def write_clip(path: Path, wave: Wave, sample_rate: int) -> None:
@@ -17,7 +17,7 @@ def write_clip(path: Path, wave: Wave, sample_rate: int) -> None:
     # Encoded in memory, so that a full disk is Python's own clear error.
     encoded = io.BytesIO()
     soundfile.write(encoded, samples, sample_rate, format="FLAC", subtype="PCM_16")
-    with replacing(path) as partial:
+    with atomic_write(path) as partial:
         partial.write_bytes(encoded.getbuffer())
 
 

@@ -10,11 +10,12 @@ import soxr
 
 from mosscap_resources.audio import limits
 from mosscap_resources.audio.mix import ChannelStatistics, mix_down
-from mosscap_resources.audio.reader import Reader
-from mosscap_resources.audio.spectra import Spectra
+from mosscap_resources.audio.reading.reader import AudioReader
+from mosscap_resources.audio.spectral_analysis import SpectrumAnalyzer
 from mosscap_resources.errors import BadRecording
-from mosscap_resources.feeding import ahead
+from mosscap_resources.inference.client import ahead
 from mosscap_resources.records import MODEL_SAMPLE_RATE, AudioInfo, AudioRef, Span, Wave
+from mosscap_resources.rejections import RejectionReason
 
 _MAX_LOST_SHARE = 0.05
 _NO_SAMPLES = np.zeros(0, np.float32)
@@ -22,25 +23,29 @@ _NO_SAMPLES = np.zeros(0, np.float32)
 
 def inspect_audio(ref: AudioRef, channel: int | None = None) -> AudioInfo:
     """Decode the whole recording once. Raises BadRecording if it cannot be used."""
-    reader = Reader(ref)
+    reader = AudioReader(ref)
     statistics = spectra = None
     samples = 0
     for block in ahead(reader.blocks()):
         statistics = statistics or ChannelStatistics(reader.channel_names, channel)
         statistics.add(block)
-        spectra = spectra or Spectra(reader.sample_rate)
+        spectra = spectra or SpectrumAnalyzer(reader.sample_rate)
         spectra.add(block if channel is None or channel >= len(block) else block[channel : channel + 1])
         samples += block.shape[1]
     if statistics is None or spectra is None:
         if ref.start_s and reader.sample_rate:
-            raise BadRecording("no_samples", f"the file ends before the span's start at {ref.start_s:g} s")
-        raise BadRecording("no_samples", "the file holds no samples")
+            raise BadRecording(
+                RejectionReason.NO_SAMPLES, f"the file ends before the span's start at {ref.start_s:g} s"
+            )
+        raise BadRecording(RejectionReason.NO_SAMPLES)
     seconds = samples / reader.sample_rate
     if seconds < limits.MIN_SECONDS:
-        raise BadRecording("too_short", f"{seconds * 1000:.0f} ms of audio is too short to hold speech")
+        raise BadRecording(
+            RejectionReason.TOO_SHORT, f"{seconds * 1000:.0f} ms of audio is too short to hold speech"
+        )
     if reader.lost_samples > _MAX_LOST_SHARE * samples:
         lost_s = reader.lost_samples / reader.sample_rate
-        raise BadRecording("damaged", f"{lost_s:.1f} s of {seconds:.1f} s cannot be decoded")
+        raise BadRecording(RejectionReason.DAMAGED, f"{lost_s:.1f} s of {seconds:.1f} s cannot be decoded")
     spectra.finish()
     heard = spectra.bandwidth_hz(), spectra.fingerprint()
     return AudioInfo(seconds, reader.sample_rate, statistics.mix(), reader.truncated, *heard)
@@ -50,17 +55,17 @@ def stream_audio(
     ref: AudioRef, mix: Sequence[float], sample_rate: int = MODEL_SAMPLE_RATE
 ) -> Generator[Wave, None, None]:
     """The recording in consecutive blocks of a few seconds."""
-    return _mono(Reader(ref), mix, sample_rate)
+    return _mono(AudioReader(ref), mix, sample_rate)
 
 
-def read_passage(ref: AudioRef, mix: Sequence[float], span: Span, sample_rate: int) -> Wave:
+def read_for_playback(ref: AudioRef, mix: Sequence[float], span: Span, sample_rate: int) -> Wave:
     """For listening: a span anywhere in a long recording, at once, but perhaps some milliseconds off."""
     start_s, end_s = ((ref.start_s or 0) + max(0, time_s) for time_s in span)
     part = replace(ref, start_s=start_s, end_s=min(end_s, ref.end_s or end_s))
-    return np.concatenate([_NO_SAMPLES, *_mono(Reader(part, roughly=True), mix, sample_rate)])
+    return np.concatenate([_NO_SAMPLES, *_mono(AudioReader(part, roughly=True), mix, sample_rate)])
 
 
-def _mono(reader: Reader, mix: Sequence[float], sample_rate: int) -> Generator[Wave, None, None]:
+def _mono(reader: AudioReader, mix: Sequence[float], sample_rate: int) -> Generator[Wave, None, None]:
     resampler = None
     with closing(reader.blocks()) as blocks:
         for block in blocks:

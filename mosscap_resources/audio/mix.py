@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mosscap_resources.errors import BadRecording
+from mosscap_resources.rejections import RejectionReason
 
 _SILENT_PEAK_RATIO = 0.01
 _OPPOSED_CORRELATION = -0.3
@@ -19,7 +20,7 @@ class ChannelStatistics:
         channels = len(channel_names)
         if only is not None and only >= channels:
             detail = f"channel {only} is asked for, but the file has {channels}, counted from 0"
-            raise BadRecording("no_such_channel", detail)
+            raise BadRecording(RejectionReason.NO_SUCH_CHANNEL, detail)
         self._products = np.zeros((channels, channels))
         self._peaks = np.zeros(channels)
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mosscap_resources.compute import loaded_once
-from mosscap_resources.onnx_sessions import open_session
+from mosscap_resources.dsp.levels import runs
+from mosscap_resources.inference.onnx_sessions import open_session
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Span, Wave
+from mosscap_resources.system.threads import loaded_once
 
 FRAME_SAMPLES = 512
 FRAME_S = FRAME_SAMPLES / MODEL_SAMPLE_RATE
@@ -86,11 +86,6 @@ def in_chunks(blocks: Iterable[Wave]) -> Iterator[Wave]:
             held = held[CHUNK_SAMPLES:]
     if len(held):
         yield held
-
-
-def runs(mask: NDArray[np.bool_]) -> NDArray[np.intp]:
-    """One (first, stop) row for each run of True."""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
 
 
 @loaded_once

@@ -8,8 +8,9 @@ from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
+from mosscap_resources.config.section import Section
+from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import Wave
-from mosscap_resources.section import ComputeSettings, Section
 
 OwnSettings = TypeVar("OwnSettings", bound=Section)
 
@@ -19,12 +20,12 @@ SOUNDS = (SPEECH, NOISE, *BURSTS)
 """What a moment of audio can be. Speech takes in its pauses and breaths."""
 UNCLEAR, OTHER = "unclear", "other"
 """The kinds of a likely burst that cannot be named, and of a loud sound that is no burst."""
-CHANCES_PER_SECOND = 100
-Chances = NDArray[np.float32]
+SOUND_FRAMES_PER_S = 100
+FrameProbabilities = NDArray[np.float32]
 """One row a moment of a wave, one column per name in SOUNDS."""
 
 
-class Sound(NamedTuple):
+class SoundEvent(NamedTuple):
     kind: str
     """A burst's name, UNCLEAR or OTHER."""
     start_s: float
@@ -38,11 +39,11 @@ class Scored:
     voice: Mapping[str, NDArray[np.floating]] = field(default_factory=dict)
     """Those of VOICE that the scorer has, with a value for each wave."""
     music: Sequence[float] = ()
-    """The chance of music under each wave, if the scorer listens for it."""
+    """The probability of music under each wave, if the scorer listens for it."""
     burst: Sequence[str | None] = ()
     """The class of the clearest vocal burst located in each wave, if the scorer locates any."""
-    chances: Sequence[Chances] = ()
-    """From a model that `HearsSounds`: what `hear` gives for each wave."""
+    probabilities: Sequence[FrameProbabilities] = ()
+    """From a model that `ClassifiesFrames`: what `classify_frames` gives for each wave."""
 
 
 @dataclass(frozen=True)
@@ -65,18 +66,18 @@ class ScoringModel(Protocol):
 
 
 @runtime_checkable
-class HearsSounds(Protocol):
+class ClassifiesFrames(Protocol):
     """A scoring model that can also tell, moment by moment, a burst from speech and noise."""
 
-    def hear(self, waves: Sequence[Wave]) -> list[Chances]:
-        """Waves are up to 40 s long. A wave's chances never depend on the other waves."""
+    def classify_frames(self, waves: Sequence[Wave]) -> list[FrameProbabilities]:
+        """Waves are up to 40 s long. A wave's probabilities never depend on the other waves."""
 
 
 @runtime_checkable
 class LocatesBursts(Protocol):
     """A scoring model that proposes bursts under names of its own, and may take a word for one."""
 
-    def locate(self, waves: Sequence[Wave]) -> list[list[Sound]]:
+    def locate(self, waves: Sequence[Wave]) -> list[list[SoundEvent]]:
         """Waves are up to 10 s long. A wave's bursts never depend on the other waves."""
 
 

@@ -4,11 +4,11 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
+from mosscap_resources.config.section import Section, one_of
 from mosscap_resources.scorers.base import Scorer
 from mosscap_resources.scorers.ears import scorer as ears
 from mosscap_resources.scorers.laion import scorer as laion
 from mosscap_resources.scorers.probe import scorer as probe
-from mosscap_resources.section import Section, one_of
 
 SCORERS: dict[str, Scorer[Any]] = {
     "probe": probe,

@@ -6,13 +6,13 @@ import time
 from pathlib import Path
 from typing import Any
 
-from mosscap_resources.files import write_text
-from mosscap_resources.keys import digest, file_digest
 from mosscap_resources.sources.formats.fields import PLACE_FIELDS
 from mosscap_resources.sources.formats.file_types import HEAD_BYTES, starts_like_media
 from mosscap_resources.sources.formats.registry import ARCHIVES
-from mosscap_resources.sources.formats.table import Member, Row, Table, read_table
+from mosscap_resources.sources.formats.table import ManifestTable, Member, Row, read_table
 from mosscap_resources.sources.unused import unused_in
+from mosscap_resources.system.files import write_text
+from mosscap_resources.system.hashing import digest, file_digest
 
 _FORMAT = 1
 _TABLE_FORMAT = 2
@@ -48,7 +48,7 @@ class ScanCache:
     def knows(self, path: str, stat: os.stat_result) -> bool:
         return _version(path, stat) in self._ids
 
-    def archive(self, path: str, stat: os.stat_result) -> Table:
+    def archive(self, path: str, stat: os.stat_result) -> ManifestTable:
         """Each has a file of its own, as a corpus of shards holds far too many members for one."""
         store = self._folder / "shards" / f"{digest(Path(path).name, stat.st_ino or path)}.json"
         stored, version = _load(store), f"{_TABLE_FORMAT}:{_version(path, stat)}"
@@ -61,7 +61,7 @@ class ScanCache:
             write_text(store, text)
             stored = json.loads(text)
         rows = [Row._make([*values, Member(*member)]) for *values, member in stored["rows"]]
-        return Table(rows, notes=stored["notes"], damage=stored["damage"])
+        return ManifestTable(rows, notes=stored["notes"], damage=stored["damage"])
 
     def forget_unused(self) -> None:
         if len(self._ids) > len(self._used) + _SPARE_ENTRIES:

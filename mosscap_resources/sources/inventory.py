@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.files import shown
+from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.sources.formats.file_types import FileType, file_type
 from mosscap_resources.sources.formats.json_rows import is_emilia
 from mosscap_resources.sources.formats.parquet import holds_audio
@@ -17,6 +17,7 @@ from mosscap_resources.sources.formats.vctk import first_microphone
 from mosscap_resources.sources.manifest import Listed, Manifest, read_manifest
 from mosscap_resources.sources.unused import Refusal, Unused
 from mosscap_resources.sources.walk import Found, OwnFolders
+from mosscap_resources.system.files import printable_path
 
 
 @dataclass(slots=True)
@@ -55,7 +56,9 @@ class Inventory:
             self._dead_link(found)
         elif found.kind is FileType.OTHER_ARCHIVE:
             detail = "only .tar and .tar.gz archives are read in place; unpack this one"
-            self.refused.append(Refusal(shown(found.path), "unsupported_archive", detail))
+            self.refused.append(
+                Refusal(printable_path(found.path), RejectionReason.UNSUPPORTED_ARCHIVE, detail)
+            )
         elif found.kind in {FileType.AUDIO, FileType.SHARD, FileType.UNKNOWN}:
             identity = self.identity(found.path)
             if identity not in self._manifests:
@@ -85,7 +88,11 @@ class Inventory:
             if (first := first_microphone(item.file.path)) and self.identity(first) in self.files:
                 item.rows = []
                 self.refused.append(
-                    Refusal(shown(item.file.path), "duplicate", f"the same take as {shown(first)}")
+                    Refusal(
+                        printable_path(item.file.path),
+                        RejectionReason.DUPLICATE,
+                        f"the same take as {printable_path(first)}",
+                    )
                 )
 
     def _rows(self, found: Found, is_certain: bool) -> list[Listed]:
@@ -96,18 +103,20 @@ class Inventory:
             if not any(row.stat for row in manifest.rows):
                 raise _names_no_audio(found.path, manifest)
         except OSError as error:
-            raise MosscapError(f"{shown(found.path)} cannot be read: {error.strerror}") from error
+            raise MosscapError(f"{printable_path(found.path)} cannot be read: {error.strerror}") from error
         except FormatError as error:
             if required:
                 raise
             if is_certain and not isinstance(error, NotLabels):
-                self.refused.append(Refusal(shown(found.path), "bad_manifest", str(error)))
+                self.refused.append(
+                    Refusal(printable_path(found.path), RejectionReason.BAD_MANIFEST, str(error))
+                )
                 self.used.add(found.path)
             elif is_certain or not isinstance(error, NotLabels) or error.line is None:
                 self.passed_over[found.path] = error.cause
             return []
         if manifest.fault:
-            raise MosscapError(f"{shown(found.path)}: {manifest.fault}")
+            raise MosscapError(f"{printable_path(found.path)}: {manifest.fault}")
         if is_certain or len(manifest.rows) > 1:
             self._gave_audio.add(found.path)
         self.used.update(manifest.files)
@@ -115,8 +124,10 @@ class Inventory:
         return manifest.rows
 
     def _add_row(self, manifest: Found, row: Listed) -> Item | None:
-        def refuse(reason: str, detail: str) -> None:
-            self.refused.append(Refusal(shown(row.path or row.file)[:1000], reason, f"{row.place}: {detail}"))
+        def refuse(reason: RejectionReason, detail: str) -> None:
+            self.refused.append(
+                Refusal(printable_path(row.path or row.file)[:1000], reason, f"{row.place}: {detail}")
+            )
 
         if row.problem:
             refuse(row.problem.reason, row.problem.detail)
@@ -124,7 +135,7 @@ class Inventory:
             return None
         identity = self.identity(row.path)
         if self._own.hold(identity.rpartition(os.sep)[0]):
-            refuse("own_output", "the file is part of a mosscap export")
+            refuse(RejectionReason.OWN_OUTPUT, "the file is part of a mosscap export")
             return None
         if identity not in self.files:
             file = Found(row.path, FileType.AUDIO, row.stat, manifest.root or os.path.dirname(manifest.path))
@@ -137,11 +148,13 @@ class Inventory:
     def _dead_link(self, found: Found) -> None:
         if found.path in self._gave_audio:
             raise MosscapError(
-                f"The link {shown(found.path)} led to recordings and now leads nowhere. "
+                f"The link {printable_path(found.path)} led to recordings and now leads nowhere. "
                 "Mount its drive, or remove the link."
             )
         if found.kind in {FileType.AUDIO, FileType.SHARD}:
-            self.refused.append(Refusal(shown(found.path), "missing_audio", "the link leads nowhere"))
+            self.refused.append(
+                Refusal(printable_path(found.path), RejectionReason.MISSING_AUDIO, "the link leads nowhere")
+            )
 
 
 def may_be_manifest(found: Found, is_sidecar: bool) -> bool:
@@ -157,11 +170,15 @@ def _names_no_audio(path: str, manifest: Manifest) -> FormatError:
     first = next((row for row in manifest.rows if row.path), manifest.rows[0] if manifest.rows else None)
     if first is None or first.problem is None:
         return NotLabels(path, None, "it has no rows.")
-    if first.problem.reason != "missing_audio":
-        kind = NotLabels if first.problem.reason in {"not_audio", "bad_row"} else FormatError
+    if first.problem.reason != RejectionReason.MISSING_AUDIO:
+        kind = (
+            NotLabels
+            if first.problem.reason in {RejectionReason.NOT_AUDIO, RejectionReason.BAD_ROW}
+            else FormatError
+        )
         return kind(path, None, f"no row can be used ({first.place}: {first.problem}).")
     cause = (
-        f"it names no audio that exists (line {first.line}, {shown(first.path)}: {first.problem}). "
+        f"it names no audio that exists (line {first.line}, {printable_path(first.path)}: {first.problem}). "
         "Check its paths, or mount their drive."
     )
     return (FormatError if file_type(first.path) is FileType.AUDIO else NotLabels)(path, None, cause)

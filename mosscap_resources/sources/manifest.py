@@ -11,11 +11,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mosscap_resources.errors import BadRecording
+from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.sources.formats.fields import (
     TIME_FIELDS,
     WHOLE_FILE,
     Annotations,
-    Excerpt,
+    AudioExcerpt,
     bad_row,
     decimal_mark,
     read_annotations,
@@ -43,7 +44,7 @@ class Listed(NamedTuple):
     line: int
     path: str
     stat: os.stat_result | None
-    excerpt: Excerpt
+    excerpt: AudioExcerpt
     annotations: Annotations
     problem: BadRecording | None
 
@@ -94,11 +95,11 @@ def _check(row: Row, name: str, audio: str, status: os.stat_result | None) -> No
     if not name:
         raise bad_row("the row names no audio")
     if is_address(name):
-        raise BadRecording("not_local", "the audio is an address; download it and give its path")
+        raise BadRecording(RejectionReason.NOT_LOCAL)
     if status is None and file_type(audio) not in _MAY_BE_AUDIO:
-        raise BadRecording("not_audio", "the row names a file that is not a recording")
+        raise BadRecording(RejectionReason.NOT_AUDIO, "the row names a file that is not a recording")
     if status is None:
-        raise BadRecording("missing_audio", "there is no such file")
+        raise BadRecording(RejectionReason.MISSING_AUDIO)
 
 
 def _audio_name(row: Row) -> str:

@@ -5,10 +5,11 @@ from bisect import bisect, insort
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from mosscap_resources.files import shown
-from mosscap_resources.sources.formats.fields import LABEL_FIELDS, Annotations, Excerpt
+from mosscap_resources.rejections import RejectionReason
+from mosscap_resources.sources.formats.fields import LABEL_FIELDS, Annotations, AudioExcerpt
 from mosscap_resources.sources.manifest import Listed
 from mosscap_resources.sources.unused import Refusal, Unused
+from mosscap_resources.system.files import printable_path
 
 # Segmenters pad their spans, so neighbours may share this much.
 _SHARED_MARGIN_S = 0.5
@@ -17,7 +18,7 @@ _ORIGINS = {"text": "text_from", "words": "text_from", "speaker": "speaker_from"
 
 @dataclass(slots=True)
 class Merged:
-    parts: dict[Excerpt, Annotations] = field(default_factory=dict)
+    parts: dict[AudioExcerpt, Annotations] = field(default_factory=dict)
     refused: list[Refusal] = field(default_factory=list)
     unused: list[Unused] = field(default_factory=list)
 
@@ -38,9 +39,9 @@ def add_text(annotations: Annotations, text: str) -> bool:
 def merge(rows: list[Listed]) -> Merged:
     """`rows` are in order of precedence."""
     if len(rows) == 1:
-        return Merged({rows[0].excerpt: with_origin(rows[0].annotations, shown(rows[0].manifest))})
+        return Merged({rows[0].excerpt: with_origin(rows[0].annotations, printable_path(rows[0].manifest))})
     merged = Merged()
-    by_excerpt: dict[Excerpt, list[Listed]] = {}
+    by_excerpt: dict[AudioExcerpt, list[Listed]] = {}
     for row in rows:
         by_excerpt.setdefault(row.excerpt, []).append(row)
     lenders = _take_lenders(by_excerpt, merged)
@@ -50,7 +51,7 @@ def merge(rows: list[Listed]) -> Merged:
     return merged
 
 
-def _take_lenders(by_excerpt: dict[Excerpt, list[Listed]], merged: Merged) -> list[Listed]:
+def _take_lenders(by_excerpt: dict[AudioExcerpt, list[Listed]], merged: Merged) -> list[Listed]:
     """Where one manifest cuts a file up, another's row for all of it only adds its labels."""
     lenders = []
     for whole in [excerpt for excerpt in by_excerpt if excerpt.start_s is None]:
@@ -64,7 +65,7 @@ def _take_lenders(by_excerpt: dict[Excerpt, list[Listed]], merged: Merged) -> li
             labels = {name: value for name, value in row.annotations.items() if name in LABEL_FIELDS}
             lenders.append(row._replace(annotations=labels))
             if "text" in row.annotations:
-                why = f"its text is for a whole file that {shown(min(cutters))} cuts up"
+                why = f"its text is for a whole file that {printable_path(min(cutters))} cuts up"
                 merged.unused.append(Unused(row.place, why))
         by_excerpt[whole] = [row for row in by_excerpt[whole] if not cutters or row.manifest in cutters]
         if not by_excerpt[whole]:
@@ -72,7 +73,7 @@ def _take_lenders(by_excerpt: dict[Excerpt, list[Listed]], merged: Merged) -> li
     return lenders
 
 
-def _apart(by_excerpt: dict[Excerpt, list[Listed]], merged: Merged) -> Iterator[Excerpt]:
+def _apart(by_excerpt: dict[AudioExcerpt, list[Listed]], merged: Merged) -> Iterator[AudioExcerpt]:
     """Taking the earliest end first refuses the one row whose wrong or missing time swallows others."""
     manifests = {
         name: at for at, name in enumerate(dict.fromkeys(r[0].manifest for r in by_excerpt.values()))
@@ -88,7 +89,7 @@ def _apart(by_excerpt: dict[Excerpt, list[Listed]], merged: Merged) -> Iterator[
         if other := next(filter(None, (_overlapped(row, rows) for rows in rivals)), None):
             cause = " since it has no end" if row.excerpt.end_s is None else ""
             detail = f"{row.place}: its span overlaps that of {other.place}{cause}"
-            merged.refused.append(Refusal(shown(row.path), "overlapping_row", detail))
+            merged.refused.append(Refusal(printable_path(row.path), RejectionReason.OVERLAPPING_ROW, detail))
         else:
             insort(taken.setdefault(channel, []), row, key=_start_s)
             yield row.excerpt
@@ -127,5 +128,5 @@ def _joined(rows: list[Listed], merged: Merged) -> Annotations:
                 merged.unused.append(
                     Unused(row.place, f"{givers[name].place} has another {name}, and is used")
                 )
-        joined = with_origin(given, shown(row.manifest)) | joined
+        joined = with_origin(given, printable_path(row.manifest)) | joined
     return joined

@@ -7,20 +7,21 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
-from mosscap_resources.errors import UNREADABLE, BadRecording, MosscapError
-from mosscap_resources.files import shown, storable_path
-from mosscap_resources.languages import folder_language, normalize_language
+from mosscap_resources.errors import BadRecording, MosscapError
 from mosscap_resources.records import AudioRef, Entry
+from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.sources.cache import ScanCache
-from mosscap_resources.sources.formats.fields import WHOLE_FILE, Annotations, Excerpt, read_annotations
+from mosscap_resources.sources.formats.fields import WHOLE_FILE, Annotations, AudioExcerpt, read_annotations
 from mosscap_resources.sources.formats.file_types import KALDI_FILES, LABEL_TYPES, FileType, file_type
-from mosscap_resources.sources.formats.table import Table
+from mosscap_resources.sources.formats.table import ManifestTable
 from mosscap_resources.sources.inventory import Inventory, Item
 from mosscap_resources.sources.manifest import AUDIO_FOLDERS
 from mosscap_resources.sources.merging import Merged, merge, with_origin
 from mosscap_resources.sources.sidecars import Sidecars
 from mosscap_resources.sources.unused import NOT_READ, Refusal, Unused, is_paperwork
 from mosscap_resources.sources.walk import MISSING_ADVICE, Found, OwnFolders, find_files
+from mosscap_resources.system.files import printable_path, storable_path
+from mosscap_resources.text.languages import folder_language, normalize_language
 
 # Smaller files are hashed sooner than their header is read.
 _LARGE_BYTES = 128 << 20
@@ -109,7 +110,7 @@ def _outcomes(item: Item, defaults: Annotations, cache: ScanCache, sidecars: Sid
     file = item.file
     if file.stat is None or item.rows == []:
         return
-    name, path = shown(file.path), storable_path(file.path)
+    name, path = printable_path(file.path), storable_path(file.path)
     merged = merge(item.rows) if item.rows else Merged({WHOLE_FILE: {}})
     yield from merged.refused
     yield from merged.unused
@@ -119,12 +120,12 @@ def _outcomes(item: Item, defaults: Annotations, cache: ScanCache, sidecars: Sid
             return
         is_new_and_large = file.stat.st_size >= _LARGE_BYTES and not cache.knows(file.path, file.stat)
         if is_new_and_large and file.kind is FileType.AUDIO and not any(p.end_s for p in merged.parts):
-            from mosscap_resources.audio.reader import refuse_if_too_long
+            from mosscap_resources.audio.reading.reader import refuse_if_too_long
 
             refuse_if_too_long(AudioRef(path))
         content_id = cache.content_id(file.path, file.stat, file.kind is FileType.UNKNOWN and not item.named)
     except OSError as error:
-        yield Refusal(name, UNREADABLE, f"the file cannot be read: {error.strerror}")
+        yield Refusal(name, RejectionReason.UNREADABLE, f"the file cannot be read: {error.strerror}")
         return
     except BadRecording as problem:
         yield Refusal(name, problem.reason, problem.detail)
@@ -140,10 +141,10 @@ def _outcomes(item: Item, defaults: Annotations, cache: ScanCache, sidecars: Sid
             yield Entry(source, audio, content_id, channel=excerpt.channel, **defaults | given)
 
 
-def _members(archive: Found, table: Table, defaults: Annotations) -> Iterator[Outcome]:
-    name, path = shown(archive.path), storable_path(archive.path)
+def _members(archive: Found, table: ManifestTable, defaults: Annotations) -> Iterator[Outcome]:
+    name, path = printable_path(archive.path), storable_path(archive.path)
     for row, member in ((row, row.member) for row in table.rows if row.member):
-        source = f"{name}#{shown(member.name)}"
+        source = f"{name}#{printable_path(member.name)}"
         try:
             if row.problem:
                 raise BadRecording(row.reason, row.problem)
@@ -152,12 +153,12 @@ def _members(archive: Found, table: Table, defaults: Annotations) -> Iterator[Ou
         except BadRecording as problem:
             yield Refusal(source, problem.reason, problem.detail)
     if table.damage:
-        yield Refusal(name, "damaged", table.damage)
+        yield Refusal(name, RejectionReason.DAMAGED, table.damage)
     if table.rows:
         yield from (Unused(name, note) for note in table.notes)
 
 
-def _fragment(excerpt: Excerpt) -> str:
+def _fragment(excerpt: AudioExcerpt) -> str:
     if excerpt == WHOLE_FILE:
         return ""
     start, end = ("" if at is None else f"{at:f}".rstrip("0").rstrip(".") for at in excerpt[:2])
@@ -185,7 +186,7 @@ def _unused(found: dict[str, list[Found]], inventory: Inventory, sidecars: Sidec
             reasons = dict.fromkeys(tables, "it lies outside the inputs. Name it too") | reasons
     for path, why in (reasons | sidecars.passed_over | inventory.passed_over).items():
         if path not in inventory.used and path not in sidecars.used and not is_paperwork(Path(path).name):
-            yield Unused(shown(path), why.rstrip("."))
+            yield Unused(printable_path(path), why.rstrip("."))
     yield from (*inventory.notes, *sidecars.notes)
 
 
@@ -204,11 +205,11 @@ def _require_audio(found: dict[str, list[Found]], useful: set[str], result: Scan
         # A shell turns folder/* into names, cover art and transcripts among them.
         by_name = bool(files) and files[0].root is None
         if not any(file.path in useful for file in files) and not (by_name and useful):
-            raise MosscapError(f"The input {shown(given)} holds no audio. {_cause(files, result)}")
+            raise MosscapError(f"The input {printable_path(given)} holds no audio. {_cause(files, result)}")
 
 
 def _cause(files: list[Found], result: Scan) -> str:
-    names = {shown(file.path) for file in files}
+    names = {printable_path(file.path) for file in files}
     for source, _, detail in result.refused:
         if source in names:
             return detail if detail.startswith(source) else f"{source}: {detail}"

@@ -10,16 +10,17 @@ from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
 from mosscap_resources.errors import BadRecording, MosscapError
-from mosscap_resources.files import shown
-from mosscap_resources.languages import normalize_language
 from mosscap_resources.records import Cue, Turn
+from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.sources.beside import Beside, Sidecar
-from mosscap_resources.sources.formats.fields import Annotations, Excerpt, read_annotations
+from mosscap_resources.sources.formats.fields import Annotations, AudioExcerpt, read_annotations
 from mosscap_resources.sources.formats.file_types import stem_of
 from mosscap_resources.sources.formats.registry import SIDECARS
 from mosscap_resources.sources.formats.table import FormatError, NotLabels, read_table
 from mosscap_resources.sources.merging import add_text, with_origin
 from mosscap_resources.sources.unused import NOT_READ, Unused, unused_in
+from mosscap_resources.system.files import printable_path
+from mosscap_resources.text.languages import normalize_language
 
 Timed = TypeVar("Timed", Cue, Turn)
 Fields = dict[str, Any] | BadRecording
@@ -38,8 +39,8 @@ class Sidecars:
         self.notes: list[Unused] = []
 
     def fill(
-        self, audio: str, parts: dict[Excerpt, Annotations], language: str | None
-    ) -> Iterator[tuple[Excerpt, Annotations | BadRecording]]:
+        self, audio: str, parts: dict[AudioExcerpt, Annotations], language: str | None
+    ) -> Iterator[tuple[AudioExcerpt, Annotations | BadRecording]]:
         """Each part in order, with what the manifests left out."""
         sidecars, labels = self.beside(audio), self._speaker(audio)
         read: dict[Sidecar, Fields] = {}
@@ -74,20 +75,22 @@ class Sidecars:
             table = read_table(sidecar.path, [SIDECARS[sidecar.suffix]])
             own = [row for row in table.rows if len(table.rows) == 1 or row.fields["audio"] == stem]
             if table.rows and not own:
-                raise FormatError(sidecar.path, None, f"of its recordings, none is named {shown(stem)}")
+                raise FormatError(
+                    sidecar.path, None, f"of its recordings, none is named {printable_path(stem)}"
+                )
         except NotLabels as error:
             self.passed_over[sidecar.path] = error.cause
             return {}
         except (FormatError, OSError) as error:
             self.passed_over[sidecar.path] = getattr(error, "cause", str(error))
-            return BadRecording("bad_sidecar", shown(str(error)))
+            return BadRecording(RejectionReason.BAD_SIDECAR, printable_path(str(error)))
         self.passed_over[sidecar.path] = "it says nothing about the speech that is used"
         self.notes += unused_in(sidecar.path, table)
         fields = own[0].fields if own else {}
         return fields | {name: _Sweep(fields[name]) for name in ("cues", "turns") if name in fields}
 
     def _combined(
-        self, found: list[tuple[Sidecar, Fields]], excerpt: Excerpt, given: Annotations
+        self, found: list[tuple[Sidecar, Fields]], excerpt: AudioExcerpt, given: Annotations
     ) -> Annotations:
         combined: Annotations = {}
         first_text = None
@@ -98,7 +101,7 @@ class Sidecars:
             if _has_text(given) or _has_text(combined):
                 if "text" in combined and "text" in own and add_text(combined, own["text"]):
                     why = f"{first_text} has another text. The one that matches the speech is used"
-                    self.notes.append(Unused(shown(sidecar.path), why))
+                    self.notes.append(Unused(printable_path(sidecar.path), why))
                 own = {name: own[name] for name in own.keys() - {"text", "words", "cues", "text_from"}}
             combined, first_text = own | combined, first_text or own.get("text_from")
         for sidecar, fields in found:
@@ -114,7 +117,7 @@ def _has_text(annotations: Annotations) -> bool:
 
 
 def _objection(
-    sidecar: Sidecar, others: list[Sidecar], excerpt: Excerpt, given: Annotations, language: str | None
+    sidecar: Sidecar, others: list[Sidecar], excerpt: AudioExcerpt, given: Annotations, language: str | None
 ) -> str | None:
     """Why a file is not for this part, as far as its name tells."""
     if sidecar.suffix not in SIDECARS:
@@ -136,8 +139,8 @@ def _objection(
     return None if language in {None, stated} else "it is in another language than the recording"
 
 
-def _annotations(sidecar: Sidecar, fields: dict[str, Any], excerpt: Excerpt) -> Annotations:
-    origin = shown(sidecar.path)
+def _annotations(sidecar: Sidecar, fields: dict[str, Any], excerpt: AudioExcerpt) -> Annotations:
+    origin = printable_path(sidecar.path)
     if "turns" in fields:
         length_s = (excerpt.end_s or math.inf) - (excerpt.start_s or 0)
         turns = tuple(
@@ -161,7 +164,7 @@ class _Sweep(Generic[Timed]):
         self._waiting: list[Timed] = list(reversed(labels))
         self._open: list[Timed] = []
 
-    def within(self, excerpt: Excerpt, slack_s: float) -> tuple[Timed, ...]:
+    def within(self, excerpt: AudioExcerpt, slack_s: float) -> tuple[Timed, ...]:
         """Timed from the span's start. One that shares only `slack_s` must lie at least half inside."""
         start, end = excerpt.start_s or 0.0, excerpt.end_s or math.inf
         while self._waiting and self._waiting[-1].start_s < end:

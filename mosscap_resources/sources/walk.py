@@ -13,8 +13,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.files import shown
 from mosscap_resources.sources.formats.file_types import FileType, file_type
+from mosscap_resources.system.files import printable_path
 
 MISSING_ADVICE = "Check the path, mount its drive, or drop it with --remove."
 
@@ -63,14 +63,18 @@ def find_files(given: str, own: OwnFolders) -> list[Found]:
         root, name = os.path.split(root)
         pattern.insert(0, name)
     if not os.path.exists(root) or (pattern and not _WILDCARD.search(pattern[0])):
-        raise MosscapError(f"The input {shown(given)} does not exist. {MISSING_ADVICE}")
+        raise MosscapError(f"The input {printable_path(given)} does not exist. {MISSING_ADVICE}")
     is_file = not pattern and not os.path.isdir(root)
     if own.hold(os.path.realpath(os.path.dirname(root) if is_file else root)):
-        raise MosscapError(f"The input {shown(given)} is mosscap's own output. Give the original recordings.")
+        raise MosscapError(
+            f"The input {printable_path(given)} is mosscap's own output. Give the original recordings."
+        )
     if not is_file:
         return sorted(_walk(root, [*pattern, _ANY_DEPTH], own), key=lambda found: found.path)
     if not os.path.isfile(root):
-        raise MosscapError(f"The input {shown(given)} is a pipe or a device. Save it to a file first.")
+        raise MosscapError(
+            f"The input {printable_path(given)} is a pipe or a device. Save it to a file first."
+        )
     return [Found(root, file_type(os.path.basename(root)), os.stat(root), None)]
 
 
@@ -147,6 +151,6 @@ def _stat(item: os.DirEntry[str]) -> os.stat_result | None:
 
 def _unreadable(folder: str, error: OSError) -> MosscapError:
     return MosscapError(
-        f"The folder {shown(folder)} cannot be read: {error.strerror}. "
+        f"The folder {printable_path(folder)} cannot be read: {error.strerror}. "
         "Going on would drop its recordings from the export."
     )

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from mosscap_resources.progress import say
-from mosscap_resources.store.migration import Table, current_format, stored_columns
 from mosscap_resources.store.store import DAMAGED, EMPTY, INDEX_SCHEMA, Store, write_table
+from mosscap_resources.store.tables import FORMAT, StoreTable, stored_columns
+from mosscap_resources.system.progress import print_message
 
 PARQUET_END = b"PAR1"
 
 
-def clear_damaged(store: Store, tables: Sequence[Table]) -> None:
+def clear_damaged(store: Store, tables: Sequence[StoreTable]) -> None:
     """One such file would break every view of its table. An index leaves an empty one that says why."""
-    metadata = {"recipe": json.dumps(DAMAGED), "format": str(current_format(tables))}
+    metadata = {"recipe": json.dumps(DAMAGED), "format": str(FORMAT)}
     for table in tables:
         index, part = store.current_file(table.name, EMPTY), store.part_file(table.name, EMPTY)
         for path in _cut_short(index.parent):
@@ -27,7 +27,7 @@ def clear_damaged(store: Store, tables: Sequence[Table]) -> None:
                 path.unlink(missing_ok=True)
 
 
-def describe_damage(store: Store, table: Table, partition: str) -> str:
+def describe_damage(store: Store, table: StoreTable, partition: str) -> str:
     """Names the file that was lost, if any, until its results have been redone."""
     project = store.folder.parent
     if store.recipe(table.name, partition) == DAMAGED:
@@ -52,6 +52,6 @@ def _cut_short(folder: Path) -> list[Path]:
             # The same mark opens the file, so it must lie beyond that one.
             file.seek(max(file.seek(0, os.SEEK_END) - len(PARQUET_END), len(PARQUET_END)))
             if file.read() != PARQUET_END:
-                say(f"{path} is damaged. The next run redoes what it held.")
+                print_message(f"{path} is damaged. The next run redoes what it held.")
                 found.append(path)
     return found

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import duckdb
 
-from mosscap_resources.files import replacing
-from mosscap_resources.keys import digest
-from mosscap_resources.progress import say
 from mosscap_resources.store.store import Store
+from mosscap_resources.system.files import atomic_write
+from mosscap_resources.system.hashing import digest
+from mosscap_resources.system.progress import print_message
 
 DATABASE = "mosscap.duckdb"
 SQL = files("mosscap_sql")
@@ -38,7 +38,7 @@ def connect(store: Store, views: str) -> duckdb.DuckDBPyConnection:
     return connection
 
 
-def connect_briefly(store: Store, views: str) -> duckdb.DuckDBPyConnection:
+def shared_cursor(store: Store, views: str) -> duckdb.DuckDBPyConnection:
     """For work that leaves only temporary things behind, and so need not bind the views all over again."""
     store.scratch()
     cursor = _shared(store, views).cursor()
@@ -58,13 +58,13 @@ def write_file(store: Store, views: str) -> None:
     path, stamp = store.folder.with_name(DATABASE), store.folder / "views.key"
     script = FOLDER_IN_FILE.format(stored=_folder_literal(store)) + views
     if not path.exists():
-        with replacing(path) as partial:
+        with atomic_write(path) as partial:
             _run_in(partial, script)
     elif not stamp.exists() or stamp.read_text() != digest(script):
         try:
             _run_in(path, script)
         except (duckdb.IOException, duckdb.ConnectionException, duckdb.BinderException):
-            say(f"{path} is open elsewhere, so a later run will refresh its views.")
+            print_message(f"{path} is open elsewhere, so a later run will refresh its views.")
             return
     else:
         return

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from mosscap_resources.progress import progress_bar, say
+from mosscap_resources.system.progress import print_message, progress_bar
 
 RUN_LOCK, UI_LOCK, MODELS_LOCK = "run", "ui", "models"
 
@@ -17,13 +17,13 @@ def _path(store: Path, name: str) -> Path:
 
 
 @contextmanager
-def holding(store: Path, name: str, *, keep_file: bool = True) -> Iterator[None]:
+def hold_lock(store: Path, name: str, *, keep_file: bool = True) -> Iterator[None]:
     """A thread may take a lock that it holds already."""
     lock = FileLock(_path(store, name), is_singleton=True)
     try:
         lock.acquire(timeout=0)
     except Timeout:
-        say(f"Another run is using {store.parent}. Waiting for it...")
+        print_message(f"Another run is using {store.parent}. Waiting for it...")
         with progress_bar("Waiting"):
             lock.acquire()
     try:

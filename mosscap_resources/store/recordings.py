@@ -6,9 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from mosscap_resources.files import local_path
-from mosscap_resources.keys import digest
 from mosscap_resources.records import AudioInfo, AudioRef, Cue, Entry, Recording, Turn, Word
+from mosscap_resources.system.files import local_path
+from mosscap_resources.system.hashing import digest
 
 Row = dict[str, Any]
 

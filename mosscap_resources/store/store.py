@@ -12,7 +12,7 @@ from pathlib import Path
 
 import polars as pl
 
-from mosscap_resources.files import PARTIAL_SUFFIX, replacing
+from mosscap_resources.system.files import PARTIAL_SUFFIX, atomic_write
 
 STORE_FOLDER = "store"
 EVERY_LANGUAGE = "every-language"
@@ -164,5 +164,5 @@ def _stems(folder: Path) -> list[str]:
 
 
 def write_table(path: Path, table: pl.DataFrame, metadata: dict[str, str] | None = None) -> None:
-    with replacing(path) as partial, partial.open("wb") as file:
+    with atomic_write(path) as partial, partial.open("wb") as file:
         table.write_parquet(file, metadata=metadata)

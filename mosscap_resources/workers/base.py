@@ -5,7 +5,7 @@ from collections.abc import Callable
 import polars as pl
 from pydantic import Field
 
-from mosscap_resources.section import Section
+from mosscap_resources.config.section import Section
 
 Advance = Callable[[float], None]
 Work = Callable[[pl.DataFrame, Advance], None]

@@ -9,10 +9,9 @@ import polars as pl
 import ray
 from ray.exceptions import RayTaskError
 
-from mosscap_resources.compute import thread_count
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.feeding import Models, feed
-from mosscap_resources.section import ComputeSettings
+from mosscap_resources.inference.client import Models, feed
+from mosscap_resources.inference.devices import ComputeSettings, thread_count
 from mosscap_resources.workers.base import Advance, Work, WorkerSettings
 from mosscap_resources.workers.gpus import DEATHS, GpuLost, models_behind, start_gpus
 from mosscap_resources.workers.local_ray import LOCAL, Actor, without_cloud_probe
@@ -22,7 +21,7 @@ ATTEMPTS_ALONE = 2
 MAX_CRASHES_IN_A_ROW = 12
 
 
-class Worker(Actor):
+class ShardActor(Actor):
     def run(self, work: Work, shard: pl.DataFrame, compute: ComputeSettings, gpus: Any) -> None:
         models = models_behind(gpus, compute) if gpus else Models.here(compute)
         feed(lambda shard: work(shard, lambda _: None), [shard], models, thread_count(compute))
@@ -100,7 +99,7 @@ class Cluster:
         busy = sum(shard is not None for _, shard in self._calls.values())
         # With no place yet, one pending actor is what makes an autoscaler add a node.
         for _ in range(min(max(places, 1), busy + waiting) - len(self._idle) - len(self._calls)):
-            actor = ray.remote(num_cpus=cpus)(Worker).remote()
+            actor = ray.remote(num_cpus=cpus)(ShardActor).remote()
             self._calls[actor.ready.remote()] = (actor, None)
 
 

@@ -7,9 +7,8 @@ from typing import Any
 import ray
 from ray.exceptions import OutOfMemoryError, RayActorError, RayTaskError
 
-from mosscap_resources.compute import gpu_batch_seconds
-from mosscap_resources.feeding import Models, Request
-from mosscap_resources.section import ComputeSettings
+from mosscap_resources.inference.client import Models, Request
+from mosscap_resources.inference.devices import ComputeSettings, gpu_batch_seconds
 from mosscap_resources.workers.local_ray import Actor
 
 DEATHS = (RayActorError, OutOfMemoryError)
@@ -19,13 +18,13 @@ class GpuLost(Exception):
     """The actor died while it had this request."""
 
 
-class Gpu(Actor):
+class GpuActor(Actor):
     def answer(self, request: Request) -> tuple[None, list[Any]]:
         """The first result says that it is done, without fetching the second."""
         return None, request.answer()
 
 
-class Gpus:
+class GpuDispatcher:
     """Gives each request to a free GPU. So one that kills its actor takes no other request with it.
 
     Requests and answers come in lists, which makes Ray pass on their references and not their data.
@@ -37,7 +36,7 @@ class Gpus:
 
     async def provide(self, count: int) -> None:
         """Start actors until there are `count`. Those that died do not count."""
-        hired = [ray.remote(num_cpus=0, num_gpus=1)(Gpu).remote() for _ in range(count - self._count)]
+        hired = [ray.remote(num_cpus=0, num_gpus=1)(GpuActor).remote() for _ in range(count - self._count)]
         self._count += len(hired)
         await asyncio.gather(*(self._free_after(gpu.ready.remote(), gpu) for gpu in hired))
 
@@ -59,7 +58,7 @@ class Gpus:
 
 def start_gpus() -> Any:
     # Every worker can be waiting in it at once.
-    return ray.remote(num_cpus=0, max_restarts=-1, max_concurrency=100_000)(Gpus).remote()
+    return ray.remote(num_cpus=0, max_restarts=-1, max_concurrency=100_000)(GpuDispatcher).remote()
 
 
 def models_behind(gpus: Any, compute: ComputeSettings) -> Models:

@@ -7,10 +7,9 @@ from importlib.util import find_spec
 
 import polars as pl
 
-from mosscap_resources.compute import thread_count
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.feeding import FEEDING_THREADS, Models, feed
-from mosscap_resources.section import ComputeSettings
+from mosscap_resources.inference.client import FEEDING_THREADS, Models, feed
+from mosscap_resources.inference.devices import ComputeSettings, thread_count
 from mosscap_resources.workers.base import Advance, Work, WorkerSettings
 from mosscap_resources.workers.local_ray import LOCAL, LOOPBACK_ONLY
 from mosscap_resources.workers.processes import feed_from_processes

@@ -17,7 +17,7 @@ import cloudpickle
 import polars as pl
 
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.feeding import Models, Request, ask, feed
+from mosscap_resources.inference.client import Models, Request, ask, feed
 from mosscap_resources.workers.base import Advance, Work
 
 _IDLE: list["subprocess.Popen[bytes]"] = []

@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 from dagster import DagsterInstance
 
-from mosscap_assets.engine.wiring import instance
+from mosscap_assets.orchestration import instance
 from mosscap_assets.project import Project
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.store.store import Store

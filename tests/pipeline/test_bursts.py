@@ -7,8 +7,8 @@ import pytest
 import soundfile
 
 from mosscap_resources.audio.decode import load_audio
+from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.scorers.probe import scorer
-from mosscap_resources.section import ComputeSettings
 from tests.pipeline.workbench import REPOSITORY, Workbench
 
 pytestmark = pytest.mark.models
@@ -58,4 +58,4 @@ def test_a_laugh_and_a_cough_are_written_and_a_door_is_not(shared_data, tmp_path
 def test_what_is_heard_depends_on_neither_batch_nor_threads(shared_data):
     waves = [between_two_sentences(left_out(shared_data, name)) for name in ("cough", "keyboard")]
     one, two = (scorer.load(scorer.ProbeSettings(), ComputeSettings(threads=count)) for count in (1, 2))
-    assert np.array_equal(one.hear(waves[:1])[0], two.score(waves[::-1]).chances[1])
+    assert np.array_equal(one.classify_frames(waves[:1])[0], two.score(waves[::-1]).probabilities[1])

@@ -11,8 +11,8 @@ import dagster as dg
 import pytest
 
 from mosscap_assets.engine.plan import plan
-from mosscap_assets.engine.wiring import marks
-from mosscap_assets.engine.wiring.instance import dagster_home, open_instance
+from mosscap_assets.orchestration import staleness
+from mosscap_assets.orchestration.instance import dagster_home, open_instance
 from mosscap_assets.project import PROJECT_VARIABLE, Project
 from mosscap_assets.settings import settings_file
 from mosscap_assets.stages.graph import GRAPH
@@ -147,7 +147,7 @@ def session(finished, tmp_path_factory):
 
     with toys(), pytest.MonkeyPatch.context() as patch:
         project = Project.open(bench.project)
-        patch.setattr(marks, "REST_PER_SECOND_OF_LOOKING", 0)
+        patch.setattr(staleness, "REST_PER_SECOND_OF_LOOKING", 0)
         patch.setenv("DAGSTER_HOME", str(dagster_home(project)))
         patch.setenv(PROJECT_VARIABLE, str(project.folder))
         with serving(start) as address, open_instance(project) as instance:

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import dagster as dg
 import pytest
 
-from mosscap_assets.engine.wiring import triggers
-from mosscap_assets.engine.wiring.instance import open_instance
+from mosscap_assets.orchestration import automation
+from mosscap_assets.orchestration.instance import open_instance
 from mosscap_assets.project import Project
 from mosscap_assets.stages.alignments import Transcribe
 from mosscap_assets.stages.graph import GRAPH
@@ -48,7 +48,7 @@ def test_a_run_works_with_its_resources_as_configured_and_saves_nothing(bench, u
 
 def test_one_action_takes_a_new_project_to_its_export(tmp_path, monkeypatch):
     monkeypatch.setattr(DetectLanguage, "prepare", lambda *_: None)
-    monkeypatch.setattr("mosscap_resources.asr.language_id.detect_language", lambda *_: "de")
+    monkeypatch.setattr("mosscap_resources.asr.language_id.detection.detect_language", lambda *_: "de")
     bench = Workbench(tmp_path)
     write_speech(bench.audio / "a.wav")
     bench.edit("mosscap.toml", "paths = []", 'paths = ["audio"]')
@@ -125,12 +125,12 @@ def test_the_watcher_tries_a_failed_refresh_again_after_longer_and_longer_waits(
     user.materialize(["raw_audio"])
     with monkeypatch.context() as patch, pytest.raises(dg.Failure):
         patch.setattr(Transcribe, "__call__", fail)
-        user.materialize(["alignments"], "en", tags=triggers.REFRESH_TAG)
+        user.materialize(["alignments"], "en", tags=automation.REFRESH_TAG)
     user.tick("mark_what_is_due")
-    failed_at = triggers.latest_run(user.instance).end_time
+    failed_at = automation.latest_run(user.instance).end_time
 
     def runs_after(seconds):
-        monkeypatch.setattr(triggers, "time", SimpleNamespace(time=lambda: failed_at + seconds))
+        monkeypatch.setattr(automation, "time", SimpleNamespace(time=lambda: failed_at + seconds))
         return bool(user.tick("watch_inputs").run_requests)
 
     assert [runs_after(seconds) for seconds in (59, 61, 119, 121, 239)] == [False, True, False, True, False]

@@ -9,18 +9,18 @@ import soundfile
 from mosscap_assets.fitting.examples import project_examples
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.scorers import published
-from mosscap_resources.scorers.base import Sound
-from mosscap_resources.scorers.ears.model import Ears
+from mosscap_resources.scorers import baseline_download
+from mosscap_resources.scorers.base import SoundEvent
+from mosscap_resources.scorers.ears.model import EarsModel
 from tests.pipeline.test_bursts import RATE, between_two_sentences, left_out
 from tests.pipeline.workbench import Workbench
-from tests.resources.ears.checkpoints import write_release
+from tests.resources.scorers.ears.checkpoints import write_release
 
 
 @pytest.fixture(autouse=True)
 def nothing_published(tmp_path, monkeypatch):
-    monkeypatch.setattr(published, "REPOSITORY", (tmp_path / "nowhere").as_uri())
-    monkeypatch.setattr(published, "user_cache_path", lambda name: tmp_path / "cache")
+    monkeypatch.setattr(baseline_download, "REPOSITORY", (tmp_path / "nowhere").as_uri())
+    monkeypatch.setattr(baseline_download, "user_cache_path", lambda name: tmp_path / "cache")
 
 
 @pytest.fixture
@@ -51,9 +51,9 @@ def test_switching_to_it_redoes_the_scores_onward_and_nothing_before(bench, ran,
 
 def test_a_burst_between_sentences_becomes_the_note_of_its_class(shared_data, tmp_path, ears, monkeypatch):
     def a_sob_fills_each_gap(self, waves):
-        return [[Sound("Quiet Sob", 1.3, len(wave) / RATE - 1.3)] for wave in waves]
+        return [[SoundEvent("Quiet Sob", 1.3, len(wave) / RATE - 1.3)] for wave in waves]
 
-    monkeypatch.setattr(Ears, "locate", a_sob_fills_each_gap)
+    monkeypatch.setattr(EarsModel, "locate", a_sob_fills_each_gap)
     bench = Workbench(tmp_path)
     soundfile.write(tmp_path / "take.wav", between_two_sentences(left_out(shared_data, "cough")), RATE)
     bench.mosscap("run", tmp_path / "take.wav", "--language=en", *(f"--set={each}" for each in ears))

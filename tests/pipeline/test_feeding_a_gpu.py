@@ -10,7 +10,7 @@ import pytest
 
 from mosscap_assets.stages.alignments import Transcribe
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.feeding import Models, Request, ask
+from mosscap_resources.inference.client import Models, Request, ask
 from mosscap_resources.workers import processes
 from tests.pipeline.workbench import Workbench, write_speech
 

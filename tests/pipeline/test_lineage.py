@@ -4,12 +4,12 @@ import os
 
 import pytest
 
-from mosscap_assets.engine.wiring.instance import open_instance
+from mosscap_assets.orchestration.instance import open_instance
 from mosscap_assets.project import Project
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.errors import MosscapError
 from tests.pipeline.workbench import write_speech
-from tests.resources.laion.checkpoints import write_checkpoints
+from tests.resources.scorers.laion.checkpoints import write_checkpoints
 
 CAPTIONS_ON = {"captions", "training_prompts"}
 GATE_ON = {"gated_emotions", *CAPTIONS_ON}

@@ -10,13 +10,14 @@ import polars as pl
 import pytest
 
 from mosscap_assets.engine.last_run import last_run
-from mosscap_assets.engine.wiring.instance import open_instance
+from mosscap_assets.orchestration.instance import open_instance
 from mosscap_assets.project import Project
 from mosscap_assets.stages.alignments import Transcribe
-from mosscap_resources import files
-from mosscap_resources.errors import UNREADABLE, BadRecording, MosscapError
-from mosscap_resources.store.locks import MODELS_LOCK, holding, is_busy
+from mosscap_resources.errors import BadRecording, MosscapError
+from mosscap_resources.rejections import RejectionReason
+from mosscap_resources.store.locks import MODELS_LOCK, hold_lock, is_busy
 from mosscap_resources.store.store import EVERY_LANGUAGE, Store
+from mosscap_resources.system import files
 from tests.pipeline.dagster_user import DagsterUser, until
 from tests.pipeline.workbench import Workbench, write_speech
 
@@ -112,7 +113,7 @@ def test_a_file_rewritten_during_a_run_is_not_stored_under_its_old_content(bench
 
 def test_a_read_that_fails_once_is_not_remembered(bench, monkeypatch):
     def fail(*_):
-        raise BadRecording(UNREADABLE, "Input/output error")
+        raise BadRecording(RejectionReason.UNREADABLE, "Input/output error")
 
     path = write_speech(bench.audio / "en" / "new.wav")
     with monkeypatch.context() as patch, pytest.raises(MosscapError, match=r"new\.wav .* could not be read"):
@@ -153,7 +154,7 @@ def test_clean_keeps_what_an_unfinished_run_has_stored(bench, ran):
 def test_a_run_waits_while_another_has_models_loaded(bench, ran):
     bench.edit("mosscap.toml", "warmth = 3", "warmth = 4")
     with open_instance(Project.open(bench.project)) as instance, ThreadPoolExecutor() as pool:
-        with holding(bench.project / "store", MODELS_LOCK):
+        with hold_lock(bench.project / "store", MODELS_LOCK):
             run = pool.submit(DagsterUser(bench, instance).materialize, ["sentence_scores"], "en")
             until(
                 lambda: any(

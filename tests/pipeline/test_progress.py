@@ -7,9 +7,9 @@ from contextlib import suppress
 
 import pytest
 
-from mosscap_assets.engine.wiring.instance import open_instance
+from mosscap_assets.orchestration.instance import open_instance
 from mosscap_assets.project import Project
-from mosscap_resources import progress
+from mosscap_resources.system import progress
 from tests.pipeline.workbench import MOSSCAP, write_speech
 
 pytestmark = pytest.mark.history

@@ -10,7 +10,7 @@ import pytest
 
 from mosscap_assets.stages.alignments import Transcribe
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.feeding import ask
+from mosscap_resources.inference.client import ask
 from mosscap_resources.workers.local_ray import LOOPBACK_ONLY, without_cloud_probe
 from tests.pipeline.workbench import REPOSITORY, Workbench, write_speech
 

@@ -4,7 +4,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from mosscap_resources.scorers import published
+from mosscap_resources.scorers import baseline_download
 
 
 @pytest.fixture
@@ -15,7 +15,7 @@ def laion_site(tmp_path, monkeypatch):
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=site)) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(published, "REPOSITORY", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setattr(published, "user_cache_path", lambda name: tmp_path / "cache")
+        monkeypatch.setattr(baseline_download, "REPOSITORY", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setattr(baseline_download, "user_cache_path", lambda name: tmp_path / "cache")
         yield site
         server.shutdown()

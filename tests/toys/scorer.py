@@ -9,10 +9,10 @@ from types import SimpleNamespace
 import numpy as np
 from pydantic import Field
 
-from mosscap_resources.keys import digest, file_digest
+from mosscap_resources.config.section import Section
 from mosscap_resources.scorers.base import Scored, Verification
 from mosscap_resources.scorers.catalog import COLUMN, SCORES
-from mosscap_resources.section import Section
+from mosscap_resources.system.hashing import digest, file_digest
 
 
 class ToySettings(Section):

@@ -1,23 +1,21 @@
 """The data card: export/README.md, as the Hugging Face Hub reads it."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 import duckdb
 import yaml
 
-from mosscap_assets.captioning.audit import Figure
+from mosscap_assets.corrections.audit import AuditResult
 from mosscap_assets.training_prompts.export.choices import CHOSEN
-from mosscap_assets.training_prompts.export.credits import Credit
-from mosscap_assets.training_prompts.export.names import LISTINGS
+from mosscap_assets.training_prompts.export.layout import LISTINGS
+from mosscap_assets.training_prompts.export.provenance import Provenance
 from mosscap_assets.training_prompts.export.settings import ExportSettings
 from mosscap_assets.training_prompts.export.summary import SPEAKER, export_summary
-from mosscap_resources.languages import language_name
-from mosscap_resources.markdown import as_text
-from mosscap_resources.quantities import counted, hours
 from mosscap_resources.store.database import named_queries
+from mosscap_resources.text.formatting import counted, escape_markdown, format_hours
+from mosscap_resources.text.languages import language_name
 
-CARD, CARD_BESIDE = "README.md", "README.mosscap.md"
+CARD, FALLBACK_CARD = "README.md", "README.mosscap.md"
 SPEAKERS_SHOWN = 100
 LEARNABLE_CLIPS = 50
 
@@ -45,56 +43,49 @@ _NOTATIONS = {
 }
 
 
-class Making(NamedTuple):
-    """What the card says that the store does not hold."""
-
-    version: str
-    credits: list[Credit]
-    settings: dict[str, dict[str, str]]
-    behind: list[str]
-    """The languages whose rows were made with earlier settings."""
-
-
 def data_card(
-    connection: duckdb.DuckDBPyConnection, settings: ExportSettings, making: Making, audit: list[Figure]
+    connection: duckdb.DuckDBPyConnection,
+    settings: ExportSettings,
+    provenance: Provenance,
+    audit: list[AuditResult],
 ) -> str:
     if not (sizes := connection.sql(_LANGUAGES).fetchall()):
         return ""
     clips, rows, seconds = (sum(size[column] for size in sizes) for column in (2, 3, 4))
     codes, splits = (sorted({size[column] for size in sizes}) for column in (0, 1))
-    behind = [language_name(code) for code in making.behind if code in codes]
+    behind = [language_name(code) for code in provenance.behind if code in codes]
     blocks = [
         f"---\n{_header(codes, splits, settings)}---",
         "# Captioned speech for MOSS-TTS",
-        f"{hours(seconds)} of speech in {counted(clips, 'clip')} and {counted(rows, 'row')}, made with "
-        f"mosscap {making.version} for fine-tuning MOSS-TTS.",
+        f"{format_hours(seconds)} of speech in {counted(clips, 'clip')} and {counted(rows, 'row')}, made "
+        f"with mosscap {provenance.version} for fine-tuning MOSS-TTS.",
         "**The captions and instructions are model-labelled**, as are the transcripts and speakers where "
         "none were supplied. They were not checked one by one, and some will be wrong.",
         f"In a row, {_NOTATIONS[settings.notation]}. `speaker`, `source`, `start_s`, `end_s` and "
         "`recording_id` say where its `audio` came from.",
         "`datasets.load_dataset` opens this folder, with `datasets[audio]` installed. MOSS-TTS's trainer "
         "reads `train.jsonl`.",
-        "\n".join(f"- {as_text(line)}" for line in export_summary(connection, settings)),
+        "\n".join(f"- {escape_markdown(line)}" for line in export_summary(connection, settings)),
         "## Hours by language",
         _table(
             ("Language", "Split", "Clips", "Rows", "Length"),
-            ((language_name(code), *rest, hours(length)) for code, *rest, length in sizes),
+            ((language_name(code), *rest, format_hours(length)) for code, *rest, length in sizes),
         ),
         *_speakers(connection),
         *_audit(audit),
         *_phrases(connection),
         *_rejections(connection),
         "## Licences and credit",
-        f"The recordings' licence is {as_text(settings.license)}."
-        + (f" Credit for the recordings: {as_text(settings.credit)}" if settings.credit else ""),
-        _table(("Used for", "Model", "Licence", "Credit"), making.credits),
+        f"The recordings' licence is {escape_markdown(settings.license)}."
+        + (f" Credit for the recordings: {escape_markdown(settings.credit)}" if settings.credit else ""),
+        _table(("Used for", "Model", "Licence", "Credit"), provenance.credits),
         "## Settings",
         f"The rows in {', '.join(behind)} were made with earlier settings." if behind else "",
         _table(
             ("Table", "Values"),
             (
                 (table, ", ".join(map(" = ".join, values.items())))
-                for table, values in making.settings.items()
+                for table, values in provenance.settings.items()
             ),
         ),
     ]
@@ -127,11 +118,14 @@ def _speakers(connection: duckdb.DuckDBPyConnection) -> list[str]:
     return [
         "## Hours by speaker",
         "A voice that has no name is listed once for each recording.",
-        _table(("Speaker", "Language", "Clips", "Rows", "Length"), ((*rest, hours(s)) for *rest, s in rows)),
+        _table(
+            ("Speaker", "Language", "Clips", "Rows", "Length"),
+            ((*rest, format_hours(s)) for *rest, s in rows),
+        ),
     ]
 
 
-def _audit(figures: list[Figure]) -> list[str]:
+def _audit(figures: list[AuditResult]) -> list[str]:
     if not figures:
         return ["## Blind audit", "No listener has checked the captions on this corpus in a blind test."]
     return [
@@ -162,10 +156,12 @@ def _rejections(connection: duckdb.DuckDBPyConnection) -> list[str]:
     rows = connection.sql(named_queries()["rejected"]).fetchall()
     columns = ("Stage", "Reason", "Inputs", "Sentences", "Length")
     lead = "What did not become a clip. mosscap's manual explains each reason, in docs/rejections.md."
-    return ["## Rejected", lead, _table(columns, ((*rest, hours(seconds)) for *rest, seconds in rows))]
+    return ["## Rejected", lead, _table(columns, ((*rest, format_hours(seconds)) for *rest, seconds in rows))]
 
 
 def _table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    cells = [[f"{cell:,}" if isinstance(cell, int) else as_text(str(cell)) for cell in row] for row in rows]
+    cells = [
+        [f"{cell:,}" if isinstance(cell, int) else escape_markdown(str(cell)) for cell in row] for row in rows
+    ]
     lines = (f"| {' | '.join(line)} |" for line in (columns, ["---"] * len(columns), *cells))
     return "\n".join(lines) if cells else "None."

@@ -7,12 +7,12 @@ from mosscap_assets.training_prompts.export.condition import passing_clips
 from mosscap_assets.training_prompts.export.origins import with_people
 from mosscap_assets.training_prompts.export.settings import ExportSettings
 from mosscap_assets.training_prompts.export.split import held_out
-from mosscap_assets.training_prompts.references import Clip, References
+from mosscap_assets.training_prompts.references import ReferenceClip, References
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.store.migration import Table
 from mosscap_resources.store.recordings import text_columns
+from mosscap_resources.store.tables import StoreTable
 
-CHOICES = Table(
+CHOICES = StoreTable(
     "export_choices",
     pl.Schema(
         {
@@ -39,7 +39,7 @@ def choose(
     """`described_clips` with `left_out`, `split`, `held_as` and `variants`."""
     clips = clips.with_columns(left_out=pl.lit(None, pl.String))
     if settings.where:
-        passing = meeting(connection, clips, settings.where).implode()
+        passing = clips_matching(connection, clips, settings.where).implode()
         clips = _leave_out(clips, ~pl.col("clip_id").is_in(passing), "export.where")
     if settings.max_speaker_hours or (settings.validation_share and settings.split != "within_speakers"):
         clips = with_people(clips, connection)
@@ -53,7 +53,7 @@ def choose(
     return with_variants(clips.with_columns(split=pl.when(_KEPT).then(side)))
 
 
-def meeting(connection: duckdb.DuckDBPyConnection, clips: pl.DataFrame, condition: str) -> pl.Series:
+def clips_matching(connection: duckdb.DuckDBPyConnection, clips: pl.DataFrame, condition: str) -> pl.Series:
     shown = clips.select(
         *("clip_id", "recording_id", "speaker", "label", "source", "start_s", "end_s", "duration_s"),
         tokens="frames",
@@ -97,8 +97,12 @@ def with_references(clips: pl.DataFrame, share: float, seed: int) -> pl.DataFram
     if not share:
         return clips
     # In the order that References keeps, or a million look-ups would each miss the processor's cache.
-    kept = clips.select(*Clip._fields, "variants").drop_nulls("split").sort(Clip._fields[:5])
-    references = References(map(Clip._make, kept.select(Clip._fields).iter_rows()), share, seed)
+    kept = (
+        clips.select(*ReferenceClip._fields, "variants").drop_nulls("split").sort(ReferenceClip._fields[:5])
+    )
+    references = References(
+        map(ReferenceClip._make, kept.select(ReferenceClip._fields).iter_rows()), share, seed
+    )
     drawn = [
         (clip_id, references.draw(clip_id, variant))
         for clip_id, variants in kept["clip_id", "variants"].iter_rows()

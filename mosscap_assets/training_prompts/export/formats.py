@@ -9,8 +9,8 @@ from typing import Any
 
 import polars as pl
 
-from mosscap_assets.training_prompts.export.names import CLIP_FIELDS, CLIPS_FILE, FIELDS
-from mosscap_resources.files import replacing
+from mosscap_assets.training_prompts.export.layout import CLIP_FIELDS, CLIPS_FILE, FIELDS
+from mosscap_resources.system.files import atomic_write
 
 ROWS_A_FILE = 1000
 ROWS_A_GROUP = 100
@@ -44,7 +44,7 @@ def _json_line(members: Iterable[pl.Expr]) -> pl.Expr:
 
 def write_jsonl(staged: ExitStack, folder: Path, files: Mapping[str, pl.Expr], batches: Batches) -> None:
     """Write them under scratch names. They take their places when `staged` closes."""
-    partials = {name: staged.enter_context(replacing(folder / name)) for name in sorted(files)}
+    partials = {name: staged.enter_context(atomic_write(folder / name)) for name in sorted(files)}
     clip = pl.format('"clip": {}', "clip")
     line = _json_line(map(_member, FIELDS))
     clip_line = pl.when(clip.is_not_null()).then(_json_line([*map(_member, CLIP_FIELDS), clip]))
@@ -65,7 +65,7 @@ def write_listing(staged: ExitStack, folder: Path, name: str, batches: Batches) 
     schema = pa.schema({renamed.get(field, field): pa.type_for_alias(kind) for field, kind in _TYPES.items()})
     from_here = pl.col(_AUDIO_FIELDS).str.strip_prefix(name.removesuffix(Path(name).name))
     with (
-        staged.enter_context(replacing(folder / name)).open("wb") as file,
+        staged.enter_context(atomic_write(folder / name)).open("wb") as file,
         pq.ParquetWriter(file, schema) as out,
     ):
         for rows in batches:
@@ -100,5 +100,5 @@ def write_shards(staged: ExitStack, folder: Path, names: list[str], batches: Bat
             {**row, **{field: embedded(row[field]) for field in _AUDIO_FIELDS}}
             for row in islice(rows, ROWS_A_FILE)
         ]
-        with staged.enter_context(replacing(folder / name)).open("wb") as file:
+        with staged.enter_context(atomic_write(folder / name)).open("wb") as file:
             pq.write_table(pa.Table.from_pylist(shard, schema), file, row_group_size=ROWS_A_GROUP)

@@ -10,8 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.files import PARTIAL_SUFFIX, write_text
-from mosscap_resources.keys import file_digest
+from mosscap_resources.system.files import PARTIAL_SUFFIX, write_text
+from mosscap_resources.system.hashing import file_digest
 
 LEDGER = ".mosscap-files"
 

@@ -11,9 +11,9 @@ import numpy as np
 import polars as pl
 
 from mosscap_assets.alignment.speakers import DETECTED_SPEAKER
-from mosscap_resources.files import local_path, shown
+from mosscap_resources.diarization.linking import link_speakers
 from mosscap_resources.sources.formats.file_types import FileType, file_type
-from mosscap_resources.voices.matching import match_voices
+from mosscap_resources.system.files import local_path, printable_path
 
 NUMBERED_SPEAKER = r"(?i)^((speaker|spk|spkr)[ _-]?)?(\d+|[a-z])$"
 """What diarisers call somebody else in every file."""
@@ -34,14 +34,14 @@ LEFT JOIN (SELECT DISTINCT recording_id, speaker, true AS heard FROM stored_alig
     USING (recording_id, speaker)
 WHERE variant = 0 ORDER BY clip_id
 """
-_VOICEPRINTS = """
+_EMBEDDINGS = """
 SELECT recording_id, speaker AS label, voiceprint FROM stored_alignments WHERE voiceprint IS NOT NULL
 """
 
 
 def relative_sources(recordings: pl.DataFrame, inputs: Sequence[str]) -> pl.Series:
     """Each recording's file from its nearest input folder or manifest, or else by its name alone."""
-    roots = {shown(str(root)) for given in inputs if (root := _root(Path(abspath(given))))}  # noqa: PTH100
+    roots = {printable_path(str(root)) for given in inputs if (root := _root(Path(abspath(given))))}  # noqa: PTH100
 
     @cache
     def within_input(folder: str) -> str:
@@ -49,7 +49,7 @@ def relative_sources(recordings: pl.DataFrame, inputs: Sequence[str]) -> pl.Seri
         return "".join(f"{part}/" for part in Path(folder).relative_to(root).parts)
 
     def relative(source: str, path: str) -> str:
-        file = shown(str(local_path(path))) if path.startswith("file:") else path
+        file = printable_path(str(local_path(path))) if path.startswith("file:") else path
         folder, _, name = file.rpartition("/")
         part = source[len(file) :]
         return within_input(folder or "/") + name + (part and _UNSAID.sub(r"#\1", part).rstrip("#"))
@@ -104,11 +104,13 @@ def _takes(clips: pl.DataFrame) -> pl.Series:
     starts_anew = (pl.col("start_s") >= reached_s - SHARED_MARGIN_S).fill_null(True)
     in_time = clips.select("take", *order).sort(order).with_columns(stretch=starts_anew.cum_sum())
     shared = in_time.filter(pl.col("stretch").is_duplicated())
-    return clips["take"].replace(dict(zip(shared["take"], linked(shared, "take", "stretch"), strict=True)))
+    return clips["take"].replace(
+        dict(zip(shared["take"], connected_groups(shared, "take", "stretch"), strict=True))
+    )
 
 
 def with_people(clips: pl.DataFrame, connection: duckdb.DuckDBPyConnection) -> pl.DataFrame:
-    return match_people(clips, connection.sql(_VOICEPRINTS).pl())
+    return match_people(clips, connection.sql(_EMBEDDINGS).pl())
 
 
 def match_people(clips: pl.DataFrame, voiceprints: pl.DataFrame) -> pl.DataFrame:
@@ -119,7 +121,7 @@ def match_people(clips: pl.DataFrame, voiceprints: pl.DataFrame) -> pl.DataFrame
     people = [
         own.select(
             *voice,
-            like=pl.Series([f"\0{size}-{n}" for n in match_voices(np.array(own["voiceprint"].to_list()))]),
+            like=pl.Series([f"\0{size}-{n}" for n in link_speakers(np.array(own["voiceprint"].to_list()))]),
         )
         for (size,), own in heard.group_by(size=pl.col("voiceprint").list.len())
     ]
@@ -130,7 +132,7 @@ def match_people(clips: pl.DataFrame, voiceprints: pl.DataFrame) -> pl.DataFrame
     )
 
 
-def linked(rows: pl.DataFrame, named_by: str, *others: str) -> pl.Series:
+def connected_groups(rows: pl.DataFrame, named_by: str, *others: str) -> pl.Series:
     """For each row, the least `named_by` among all rows that a chain of equal values leads to."""
     if rows.is_empty():  # as for most corpora's takes, which are then spared the import
         return rows[named_by]

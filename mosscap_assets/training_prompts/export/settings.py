@@ -6,7 +6,7 @@ from pydantic import Field, field_validator
 
 from mosscap_assets.training_prompts.export.condition import check_condition
 from mosscap_assets.training_prompts.render import Notation
-from mosscap_resources.section import Section
+from mosscap_resources.config.section import Section
 
 Splitting = Literal["auto", "by_speaker", "within_speakers"]
 

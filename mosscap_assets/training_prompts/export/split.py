@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 
 import polars as pl
 
-from mosscap_assets.training_prompts.export.origins import linked
+from mosscap_assets.training_prompts.export.origins import connected_groups
 from mosscap_assets.training_prompts.export.settings import Splitting
 from mosscap_assets.training_prompts.render import ROUNDING
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.keys import digest
+from mosscap_resources.system.hashing import digest
 
 OVERSHOOT = 1.5
 """How far past the wanted size a last unit may take the split."""
@@ -19,12 +19,12 @@ Stratum = tuple[str, str]
 
 def _by_speaker(clips: pl.DataFrame) -> pl.DataFrame:
     """A unit is all the files that speakers and copies link."""
-    unit = linked(clips, "content_id", "take", "person")
+    unit = connected_groups(clips, "content_id", "take", "person")
     return clips.with_columns(unit=unit, stratum=pl.lit(""), held_as=pl.lit("speakers"))
 
 
 def _by_file(clips: pl.DataFrame) -> pl.DataFrame:
-    return _within_speakers(clips, linked(clips, "content_id", "take"), "recordings")
+    return _within_speakers(clips, connected_groups(clips, "content_id", "take"), "recordings")
 
 
 def _by_span(clips: pl.DataFrame) -> pl.DataFrame:

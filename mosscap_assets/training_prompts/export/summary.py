@@ -7,8 +7,8 @@ import duckdb
 from mosscap_assets.training_prompts.contract import unsupported_note
 from mosscap_assets.training_prompts.export.choices import CHOSEN
 from mosscap_assets.training_prompts.export.settings import ExportSettings
-from mosscap_resources.languages import language_name
-from mosscap_resources.quantities import counted, hours
+from mosscap_resources.text.formatting import counted, format_hours
+from mosscap_resources.text.languages import language_name
 
 NAMES_SHOWN = 8
 SPEAKER = "coalesce(name, source || ' ' || label)"
@@ -43,7 +43,7 @@ def export_summary(connection: duckdb.DuckDBPyConnection, settings: ExportSettin
     left_out = {setting: rest for setting, *rest in connection.sql(_LEFT_OUT).fetchall()}
     for key in filter(lambda key: getattr(settings, key), ("where", "max_speaker_hours")):
         clips, seconds = left_out.get(f"export.{key}", (0, 0))
-        yield f"Left out by export.{key}: {counted(clips, 'clip')}, {hours(seconds)}."
+        yield f"Left out by export.{key}: {counted(clips, 'clip')}, {format_hours(seconds)}."
     for code, clips, _ in languages if settings.validation_share else ():
         yield from _validation(connection, code, clips)
     rows, added, cloning, too_quiet = connection.sql(_TOTALS).fetchall()[0]
@@ -66,6 +66,6 @@ def _validation(connection: duckdb.DuckDBPyConnection, code: str, total: int) ->
     for held_as, clips, seconds, names in held:
         more = f" and {len(names) - NAMES_SHOWN:,} more" if len(names) > NAMES_SHOWN else ""
         yield (
-            f"{start} {clips:,} of {counted(total, 'clip')}, {hours(seconds)}. "
+            f"{start} {clips:,} of {counted(total, 'clip')}, {format_hours(seconds)}. "
             f"They are {_HELD_AS[held_as]}: {', '.join(names[:NAMES_SHOWN])}{more}."
         )

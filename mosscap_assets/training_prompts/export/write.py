@@ -8,7 +8,7 @@ import duckdb
 import polars as pl
 
 from mosscap_assets.training_prompts.export.audio import cut_clips, is_cut
-from mosscap_assets.training_prompts.export.card import CARD, CARD_BESIDE
+from mosscap_assets.training_prompts.export.card import CARD, FALLBACK_CARD
 from mosscap_assets.training_prompts.export.choices import CHOSEN
 from mosscap_assets.training_prompts.export.formats import (
     jsonl_files,
@@ -17,10 +17,10 @@ from mosscap_assets.training_prompts.export.formats import (
     write_listing,
     write_shards,
 )
+from mosscap_assets.training_prompts.export.layout import FIELDS, LISTINGS
 from mosscap_assets.training_prompts.export.ledger import Ledger, is_clip
-from mosscap_assets.training_prompts.export.names import FIELDS, LISTINGS
 from mosscap_assets.training_prompts.export.settings import ExportSettings
-from mosscap_resources.files import write_text
+from mosscap_resources.system.files import write_text
 
 # In id order, which comes from the audio's content and not from file names or the order of work.
 ROWS = f"""
@@ -32,14 +32,14 @@ ROWS_AT_ONCE = 10_000
 
 
 def card_note(folder: Path) -> Iterator[str]:
-    if (folder / CARD_BESIDE).exists():
-        yield f"{folder / CARD} is yours, and is left alone. The current data card is {CARD_BESIDE}."
+    if (folder / FALLBACK_CARD).exists():
+        yield f"{folder / CARD} is yours, and is left alone. The current data card is {FALLBACK_CARD}."
 
 
 def is_whole(folder: Path) -> bool:
     ledger = Ledger(folder)
     # The user's own README is in no ledger. Once it is gone, the card takes its place.
-    return ledger.is_whole() and (CARD_BESIDE not in ledger.stamps or (folder / CARD).exists())
+    return ledger.is_whole() and (FALLBACK_CARD not in ledger.stamps or (folder / CARD).exists())
 
 
 def write_export(
@@ -94,7 +94,7 @@ def _card_name(folder: Path, ledger: Ledger, changed: Set[str], card: str) -> st
         return CARD
     if path.exists() and not card.encode().startswith(path.read_bytes()):
         ledger.stamps.pop(CARD, None)
-        return CARD_BESIDE
+        return FALLBACK_CARD
     ledger.stamps[CARD] = ""
     return CARD
 

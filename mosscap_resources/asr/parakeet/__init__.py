@@ -1,0 +1,1 @@
+"""NVIDIA's Parakeet TDT, the default ASR model."""

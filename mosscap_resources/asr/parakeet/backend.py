@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterable, Sequence
 
 from mosscap_resources.asr.base import Recognizer
-from mosscap_resources.asr.checkpoint import read_json
 from mosscap_resources.asr.parakeet.encoder import load_encoder
 from mosscap_resources.asr.parakeet.model import DEFAULT_MODEL as DEFAULT_MODEL
-from mosscap_resources.asr.parakeet.model import FRAME_S, Token, fetch
+from mosscap_resources.asr.parakeet.model import FRAME_S, TdtToken, fetch
 from mosscap_resources.asr.parakeet.model import REVISIONS as REVISIONS
-from mosscap_resources.asr.words import Piece, join_pieces
+from mosscap_resources.asr.words import Subword, join_subwords
+from mosscap_resources.inference.checkpoint import read_json
+from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave, Word
-from mosscap_resources.section import ComputeSettings
 
 VERSION = 1
 LANGUAGES = frozenset({
@@ -43,13 +43,13 @@ class ParakeetRecognizer:
     def transcribe(self, waves: Sequence[Wave], language: str) -> list[list[Word]]:
         """Parakeet takes no language hint; it writes what it hears."""
         return [
-            join_pieces(self._pieces(tokens), len(wave) / MODEL_SAMPLE_RATE) if wave.any() else []
+            join_subwords(self._pieces(tokens), len(wave) / MODEL_SAMPLE_RATE) if wave.any() else []
             for wave, tokens in zip(waves, self._engine.tokens(waves), strict=True)
         ]
 
-    def _pieces(self, tokens: Iterable[Token]) -> list[Piece]:
+    def _pieces(self, tokens: Iterable[TdtToken]) -> list[Subword]:
         return [
-            Piece(self._texts[id_], frame * FRAME_S, (frame + max(frames, 1)) * FRAME_S, probability)
+            Subword(self._texts[id_], frame * FRAME_S, (frame + max(frames, 1)) * FRAME_S, probability)
             for id_, frame, frames, probability in tokens
             if id_ in self._texts
         ]

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from functools import cache
 
 from mosscap_resources.asr.parakeet.model import DEFAULT_MODEL, ParakeetEncoder, States, fetch
-from mosscap_resources.compute import runs_int8, thread_count
-from mosscap_resources.feeding import ask
+from mosscap_resources.inference.client import ask
+from mosscap_resources.inference.devices import ComputeSettings, runs_int8, thread_count
 from mosscap_resources.records import Wave
-from mosscap_resources.section import ComputeSettings
 
 
 def load_encoder(compute: ComputeSettings, model: str = DEFAULT_MODEL) -> ParakeetEncoder:
@@ -17,7 +16,7 @@ def load_encoder(compute: ComputeSettings, model: str = DEFAULT_MODEL) -> Parake
 
 
 @dataclass(frozen=True)
-class AskedEncoder:
+class RemoteEncoder:
     """The default Parakeet's layers, for work that runs beside the model."""
 
     compute: ComputeSettings
@@ -33,9 +32,9 @@ def _layer_states(waves: Sequence[Wave], layers: Sequence[int], compute: Compute
 @cache
 def _load(compute: ComputeSettings, model: str) -> ParakeetEncoder:
     if runs_int8(compute):
-        from mosscap_resources.asr.parakeet.fast import FastParakeet
+        from mosscap_resources.asr.parakeet.onnx_engine import OnnxParakeet
 
-        return FastParakeet(fetch(model), thread_count(compute))
-    from mosscap_resources.asr.parakeet.stock import StockParakeet
+        return OnnxParakeet(fetch(model), thread_count(compute))
+    from mosscap_resources.asr.parakeet.torch_engine import TorchParakeet
 
-    return StockParakeet(fetch(model), compute)
+    return TorchParakeet(fetch(model), compute)

@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from mosscap_resources.asr.checkpoint import read_weights
-from mosscap_resources.asr.int8_builder import MOSTLY_POSITIVE, Array, Config, Graph, Weights
 from mosscap_resources.asr.parakeet.model import FFT_SIZE, MAX_FRAMES
-from mosscap_resources.asr.spectra import mel_filters
+from mosscap_resources.dsp.spectra import mel_filters
+from mosscap_resources.inference.checkpoint import read_weights
+from mosscap_resources.inference.int8_builder import MOSTLY_POSITIVE, Array, Config, GraphBuilder, Weights
 
 
 def log_mels(folder: Path, config: Config) -> bytes:
     """Power spectra to log-mels, normalised over the wave."""
     encoder = config["encoder_config"]
-    g = Graph()
+    g = GraphBuilder()
     spectra = g.input("spectra", ["frames", FFT_SIZE // 2 + 1])
     mels = g.op("MatMul", spectra, mel_filters(FFT_SIZE, encoder["num_mel_bins"]))
     # Measured from the first frame, a constant band (digital silence) comes out as exactly zero.
@@ -34,7 +34,7 @@ def subsampling(folder: Path, config: Config) -> bytes:
     """One frame for every eight of the log-mels. It reads those, and seven before them."""
     encoder = config["encoder_config"]
     weights = read_weights(folder, "encoder.subsampling.")
-    g = Graph()
+    g = GraphBuilder()
     x = g.op("Unsqueeze", g.input("mels", ["frames", encoder["num_mel_bins"]]), [0, 1])
 
     def convolve(x: str, index: int, **attributes: Any) -> str:
@@ -54,7 +54,7 @@ def entry(folder: Path, config: Config) -> bytes:
     """Subsampled frames to the first layer's input."""
     encoder = config["encoder_config"]
     weights = read_weights(folder, "encoder.subsampling.")
-    g = Graph()
+    g = GraphBuilder()
     x = g.input("frames", ["frames", weights["linear.weight"].shape[1]])
     gain = encoder["hidden_size"] ** 0.5 if encoder["scale_input"] else 1.0
     return g.serialize(g.op("Gemm", x, weights["linear.weight"].T * gain, weights["linear.bias"] * gain))
@@ -64,7 +64,7 @@ def layer(folder: Path, config: Config, index: int) -> bytes:
     """One conformer block over the frames of several waves, which share each pass over its matrices."""
     encoder = config["encoder_config"]
     weights = read_weights(folder, f"encoder.layers.{index}.")
-    g = Graph()
+    g = GraphBuilder()
     x = g.input("states", ["frames", encoder["hidden_size"]])
     x = g.op("Add", x, _feed_forward(g, x, weights, "feed_forward1"))
     x = g.op("Add", x, _attention(g, x, weights))
@@ -76,7 +76,7 @@ def layer(folder: Path, config: Config, index: int) -> bytes:
 def projector(folder: Path, config: Config) -> bytes:
     """The last layer's output as the joint network takes it."""
     weights = read_weights(folder, "encoder_projector.")
-    g = Graph()
+    g = GraphBuilder()
     x = g.input("states", ["frames", config["encoder_config"]["hidden_size"]])
     return g.serialize(g.op("Gemm", x, weights["weight"].T, weights["bias"]))
 
@@ -85,7 +85,7 @@ def predictor(folder: Path, config: Config) -> bytes:
     """One step of the LSTM over tokens. `memory` holds each layer's hidden and cell state."""
     weights = read_weights(folder, "decoder.")
     depth = config["num_decoder_layers"]
-    g = Graph()
+    g = GraphBuilder()
     x = g.op("Gather", weights["embedding.weight"], g.input("token", [1], np.int64))
     memory = g.split(g.input("memory", [2 * depth, config["decoder_hidden_size"]]), 2 * depth, axis=0)
     updated = []
@@ -106,7 +106,7 @@ def predictor(folder: Path, config: Config) -> bytes:
 
 def joint(folder: Path, config: Config) -> bytes:
     """Token probabilities and duration logits for one frame and one prediction."""
-    g = Graph()
+    g = GraphBuilder()
     frame, prediction = (
         g.input(name, [1, config["decoder_hidden_size"]]) for name in ("frame", "prediction")
     )
@@ -119,18 +119,18 @@ def joint(folder: Path, config: Config) -> bytes:
     )
 
 
-def _feed_forward(g: Graph, x: str, weights: Weights, name: str) -> str:
+def _feed_forward(g: GraphBuilder, x: str, weights: Weights, name: str) -> str:
     [x] = g.norm_and_project(x, weights, f"norm_{name}", [f"{name}.linear1"], centre=True)
     return g.linear(_silu(g, x), weights, f"{name}.linear2", MOSTLY_POSITIVE, gain=0.5)
 
 
-def _attention(g: Graph, x: str, weights: Weights) -> str:
+def _attention(g: GraphBuilder, x: str, weights: Weights) -> str:
     projected = g.norm_and_project(x, weights, "norm_self_att", [f"self_attn.{each}_proj" for each in "qkv"])
     mixed = g.for_each_wave(g.input("lengths", ["waves"], np.int64), partial(_attend, g, weights), *projected)
     return g.linear(mixed, weights, "self_attn.o_proj")
 
 
-def _attend(g: Graph, weights: Weights, *projected: str) -> str:
+def _attend(g: GraphBuilder, weights: Weights, *projected: str) -> str:
     heads, size = weights["self_attn.bias_u"].shape
     frames = g.op("Shape", projected[0], end=1)
     queries, keys, values = (g.split_heads(each, heads, size) for each in projected)
@@ -162,7 +162,7 @@ def _distance_keys(weights: Weights, heads: int) -> Array:
     return (waves @ projection.T).astype(np.float32).reshape(len(waves), heads, -1).transpose(1, 0, 2)
 
 
-def _convolution(g: Graph, x: str, weights: Weights) -> str:
+def _convolution(g: GraphBuilder, x: str, weights: Weights) -> str:
     [x] = g.norm_and_project(x, weights, "norm_conv", ["conv.pointwise_conv1"])
     value, gate = g.split(x, 2)
     x = g.op("Pad", g.op("Mul", value, g.op("Sigmoid", gate)), [0, 0, 1, 0])
@@ -174,7 +174,7 @@ def _convolution(g: Graph, x: str, weights: Weights) -> str:
     return g.linear(_silu(g, x), weights, "conv.pointwise_conv2", MOSTLY_POSITIVE)
 
 
-def _depthwise(g: Graph, weights: Weights, x: str) -> str:
+def _depthwise(g: GraphBuilder, weights: Weights, x: str) -> str:
     # Batch norm is folded into the kernel.
     gain = weights["conv.norm.weight"] / np.sqrt(weights["conv.norm.running_var"] + 1e-5)
     offset = weights.get("conv.depthwise_conv.bias", 0) - weights["conv.norm.running_mean"]
@@ -186,5 +186,5 @@ def _depthwise(g: Graph, weights: Weights, x: str) -> str:
     return g.op("Transpose", g.op("Reshape", x, [channels, -1]))
 
 
-def _silu(g: Graph, x: str) -> str:
+def _silu(g: GraphBuilder, x: str) -> str:
     return g.op("QuickGelu", x, alpha=1.0)

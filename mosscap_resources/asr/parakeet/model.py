@@ -7,8 +7,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from mosscap_resources.asr.checkpoint import fetch_checkpoint
-from mosscap_resources.asr.spectra import HOP, power_spectra
+from mosscap_resources.dsp.spectra import HOP, power_spectra
+from mosscap_resources.inference.checkpoint import fetch_checkpoint
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 
 DEFAULT_MODEL = "nvidia/parakeet-tdt-0.6b-v3"
@@ -24,7 +24,7 @@ WINDOW = np.pad(np.hanning(400), (FFT_SIZE - 400) // 2).astype(np.float32)
 States = NDArray[np.float32]
 
 
-class Token(NamedTuple):
+class TdtToken(NamedTuple):
     id: int
     frame: int
     frames: int
@@ -36,7 +36,7 @@ class ParakeetEncoder(Protocol):
         """[len(layers), frames, width] for each wave: the outputs of those 0-based layers."""
         ...
 
-    def tokens(self, waves: Sequence[Wave]) -> list[list[Token]]:
+    def tokens(self, waves: Sequence[Wave]) -> list[list[TdtToken]]:
         """Each wave's greedy transcript."""
         ...
 
@@ -59,6 +59,6 @@ def spectra(wave: Wave) -> NDArray[np.float32]:
     return power_spectra(np.pad(emphasised, FFT_SIZE // 2), WINDOW, len(wave) // HOP)
 
 
-def levelled(wave: Wave) -> Wave:
+def normalize_level(wave: Wave) -> Wave:
     """At one fixed level: the encoder's log floor would let gain leak into its states."""
     return (wave * (0.05 / (wave.std() + 1e-7))).astype(np.float32)

@@ -1,0 +1,1 @@
+"""OpenAI's Whisper, for the languages that Parakeet lacks and for language identification."""

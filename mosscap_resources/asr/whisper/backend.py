@@ -14,11 +14,11 @@ from mosscap_resources.asr.whisper.decoding import Transcript, first_frames, gre
 from mosscap_resources.asr.whisper.model import FRAME_S, Vocabulary, WhisperEngine, fetch
 from mosscap_resources.asr.whisper.model import REVISIONS as REVISIONS
 from mosscap_resources.asr.whisper.padding import SCRATCH_FRAMES
-from mosscap_resources.asr.words import Piece, is_spoken, join_pieces
-from mosscap_resources.compute import runs_int8, thread_count
+from mosscap_resources.asr.words import Subword, is_spoken, join_subwords
 from mosscap_resources.errors import BadRecording
+from mosscap_resources.inference.devices import ComputeSettings, runs_int8, thread_count
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave, Word
-from mosscap_resources.section import ComputeSettings
+from mosscap_resources.rejections import RejectionReason
 
 VERSION = 2
 DEFAULT_MODEL = "openai/whisper-large-v3-turbo"
@@ -52,18 +52,20 @@ def load(model: str, compute: ComputeSettings) -> Recognizer:
 
 def require_language(model: str, language: str) -> None:
     if not Vocabulary(fetch(model)).knows(language):
-        raise BadRecording("unsupported_language", f"{model} cannot transcribe the language {language!r}")
+        raise BadRecording(
+            RejectionReason.UNSUPPORTED_LANGUAGE, f"{model} cannot transcribe the language {language!r}"
+        )
 
 
 @cache
 def load_engine(model: str, compute: ComputeSettings) -> WhisperEngine:
     if runs_int8(compute):
-        from mosscap_resources.asr.whisper.fast import FastWhisper
+        from mosscap_resources.asr.whisper.onnx_engine import OnnxWhisper
 
-        return FastWhisper(fetch(model), thread_count(compute), SCRATCH_FRAMES.get(model, ()))
-    from mosscap_resources.asr.whisper.stock import StockWhisper
+        return OnnxWhisper(fetch(model), thread_count(compute), SCRATCH_FRAMES.get(model, ()))
+    from mosscap_resources.asr.whisper.torch_engine import TorchWhisper
 
-    return StockWhisper(fetch(model), compute)
+    return TorchWhisper(fetch(model), compute)
 
 
 class WhisperRecognizer:
@@ -90,14 +92,14 @@ class WhisperRecognizer:
             cut = _quietest_middle_frame(energy)
             first, second = self.transcribe(np.split(wave, [cut * _FRAME_SAMPLES]), language)
             return first + [_later(word, cut * FRAME_S) for word in second]
-        words = join_pieces(self._pieces(transcript, energy), duration_s, spaced=language not in UNSPACED)
+        words = join_subwords(self._pieces(transcript, energy), duration_s, spaced=language not in UNSPACED)
         if language in STYLE_EXAMPLES:
             widen = partial(_MARK_AFTER_WIDE_LETTER.sub, lambda mark: mark[0].translate(_FULL_WIDTH))
             words = [replace(word, text=widen(word.text)) for word in words]
         # A loop is often confident. Zero makes sure that quality control rejects it.
         return words if transcript.complete else [replace(word, confidence=0.0) for word in words]
 
-    def _pieces(self, transcript: Transcript, energy: NDArray[np.float32]) -> Iterator[Piece]:
+    def _pieces(self, transcript: Transcript, energy: NDArray[np.float32]) -> Iterator[Subword]:
         starts = first_frames(transcript.attention, len(energy))
         starts[1:] = [min(start + _ATTENTION_LEAD_FRAMES, len(energy) - 1) for start in starts[1:]]
         texts = list(self._texts(transcript.tokens))
@@ -106,7 +108,7 @@ class WhisperRecognizer:
             until = next((at for later, at, _ in texts[index + 1 :] if is_spoken(later)), -1)
             start, end = _without_silence(energy, starts[first], starts[until])
             probability = math.prod(transcript.probabilities[first:stop]) ** (1 / (stop - first))
-            yield Piece(text, start * FRAME_S, end * FRAME_S, probability)
+            yield Subword(text, start * FRAME_S, end * FRAME_S, probability)
 
     def _texts(self, tokens: list[int]) -> Iterator[tuple[str, int, int]]:
         """Each shortest run of tokens that is whole characters, since tokens are bytes."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from mosscap_resources.asr.whisper.model import Step, Vocabulary
+from mosscap_resources.asr.whisper.model import DecoderStep, Vocabulary
 
 LOOP_REPEATS = 4
 LOOP_TOKENS = 32
@@ -26,7 +26,9 @@ class Transcript:
     """False if the search looped or ran out of room."""
 
 
-def greedy_search(step: Step, count: int, vocabulary: Vocabulary, prompt: list[int]) -> list[Transcript]:
+def greedy_search(
+    step: DecoderStep, count: int, vocabulary: Vocabulary, prompt: list[int]
+) -> list[Transcript]:
     transcripts = [Transcript() for _ in range(count)]
     searching = set(range(count))
     tokens = np.tile(np.array(prompt, np.int64), (count, 1))

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from mosscap_resources.asr.checkpoint import read_weights
-from mosscap_resources.asr.int8_builder import MOSTLY_POSITIVE, Config, Graph, Weights
-from mosscap_resources.asr.spectra import mel_filters
 from mosscap_resources.asr.whisper.model import FFT_SIZE
+from mosscap_resources.dsp.spectra import mel_filters
+from mosscap_resources.inference.checkpoint import read_weights
+from mosscap_resources.inference.int8_builder import MOSTLY_POSITIVE, Config, GraphBuilder, Weights
 
 ENCODER = "model.encoder."
 
@@ -18,7 +18,7 @@ ENCODER = "model.encoder."
 def front(folder: Path, config: Config, *, encoder: str = ENCODER) -> bytes:
     """Power spectra to the first encoder layer's input. The window may be shorter than 30 s."""
     weights = read_weights(folder, f"{encoder}conv")
-    g = Graph()
+    g = GraphBuilder()
     spectra = g.input("spectra", ["frames", FFT_SIZE // 2 + 1])
     mels = g.op("Max", g.op("MatMul", spectra, mel_filters(FFT_SIZE, config["num_mel_bins"])), 1e-10)
     mels = g.op("Log", g.op("Max", mels, g.op("Mul", g.op("ReduceMax", mels), 1e-8)))
@@ -46,7 +46,7 @@ def thinned_layer(folder: Path, config: Config, index: int) -> bytes:
 def _encoder_layer(weights: Weights, config: Config, *, counted: bool) -> bytes:
     heads = config["encoder_attention_heads"]
     size = config["d_model"] // heads
-    g = Graph()
+    g = GraphBuilder()
     x = g.input("states", ["frames", config["d_model"]])
     queries, keys, values = _self_projections(g, x, weights)
     if counted:
@@ -62,18 +62,18 @@ def _encoder_layer(weights: Weights, config: Config, *, counted: bool) -> bytes:
     return g.serialize(g.op("Add", x, _feed_forward(g, x, weights)))
 
 
-def listened(folder: Path, config: Config, index: int) -> bytes:
+def cross_attention_inputs(folder: Path, config: Config, index: int) -> bytes:
     """The last encoder layer's output as the keys and values that one decoder layer attends to."""
     weights = read_weights(folder, f"model.decoder.layers.{index}.encoder_attn.")
     weights |= {f"norm.{k}": v for k, v in read_weights(folder, f"{ENCODER}layer_norm.").items()}
-    g = Graph()
+    g = GraphBuilder()
     x = g.input("states", ["frames", config["d_model"]])
     projected = g.norm_and_project(x, weights, "norm", ["k_proj", "v_proj"])
     return g.serialize(*(g.split_heads(each, *_decoder_heads(config)) for each in projected))
 
 
 def embedding(folder: Path, config: Config) -> bytes:
-    g = Graph()
+    g = GraphBuilder()
     tables = [
         read_weights(folder, f"model.decoder.embed_{name}.")["weight"] for name in ("tokens", "positions")
     ]
@@ -88,7 +88,7 @@ def decoder_layer(folder: Path, config: Config, index: int) -> bytes:
     """Gives the new tokens' states, all keys and values so far, and where the new tokens listened."""
     weights = read_weights(folder, f"model.decoder.layers.{index}.")
     heads, size = _decoder_heads(config)
-    g = Graph()
+    g = GraphBuilder()
     x = g.input("states", ["new", config["d_model"]])
     queries, keys, values = (g.split_heads(each, heads, size) for each in _self_projections(g, x, weights))
     keys = g.op("Concat", g.input("keys", [heads, "earlier", size]), keys, axis=1)
@@ -111,7 +111,7 @@ def decoder_layer(folder: Path, config: Config, index: int) -> bytes:
 def head(folder: Path, config: Config) -> bytes:
     weights = {f"norm.{k}": v for k, v in read_weights(folder, "model.decoder.layer_norm.").items()}
     weights["head.weight"] = read_weights(folder, "model.decoder.embed_tokens.")["weight"]
-    g = Graph()
+    g = GraphBuilder()
     return g.serialize(
         *g.norm_and_project(g.input("states", [1, config["d_model"]]), weights, "norm", ["head"])
     )
@@ -121,12 +121,12 @@ def _decoder_heads(config: Config) -> tuple[int, int]:
     return config["decoder_attention_heads"], config["d_model"] // config["decoder_attention_heads"]
 
 
-def _self_projections(g: Graph, x: str, weights: Weights) -> list[str]:
+def _self_projections(g: GraphBuilder, x: str, weights: Weights) -> list[str]:
     return g.norm_and_project(
         x, weights, "self_attn_layer_norm", [f"self_attn.{each}_proj" for each in "qkv"]
     )
 
 
-def _feed_forward(g: Graph, x: str, weights: Weights) -> str:
+def _feed_forward(g: GraphBuilder, x: str, weights: Weights) -> str:
     [x] = g.norm_and_project(x, weights, "final_layer_norm", ["fc1"])
     return g.linear(g.op("Gelu", x), weights, "fc2", MOSTLY_POSITIVE)

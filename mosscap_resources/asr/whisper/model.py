@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mosscap_resources.asr.checkpoint import fetch_checkpoint, read_json
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.inference.checkpoint import fetch_checkpoint, read_json
 from mosscap_resources.records import Wave
-
-Result = TypeVar("Result")
+from mosscap_resources.system.threads import Result
 
 REVISIONS = {
     "openai/whisper-tiny": "169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
@@ -28,14 +27,18 @@ FFT_SIZE = 400
 
 _OUR_CODES = {"jw": "jv"}
 
-Step = Callable[[NDArray[np.int64]], tuple[NDArray[np.float32], NDArray[np.float32]]]
+DecoderStep = Callable[[NDArray[np.int64]], tuple[NDArray[np.float32], NDArray[np.float32]]]
 """Feeds the decoder [waves, tokens] more. Gives the next token's logits [waves, vocabulary] and where the
 last token listened [waves, alignment heads, frames]."""
 
 
 class WhisperEngine(Protocol):
     def run(
-        self, waves: Sequence[Wave], decode: Callable[[Step, int], list[Result]], *, whole_window: bool = True
+        self,
+        waves: Sequence[Wave],
+        decode: Callable[[DecoderStep, int], list[Result]],
+        *,
+        whole_window: bool = True,
     ) -> list[Result]:
         """Encode the waves, and call `decode(step, number of waves)` on each batch.
 

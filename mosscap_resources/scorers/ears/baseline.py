@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.files import read_text, write_text
-from mosscap_resources.keys import digest
+from mosscap_resources.scorers.baseline_download import baseline_cache, download_baseline
 from mosscap_resources.scorers.catalog import EMOTIONS, SCORES
 from mosscap_resources.scorers.ears.release import CLASSES, fetch, score_of
-from mosscap_resources.scorers.published import baseline_cache, download_baseline
+from mosscap_resources.system.files import read_text, write_text
+from mosscap_resources.system.hashing import digest
 
 OF_SPEECH, OF_TRAINING = "baseline_stats_humaneness_medium_speech.json", "display_normalization.json"
 COMMIT = "a6a286fe7679e377a2b5cf36bd8cb00b0eed9bd5"

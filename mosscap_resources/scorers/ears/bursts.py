@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from mosscap_resources.audio.vad import runs
-from mosscap_resources.scorers.base import UNCLEAR, Sound
+from mosscap_resources.dsp.levels import runs
+from mosscap_resources.scorers.base import UNCLEAR, SoundEvent
 from mosscap_resources.scorers.windows import FRAMES_PER_S
 
 # LAION's own cuts.
@@ -28,30 +28,37 @@ GENERAL_CLASSES = {
 
 
 def trusted_bursts(
-    chance: NDArray[np.float32],
+    probability: NDArray[np.float32],
     onset: NDArray[np.float32],
     log_length: NDArray[np.float32],
     classes: Callable[[slice], Mapping[str, float]],
-) -> list[Sound]:
+) -> list[SoundEvent]:
     """Each run of sure frames, named after the surest event that starts in or just before it."""
     bursts = []
-    for first, stop in runs(chance > LIKELY_FRAME).tolist():
+    for first, stop in runs(probability > LIKELY_FRAME).tolist():
         earliest = max(first - ONSET_LEAD_FRAMES, 0)
         start = earliest + int(onset[earliest:stop].argmax())
         end = start + round(float(np.expm1(log_length[start].clip(0, LONGEST_LOG_LENGTH))))
         shared = min(end, stop) - max(start, first)
-        if onset[start] < SURE_ONSET or shared < SHORTEST_FRAMES or chance[first:stop].mean() < SURE_FRAMES:
+        if (
+            onset[start] < SURE_ONSET
+            or shared < SHORTEST_FRAMES
+            or probability[first:stop].mean() < SURE_FRAMES
+        ):
             continue
         if (kind := _kind(classes(slice(start, end)))) not in PART_OF_SPEECH:
-            bursts.append(Sound(kind, first / FRAMES_PER_S, stop / FRAMES_PER_S))
+            bursts.append(SoundEvent(kind, first / FRAMES_PER_S, stop / FRAMES_PER_S))
     return bursts
 
 
-def _kind(chances: Mapping[str, float]) -> str:
-    likeliest = max(chances, key=chances.__getitem__)
-    if chances[likeliest] >= SURE_CLASS or likeliest in PART_OF_SPEECH:
+def _kind(probabilities: Mapping[str, float]) -> str:
+    likeliest = max(probabilities, key=probabilities.__getitem__)
+    if probabilities[likeliest] >= SURE_CLASS or likeliest in PART_OF_SPEECH:
         return likeliest
     for general, endings in GENERAL_CLASSES.items():
-        if sum(chance for name, chance in chances.items() if name.endswith(endings)) >= SURE_CLASS:
+        if (
+            sum(probability for name, probability in probabilities.items() if name.endswith(endings))
+            >= SURE_CLASS
+        ):
             return general
     return UNCLEAR

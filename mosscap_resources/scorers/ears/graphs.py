@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from mosscap_resources.asr.checkpoint import read_weights
-from mosscap_resources.asr.int8_builder import Config, Graph
 from mosscap_resources.asr.whisper import graphs as whisper
+from mosscap_resources.inference.checkpoint import read_weights
+from mosscap_resources.inference.int8_builder import Config, GraphBuilder
 from mosscap_resources.scorers.ears.release import ENCODER, FAMILIES
 
 front = partial(whisper.front, encoder=ENCODER)
@@ -32,7 +32,7 @@ def scores(folder: Path, config: Config) -> bytes:
 
 
 def frames(folder: Path, config: Config) -> bytes:
-    """[1, 1, frames] each: the chance of a burst, the chance that one starts, and log(1 + its frames)."""
+    """[1, 1, frames] each: the probabilities of a burst and of its onset, and log(1 + its frames)."""
     g = _Head(folder, config, "frame_head", "proposal_head")
     x = g.op("Gelu", g.dense(g.norm(g.last_layer(), "frame_head.0"), "frame_head.1"))
     x = g.op("Unsqueeze", g.op("Transpose", x), [0])
@@ -42,14 +42,14 @@ def frames(folder: Path, config: Config) -> bytes:
 
 
 def event_class(folder: Path, config: Config) -> bytes:
-    """[1, classes]: their chances, given the states of one event's frames."""
+    """[1, classes]: their probabilities, given the states of one event's frames."""
     g = _Head(folder, config, "event_")
     own = g.op("ReduceMean", g.last_layer(), axes=[0])
     both = g.op("Concat", own, g.mixture(g.layer_means(), "event_mix"), axis=1)
     return g.serialize(g.op("Softmax", g.perceptron(both, "event_head")))
 
 
-class _Head(Graph):
+class _Head(GraphBuilder):
     def __init__(self, folder: Path, config: Config, *prefixes: str) -> None:
         super().__init__()
         self._weights = {

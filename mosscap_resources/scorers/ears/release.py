@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 from safetensors import SafetensorError, safe_open
 
-from mosscap_resources import hub
-from mosscap_resources.asr.checkpoint import WEIGHTS, read_json
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.inference import hub
+from mosscap_resources.inference.checkpoint import WEIGHTS, Shape, checked_tensors, linear_shapes, read_json
 from mosscap_resources.scorers.catalog import SCORES, score_named
-from mosscap_resources.scorers.layout import Shape, checked, linear_shapes
 from mosscap_resources.scorers.windows import FRAMES_PER_S, WINDOW_S
 
 Content = TypeVar("Content", bound=BaseModel)
@@ -115,7 +114,7 @@ def _check_weights(path: Path, shapes: dict[str, Shape]) -> None:
         with safe_open(path, "numpy") as file:
             stored: dict[str, Any] = {key: file.get_slice(key) for key in file.keys()}  # noqa: SIM118
             found = {key: np.broadcast_to(0, each.get_shape()) for key, each in stored.items()}
-            types = {stored[key].get_dtype() for key in checked(path, found, shapes, others=True)}
+            types = {stored[key].get_dtype() for key in checked_tensors(path, found, shapes, others=True)}
     except (OSError, SafetensorError) as error:
         raise MosscapError(
             f"{path} is damaged or is not a checkpoint; download it again. ({error})"

@@ -6,13 +6,13 @@ from typing import Literal
 
 from pydantic import Field
 
-from mosscap_resources import hub
-from mosscap_resources.compute import runs_int8, thread_count
-from mosscap_resources.keys import digest, file_digest
+from mosscap_resources.config.section import FilePathSetting, Section
+from mosscap_resources.inference import hub
+from mosscap_resources.inference.devices import ComputeSettings, runs_int8, thread_count
 from mosscap_resources.scorers.base import ScoringModel, Verification
 from mosscap_resources.scorers.ears import baseline
 from mosscap_resources.scorers.ears.release import REVISION, model_files, open_release
-from mosscap_resources.section import ComputeSettings, FilePathSetting, Section
+from mosscap_resources.system.hashing import digest, file_digest
 
 EARS_VERSION = 1
 
@@ -80,11 +80,11 @@ def _own_baseline(settings: EarsSettings) -> Path | None:
 
 @cache
 def _load(folder: str, size: str, _content: str, compute: ComputeSettings) -> ScoringModel:
-    from mosscap_resources.scorers.ears.model import Ears, FastEncoder
+    from mosscap_resources.scorers.ears.model import EarsModel, OnnxEncoder
 
     release = open_release(folder, size)
     if runs_int8(compute):
-        return Ears(release, FastEncoder(release, thread_count(compute)))
-    from mosscap_resources.scorers.ears.stock import StockEncoder
+        return EarsModel(release, OnnxEncoder(release, thread_count(compute)))
+    from mosscap_resources.scorers.ears.torch_engine import TorchEncoder
 
-    return Ears(release, StockEncoder(release, compute))
+    return EarsModel(release, TorchEncoder(release, compute))

@@ -8,7 +8,7 @@ import hashlib
 from pathlib import Path
 
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.scorers.published import download_baseline
+from mosscap_resources.scorers.baseline_download import download_baseline
 
 FILE_NAME = "baseline_stats.json"
 COMMIT = "042cab6a0b84590083566e6162016735225fd0c8"

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from torch import nn
 
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.inference.checkpoint import require_key
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
-from mosscap_resources.scorers.laion.checkpoint import fill, read_checkpoint
+from mosscap_resources.scorers.laion.checkpoint import load_weights, read_checkpoint
 from mosscap_resources.scorers.laion.encoders import WhisperFrames
-from mosscap_resources.scorers.layout import entry
 from mosscap_resources.scorers.windows import FRAME_SAMPLES, FRAMES_PER_S
 
 THRESHOLD = 0.5
@@ -40,7 +40,7 @@ class LocatedSound:
 
 
 @dataclass(frozen=True, slots=True)
-class Burst:
+class ClassifiedBurst:
     span: LocatedSound
     name: str
     clarity: float
@@ -64,7 +64,7 @@ class Locator:
     def __init__(self, path: Path, whisper_folder: Path, device: torch.device, dtype: torch.dtype) -> None:
         state = read_checkpoint(path)
         self._frames = WhisperFrames(whisper_folder, path, state, "whisper.encoder.", device, dtype)
-        hidden = len(entry(path, state, "proj.0.weight"))
+        hidden = len(require_key(path, state, "proj.0.weight"))
         self._layers = nn.ModuleDict(
             {
                 "proj": nn.Sequential(nn.Linear(self._frames.width, hidden), nn.GELU()),
@@ -72,11 +72,11 @@ class Locator:
                 "out": nn.Linear(hidden, 1),
             }
         )
-        fill(self._layers, path, state)
+        load_weights(self._layers, path, state)
         self._layers.to(device, torch.float32)
 
     def probabilities(self, waves: Sequence[Wave]) -> list[NDArray[np.float32]]:
-        """The chance of a burst in each frame of each wave, without the frames of the padding."""
+        """The probability of a burst in each frame of each wave, without the frames of the padding."""
         hidden = self._layers["proj"](self._frames(waves).float())
         logits = self._layers["out"](self._layers["temporal"](hidden.mT).mT)[..., 0]
         return [
@@ -90,16 +90,16 @@ class Classifier:
 
     def __init__(self, paths: Sequence[Path], width: int) -> None:
         contents = [read_checkpoint(path) for path in paths]
-        self.classes = [str(name) for name in entry(paths[0], contents[0], "classes")]
+        self.classes = [str(name) for name in require_key(paths[0], contents[0], "classes")]
         if NO_BURST not in self.classes:
             raise MosscapError(f"{paths[0]} has no class {NO_BURST!r}, so it could not reject a span.")
         self._unused = torch.tensor([name in GESTURES for name in self.classes])
         self._members = []
         for path, content in zip(paths, contents, strict=True):
-            if list(entry(path, content, "classes")) != self.classes:
+            if list(require_key(path, content, "classes")) != self.classes:
                 raise MosscapError(f"{path} lists other classes than {paths[0].name}.")
-            state = entry(path, content, "state_dict")
-            hidden = len(entry(path, state, "net.0.weight"))
+            state = require_key(path, content, "state_dict")
+            hidden = len(require_key(path, state, "net.0.weight"))
             member = nn.Sequential(
                 nn.Linear(width, hidden),
                 nn.BatchNorm1d(hidden),
@@ -107,15 +107,17 @@ class Classifier:
                 nn.Identity(),  # dropout in training
                 nn.Linear(hidden, len(self.classes)),
             )
-            fill(member, path, state, "net.")
+            load_weights(member, path, state, "net.")
             self._members.append(member.float())
 
     def probabilities(self, embeddings: torch.Tensor) -> torch.Tensor:
         logits = torch.stack([member(embeddings) for member in self._members]).mean(0)
         return logits.masked_fill(self._unused, -torch.inf).softmax(-1)
 
-    def name(self, span: LocatedSound, embedding: torch.Tensor) -> Burst | None:
+    def name(self, span: LocatedSound, embedding: torch.Tensor) -> ClassifiedBurst | None:
         """None unless some burst is likelier than no burst, which is stricter than LAION's cut at 0.5."""
         probability, index = self.probabilities(embedding[None])[0].max(0)
         name = self.classes[int(index)]
-        return None if name == NO_BURST else Burst(span, name, span.probability * float(probability))
+        return (
+            None if name == NO_BURST else ClassifiedBurst(span, name, span.probability * float(probability))
+        )

@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.scorers.layout import checked
+from mosscap_resources.inference.checkpoint import checked_tensors
 
 State = dict[str, torch.Tensor]
 
@@ -50,10 +50,10 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
     return content
 
 
-def fill(module: torch.nn.Module, path: Path, state: Mapping[str, Any], prefix: str = "") -> None:
+def load_weights(module: torch.nn.Module, path: Path, state: Mapping[str, Any], prefix: str = "") -> None:
     """Give `module` every one of its weights from the keys under `prefix`."""
     shapes = {prefix + key: tuple(value.shape) for key, value in module.state_dict().items()}
-    weights = checked(path, state, shapes, others=True)
+    weights = checked_tensors(path, state, shapes, others=True)
     module.load_state_dict({key.removeprefix(prefix): value for key, value in weights.items()}, assign=True)
     module.eval().requires_grad_(False)
 

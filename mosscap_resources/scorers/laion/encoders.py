@@ -11,7 +11,7 @@ from transformers.models.whisper.modeling_whisper import WhisperEncoder
 
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
-from mosscap_resources.scorers.laion.checkpoint import fill, read_checkpoint
+from mosscap_resources.scorers.laion.checkpoint import load_weights, read_checkpoint
 from mosscap_resources.scorers.windows import WINDOW_SAMPLES
 
 
@@ -30,7 +30,7 @@ class VoiceClap:
         except (ImportError, OSError, ValueError, SyntaxError) as error:
             raise MosscapError(f"The VoiceCLAP model code in {folder} cannot be loaded: {error}") from error
         weights = folder / "model.safetensors"
-        fill(model, weights, read_checkpoint(weights))
+        load_weights(model, weights, read_checkpoint(weights))
         self._model = model.to(device, torch.float32)
         self._device = device
 
@@ -60,7 +60,7 @@ class WhisperFrames:
             raise MosscapError(f"The Whisper configuration in {folder} cannot be read: {error}") from error
         with torch.device("meta"):
             encoder = WhisperEncoder(config)
-        fill(encoder, path, state, prefix)
+        load_weights(encoder, path, state, prefix)
         self._encoder = encoder.to(device, dtype)
         self.device, self.dtype = device, dtype
         self.frames: int = config.max_source_positions

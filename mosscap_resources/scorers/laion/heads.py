@@ -8,9 +8,9 @@ import torch
 from torch.nn import functional
 
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.inference.checkpoint import checked_tensors, linear_shapes, require_key
 from mosscap_resources.scorers.catalog import RANGES
 from mosscap_resources.scorers.laion.checkpoint import State, read_checkpoint
-from mosscap_resources.scorers.layout import checked, entry, linear_shapes
 
 SMALLEST_SD = 1e-6
 PROJECTED = 64
@@ -24,7 +24,7 @@ class VoiceHeads:
 
     def __init__(self, paths: Mapping[str, Path]) -> None:
         first = next(iter(paths.values()))
-        self.width = np.ravel(entry(first, read_checkpoint(first), "mu")).size
+        self.width = np.ravel(require_key(first, read_checkpoint(first), "mu")).size
         heads = [_read_voice_head(path, self.width) for path in paths.values()]
         # Float64, because folding a tiny sd into the weights makes large terms that must cancel.
         self._first = torch.cat([head["f1.weight"] / head["sd"] for head in heads])
@@ -42,11 +42,11 @@ class VoiceHeads:
 
 def _read_voice_head(path: Path, width: int) -> State:
     content = read_checkpoint(path)
-    state = entry(path, content, "state_dict")
-    hidden = len(entry(path, state, "f1.weight"))
-    head = checked(path, state, linear_shapes("f1", hidden, width) | linear_shapes("f2", 1, hidden))
-    statistics = {key: torch.tensor(np.ravel(entry(path, content, key))) for key in ("mu", "sd")}
-    head |= checked(path, statistics, {"mu": (width,), "sd": (width,)})
+    state = require_key(path, content, "state_dict")
+    hidden = len(require_key(path, state, "f1.weight"))
+    head = checked_tensors(path, state, linear_shapes("f1", hidden, width) | linear_shapes("f2", 1, hidden))
+    statistics = {key: torch.tensor(np.ravel(require_key(path, content, key))) for key in ("mu", "sd")}
+    head |= checked_tensors(path, statistics, {"mu": (width,), "sd": (width,)})
     head = {key: value.double() for key, value in head.items()}
     if not all(value.isfinite().all() for value in head.values()):
         raise MosscapError(f"{path} holds values that are not numbers; download it again.")
@@ -99,4 +99,4 @@ class EmotionHeads:
     def _read(self, path: Path) -> State:
         # Heads that were trained under torch.compile carry its prefix.
         state = {key.removeprefix("_orig_mod."): value for key, value in read_checkpoint(path).items()}
-        return checked(path, state, self._shapes)
+        return checked_tensors(path, state, self._shapes)

@@ -1,26 +1,24 @@
 """All 99 scores from two encodes a sentence, and its vocal bursts from a third."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from mosscap_resources.compute import Batcher, torch_device, torch_dtype
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.inference.batching import PaddedBatcher
+from mosscap_resources.inference.devices import ComputeSettings, torch_device, torch_dtype
 from mosscap_resources.records import Wave
 from mosscap_resources.scorers.base import Scored
 from mosscap_resources.scorers.catalog import COLUMN, DIMENSIONS, EMOTIONS, SCORES
 from mosscap_resources.scorers.laion import repositories as repos
-from mosscap_resources.scorers.laion.bursts import Burst, Classifier, Locator, spans_in
+from mosscap_resources.scorers.laion.bursts import ClassifiedBurst, Classifier, Locator, spans_in
 from mosscap_resources.scorers.laion.checkpoint import read_checkpoint
 from mosscap_resources.scorers.laion.encoders import VoiceClap, WhisperFrames
 from mosscap_resources.scorers.laion.heads import EmotionHeads, VoiceHeads
 from mosscap_resources.scorers.windows import WINDOW_S, WINDOW_SAMPLES, score_in_windows, windows_of
-from mosscap_resources.section import ComputeSettings
-
-Result = TypeVar("Result")
+from mosscap_resources.system.threads import Result
 
 VOICE_SCORES = (*DIMENSIONS, "genuineness", "blend")
 SENTENCES_PER_PASS = 64
@@ -36,7 +34,7 @@ class LaionScorer:
         device, dtype = torch_device(compute), torch_dtype(compute, float16_is_safe=True)
         if device.type == "cpu" and not compute.batch_seconds:
             compute = compute.model_copy(update={"batch_seconds": CPU_BATCH_SECONDS})
-        self._batcher, self._folders = Batcher(compute), folders
+        self._batcher, self._folders = PaddedBatcher(compute), folders
 
         voice_files = [
             path
@@ -74,9 +72,9 @@ class LaionScorer:
         return Scored(values, burst=[burst.name if burst else None for burst in clearest])
 
     @torch.inference_mode()
-    def bursts(self, waves: Sequence[Wave]) -> list[list[Burst]]:
+    def bursts(self, waves: Sequence[Wave]) -> list[list[ClassifiedBurst]]:
         """Each wave's timed bursts, in order."""
-        found: list[list[Burst]] = [[] for _ in waves]
+        found: list[list[ClassifiedBurst]] = [[] for _ in waves]
         if not self.finds_bursts:
             return found
         parts = [windows_of(wave) for wave in waves]

@@ -4,7 +4,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from mosscap_resources import hub
+from mosscap_resources.inference import hub
 from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS
 
 _LONGER_STEMS = {

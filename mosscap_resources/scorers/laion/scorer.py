@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field, field_validator
 
-from mosscap_resources import hub
+from mosscap_resources.config.section import FilePathSetting, Section, one_of
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.keys import KEY_LENGTH, digest, file_digest
+from mosscap_resources.inference import hub
+from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.scorers.base import Verification
 from mosscap_resources.scorers.laion.baseline import SHA256, published_baseline
 from mosscap_resources.scorers.laion.repositories import CLASSIFIERS, fetch_all, needed
-from mosscap_resources.section import ComputeSettings, FilePathSetting, Section, one_of
+from mosscap_resources.system.hashing import KEY_LENGTH, digest, file_digest
 
 if TYPE_CHECKING:
     from mosscap_resources.scorers.laion.model import LaionScorer

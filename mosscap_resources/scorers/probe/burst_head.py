@@ -13,11 +13,11 @@ from safetensors.numpy import save_file
 
 from mosscap_resources.asr.parakeet.model import FRAME_S, States
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.scorers.base import CHANCES_PER_SECOND, SOUNDS, Chances
+from mosscap_resources.scorers.base import SOUND_FRAMES_PER_S, SOUNDS, FrameProbabilities
 from mosscap_resources.scorers.probe.features import FEATURES_ID
 
 BURST_HEAD = Path(__file__).with_name("bursts.safetensors")
-STEP = round(FRAME_S * CHANCES_PER_SECOND)
+STEP = round(FRAME_S * SOUND_FRAMES_PER_S)
 """Chances in one frame of the encoder, which is centred on the first of them."""
 _NEIGHBOURS = 2
 _FITTED_FOR = f"{FEATURES_ID}: {', '.join(SOUNDS)}"
@@ -40,15 +40,17 @@ class BurstHead:
     def standardised(self, features: NDArray[np.float32]) -> NDArray[np.float32]:
         return np.clip((features - self.centre) / self.scale, -4, 4)
 
-    def chances(self, states: States) -> Chances:
+    def probabilities(self, states: States) -> FrameProbabilities:
         # Not a matrix product, whose rounding may follow the number of threads.
         odds = (
             np.einsum("tf,sf->ts", self.standardised(frame_features(states)), self.weights) + self.intercepts
         )
-        chances = np.exp(odds - odds.max(axis=1, keepdims=True))
-        chances /= chances.sum(axis=1, keepdims=True)
+        probabilities = np.exp(odds - odds.max(axis=1, keepdims=True))
+        probabilities /= probabilities.sum(axis=1, keepdims=True)
         moments, frames = np.arange(len(states) * STEP) / STEP, np.arange(len(states))
-        return np.stack([np.interp(moments, frames, each) for each in chances.T], axis=1, dtype=np.float32)
+        return np.stack(
+            [np.interp(moments, frames, each) for each in probabilities.T], axis=1, dtype=np.float32
+        )
 
     def save(self, path: Path, credit: str) -> None:
         tensors = {name: np.ascontiguousarray(tensor, np.float32) for name, tensor in vars(self).items()}

@@ -12,15 +12,16 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.files import replacing
-from mosscap_resources.scorers.catalog import COLUMN, RANGES, SCORES, VOICE
+from mosscap_resources.scorers.catalog import COLUMN, RANGES, SCORES, SPEAKER_SCORES
 from mosscap_resources.scorers.probe.features import FEATURE_COUNT, FEATURES_ID
+from mosscap_resources.system.files import atomic_write
+from mosscap_resources.upgrades.probe_heads import format_1_emotion_scores
 
 GENDER, CHILD, AGE, WHISPER = "p_male", "p_child", "age_years", "whisper"
 METADATA_KEY = "mosscap_heads"
 
-# From an emotion's chance to LAION's 0-4 scale, where ordinary speech spreads by about EMOTION_SPREAD.
-# The z values are the default gate's cut and the ladder's rungs, so a strong word needs a chance of 0.95.
+# From an emotion's probability to LAION's 0-4 scale, where ordinary speech spreads by about EMOTION_SPREAD.
+# The z values are the default gate's threshold and the intensity steps, so a strong word needs p >= 0.95.
 EMOTION_SPREAD = 0.4
 _Z_BY_CHANCE = {0.0: 0.0, 0.25: 0.25, 0.5: 1.5, 0.8: 1.7, 0.95: 2.05, 0.99: 2.4, 1.0: 3.0}
 _GLAD_FROM, _GRIM_UNTIL = (1.3, 2.3), (2.5, 3.5)
@@ -31,7 +32,7 @@ _ENOUGH_SECONDS = 1.0
 _YEARS = (13.0, 100.0)
 _NAME_OF_KIND = {"gender": GENDER, "child": CHILD, "age": AGE, "whisper": WHISPER}
 
-Floats = NDArray[np.floating]
+FloatArray = NDArray[np.floating]
 
 
 class Head(BaseModel):
@@ -54,7 +55,7 @@ class Head(BaseModel):
         return self.kind in ("emotion", "emotion_class")
 
 
-class Description(BaseModel):
+class HeadsMetadata(BaseModel):
     """The metadata of a heads file."""
 
     format: Literal[1, 2] = 2
@@ -71,13 +72,15 @@ class Description(BaseModel):
 
 @dataclass(frozen=True)
 class Heads:
-    description: Description
-    centre: Floats
-    scale: Floats
-    weights: Floats
+    description: HeadsMetadata
+    centre: FloatArray
+    scale: FloatArray
+    weights: FloatArray
     """One row a feature and a last one for the intercept; one column a head."""
 
-    def predict(self, features: Floats, seconds: Floats) -> tuple[NDArray[np.float32], dict[str, Floats]]:
+    def predict(
+        self, features: FloatArray, seconds: FloatArray
+    ) -> tuple[NDArray[np.float32], dict[str, FloatArray]]:
         """The 99 scores and each of VOICE, NaN where there is no head."""
         design = standardised(features, self.centre, self.scale)
         # A word or two says little about delivery, so its scores stay nearer the average.
@@ -91,7 +94,7 @@ class Heads:
             name: np.ascontiguousarray(getattr(self, name), np.float32)
             for name in ("centre", "scale", "weights")
         }
-        with replacing(path) as partial:
+        with atomic_write(path) as partial:
             partial.write_bytes(save(tensors, {METADATA_KEY: self.description.model_dump_json()}))
 
     @classmethod
@@ -100,7 +103,7 @@ class Heads:
             raise MosscapError(f"The heads file {path} does not exist. `mosscap fit` writes one.")
         try:
             with safe_open(path, "numpy") as file:
-                description = Description.model_validate_json((file.metadata() or {})[METADATA_KEY])
+                description = HeadsMetadata.model_validate_json((file.metadata() or {})[METADATA_KEY])
                 heads = cls(description, *(file.get_tensor(name) for name in ("centre", "scale", "weights")))
         except (SafetensorError, KeyError, ValidationError) as error:
             raise MosscapError(f"{path} is not a heads file written by `mosscap fit`.") from error
@@ -145,7 +148,7 @@ def baseline_beside(heads: Path) -> Path:
     return heads.with_suffix(".baseline.json")
 
 
-def standardised(features: Floats, centre: Floats, scale: Floats) -> NDArray[np.float32]:
+def standardised(features: FloatArray, centre: FloatArray, scale: FloatArray) -> NDArray[np.float32]:
     """With a last column of ones. Clipped, so that one odd feature cannot carry a score off."""
     design = np.ones((len(features), FEATURE_COUNT + 1), np.float32)
     values = design[:, :-1]
@@ -154,60 +157,54 @@ def standardised(features: Floats, centre: Floats, scale: Floats) -> NDArray[np.
     return design
 
 
-def read_out(heads: list[Head], outputs: Floats) -> tuple[NDArray[np.float32], dict[str, Floats]]:
+def read_out(heads: list[Head], outputs: FloatArray) -> tuple[NDArray[np.float32], dict[str, FloatArray]]:
     """Turn the heads' linear outputs into the 99 scores and each of VOICE, NaN where there is no head."""
     values = np.full((len(outputs), len(SCORES)), np.nan, np.float32)
-    voice: dict[str, Floats] = {name: np.full(len(outputs), np.nan) for name in VOICE}
-    of_kind: dict[str, dict[str, Floats]] = defaultdict(dict)
+    voice: dict[str, FloatArray] = {name: np.full(len(outputs), np.nan) for name in SPEAKER_SCORES}
+    of_kind: dict[str, dict[str, FloatArray]] = defaultdict(dict)
     for head, output in zip(heads, outputs.T, strict=True):
         of_kind[head.kind][head.name] = output
     for name, output in of_kind["score"].items():
         values[:, COLUMN[name]] = np.clip(output, *RANGES[name])
     for name, log_odds in (of_kind["gender"] | of_kind["child"]).items():
-        voice[name] = _chance(log_odds)
+        voice[name] = _sigmoid(log_odds)
     for name, years in of_kind["age"].items():
         voice[name] = np.clip(years, *_YEARS)
-    for whisper in map(_chance, of_kind["whisper"].values()):
+    for whisper in map(_sigmoid, of_kind["whisper"].values()):
         values[:, COLUMN["S_WHIS"]] = _with_whisper(values[:, COLUMN["S_WHIS"]], whisper)
         # Without pitch, gender is wrong too often to be stated.
         voice[GENDER] = np.where(whisper > 0.5, np.clip(voice[GENDER], 0.2, 0.8), voice[GENDER])
-    for name, score in _separate_emotions(of_kind["emotion"]).items():
+    binary = {name: _sigmoid(log_odds) for name, log_odds in of_kind["emotion"].items()}
+    for name, score in format_1_emotion_scores(binary).items():
         values[:, COLUMN[name]] = score
-    for name, chance in _emotion_chances(of_kind["emotion_class"], values[:, COLUMN["VALN"]]).items():
+    for name, probability in _emotion_probabilities(
+        of_kind["emotion_class"], values[:, COLUMN["VALN"]]
+    ).items():
         values[:, COLUMN[name]] = EMOTION_SPREAD * np.interp(
-            chance, list(_Z_BY_CHANCE), list(_Z_BY_CHANCE.values())
+            probability, list(_Z_BY_CHANCE), list(_Z_BY_CHANCE.values())
         )
     return values, voice
 
 
-def _emotion_chances(log_odds: dict[str, Floats], valence: Floats) -> dict[str, Floats]:
-    """The emotions share one chance with plain speech, so no two are likely at once."""
+def _emotion_probabilities(log_odds: dict[str, FloatArray], valence: FloatArray) -> dict[str, FloatArray]:
+    """The emotions share one probability with plain speech, so no two are likely at once."""
     logits = np.array([np.zeros(len(valence)), *log_odds.values()])
     odds = np.exp(logits - logits.max(axis=0))
-    chances = dict(zip(log_odds, odds[1:] / odds.sum(axis=0), strict=True))
+    probabilities = dict(zip(log_odds, odds[1:] / odds.sum(axis=0), strict=True))
     # Shouted joy and shouted rage sound alike to the classes, so valence may overrule either.
     glad = np.nan_to_num(np.interp(valence, _GLAD_FROM, (0, 1)), nan=1)
     grim = np.nan_to_num(np.interp(valence, _GRIM_UNTIL, (1, 0)), nan=1)
-    return {name: chance * (glad if name == "Elation" else grim) for name, chance in chances.items()}
+    return {
+        name: probability * (glad if name == "Elation" else grim)
+        for name, probability in probabilities.items()
+    }
 
 
-def _separate_emotions(log_odds: dict[str, Floats]) -> dict[str, Floats]:
-    """The scores of a format 1 file, which has one two-way head for each emotion."""
-    chances = {name: _chance(output) for name, output in log_odds.items()}
-    scores = {}
-    for name, chance in chances.items():
-        # Elation and the four unpleasant emotions discount each other, so the two sides never both pass 0.5.
-        opposites = [other for rival, other in chances.items() if (rival == "Elation") != (name == "Elation")]
-        unopposed = chance * (1 - np.max(opposites, axis=0, initial=0))
-        scores[name] = np.interp(unopposed, (0.0, 0.3, 0.6, 0.8, 0.95, 1.0), (0.0, 0.1, 0.6, 0.8, 1.8, 3.0))
-    return scores
-
-
-def _with_whisper(softness: Floats, chance: Floats) -> Floats:
-    """S_WHIS, from its own head and the chance that the sentence has no voice."""
+def _with_whisper(softness: FloatArray, probability: FloatArray) -> FloatArray:
+    """S_WHIS, from its own head and the probability that the sentence has no voice."""
     voiced = np.interp(softness, (0, 3, 6), (0, 3, _SOFTEST_VOICE))
-    return voiced + (_FULL_WHISPER - voiced) * np.interp(chance, (0.3, 0.9), (0, 1))
+    return voiced + (_FULL_WHISPER - voiced) * np.interp(probability, (0.3, 0.9), (0, 1))
 
 
-def _chance(log_odds: Floats) -> Floats:
+def _sigmoid(log_odds: FloatArray) -> FloatArray:
     return 0.5 + 0.5 * np.tanh(log_odds / 2)

@@ -30,7 +30,7 @@ class MusicHead:
     weights: NDArray[np.float32]
     intercept: NDArray[np.float32]
 
-    def chance(self, wave: Wave, states: States) -> float:
+    def probability(self, wave: Wave, states: States) -> float:
         odds = np.einsum("f,f->", music_features(wave, states), self.weights) + self.intercept[0]
         return float(1 + np.tanh(odds / 2)) / 2
 

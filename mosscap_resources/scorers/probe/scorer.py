@@ -8,28 +8,28 @@ import numpy as np
 from pydantic import Field
 
 from mosscap_resources.asr.parakeet import model as parakeet
-from mosscap_resources.asr.parakeet.encoder import AskedEncoder
+from mosscap_resources.asr.parakeet.encoder import RemoteEncoder
+from mosscap_resources.config.section import FilePathSetting, Section
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.keys import digest, file_digest
+from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
-from mosscap_resources.scorers.base import Chances, Scored, ScoringModel, Verification
+from mosscap_resources.scorers.base import FrameProbabilities, Scored, ScoringModel, Verification
 from mosscap_resources.scorers.probe.burst_head import BURST_HEAD, BurstHead
 from mosscap_resources.scorers.probe.features import (
     FEATURES_ID,
     LAYER,
-    Encoder,
+    LayerEncoder,
     encode,
     encode_layers,
     pooled,
 )
 from mosscap_resources.scorers.probe.heads import EMOTION_SPREAD, Heads, baseline_beside
 from mosscap_resources.scorers.probe.music_head import MUSIC_HEAD, MUSIC_LAYER, MusicHead
-from mosscap_resources.section import ComputeSettings, FilePathSetting, Section
+from mosscap_resources.system.hashing import digest, file_digest
+from mosscap_resources.upgrades.probe_heads import EARLIER_SHIPPED_HEADS
 
 SHIPPED_HEADS = Path(__file__).with_name("heads.safetensors")
 SCORER_VERSION = 1
-EARLIER_SHIPPED_HEADS = ("probe:5da31acb898e44d07f0d",)
-"""They were fitted to the same scales, so the baselines that users saved with them still apply."""
 
 
 class ProbeSettings(Section):
@@ -49,7 +49,7 @@ VERIFICATION = Verification(
 
 
 class ProbeScorer:
-    def __init__(self, heads: Heads, encoder: Encoder) -> None:
+    def __init__(self, heads: Heads, encoder: LayerEncoder) -> None:
         self._heads = heads
         self._encoder = encoder
 
@@ -57,15 +57,16 @@ class ProbeScorer:
         seconds = np.array([len(wave) / MODEL_SAMPLE_RATE for wave in waves])
         layers = encode_layers(waves, self._encoder, [MUSIC_LAYER, LAYER])
         music = [
-            MusicHead.shipped().chance(wave, early) for wave, (early, _) in zip(waves, layers, strict=True)
+            MusicHead.shipped().probability(wave, early)
+            for wave, (early, _) in zip(waves, layers, strict=True)
         ]
         encoded = [late for _, late in layers]
-        chances = [BurstHead.shipped().chances(states) for states in encoded]
+        probabilities = [BurstHead.shipped().probabilities(states) for states in encoded]
         values, voice = self._heads.predict(pooled(waves, encoded), seconds)
-        return Scored(values, voice, music, chances=chances)
+        return Scored(values, voice, music, probabilities=probabilities)
 
-    def hear(self, waves: Sequence[Wave]) -> list[Chances]:
-        return [BurstHead.shipped().chances(states) for states in encode(waves, self._encoder)]
+    def classify_frames(self, waves: Sequence[Wave]) -> list[FrameProbabilities]:
+        return [BurstHead.shipped().probabilities(states) for states in encode(waves, self._encoder)]
 
 
 def heads_path(settings: ProbeSettings) -> Path:
@@ -120,4 +121,4 @@ def reference_baseline(settings: ProbeSettings) -> Path:
 
 @cache
 def _load(path: Path, _content: str, compute: ComputeSettings) -> ScoringModel:
-    return ProbeScorer(Heads.read(path), AskedEncoder(compute))
+    return ProbeScorer(Heads.read(path), RemoteEncoder(compute))

@@ -13,9 +13,9 @@ from mosscap_resources.sources.formats.table import (
     FormatError,
     InputFile,
     Line,
+    ManifestTable,
     NotLabels,
     Row,
-    Table,
     too_long,
 )
 
@@ -45,7 +45,7 @@ def find_header(file: InputFile) -> Header:
     return Header(index + 1, delimiter, _cells(lines[index], delimiter), is_certain)
 
 
-def read_delimited(file: InputFile) -> Table:
+def read_delimited(file: InputFile) -> ManifestTable:
     line, delimiter, names, _ = find_header(file)
     columns = columns_of(names)
     if "audio" not in columns:
@@ -54,7 +54,7 @@ def read_delimited(file: InputFile) -> Table:
     if repeated := repeated_column(names):
         raise FormatError(file.path, line, f"two columns are named {repeated!r}. Rename or remove one.")
 
-    table = Table(delimiter=delimiter)
+    table = ManifestTable(delimiter=delimiter)
     for number, cells in records(list(file.lines()), line, delimiter, len(names)):
         if isinstance(cells, Row):
             table.rows.append(cells)

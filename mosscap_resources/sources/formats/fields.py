@@ -11,15 +11,16 @@ from typing import Any, NamedTuple
 
 from mosscap_resources.audio import limits
 from mosscap_resources.errors import BadRecording, MosscapError
-from mosscap_resources.files import is_valid_text
-from mosscap_resources.languages import normalize_language
 from mosscap_resources.records import Word
+from mosscap_resources.rejections import RejectionReason
+from mosscap_resources.system.files import is_valid_text
+from mosscap_resources.text.languages import normalize_language
 
 Annotations = dict[str, Any]
 """Keyword arguments of Entry. What was not given is absent."""
 
 
-class Excerpt(NamedTuple):
+class AudioExcerpt(NamedTuple):
     """The part of a file that a row means. None is the file's own start or end, or all its channels."""
 
     start_s: float | None
@@ -27,7 +28,7 @@ class Excerpt(NamedTuple):
     channel: int | None = None
 
 
-WHOLE_FILE = Excerpt(None, None)
+WHOLE_FILE = AudioExcerpt(None, None)
 
 LABEL_FIELDS = ("language", "speaker", "gender", "age", "domain", "scene", "persona")
 TIME_FIELDS = ("start", "end", "duration", "start_ms", "end_ms", "duration_ms")
@@ -49,7 +50,7 @@ _WORD_TOLERANCE_S = 0.25
 
 
 def bad_row(detail: str) -> BadRecording:
-    return BadRecording("bad_row", detail)
+    return BadRecording(RejectionReason.BAD_ROW, detail)
 
 
 def plain_text(name: str, value: object) -> str:
@@ -87,7 +88,7 @@ def _spoken_text(fields: Mapping[str, object]) -> str:
     return written if is_stripped else spoken
 
 
-def read_annotations(fields: Mapping[str, object], excerpt: Excerpt = WHOLE_FILE) -> Annotations:
+def read_annotations(fields: Mapping[str, object], excerpt: AudioExcerpt = WHOLE_FILE) -> Annotations:
     annotations: Annotations = {}
     if text := _spoken_text(fields):
         annotations["text"] = text
@@ -100,7 +101,7 @@ def read_annotations(fields: Mapping[str, object], excerpt: Excerpt = WHOLE_FILE
         try:
             annotations["language"] = normalize_language(language)
         except MosscapError as error:
-            raise BadRecording("unknown_language", str(error)) from error
+            raise BadRecording(RejectionReason.UNKNOWN_LANGUAGE, str(error)) from error
     # Corpora disagree on what 0, 1 and 2 stand for.
     if not (gender := annotations.pop("gender", "0")).lstrip("-").isdigit():
         annotations["gender"] = _GENDERS.get(gender.casefold(), gender)
@@ -143,7 +144,7 @@ def seconds(name: str, value: object, mark: str | None = ".") -> float | None:
     return round(total, 6)
 
 
-def read_excerpt(fields: Mapping[str, object], mark: str | None, file_has_spans: bool) -> Excerpt:
+def read_excerpt(fields: Mapping[str, object], mark: str | None, file_has_spans: bool) -> AudioExcerpt:
     def time(name: str) -> float | None:
         if (milliseconds := seconds(f"{name}_ms", fields.get(f"{name}_ms"), mark)) is not None:
             return milliseconds / 1000
@@ -160,7 +161,7 @@ def read_excerpt(fields: Mapping[str, object], mark: str | None, file_has_spans:
     channel = channel_number(fields["channel"]) if "channel" in fields else None
     if channel is None and str(fields.get("channel", "")).casefold() not in _BLANKS:
         raise bad_row(f"channel {str(fields['channel'])[:40]!r} is not 0, 1, left or right")
-    return Excerpt(start or 0.0, end, channel) if start or end else Excerpt(None, None, channel)
+    return AudioExcerpt(start or 0.0, end, channel) if start or end else AudioExcerpt(None, None, channel)
 
 
 def channel_number(value: object) -> int | None:
@@ -171,7 +172,7 @@ def channel_number(value: object) -> int | None:
     return int(number[1]) if number and int(number[1]) < limits.MAX_CHANNELS else _CHANNELS.get(text)
 
 
-def _read_words(value: object, excerpt: Excerpt) -> tuple[Word, ...] | None:
+def _read_words(value: object, excerpt: AudioExcerpt) -> tuple[Word, ...] | None:
     """Word times, measured from the excerpt's start. Doubtful ones go: the aligner measures them again."""
     if isinstance(value, str) and value.lstrip().startswith("["):
         try:

@@ -11,19 +11,19 @@ from statistics import median, mode
 from rapidfuzz.fuzz import ratio
 
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.languages import folder_language, normalize_language
 from mosscap_resources.sources.formats.delimited import find_header, records
 from mosscap_resources.sources.formats.file_types import FileType, file_type
-from mosscap_resources.sources.formats.table import InputFile, Line, Row, Table, is_blank
+from mosscap_resources.sources.formats.table import InputFile, Line, ManifestTable, Row, is_blank
+from mosscap_resources.text.languages import folder_language, normalize_language
 
 _NAME = re.compile(r"(\S{1,70}\s+){0,2}\S{0,70}(?<![.,!?;。，！？])")
 
 
-def read_headerless(file: InputFile) -> Table | None:
+def read_headerless(file: InputFile) -> ManifestTable | None:
     if find_header(file).is_certain or not (layout := _layout(file)):
         return None
     delimiter, names = layout
-    return Table(list(_rows(list(file.lines()), delimiter, names)), delimiter)
+    return ManifestTable(list(_rows(list(file.lines()), delimiter, names)), delimiter)
 
 
 def _filled(cells: list[str]) -> list[str]:

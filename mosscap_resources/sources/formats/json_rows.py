@@ -13,14 +13,14 @@ from mosscap_resources.sources.formats.table import (
     FormatError,
     InputFile,
     Line,
+    ManifestTable,
     NotLabels,
     Row,
-    Table,
     too_long,
 )
 
 
-def read_json(file: InputFile) -> Table | None:
+def read_json(file: InputFile) -> ManifestTable | None:
     """An array, or one object over several lines. Rows are numbered by their place in the array."""
     if not re.match(r"\[\s*\{|\{[^}\r\n]*[\r\n](?!\s*\{)", file.opening):
         return None
@@ -34,21 +34,21 @@ def read_json(file: InputFile) -> Table | None:
         records = json.loads(text, strict=False)
     except (ValueError, RecursionError) as error:
         raise FormatError(file.path, getattr(error, "lineno", 1), "not valid JSON.") from error
-    table = Table()
+    table = ManifestTable()
     for number, record in enumerate(records if isinstance(records, list) else [records], 1):
         table.rows.append(_row(table, number, record))
     return table
 
 
-def read_json_lines(file: InputFile) -> Table | None:
+def read_json_lines(file: InputFile) -> ManifestTable | None:
     if not file.opening.startswith("{") and not file.name.endswith(("json", "jsonl")):
         return None
-    rows = list(_rows(Table(), file.head))
+    rows = list(_rows(ManifestTable(), file.head))
     if not any("audio" in row.fields for row in rows):
         if broken := next((row for row in rows if row.problem and _has_audio_key(file.opening)), None):
             raise FormatError(file.path, broken.line, f"{broken.problem}.")
         raise NotLabels(file.path, 1, 'expected one JSON object a line, with an "audio" field.')
-    table = Table()
+    table = ManifestTable()
     table.rows.extend(_rows(table, file.lines()))
     return table
 
@@ -60,12 +60,12 @@ def is_emilia(path: str) -> bool:
     return False
 
 
-def read_emilia(file: InputFile) -> Table:
+def read_emilia(file: InputFile) -> ManifestTable:
     """An unpacked shard keeps its JSON files. What another program means by `text` is unknown."""
     with suppress(ValueError, RecursionError, FormatError):
         record = json.loads(file.text())
         if isinstance(record, dict) and "text" in record and record.keys() & {"wav", "dnsmos"}:
-            table = Table()
+            table = ManifestTable()
             table.rows.append(Row(1, table.known(record)))
             table.ignore(PLACE_FIELDS)
             return table
@@ -78,13 +78,13 @@ def _has_audio_key(text: str) -> bool:
     return "audio" in columns_of(set(re.findall(r'"(\w+)"\s*:', text)))
 
 
-def _row(table: Table, number: int, record: object) -> Row:
+def _row(table: ManifestTable, number: int, record: object) -> Row:
     if isinstance(record, dict):
         return Row(number, table.known(record))
     return Row(number, {}, "expected a JSON object")
 
 
-def _rows(table: Table, lines: Iterable[Line]) -> Iterator[Row]:
+def _rows(table: ManifestTable, lines: Iterable[Line]) -> Iterator[Row]:
     for number, line in enumerate(lines, 1):
         if line is None:
             yield too_long(number)

@@ -4,19 +4,20 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from mosscap_resources.files import shown
+from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.sources.formats.file_types import KALDI_FILES
-from mosscap_resources.sources.formats.table import FormatError, InputFile, Row, Table, too_long
+from mosscap_resources.sources.formats.table import FormatError, InputFile, ManifestTable, Row, too_long
+from mosscap_resources.system.files import printable_path
 
 
-def read_kaldi(file: InputFile) -> Table | None:
+def read_kaldi(file: InputFile) -> ManifestTable | None:
     if file.name != "wav.scp":
         return None
     paths = kaldi_files(file.path)
     given = {name: _values(file.companion(path)) for name, path in paths.items() if name != "segments"}
     speakers = {key: name for name, keys in given.get("spk2utt", {}).items() for key in keys.split()}
     speakers |= given.get("utt2spk", {})
-    table = Table(files=[paths.get("segments", file.path), *paths.values()])
+    table = ManifestTable(files=[paths.get("segments", file.path), *paths.values()])
     if "segments" in paths:
         utterances = dict(_segments(file.companion(paths["segments"]), _values(file)))
         if not utterances:
@@ -37,17 +38,17 @@ def read_kaldi(file: InputFile) -> Table | None:
         if stray := [key for key in given.get(name, {}) if key not in utterances]:
             among = Path(table.files[0]).name
             table.notes.append(
-                f"{name} has {len(stray):,} keys that {among} lacks, such as {shown(stray[0])}"
+                f"{name} has {len(stray):,} keys that {among} lacks, such as {printable_path(stray[0])}"
             )
     return table
 
 
-def read_librispeech(file: InputFile) -> Table | None:
+def read_librispeech(file: InputFile) -> ManifestTable | None:
     """Its transcripts are Kaldi's `text`, keyed by file names that start with the speaker."""
     if not re.fullmatch(r"\d+-\d+\.trans\.txt", file.name):
         return None
     speaker = file.name.partition("-")[0]
-    return Table(
+    return ManifestTable(
         [Row(n, {"audio": key, "text": text, "speaker": speaker}) for n, key, text in _entries(file)]
     )
 
@@ -65,7 +66,7 @@ def _entries(file: InputFile) -> Iterator[tuple[int, str, str]]:
         if cells := line.lstrip("\ufeff").split(maxsplit=1):
             key, value = cells[0], "".join(cells[1:]).strip()
             if seen.setdefault(key, value) != value:
-                raise FormatError(file.path, number, f"the key {shown(key)} is given twice.")
+                raise FormatError(file.path, number, f"the key {printable_path(key)} is given twice.")
             yield number, key, value
 
 
@@ -75,10 +76,17 @@ def _values(file: InputFile) -> dict[str, str]:
 
 def _recording(line: int, key: str, audio: str) -> Row:
     if audio.endswith("|") or audio.startswith("|"):
-        problem = f"wav.scp has a command for {shown(key)}, and commands are never run; give a file's path"
-        return Row(line, {}, problem, "command")
+        problem = (
+            f"wav.scp has a command for {printable_path(key)}, and commands are never run; give a file's path"
+        )
+        return Row(line, {}, problem, RejectionReason.COMMAND)
     if re.search(r"\.ark:\d+$", audio):
-        return Row(line, {}, f"{shown(key)} is in a Kaldi archive; give a file's path", "unsupported_archive")
+        return Row(
+            line,
+            {},
+            f"{printable_path(key)} is in a Kaldi archive; give a file's path",
+            RejectionReason.UNSUPPORTED_ARCHIVE,
+        )
     return Row(line, {"audio": audio.strip("\"'")})
 
 
@@ -88,7 +96,7 @@ def _segments(file: InputFile, recordings: dict[str, str]) -> Iterator[tuple[str
         if len(cells) not in {3, 4}:
             yield key, Row(line, {}, "expected an utterance, a recording, a start and an end")
         elif cells[0] not in recordings:
-            yield key, Row(line, {}, f"wav.scp has no recording {shown(cells[0])}")
+            yield key, Row(line, {}, f"wav.scp has no recording {printable_path(cells[0])}")
         else:
             row = _recording(line, cells[0], recordings[cells[0]])
             row.fields.update(zip(("start", "end", "channel"), cells[1:], strict=False))

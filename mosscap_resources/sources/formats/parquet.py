@@ -8,9 +8,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mosscap_resources.errors import BadRecording
-from mosscap_resources.keys import KEY_LENGTH
+from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.sources.formats.columns import columns_of, field_of
-from mosscap_resources.sources.formats.table import FormatError, InputFile, Member, NotLabels, Row, Table
+from mosscap_resources.sources.formats.table import (
+    FormatError,
+    InputFile,
+    ManifestTable,
+    Member,
+    NotLabels,
+    Row,
+)
+from mosscap_resources.system.hashing import KEY_LENGTH
 
 if TYPE_CHECKING:
     from pyarrow.parquet import ParquetFile
@@ -18,7 +26,7 @@ if TYPE_CHECKING:
 
 def holds_audio(path: str) -> bool:
     """From the footer alone. A file without one is taken for a shard that was cut short."""
-    from mosscap_resources.audio.parquet import audio_column, open_parquet
+    from mosscap_resources.audio.reading.parquet import audio_column, open_parquet
 
     try:
         with open_parquet(Path(path)) as file:
@@ -27,12 +35,12 @@ def holds_audio(path: str) -> bool:
         return True
 
 
-def read_parquet(file: InputFile) -> Table | None:
+def read_parquet(file: InputFile) -> ManifestTable | None:
     if not file.name.endswith(".parquet"):
         return None
-    from mosscap_resources.audio.parquet import audio_column, open_parquet
+    from mosscap_resources.audio.reading.parquet import audio_column, open_parquet
 
-    table = Table()
+    table = ManifestTable()
     try:
         with open_parquet(Path(file.path)) as parquet:
             if column := audio_column(parquet):
@@ -54,8 +62,8 @@ def _require_paths(file: InputFile, parquet: "ParquetFile") -> None:
         raise NotLabels(file.path, None, "no column holds audio or is named audio.")
 
 
-def _members(table: Table, parquet: "ParquetFile", column: str) -> Iterator[Row]:
-    from mosscap_resources.audio.parquet import value_at
+def _members(table: ManifestTable, parquet: "ParquetFile", column: str) -> Iterator[Row]:
+    from mosscap_resources.audio.reading.parquet import value_at
 
     holder = column if column in parquet.schema_arrow.names else column.partition(".")[0]
     for number, record in enumerate(_records(table, parquet, [holder])):
@@ -65,12 +73,14 @@ def _members(table: Table, parquet: "ParquetFile", column: str) -> Iterator[Row]
         data = data if isinstance(data, bytes) else b""
         content_id = hashlib.sha256(data).hexdigest()[:KEY_LENGTH]
         member = Member(f"{number}/{name}".rstrip("/"), number, len(data), content_id)
-        yield Row(number, fields, None if data else "the row holds no audio", "missing_audio", member)
+        yield Row(
+            number, fields, None if data else "the row holds no audio", RejectionReason.MISSING_AUDIO, member
+        )
 
 
-def _records(table: Table, parquet: "ParquetFile", wanted: list[str]) -> Iterator[dict[str, Any]]:
+def _records(table: ManifestTable, parquet: "ParquetFile", wanted: list[str]) -> Iterator[dict[str, Any]]:
     """Unknown columns of lists or bytes may be huge, and are only named."""
-    from mosscap_resources.audio.parquet import group_rows
+    from mosscap_resources.audio.reading.parquet import group_rows
 
     for column in parquet.schema_arrow:
         if column.name in wanted:

@@ -2,14 +2,15 @@
 
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.records import Turn
+from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.sources.formats.fields import plain_text, seconds
-from mosscap_resources.sources.formats.table import FormatError, InputFile, Row, Table
+from mosscap_resources.sources.formats.table import FormatError, InputFile, ManifestTable, Row
 
 _OTHER_RTTM_TYPES = {"SPKR-INFO", "LEXEME", "NON-LEX", "NON-SPEECH", "SEGMENT", "NOSCORE", "NO_RT_METADATA"}
 _OTHER_RTTM_TYPES |= {"FILLER", "EDIT", "IP", "SU", "CB", "A/P"}
 
 
-def read_rttm(file: InputFile) -> Table:
+def read_rttm(file: InputFile) -> ManifestTable:
     """One row for each recording that it names."""
     by_recording: dict[str, set[Turn]] = {}
     for number, line in enumerate(file.text().splitlines(), 1):
@@ -21,7 +22,7 @@ def read_rttm(file: InputFile) -> Table:
         except BadRecording as error:
             raise FormatError(file.path, number, error.detail) from error
         by_recording.setdefault(name, set()).add(turn)
-    return Table(
+    return ManifestTable(
         [
             Row(1, {"audio": name, "turns": sorted(turns, key=_in_order)})
             for name, turns in by_recording.items()
@@ -43,4 +44,4 @@ def _turn(cells: list[str]) -> tuple[str, Turn]:
         if start is not None and duration is not None:
             turn = Turn(start, round(start + duration, 6), plain_text("speaker", " ".join(speaker)))
             return " ".join(cells[1 : gap - 3]), turn
-    raise BadRecording("bad_sidecar", "expected SPEAKER file 1 start duration <NA> <NA> name")
+    raise BadRecording(RejectionReason.BAD_SIDECAR, "expected SPEAKER file 1 start duration <NA> <NA> name")

@@ -11,9 +11,8 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from mosscap_resources.audio import limits
-from mosscap_resources.audio.storage import GZIP_MAGIC
-from mosscap_resources.files import shown
-from mosscap_resources.keys import KEY_LENGTH
+from mosscap_resources.audio.reading.storage import GZIP_MAGIC
+from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.sources.formats.file_types import (
     HEAD_BYTES,
     LABEL_TYPES,
@@ -22,10 +21,19 @@ from mosscap_resources.sources.formats.file_types import (
     starts_like_media,
     stem_of,
 )
-from mosscap_resources.sources.formats.table import FormatError, InputFile, Member, Row, Table, whole_text
+from mosscap_resources.sources.formats.table import (
+    FormatError,
+    InputFile,
+    ManifestTable,
+    Member,
+    Row,
+    whole_text,
+)
+from mosscap_resources.system.files import printable_path
+from mosscap_resources.system.hashing import KEY_LENGTH
 
 _CHUNK = 1 << 20
-_MOST_NOTES = 3
+_MAX_NOTES = 3
 _DAMAGE = (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, RecursionError)
 
 
@@ -45,8 +53,8 @@ class _Guarded:
         return data
 
 
-def read_tar(file: InputFile) -> Table:
-    table = Table()
+def read_tar(file: InputFile) -> ManifestTable:
+    table = ManifestTable()
     notes: dict[str, dict[str, Any]] = {}
     problems: dict[str, str] = {}
     with Path(file.path).open("rb") as raw:
@@ -60,18 +68,22 @@ def read_tar(file: InputFile) -> Table:
                         problems[key] = f"its .{suffix} cannot be read: {getattr(error, 'cause', error)}"
                 elif row := _audio(info, data):
                     table.rows.append(row)
-                elif file_type(info.name) in LABEL_TYPES and len(table.notes) < _MOST_NOTES:
-                    table.notes.append(f"{shown(info.name)} is not read inside an archive; unpack it")
+                elif file_type(info.name) in LABEL_TYPES and len(table.notes) < _MAX_NOTES:
+                    table.notes.append(
+                        f"{printable_path(info.name)} is not read inside an archive; unpack it"
+                    )
         except _DAMAGE as error:
             table.damage = f"the archive is cut short or damaged after {len(table.rows)} recordings: {error}"
     for at, row in enumerate(table.rows):
         name = row.member.name if row.member else ""
         row.fields.update(notes.get(stem_of(name)) or notes.get(name, {}))
         if not row.problem and stem_of(name) in problems:
-            table.rows[at] = row._replace(problem=problems[stem_of(name)], reason="bad_sidecar")
+            table.rows[at] = row._replace(problem=problems[stem_of(name)], reason=RejectionReason.BAD_SIDECAR)
     names = {key for row in table.rows if row.member for key in (row.member.name, stem_of(row.member.name))}
     if stray := [key for key in notes if key not in names]:
-        table.notes.append(f"{len(stray):,} texts have no recording of their name, such as {shown(stray[0])}")
+        table.notes.append(
+            f"{len(stray):,} texts have no recording of their name, such as {printable_path(stray[0])}"
+        )
     return table
 
 
@@ -93,12 +105,12 @@ def _audio(info: tarfile.TarInfo, data: IO[bytes] | None) -> Row | None:
     head = data.read(HEAD_BYTES) if data and kind in {FileType.AUDIO, FileType.UNKNOWN} else b""
     if kind is not FileType.AUDIO and not starts_like_media(head):
         return None
-    content, problem, reason = hashlib.sha256(head), None, "not_audio"
+    content, problem, reason = hashlib.sha256(head), None, RejectionReason.NOT_AUDIO
     if data is None:
         problem = "the member is a link, a device or a sparse file"
     elif info.size > limits.MAX_MEMBER_BYTES:
         problem = f"the member is larger than the limit of {limits.MAX_MEMBER_BYTES >> 30} GB"
-        reason = "too_large"
+        reason = RejectionReason.TOO_LARGE
     else:
         while chunk := data.read(_CHUNK):
             content.update(chunk)

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from mosscap_resources.records import Cue
 from mosscap_resources.sources.formats.fields import plain_text, transcript
-from mosscap_resources.sources.formats.table import FormatError, InputFile, NotLabels, Row, Table
+from mosscap_resources.sources.formats.table import FormatError, InputFile, ManifestTable, NotLabels, Row
 
 _TIMES = r"(?=[ \t]*[\d:.,]+[ \t]*-+>)"
 _TIME = r"(?:\d+:\d\d?:\d\d?[.,]\d+|\d\d:\d\d\.\d\d+)"
@@ -21,11 +21,11 @@ _STYLE = re.compile(
 )
 
 
-def read_subtitles(file: InputFile) -> Table:
+def read_subtitles(file: InputFile) -> ManifestTable:
     cues = sorted(dict.fromkeys(_cues(file)), key=lambda cue: cue.start_s)
     if not cues:
         raise NotLabels(file.path, None, "it holds no subtitles")
-    return Table([Row(1, {"cues": tuple(_unrolled(cues))})])
+    return ManifestTable([Row(1, {"cues": tuple(_unrolled(cues))})])
 
 
 def _cues(file: InputFile) -> Iterator[Cue]:

@@ -12,8 +12,9 @@ from typing import IO, Any, NamedTuple, TextIO
 
 from mosscap_resources.audio import limits
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.files import is_valid_text, opens_like_text, shown
+from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.sources.formats.columns import columns_of
+from mosscap_resources.system.files import is_valid_text, opens_like_text, printable_path
 
 Line = str | None
 """None stands for a line past the limit, which is skipped without being held."""
@@ -24,7 +25,7 @@ _AUDIO_NAME = re.compile(r"\.(wav|flac|mp3|ogg|opus|m4a)\b", re.IGNORECASE)
 
 
 def place(path: str, line: int | None) -> str:
-    return shown(path) + (f", line {line}" if line else "")
+    return printable_path(path) + (f", line {line}" if line else "")
 
 
 class FormatError(MosscapError):
@@ -53,12 +54,12 @@ class Row(NamedTuple):
     fields: dict[str, Any]
     """By the names in columns.py, with `cues` and `turns` for timed labels."""
     problem: str | None = None
-    reason: str = "bad_row"
+    reason: RejectionReason = RejectionReason.BAD_ROW
     member: Member | None = None
 
 
 @dataclass(slots=True)
-class Table:
+class ManifestTable:
     rows: list[Row] = field(default_factory=list)
     delimiter: str | None = None
     files: list[str] = field(default_factory=list)
@@ -133,11 +134,11 @@ class InputFile:
         return (FormatError if meant else NotLabels)(self.path, line, cause)
 
 
-Reader = Callable[[InputFile], Table | None]
+Reader = Callable[[InputFile], ManifestTable | None]
 """Gives None for a file in another format, having looked only at its name and head."""
 
 
-def read_table(path: str, readers: Iterable[Reader]) -> Table:
+def read_table(path: str, readers: Iterable[Reader]) -> ManifestTable:
     """By the first reader that takes the file. Raises FormatError or OSError."""
     with ExitStack() as stack:
         file = InputFile(path, stack)

@@ -5,20 +5,20 @@ from statistics import median
 
 from mosscap_resources.records import Cue
 from mosscap_resources.sources.formats.fields import transcript
-from mosscap_resources.sources.formats.table import InputFile, NotLabels, Row, Table
+from mosscap_resources.sources.formats.table import InputFile, ManifestTable, NotLabels, Row
 
 _TIMED = re.compile(r"(\d{1,15}(?:[.,]\d+)?)\s+(\d{1,15}(?:[.,]\d+)?)(?:\s+(.*))?")
 _HTK_TICKS_PER_S = 10_000_000
 _SILENCES = {"", "sil", "sp", "pau", "spn", "h#", "<sil>", "<eps>", "silb", "sile", "ap"}
-_MOST_LETTERS_PER_S = 100
+_MAX_LETTERS_PER_S = 100
 _LONGEST_PHONE_S = 0.13
 
 
-def read_transcript(file: InputFile) -> Table:
-    return Table([Row(1, {"text": file.text()})])
+def read_transcript(file: InputFile) -> ManifestTable:
+    return ManifestTable([Row(1, {"text": file.text()})])
 
 
-def read_lab(file: InputFile) -> Table:
+def read_lab(file: InputFile) -> ManifestTable:
     lines = [line for line in transcript(file.text()).splitlines() if line]
     if "#" in lines[:5]:
         raise NotLabels(file.path, None, "it lists phones, not words")  # Festival's header ends so.
@@ -27,13 +27,13 @@ def read_lab(file: InputFile) -> Table:
         return read_transcript(file)
     if _are_phones(cues):
         raise NotLabels(file.path, None, "it lists phones, not words")
-    if any(len(cue.text) > _MOST_LETTERS_PER_S * (cue.end_s - cue.start_s) for cue in cues):
+    if any(len(cue.text) > _MAX_LETTERS_PER_S * (cue.end_s - cue.start_s) for cue in cues):
         # The numbers count something else, or are said. The aligner can hear which.
         words = " ".join(cue.text for cue in cues)
-        return Table([Row(1, {"text": words})]) if len(lines) > 1 else read_transcript(file)
+        return ManifestTable([Row(1, {"text": words})]) if len(lines) > 1 else read_transcript(file)
     if any(" " in cue.text for cue in cues):
-        return Table([Row(1, {"cues": tuple(cues)})])
-    return Table([Row(1, {"words": [[cue.text, cue.start_s, cue.end_s] for cue in cues]})])
+        return ManifestTable([Row(1, {"cues": tuple(cues)})])
+    return ManifestTable([Row(1, {"words": [[cue.text, cue.start_s, cue.end_s] for cue in cues]})])
 
 
 def _cues(lines: list[re.Match[str]]) -> list[Cue]:

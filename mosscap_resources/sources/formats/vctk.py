@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from mosscap_resources.sources.formats.table import FormatError, InputFile, Row, Table, read_table
+from mosscap_resources.sources.formats.table import FormatError, InputFile, ManifestTable, Row, read_table
 
 _AUDIO_TREE = re.compile(r"wav|audio|flac|mp3|clips", re.IGNORECASE)
 _TEXT_TREE = re.compile(r"te?xts?|transcript(ion)?s?|labs?|subtitles|srt|vtt|rttms?", re.IGNORECASE)
@@ -73,8 +73,8 @@ def _speakers(path: str) -> dict[str, dict[str, str]]:
     return {}
 
 
-def _read_info(file: InputFile) -> Table:
+def _read_info(file: InputFile) -> ManifestTable:
     header, *lines = [line.lower().split() for line in file.text().splitlines() if line.strip()] or [[]]
     if header[:3] != ["id", "age", "gender"]:
-        return Table()
-    return Table([Row(0, dict(zip(header[:3], cells, strict=False))) for cells in lines])
+        return ManifestTable()
+    return ManifestTable([Row(0, dict(zip(header[:3], cells, strict=False))) for cells in lines])

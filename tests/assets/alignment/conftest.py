@@ -7,17 +7,18 @@ import pytest
 import soundfile
 
 from mosscap_assets.alignment import align as align_module
-from mosscap_assets.alignment import profile, steps
+from mosscap_assets.alignment import aligner
 from mosscap_assets.alignment.settings import AlignmentSettings
+from mosscap_assets.alignment.timing import level_profile
 from mosscap_resources.asr import registry
 from mosscap_resources.asr.base import MAX_WINDOW_S
 from mosscap_resources.asr.registry import AsrSettings
 from mosscap_resources.audio.decode import inspect_audio
-from mosscap_resources.audio.vad import runs
+from mosscap_resources.diarization.diarizer import Diarization
+from mosscap_resources.diarization.settings import SpeakerSettings
+from mosscap_resources.dsp.levels import runs
+from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import AudioRef, Recording, Word
-from mosscap_resources.section import ComputeSettings
-from mosscap_resources.voices.settings import SpeakerSettings
-from mosscap_resources.voices.speakers import Voices
 
 RATE = 16_000
 WORD_S = 0.32
@@ -54,10 +55,10 @@ class Studio:
         self.turns, self.doubts, self.prints = [], [], {}
         self.confidence = 0.98
         self.mishear = lambda words, seconds: words
-        monkeypatch.setattr(profile, "SpeechDetector", ToneDetector)
+        monkeypatch.setattr(level_profile, "SpeechDetector", ToneDetector)
         monkeypatch.setattr(registry, "load_recognizer", lambda *_: self)
-        monkeypatch.setattr(steps, "listen", lambda *_: [])
-        monkeypatch.setattr(steps, "find_voices", lambda *_: Voices(self.turns, self.doubts, self.prints))
+        monkeypatch.setattr(aligner, "embed_speech", lambda *_: [])
+        monkeypatch.setattr(aligner, "diarize", lambda *_: Diarization(self.turns, self.doubts, self.prints))
 
     def detect_only(self, *regions):
         self.monkeypatch.setattr(ToneDetector, "regions", lambda _: regions)

@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 import soundfile
 
-from mosscap_assets.alignment import measures
+from mosscap_assets.alignment import quality_measures
 from mosscap_assets.alignment.align import align
-from mosscap_assets.alignment.profile import Profiler
 from mosscap_assets.alignment.settings import AlignmentSettings
-from mosscap_assets.captioning.quality import QualitySettings
+from mosscap_assets.alignment.timing.level_profile import LevelProfiler
+from mosscap_assets.captioning.clips.quality import QualitySettings
 from mosscap_resources.asr.registry import AsrSettings
 from mosscap_resources.audio.decode import inspect_audio, load_audio
+from mosscap_resources.diarization.settings import SpeakerSettings
+from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import AudioRef, Recording, Span
-from mosscap_resources.section import ComputeSettings
-from mosscap_resources.voices.settings import SpeakerSettings
 
 pytestmark = pytest.mark.models
 
@@ -39,7 +39,7 @@ def run(*recordings):
 
 
 def measure(function, wave):
-    profiler = Profiler()
+    profiler = LevelProfiler()
     list(profiler.watch([wave]))
     profile = profiler.profile()
     spans = profile.speech_spans()
@@ -62,14 +62,14 @@ def test_noise_at_0_db_shows_whatever_is_spliced_around_it(clip, kind, around):
     }[kind]
     gap = around * noise(RATE)
     noisy = (wave + added * wave.std() / added.std()) / 2
-    assert measure(measures.snr_db, np.r_[gap, noisy, gap]) < LIMITS.min_snr_db
-    assert measure(measures.snr_db, np.r_[gap, wave, gap]) > LIMITS.min_snr_db + 10
+    assert measure(quality_measures.snr_db, np.r_[gap, noisy, gap]) < LIMITS.min_snr_db
+    assert measure(quality_measures.snr_db, np.r_[gap, wave, gap]) > LIMITS.min_snr_db + 10
 
 
 def test_clipping_shows_at_any_level_and_full_scale_peaks_are_not_clipping(clip):
     wave = clip(9) / np.abs(clip(9)).max()
-    assert measure(measures.clipped_share, wave) < LIMITS.max_clipped_share / 4
-    assert measure(measures.clipped_share, 0.2 * np.clip(8 * wave, -1, 1)) > LIMITS.max_clipped_share
+    assert measure(quality_measures.clipped_share, wave) < LIMITS.max_clipped_share / 4
+    assert measure(quality_measures.clipped_share, 0.2 * np.clip(8 * wave, -1, 1)) > LIMITS.max_clipped_share
 
 
 def test_silence_hiss_a_tone_and_music_have_no_speech(tmp_path):

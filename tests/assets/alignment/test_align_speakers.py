@@ -1,8 +1,8 @@
 from dataclasses import replace
 
-from mosscap_assets.alignment import steps
+from mosscap_assets.alignment import aligner
+from mosscap_resources.diarization.diarizer import Diarization
 from mosscap_resources.records import Span, Turn, Word
-from mosscap_resources.voices.speakers import Voices
 
 TALK = ("are you coming with us", 0.3, "not this time thanks")
 
@@ -104,7 +104,7 @@ def test_fast_talk_that_another_voice_breaks_into_is_cut_free_at_a_pause(studio)
 
 def test_a_manifests_number_of_speakers_reaches_the_clustering(studio):
     counts = []
-    studio.monkeypatch.setattr(steps, "find_voices", lambda *given: counts.append(given[2]) or Voices())
+    studio.monkeypatch.setattr(aligner, "diarize", lambda *given: counts.append(given[2]) or Diarization())
     studio.align(studio.record(*TALK, speaker_count=3))
     studio.align(studio.record(*TALK))
     assert counts == [3, 0]

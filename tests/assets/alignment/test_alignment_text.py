@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mosscap_assets.alignment.matching import match, word_error_rate
-from mosscap_assets.alignment.measures import in_wrong_script
-from mosscap_assets.alignment.splitting import mark_sentence_ends, split_where
-from mosscap_assets.alignment.tokens import Token, join, tokenize
+from mosscap_assets.alignment.quality_measures import in_wrong_script
+from mosscap_assets.alignment.splitting import mark_sentence_ends
+from mosscap_assets.alignment.tokens import Token, join, split_where, tokenize
+from mosscap_assets.alignment.transcripts.matching import match, word_error_rate
 
 
 @pytest.mark.parametrize(

@@ -5,14 +5,19 @@ import json
 import numpy as np
 import polars as pl
 
-from mosscap_assets.captioning.baseline import Baseline, BaselineSettings, Measured, settle
+from mosscap_assets.captioning.baselines.baseline import (
+    Baseline,
+    BaselineSettings,
+    MeasuredStats,
+    score_stats,
+)
 from mosscap_assets.captioning.captioner import Captioner
-from mosscap_assets.captioning.flaws import FLAW_MEASURES
 from mosscap_assets.captioning.gate import GateSettings
 from mosscap_assets.captioning.lexicon import load_lexicon
+from mosscap_assets.captioning.phrases.instruction import FLAW_MEASURES
 from mosscap_assets.captioning.settings import CaptionSettings
-from mosscap_resources.prosody import MEASURES
-from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS, SCORES, VOICE
+from mosscap_resources.dsp.prosody import MEASURES
+from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS, SCORES, SPEAKER_SCORES
 
 LEXICON = load_lexicon()
 ORDINARY = {
@@ -28,7 +33,8 @@ ORDINARY = {
 def baseline_of(stats):
     settings = BaselineSettings()
     return Baseline(
-        "laion", {n: settle(n, Measured(median=m, spread=s), settings) for n, (m, s) in stats.items()}
+        "laion",
+        {n: score_stats(n, MeasuredStats(median=m, spread=s), settings) for n, (m, s) in stats.items()},
     )
 
 
@@ -46,7 +52,7 @@ FIELDS = {
     **dict.fromkeys(UNREMARKABLE, pl.Boolean),
     "caption_override": pl.List(pl.String),
 }
-SCHEMA = FIELDS | dict.fromkeys((*SCORES, *VOICE, *MEASURES, *FLAW_MEASURES), pl.Float32)
+SCHEMA = FIELDS | dict.fromkeys((*SCORES, *SPEAKER_SCORES, *MEASURES, *FLAW_MEASURES), pl.Float32)
 
 
 def line(z=None, **given):

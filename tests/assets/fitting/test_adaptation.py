@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from mosscap_assets.captioning.baseline import BaselineSettings, read_baseline
+from mosscap_assets.captioning.baselines.baseline import BaselineSettings, read_baseline
 from mosscap_assets.fitting.adaptation import Adapter, _verdict
 from mosscap_assets.fitting.examples import Example
-from mosscap_assets.fitting.feature_table import Table
+from mosscap_assets.fitting.feature_table import FeatureTable
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.records import AudioRef
 from mosscap_resources.scorers.probe import scorer
@@ -31,7 +31,7 @@ def reviewed(count, sign, seed=0, speakers=6):
         for n in range(count)
     ]
     features = (SHIPPED.centre + design * SHIPPED.scale).astype(np.float32)
-    return Table(examples, np.arange(count), np.zeros(count, np.uint8), features)
+    return FeatureTable(examples, np.arange(count), np.zeros(count, np.uint8), features)
 
 
 def fitted(heads, table, out):

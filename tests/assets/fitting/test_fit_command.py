@@ -11,9 +11,9 @@ import soundfile
 import typer
 from typer.testing import CliRunner
 
-from mosscap_assets.captioning.baseline import BaselineSettings, read_baseline
-from mosscap_assets.captioning.stored_scores import read_scores
-from mosscap_assets.cli.fit import fit
+from mosscap_assets.captioning.baselines.baseline import BaselineSettings, read_baseline
+from mosscap_assets.captioning.score_files import read_scores
+from mosscap_assets.cli.scorers import fit
 from mosscap_assets.fitting import feature_table
 from mosscap_assets.fitting import fit as steps
 from mosscap_assets.fitting.examples import project_examples, read_targets, without

@@ -9,7 +9,7 @@ from mosscap_assets.fitting.cuts import SENTENCE_S, Cut, cuts_of, sentence_spans
 from mosscap_assets.fitting.examples import Example
 from mosscap_assets.fitting.rerecord import disturbed, whispered
 from mosscap_resources.records import AudioRef
-from mosscap_resources.scorers.probe.measures import measure
+from mosscap_resources.scorers.probe.acoustic_features import acoustic_features
 
 RATE = 16_000
 CLIP = Example(AudioRef("unused"), "0", "a", "set")
@@ -44,11 +44,14 @@ def test_a_long_recording_comes_only_as_sentences():
 @pytest.mark.parametrize("seed", range(8))
 def test_another_set_up_keeps_the_pitch(seed):
     changed = disturbed(buzz(1), np.random.default_rng(seed))
-    assert measure(changed)["pitch"] == pytest.approx(measure(buzz(1))["pitch"], abs=0.3)
+    assert acoustic_features(changed)["pitch"] == pytest.approx(acoustic_features(buzz(1))["pitch"], abs=0.3)
     assert np.isfinite(disturbed(np.zeros(4800, np.float32), np.random.default_rng(seed))).all()
 
 
 def test_a_synthetic_whisper_loses_the_voice_and_keeps_the_rhythm():
-    voiced, whisper = measure(buzz(2)), measure(whispered(buzz(2), np.random.default_rng(0)))
+    voiced, whisper = (
+        acoustic_features(buzz(2)),
+        acoustic_features(whispered(buzz(2), np.random.default_rng(0))),
+    )
     assert whisper["voiced_share"] < 0.05 < 0.8 < voiced["voiced_share"]
     assert whisper["syllable_rate"] == pytest.approx(voiced["syllable_rate"], rel=0.2)

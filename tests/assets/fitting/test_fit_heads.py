@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from mosscap_assets.fitting.cuts import Cut
 from mosscap_assets.fitting.examples import Example
-from mosscap_assets.fitting.feature_table import Table
+from mosscap_assets.fitting.feature_table import FeatureTable
 from mosscap_assets.fitting.labels import (
     emotion_class,
     emotion_present,
@@ -36,7 +36,7 @@ def table_of(examples, *signals, seed=0):
     features = np.column_stack(signals) @ rng.normal(size=(len(signals), FEATURE_COUNT))
     features += rng.normal(size=features.shape)
     cut = np.full(len(examples), Cut.WHOLE | Cut.SENTENCE, np.uint8)
-    return Table(examples, np.arange(len(examples)), cut, features.astype(np.float32))
+    return FeatureTable(examples, np.arange(len(examples)), cut, features.astype(np.float32))
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +58,7 @@ def planted():
         for i in range(CLIPS)
     ]
     cut = np.full(CLIPS, Cut.WHOLE | Cut.SENTENCE, np.uint8)
-    table = Table(examples, np.arange(CLIPS), cut, features.astype(np.float32))
+    table = FeatureTable(examples, np.arange(CLIPS), cut, features.astype(np.float32))
     return table, fit_heads(table), arousal, angry, male
 
 
@@ -106,7 +106,7 @@ def test_genuineness_ignores_the_room_even_where_the_scored_clips_confound_them(
     examples += [
         example(f"s{i}", "dry" if room[i] < 0 else "live", emotion="neutral") for i in range(100, 160)
     ]
-    table = Table(
+    table = FeatureTable(
         examples, np.arange(160), np.full(160, Cut.WHOLE | Cut.SENTENCE, np.uint8), features.astype("f")
     )
     scores = fit_heads(table).unseen_scores
@@ -122,7 +122,7 @@ def test_an_emotion_learnt_in_one_studio_is_named_outside_it():
     examples += [example(f"s{i}", "home") for i in range(140, 480)]
     heard = angry + np.random.default_rng(3).normal(0, 0.25, 480)
     whole = table_of(examples, heard, studio)
-    fitted = Table(examples[:440], whole.owner[:440], whole.cut[:440], whole.features[:440])
+    fitted = FeatureTable(examples[:440], whole.owner[:440], whole.cut[:440], whole.features[:440])
     values, _ = fit_heads(fitted).heads.predict(whole.features, np.full(480, 3.0))
     named = values[:, COLUMN["Anger"]] > 1.5 * EMOTION_SPREAD
     assert named[440:].mean() > 0.85
@@ -150,7 +150,7 @@ def test_a_child_is_told_by_the_voice_and_not_by_the_childrens_corpus():
         for i in range(480)
     ]
     whole = table_of(examples, child + rng.normal(0, 0.25, 480), school, np.where(child, 45, years) / 30)
-    fitted = Table(examples[:440], whole.owner[:440], whole.cut[:440], whole.features[:440])
+    fitted = FeatureTable(examples[:440], whole.owner[:440], whole.cut[:440], whole.features[:440])
     _, voice = fit_heads(fitted).heads.predict(whole.features, np.full(480, 3.0))
     assert (voice["p_child"][440:] > 0.5).mean() > 0.85
     assert (voice["p_child"][~child] > 0.5).mean() < 0.05
@@ -241,7 +241,7 @@ def test_ridge_matches_scikit_learn_with_more_rows_or_more_features(features):
 
 def test_a_cut_teaches_only_what_is_still_true_of_it():
     cuts = np.array([Cut.WHOLE, Cut.SENTENCE, Cut.SENTENCE | Cut.DISTURBED], np.uint8)
-    table = Table([example()], np.zeros(3, np.intp), cuts, np.zeros((3, 1), np.float32))
+    table = FeatureTable([example()], np.zeros(3, np.intp), cuts, np.zeros((3, 1), np.float32))
     taught = np.isfinite(score_targets(table, ["AROU", "RCQL", "DARC"], np.ones((3, 3))))
     assert taught.T.tolist() == [[True, True, True], [True, True, False], [True, False, False]]
 

@@ -7,16 +7,17 @@ import soundfile
 import typer
 from typer.testing import CliRunner
 
-from mosscap_assets.cli.verify import verify
+from mosscap_assets.cli.scorers import verify
 from mosscap_assets.fitting.examples import Example
 from mosscap_assets.fitting.verify import Agreement, _verdict, compare, run_verify
+from mosscap_resources.config.section import Section
+from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import AudioRef
 from mosscap_resources.scorers.base import Scored, Verification
 from mosscap_resources.scorers.catalog import COLUMN, DIMENSIONS, EMOTIONS, SCORES
 from mosscap_resources.scorers.registry import SCORERS
-from mosscap_resources.section import ComputeSettings, Section
-from tests.resources.laion.checkpoints import hum, write_checkpoints
-from tests.resources.laion.reference import Reference
+from tests.resources.scorers.laion.checkpoints import hum, write_checkpoints
+from tests.resources.scorers.laion.reference import Reference
 
 TRUTH = np.linspace(1, 5, 12)
 

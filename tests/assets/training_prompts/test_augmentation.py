@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from mosscap_assets.captioning.lexicon import DEFAULT_LEXICON
 from mosscap_assets.training_prompts.contract import row_problems
-from mosscap_assets.training_prompts.grammar import parse, strip_markup
+from mosscap_assets.training_prompts.notation.inline import parse, strip_markup
 from mosscap_assets.training_prompts.render import AugmentSettings, render_variant
 from mosscap_assets.training_prompts.rows import PROMPTS_SCHEMA, prompt_rows
 from tests.assets.captioning.scored_sentences import LEXICON, captioned, line, random_corpus, recording

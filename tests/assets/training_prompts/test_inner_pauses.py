@@ -3,7 +3,7 @@
 import polars as pl
 import pytest
 
-from mosscap_assets.training_prompts.grammar import parse, strip_markup
+from mosscap_assets.training_prompts.notation.inline import parse, strip_markup
 from mosscap_assets.training_prompts.render import AugmentSettings, render_variant
 from tests.assets.captioning.scored_sentences import LEXICON, captioned, line, recording, stored
 

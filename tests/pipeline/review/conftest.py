@@ -8,7 +8,7 @@ from werkzeug.serving import make_server
 
 from mosscap_assets.project import Project
 from mosscap_assets.review.app import create_app
-from mosscap_assets.review.desk import Desk
+from mosscap_assets.review.state import ReviewState
 from mosscap_assets.stages.graph import GRAPH
 
 
@@ -45,7 +45,7 @@ def browser():
 
 @pytest.fixture
 def page(bench, server, browser):
-    server.app.config["DESK"] = Desk(bench.project)
+    server.app.config["STATE"] = ReviewState(bench.project)
     context = browser.new_context(base_url=f"http://127.0.0.1:{server.port}")
     context.route(lambda url: not url.startswith("http://127.0.0.1:"), lambda route: route.abort())
     errors = []

@@ -4,10 +4,10 @@ import tomllib
 import pytest
 import soundfile
 
-from mosscap_assets.captioning.corrections import Correction
-from mosscap_assets.captioning.notebook import read_hearings
+from mosscap_assets.corrections.editing import save_entry
+from mosscap_assets.corrections.entries import Correction
+from mosscap_assets.corrections.review_log import read_review_log
 from mosscap_assets.project import Project
-from mosscap_assets.review.corrections_file import save_entry
 from tests.pipeline.review.conftest import catch_up
 from tests.pipeline.workbench import sample, write_speech
 
@@ -177,7 +177,7 @@ def test_the_preview_has_the_exports_rows_and_labels_the_full_form(bench, page, 
 
 
 def test_the_keyboard_pass_keeps_its_place_and_remembers(bench, page, expect, monkeypatch):
-    monkeypatch.setattr("mosscap_assets.review.find.PAGE_SIZE", 4)
+    monkeypatch.setattr("mosscap_assets.review.search.PAGE_SIZE", 4)
     ids = bench.column("SELECT sentence_id FROM sentences WHERE source LIKE '%light%' ORDER BY start_s")
 
     def press(keys, then_at):
@@ -206,7 +206,7 @@ def test_the_keyboard_pass_keeps_its_place_and_remembers(bench, page, expect, mo
         (ids[1], True, None, None),
         (ids[2], False, None, "I kept the lamp."),
     ]
-    assert [name for name, h in read_hearings(bench.project).items() if h.accepted is not None] == [
+    assert [name for name, h in read_review_log(bench.project).items() if h.accepted is not None] == [
         ids[0],
         ids[3],
     ]

@@ -4,13 +4,13 @@ import re
 import pytest
 import soundfile
 
-from mosscap_assets.captioning.corrections import Correction
-from mosscap_assets.engine.last_run import noting_the_end
+from mosscap_assets.corrections.editing import save_entry
+from mosscap_assets.corrections.entries import Correction
+from mosscap_assets.engine.last_run import record_run_state
 from mosscap_assets.fitting.reviewed import reviewed_examples
 from mosscap_assets.project import Project
 from mosscap_assets.review.app import create_app
-from mosscap_assets.review.corrections_file import save_entry
-from mosscap_resources.keys import digest
+from mosscap_resources.system.hashing import digest
 from tests.pipeline.review.conftest import catch_up
 from tests.pipeline.workbench import write_speech
 
@@ -150,7 +150,7 @@ def test_the_hours_add_up_and_an_unfinished_run_is_said_on_every_page(bench):
     )
     assert rejected == 2 and silence > 0 and 'notice" role="status' not in client.get("/").text
 
-    with pytest.raises(KeyboardInterrupt), noting_the_end(store):
+    with pytest.raises(KeyboardInterrupt), record_run_state(store):
         for stage in ("captions", "training_prompts"):
             store.withdraw(stage, "en")
         raise KeyboardInterrupt
@@ -166,7 +166,7 @@ def test_the_hours_add_up_and_an_unfinished_run_is_said_on_every_page(bench):
     ):
         page = client.get(url).text
         assert "stopped before it ended" in page and "captions is not made yet" in page, url
-    with pytest.raises(OSError), noting_the_end(store):
+    with pytest.raises(OSError), record_run_state(store):
         raise OSError("No space left")
     assert "The last run failed: No space left" in client.get("/run").text
 

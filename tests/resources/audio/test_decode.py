@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 import soundfile
 
-from mosscap_resources.audio import limits, reader
+from mosscap_resources.audio import limits
 from mosscap_resources.audio.clips import clip_seconds, write_clip
 from mosscap_resources.audio.decode import inspect_audio, load_audio, read_spans, stream_audio
+from mosscap_resources.audio.reading import reader
 from mosscap_resources.errors import BadRecording, MosscapError
 from mosscap_resources.records import AudioRef
 from tests.resources.audio.media import decoded, encode, level, voice
@@ -88,14 +89,14 @@ def test_a_late_span_is_exact_and_is_not_decoded_from_the_start(files, name, mon
         # Lossy decoders fill some bands with noise of their own. A shift of one sample would be 0.02.
         np.testing.assert_allclose(span, whole[round(start * rate) : round((start + 2) * rate)], atol=2e-3)
 
-    seconds, gather = [], reader.gather
+    seconds, gather = [], reader.join_frames
 
     def counting(*arguments):
         for block in gather(*arguments):
             seconds.append(block.shape[1] / rate)
             yield block
 
-    monkeypatch.setattr(reader, "gather", counting)
+    monkeypatch.setattr(reader, "join_frames", counting)
     inspect_audio(ref(files / name, start_s=33, end_s=35))
     assert 2 < sum(seconds) < 15
 

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from mosscap_resources.audio import container, reader, storage
-from mosscap_resources.audio.decode import inspect_audio, read_passage
+from mosscap_resources.audio.decode import inspect_audio, read_for_playback
+from mosscap_resources.audio.reading import container, reader, storage
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.records import AudioRef, Span
 from tests.resources.audio.media import decoded, encode, level, voice
@@ -93,13 +93,13 @@ def decoded_s(monkeypatch):
         return gap_s(timeline, packet, position_s)
 
     monkeypatch.setattr(reader.Timeline, "gap_s", counting)
-    reader._shared_map.cache_clear()
+    reader._shared_index.cache_clear()
     return seconds
 
 
 @pytest.mark.parametrize("name", sorted(FORMATS.keys() - {"adpcm.wav"}))
 def test_a_passage_is_reached_without_decoding_what_comes_before(files, name, decoded_s):  # noqa: F811
-    wave = read_passage(ref(files / name, start_s=3), (1.0,), Span(30, 32), RATE)
+    wave = read_for_playback(ref(files / name, start_s=3), (1.0,), Span(30, 32), RATE)
     assert len(wave) == 2 * RATE and lag_s(wave, 33) == pytest.approx(0, abs=0.1)
     assert 2 < sum(decoded_s) < 12
 

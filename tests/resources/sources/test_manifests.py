@@ -7,7 +7,7 @@ from mosscap_resources.audio import limits
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.records import AudioRef, Entry, Word
 from mosscap_resources.sources import manifest
-from mosscap_resources.sources.formats.table import Row, Table
+from mosscap_resources.sources.formats.table import ManifestTable, Row
 
 
 @pytest.fixture(autouse=True)
@@ -225,7 +225,9 @@ def test_a_format_is_one_reader(put, run, monkeypatch):
         if " -> " not in file.opening:
             return None
         pairs = (line.split(" -> ") for line in file.lines())
-        return Table([Row(at, {"audio": name, "text": text}) for at, (name, text) in enumerate(pairs, 1)])
+        return ManifestTable(
+            [Row(at, {"audio": name, "text": text}) for at, (name, text) in enumerate(pairs, 1)]
+        )
 
     monkeypatch.setattr(manifest, "MANIFESTS", (read_arrows, *manifest.MANIFESTS))
     result = run(put("m.csv", "a.wav -> One\n"), put("n.csv", "audio,text\nb.wav,Two\n"))

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from mosscap_resources.audio import parquet
-from mosscap_resources.audio.storage import keep_own_archives
+from mosscap_resources.audio.reading import parquet
+from mosscap_resources.audio.reading.storage import keep_own_archives
 from mosscap_resources.errors import MosscapError
 from tests.resources.audio.media import decoded
 from tests.resources.sources.test_shards import flac, noise

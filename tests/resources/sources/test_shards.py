@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from mosscap_resources.audio import limits, storage
+from mosscap_resources.audio import limits
+from mosscap_resources.audio.reading import storage
 from mosscap_resources.sources import cache
 from tests.resources.audio.media import decoded, write_tar
 

@@ -1,9 +1,9 @@
 import polars as pl
 import pytest
 
-from mosscap_resources.store.keying import with_keys
-from mosscap_resources.store.migration import Table, create
+from mosscap_resources.store.keys import with_keys
 from mosscap_resources.store.store import Store
+from mosscap_resources.store.tables import StoreTable, create_tables
 
 SCHEMA = pl.Schema({"recording_id": pl.String, "value": pl.Int64})
 
@@ -11,7 +11,7 @@ SCHEMA = pl.Schema({"recording_id": pl.String, "value": pl.Int64})
 @pytest.fixture
 def store(tmp_path):
     store = Store(tmp_path)
-    create(store, [Table("stage", SCHEMA)])
+    create_tables(store, [StoreTable("stage", SCHEMA)])
     return store
 
 

@@ -1,0 +1,104 @@
+"""Rejects the sentences that are not in their recording's language, and names the one that they are in."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+from mosscap_assets.alignment.sentence import Sentence
+from mosscap_resources.asr.language_id.detection import Heard, hearing, identify_by_transcript, peak_normalize
+from mosscap_resources.asr.language_id.from_text import identify_text
+from mosscap_resources.asr.language_id.verification import LanguageVerdict, verify_by_audio, verify_by_text
+from mosscap_resources.asr.registry import AsrSettings, written_languages
+from mosscap_resources.errors import BadRecording
+from mosscap_resources.inference.batching import in_batches
+from mosscap_resources.inference.client import asked_at_once_s, together
+from mosscap_resources.inference.devices import ComputeSettings
+from mosscap_resources.records import Span, Wave
+from mosscap_resources.rejections import RejectionReason
+from mosscap_resources.text.languages import language_name
+
+_SYMPTOMS = (
+    None,
+    RejectionReason.UNINTELLIGIBLE,
+    RejectionReason.UNTRANSCRIBED,
+    RejectionReason.WRONG_SCRIPT,
+    RejectionReason.TRANSCRIPT_MISMATCH,
+    RejectionReason.NOT_IN_TRANSCRIPT,
+)
+"""What speech in another language is otherwise rejected as."""
+_SHORTEST_S, _SHORTEST_REJECTED_S = 0.5, 1.2
+_CONFIRMING_WER = 0.35
+_UNRATED_CONFIDENCE = 0.9
+
+Read = Callable[[Span], Wave]
+
+
+@dataclass(frozen=True)
+class LanguageCheck:
+    label: str
+    asr: AsrSettings
+    compute: ComputeSettings
+
+    def sentences(self, rows: Sequence[Sentence], read: Read) -> list[Sentence]:
+        checked = [
+            index
+            for index, row in enumerate(rows)
+            if row.rejected in _SYMPTOMS
+            and row.end_s - row.start_s >= (_SHORTEST_REJECTED_S if row.rejected else _SHORTEST_S)
+        ]
+        written = written_languages(self.asr, self.label)
+        verdicts: dict[int, LanguageVerdict] = {}
+        for batch in in_batches(
+            checked, lambda index: rows[index].cut.duration_s, asked_at_once_s(self.compute)
+        ):
+            found = together(lambda index: self._verdict(rows[index], written, read), batch, self.compute)
+            verdicts.update(zip(batch, found, strict=True))
+        sure = Counter(verdict.language for verdict in verdicts.values() if verdict.sure)
+        # Where nothing is surely in the label's language, neither is an "Okay."
+        usual = sure.most_common(1)[0][0] if sure and self.label not in sure else self.label
+        noted = []
+        for index, row in enumerate(rows):
+            leaning = verdicts[index].language if index in verdicts else usual
+            language = leaning if leaning in sure else usual
+            if language != self.label and row.rejected in _SYMPTOMS:
+                row = replace(
+                    row,
+                    rejected=RejectionReason.OTHER_LANGUAGE,
+                    detail=f"{self._named(language)}: {row.text}".strip(": "),
+                )
+            noted.append(row)
+        return noted
+
+    def wordless(self, speech: Sequence[Span], read: Read) -> None:
+        """Raises BadRecording if the ASR heard nothing because the speech is in another language."""
+        longest = max(speech, key=lambda span: span.duration_s, default=None)
+        if longest and longest.duration_s >= _SHORTEST_REJECTED_S:
+            verdict = self._by_sound(partial(read, longest))
+            if verdict.sure and verdict.language != self.label:
+                raise BadRecording(RejectionReason.OTHER_LANGUAGE, self._named(verdict.language))
+
+    def _verdict(self, row: Sentence, languages: Collection[str], read: Read) -> LanguageVerdict:
+        wave = partial(read, row.cut)
+        confirmed = row.transcript_wer is not None and row.transcript_wer <= _CONFIRMING_WER
+        if confirmed and not languages:
+            return LanguageVerdict(self.label, True)
+        if not (languages and row.text and (confirmed or row.transcript_wer is None)):
+            return self._by_sound(wave)
+        confidence = _UNRATED_CONFIDENCE if confirmed or row.confidence is None else row.confidence
+        reading = identify_text(row.text, confidence, languages)
+        if self.label not in reading.probabilities:
+            return self._by_sound(wave)
+        return verify_by_text(self.label, reading, self._hearing(wave))
+
+    def _by_sound(self, wave: Callable[[], Wave]) -> LanguageVerdict:
+        return verify_by_audio(
+            self.label, lambda: identify_by_transcript(wave(), self.compute), self._hearing(wave)
+        )
+
+    def _hearing(self, wave: Callable[[], Wave]) -> Heard:
+        return cache(lambda detector: hearing([peak_normalize(wave())], self.compute)(detector))
+
+    def _named(self, language: str) -> str:
+        spoken, labelled = language_name(language), language_name(self.label)
+        return f"spoken in {spoken}, but the recording's language is {labelled}"

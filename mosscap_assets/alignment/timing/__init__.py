@@ -1,0 +1,1 @@
+"""Word times: ASR windows, and word boundaries measured on the waveform."""

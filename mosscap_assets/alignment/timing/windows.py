@@ -1,0 +1,119 @@
+"""Cutting speech into windows for the ASR, and joining the windows' words again."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mosscap_assets.alignment.timing.level_profile import LevelProfile, frame, span_of
+from mosscap_assets.alignment.tokens import Token, space_between, spoken_form
+from mosscap_resources.asr.base import MAX_WINDOW_S
+from mosscap_resources.dsp.levels import runs
+from mosscap_resources.records import Span
+
+_SKIPPED_SILENCE_S = 2.0
+_PAD_S = 0.3
+_SENTENCE_BREAK_S = 1.0
+_CONTEXT_S = 1.5
+_SAME_WORD_S = 0.25
+_LONGEST_OWNED_S = MAX_WINDOW_S - 2 * _CONTEXT_S - 0.1
+
+
+@dataclass(frozen=True, slots=True)
+class AsrWindow:
+    start_s: float
+    end_s: float
+    seam_s: float | None = None
+    """Where this takes over from the window before, if the two overlap."""
+
+
+def plan_windows(
+    profile: LevelProfile, spans: Iterable[Span], sentence_break_s: float, longest_s: float = _LONGEST_OWNED_S
+) -> list[AsrWindow]:
+    """Windows over `spans`, cut at the longest silences.
+
+    An ASR ends its window with a full stop. So where the silence is short enough to lie inside a
+    sentence, each window hears on past the cut and `stitch` drops the extra words.
+    """
+    windows = []
+    for first_s, last_s in _stretches(spans):
+        start_s = owned_s = max(0.0, first_s - _PAD_S)
+        seam_s = None
+        while last_s - owned_s > longest_s:
+            latest_s = min(owned_s + longest_s, last_s - longest_s / 5)
+            quiet_s, resumes_s = _best_silence(profile, owned_s + longest_s / 3, latest_s)
+            cut_s = (quiet_s + resumes_s) / 2
+            if resumes_s - quiet_s >= min(sentence_break_s, _SENTENCE_BREAK_S):
+                windows.append(AsrWindow(start_s, min(cut_s, quiet_s + _PAD_S), seam_s))
+                start_s = owned_s = max(cut_s, resumes_s - _PAD_S)
+                seam_s = None
+            else:
+                windows.append(AsrWindow(start_s, cut_s + _CONTEXT_S, seam_s))
+                start_s, owned_s, seam_s = cut_s - _CONTEXT_S, cut_s, cut_s
+        windows.append(AsrWindow(start_s, min(profile.duration_s, last_s + _PAD_S), seam_s))
+    return windows
+
+
+def stitch(windows: Sequence[AsrWindow], heard: Sequence[list[Token]]) -> list[Token]:
+    """One list of tokens from each window's own, whose times already count from the recording's start."""
+    tokens: list[Token] = []
+    for window, incoming in zip(windows, heard, strict=True):
+        # An ASR that tells voices apart numbers them afresh in each window.
+        voices = {token.speaker: f"{window.start_s}/{token.speaker}" for token in incoming if token.speaker}
+        if window.seam_s is not None:
+            keep, skip = _merge_point(tokens, incoming, window.seam_s)
+            if keep and skip and (label := incoming[skip - 1].speaker):
+                voices[label] = tokens[keep - 1].speaker or voices[label]
+            del tokens[keep:]
+            incoming = incoming[skip:]
+        for token in incoming:
+            token.speaker = voices.get(token.speaker or "")
+        if tokens and incoming:
+            incoming[0].space = space_between(tokens[-1].text, incoming[0].text)
+        tokens += incoming
+    return tokens
+
+
+def _merge_point(left: Sequence[Token], right: Sequence[Token], seam_s: float) -> tuple[int, int]:
+    """Change windows at a word that both heard, since their times for one word can straddle the seam."""
+    before = len(left)
+    while before and left[before - 1].middle_s >= seam_s:
+        before -= 1
+    shared = [
+        (abs(left[i].end_s - seam_s) + 2 * abs(left[i].start_s - other.start_s), i, j)
+        for i in range(max(0, before - 8), min(len(left), before + 8))
+        for j, other in enumerate(right[:24])
+        if abs(left[i].start_s - other.start_s) < _SAME_WORD_S
+        and spoken_form(left[i].text) == spoken_form(other.text)
+    ]
+    if not shared:
+        return before, sum(token.middle_s < seam_s for token in right)
+    _, i, j = min(shared)
+    return (i + 1, j + 1) if left[i].middle_s < seam_s else (i, j)
+
+
+def _stretches(spans: Iterable[Span]) -> Iterator[Span]:
+    current: Span | None = None
+    for start_s, end_s in sorted(spans):
+        if current and start_s - current.end_s >= _SKIPPED_SILENCE_S:
+            yield current
+            current = None
+        current = Span(current.start_s, max(current.end_s, end_s)) if current else Span(start_s, end_s)
+    if current:
+        yield current
+
+
+def _best_silence(profile: LevelProfile, earliest_s: float, latest_s: float) -> Span:
+    """The longest silence in a range, or its quietest point when the speech never pauses."""
+    first, stop = frame(earliest_s), frame(latest_s)
+    speech = profile.speech[first:stop]
+    silences = runs(~speech)
+    if len(silences) and speech.any():
+        lengths = silences[:, 1] - silences[:, 0]
+        # Of two that are much alike, the later one leaves fewer windows.
+        begin, end = silences[np.argmax(np.minimum(lengths, 120) * (1 + 0.3 * silences[:, 0] / len(speech)))]
+    else:
+        begin = end = 5 + np.argmin(
+            np.convolve(profile.level_db[first:stop].astype(float), np.ones(10), "valid")
+        )
+    return span_of(first + begin, first + end)

@@ -1,0 +1,1 @@
+"""Aligns a supplied transcript with the ASR's words."""

@@ -1,0 +1,218 @@
+"""Putting a supplied transcript's own text on the tokens that the ASR heard."""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import accumulate
+
+from mosscap_assets.alignment.timing.level_profile import LevelProfile
+from mosscap_assets.alignment.timing.word_boundaries import PHRASE_GAP_S, may_be_guessed
+from mosscap_assets.alignment.tokens import (
+    SEVERAL_LETTERS,
+    Token,
+    ends_clause,
+    is_pause,
+    join,
+    letters_in,
+    space_between,
+    spoken_forms,
+)
+from mosscap_assets.alignment.transcripts.burst_tags import attach_bursts
+from mosscap_assets.alignment.transcripts.matching import CUE_SLACK_S, MatchBlock
+from mosscap_assets.alignment.transcripts.numbers import read_numbers
+from mosscap_assets.alignment.transcripts.selection import MatchedTranscript, best_transcript
+from mosscap_assets.alignment.transcripts.word_errors import LETTERS_IN_A_SYMBOL, SYMBOL, compare
+from mosscap_resources.records import Recording
+from mosscap_resources.rejections import RejectionReason
+
+_LONGEST_FILLER_S = 0.8
+_MAX_LETTERS_PER_S = 25
+
+
+def apply_transcript(heard: list[Token], recording: Recording, profile: LevelProfile) -> list[Token]:
+    """The supplied words that were said, at the times of the heard ones. Other speech is marked."""
+    transcript = best_transcript(heard, recording)
+    if transcript is None:
+        return heard
+    builder = _Builder(transcript, heard, recording)
+    tags_left, placed_tags = transcript.script.tags[::-1], []
+    for block in transcript.blocks:
+        while tags_left and tags_left[-1].before < block.written.stop:
+            placed_tags.append(tags_left.pop()._replace(before=len(builder.tokens)))
+        builder.add(block)
+    tokens = builder.finish()
+    attach_bursts(tokens, placed_tags + [tag._replace(before=len(tokens)) for tag in tags_left], profile)
+    return tokens
+
+
+class _Builder:
+    def __init__(self, transcript: MatchedTranscript, heard: Sequence[Token], recording: Recording) -> None:
+        self.tokens: list[Token] = []
+        self._transcript, self._written, self._heard = transcript, transcript.script.tokens, heard
+        self._language = recording.language
+        # Word times and subtitles may cover part of a recording; a plain text claims to be all of it.
+        spans = [(cue.start_s, cue.end_s) for cue in recording.cues or ()]
+        spans = spans or ([(0.0, math.inf)] if recording.text else [])
+        self._claimed_from = [start_s for start_s, _ in spans]
+        self._claimed_until = list(accumulate((end_s for _, end_s in spans), max))
+        self._last_written: Token | None = None
+        # What waits for the next written word.
+        self._missed: list[Token] = []
+        self._left_out: list[str] = []
+        self._early_start_s = math.inf
+
+    def add(self, block: MatchBlock) -> None:
+        self._note_asides(range(block.written.start, block.written.stop))
+        if not self._heard[block.heard]:
+            self._add_unheard(block)
+        elif not self._written[block.written]:
+            self._add_unwritten(block)
+        else:
+            self._add_pair(block)
+
+    def finish(self) -> list[Token]:
+        self._note_asides([len(self._written)])
+        if self._last_written:
+            self._hand_over(self._last_written, after=True)
+        return self.tokens
+
+    def _note_asides(self, places: Iterable[int]) -> None:
+        self._left_out += [part.text for at in places for part in self._transcript.script.asides.get(at, ())]
+
+    def _add_pair(self, block: MatchBlock) -> None:
+        written, heard = self._written[block.written], self._heard[block.heard]
+        errors, _, too_far, _ = compare(written, heard, self._language)
+        rejected = _rejection_reason(
+            written, heard, differs=too_far or block.heard.start in self._transcript.inaudible
+        )
+        for share, source in zip(_share_out(written, heard), heard, strict=True):
+            if not share:
+                if rejected:
+                    self.tokens.append(replace(source, text="", ends_sentence=False, rejected=rejected))
+                else:
+                    self.tokens[-1].end_s = source.end_s
+                continue
+            token = replace(source, text=join(share), space=share[0].space, rejected=rejected)
+            token.start_s, self._early_start_s = min(token.start_s, self._early_start_s), math.inf
+            token.ends_sentence = share[-1].ends_sentence
+            token.errors, token.speaker = (
+                errors * len(share) / len(written),
+                share[0].speaker or source.speaker,
+            )
+            self._hand_over(token, after=False)
+            self._append(token)
+            self._last_written = token
+        self.tokens[-1].ends_sentence |= heard[-1].ends_sentence and self._may_end_unmarked(
+            block.written.stop
+        )
+
+    def _may_end_unmarked(self, index: int) -> bool:
+        """Whether the ASR's full stop counts here: in a text that has none, or after a heading."""
+        ends_paragraph = self._transcript.script.line_breaks.get(index, 0) > 1
+        runs_on = (
+            ends_clause(self._written[index - 1]) or join(self._written[index : index + 1])[:1].islower()
+        )
+        return not self._transcript.is_punctuated or (ends_paragraph and not runs_on)
+
+    def _add_unwritten(self, block: MatchBlock) -> None:
+        """Speech that the transcript lacks, unless it is a symbol read out or the ASR's own guess."""
+        heard, is_inaudible = self._heard[block.heard], block.heard.start in self._transcript.inaudible
+        is_symbol = self._reads_a_symbol(block)
+        is_excused = is_symbol or may_be_guessed(self._heard, block.heard)
+        if is_excused and not is_inaudible and all(token.text for token in heard):
+            previous, following = self._last_written, self._heard[block.heard.stop : block.heard.stop + 1]
+            after_s = following[0].start_s - heard[-1].end_s if following else math.inf
+            if previous and heard[0].start_s - previous.end_s <= after_s:
+                if not is_symbol and self._is_behind_a_pause(heard[0]):
+                    self.tokens[-2].end_s, previous.start_s = previous.end_s, heard[0].start_s
+                previous.end_s = heard[-1].end_s
+                return
+            if following:
+                self._early_start_s = heard[0].start_s
+                return
+        for token in heard:
+            reason = RejectionReason.NOT_IN_TRANSCRIPT if is_inaudible or self._is_claimed(token) else None
+            self._append(replace(token, rejected=token.rejected or reason))
+
+    def _reads_a_symbol(self, block: MatchBlock) -> bool:
+        """As "and" does in "salt & pepper", and "dollars" in "$5 million", unless the ASR wrote it too."""
+        at, heard = block.written.start, self._heard[block.heard]
+        if len(heard) > 2 or letters_in(heard) > LETTERS_IN_A_SYMBOL:
+            return False
+        follows_a_number = at > 0 and read_numbers(self._written[at - 1].text, self._language).values
+        before = self._written[max(0, at - (2 if follows_a_number else 1)) : at]
+        beside = join(before) + join(self._written[at : at + 1])[:1]
+        heard_beside = join(self._heard[max(0, block.heard.start - 2) : block.heard.stop + 1])
+        return bool(SYMBOL.search(beside)) and not SYMBOL.search(heard_beside)
+
+    def _is_behind_a_pause(self, guess: Token) -> bool:
+        """Whether the last written word lies before a pause only because the guess took its place."""
+        if len(self.tokens) < 2 or self.tokens[-2].rejected:
+            return False
+        earlier, last = self.tokens[-2:]
+        return is_pause(last, guess) and not is_pause(earlier, last) and last.span.duration_s < PHRASE_GAP_S
+
+    def _is_claimed(self, token: Token) -> bool:
+        ended = bisect_left(self._claimed_until, token.start_s - CUE_SLACK_S)
+        return ended < bisect_right(self._claimed_from, token.end_s + CUE_SLACK_S)
+
+    def _add_unheard(self, block: MatchBlock) -> None:
+        """Whole sentences that nobody said become a row of no length. Missed words join a neighbour."""
+        written, verdict = self._written[block.written], self._transcript.verdicts[block.written.start]
+        previous = self._last_written
+        is_passage = any(token.ends_sentence for token in written) and letters_in(written) >= SEVERAL_LETTERS
+        if verdict != "unspoken":
+            if verdict == "unclear":
+                written[0].rejected = RejectionReason.TRANSCRIPT_MISMATCH
+            self._missed += written
+            if previous and not previous.ends_sentence and any(map(ends_clause, written)):
+                self._hand_over(previous, after=True)
+        elif is_passage and (not previous or previous.ends_sentence):
+            time_s = self.tokens[-1].end_s if self.tokens else 0.0
+            self.tokens.append(
+                Token(join(written), time_s, time_s, ends_sentence=True, rejected=RejectionReason.NOT_SPOKEN)
+            )
+        else:
+            self._left_out.append(join(written))
+
+    def _hand_over(self, token: Token, *, after: bool) -> None:
+        token.left_out = " ".join(" ".join([token.left_out, *self._left_out]).split())
+        missed, self._missed, self._left_out = self._missed, [], []
+        if missed:
+            token.text = join([token, *missed] if after else [*missed, token])
+            token.space = token.space if after else missed[0].space
+            token.ends_sentence |= after and any(word.ends_sentence for word in missed)
+            token.errors = (token.errors or 0) + len(missed)
+            token.rejected = token.rejected or missed[0].rejected
+
+    def _append(self, token: Token) -> None:
+        """Where the transcript's words meet the ASR's, neither knows the space between them."""
+        if self.tokens and (token.errors is None) != (self.tokens[-1].errors is None):
+            token.space = space_between(self.tokens[-1].text, token.text)
+        self.tokens.append(token)
+
+
+def _rejection_reason(
+    written: Sequence[Token], heard: Sequence[Token], *, differs: bool
+) -> RejectionReason | None:
+    wordless_s = sum(token.span.duration_s for token in heard if not token.text)
+    is_hurried = not join(heard) and letters_in(written) > 2 + _MAX_LETTERS_PER_S * wordless_s
+    if wordless_s > _LONGEST_FILLER_S or is_hurried:
+        return RejectionReason.UNTRANSCRIBED
+    if differs:
+        return RejectionReason.TRANSCRIPT_MISMATCH
+    return next((token.rejected for token in (*heard, *written) if token.text and token.rejected), None)
+
+
+def _share_out(written: Sequence[Token], heard: Sequence[Token]) -> list[list[Token]]:
+    """The written tokens that fall on each heard one. The first gets at least one."""
+    if len(written) == len(heard):
+        return [[token] for token in written]
+    heard_ends = list(accumulate(max(1, len(form)) for form in spoken_forms(heard)))
+    written_starts = list(accumulate((len(form) for form in spoken_forms(written)), initial=0))
+    shares: list[list[Token]] = [[] for _ in heard]
+    for index, token in enumerate(written):
+        middle = (written_starts[index] + written_starts[index + 1]) / 2 / written_starts[-1]
+        shares[bisect_right(heard_ends, middle * heard_ends[-1]) if index else 0].append(token)
+    return shares

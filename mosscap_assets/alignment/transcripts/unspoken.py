@@ -1,0 +1,201 @@
+"""Which words of the running text nobody said, such as a heading or a page number, and closing their gap."""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from typing import Literal
+
+import regex
+
+from mosscap_assets.alignment.tokens import (
+    SEVERAL_LETTERS,
+    Token,
+    ends_clause,
+    has_full_stop,
+    join,
+    letters,
+    letters_in,
+    spoken_forms,
+)
+from mosscap_assets.alignment.transcripts.matching import MatchBlock, match
+from mosscap_assets.alignment.transcripts.numbers import read_numbers
+from mosscap_assets.alignment.transcripts.parsing import ParsedTranscript
+from mosscap_assets.alignment.transcripts.word_errors import compare
+
+UnheardKind = Literal["unspoken", "missed", "unclear"]
+
+_MAX_WORDS_TO_PART = 8
+_MAX_WORDS_TO_SLIDE = 30
+_WORDS_FOR_A_PACE = 15
+_SHORTEST_PACE_S = 0.3
+_LETTERS_IN_A_DIGIT = 4
+_TINY_LETTERS = 3
+_NO_ROOM_AT_ALL = -2.5
+_NO_PROSE = regex.compile(r"[\d\[\]{}<>/\\=@]|:$")
+_OPENING_QUOTES = regex.compile(r"[\"'\p{Pi}„‚¿¡]+")
+_CLOSING_MARKS = regex.compile(r"(\p{Terminal_Punctuation}*)([\"'\p{Pf}“]*)$")
+
+
+def match_transcript(script: ParsedTranscript, heard: Sequence[Token], language: str) -> list[MatchBlock]:
+    """As `match`, but what is unheard begins and ends where the text's own layout says."""
+    blocks = match(script.tokens, heard)
+    return _slid([part for block in blocks for part in _parted(block, script, heard, language)], script)
+
+
+def judge_unheard(
+    block: MatchBlock, script: ParsedTranscript, heard: Sequence[Token], language: str
+) -> UnheardKind:
+    """Words that the ASR missed still take time, which goes to their neighbours."""
+    words = script.tokens[block.written]
+    size = letters_in(words)
+    if _is_set_apart(block.written, script, tiny=size <= _TINY_LETTERS):
+        return "unspoken"
+    needed, spare = _length(words), _spare_length(heard, block.heard.start)
+    is_number = bool(set(read_numbers(join(words), language).values) - {"1"})  # "One" may be an article.
+    if size <= _TINY_LETTERS and not is_number:
+        # Too short to measure, so the transcript has the benefit of the doubt.
+        return "missed" if spare > _NO_ROOM_AT_ALL else "unspoken"
+    if spare < needed / 4:
+        return "unspoken"
+    is_likely = size < SEVERAL_LETTERS and spare >= 3 * needed / 4
+    return "missed" if is_likely and not is_number else "unclear"
+
+
+def close_gap(gap: slice, script: ParsedTranscript) -> None:
+    """Words that go leave the end of a clause, or half a pair of quotes, to their neighbours."""
+    words, tokens = script.tokens[gap], script.tokens
+    last = next((word for word in words if word.ends_sentence), words[-1])
+    opening, closing = _OPENING_QUOTES.match(words[0].text), _CLOSING_MARKS.search(last.text)
+    assert closing, "it matches nothing too"
+    marks, quotes = closing.groups()
+    if gap.stop < len(tokens):
+        after = tokens[gap.stop]
+        after.space = after.space or words[0].space
+        if opening and not quotes and last is words[-1] and not last.ends_sentence:
+            after.text = opening[0] + after.text
+    if _is_seam(gap.start, script):
+        return
+    before = tokens[gap.start - 1]
+    if last.ends_sentence:
+        before.text, before.ends_sentence = before.text.rstrip(",;:，、") + marks, True
+    elif marks in (",", ";", "，") and not ends_clause(before):
+        before.text += marks
+    before.text += "" if opening else quotes
+
+
+def _is_seam(index: int, script: ParsedTranscript) -> bool:
+    """Whether a line begins, or a sentence may begin, here."""
+    tokens = script.tokens
+    return index in (0, len(tokens)) or index in script.line_breaks or has_full_stop(tokens[index - 1])
+
+
+def _is_set_apart(gap: slice, script: ParsedTranscript, *, tiny: bool) -> bool:
+    words, following = script.tokens[gap], join(script.tokens[gap.stop : gap.stop + 1])
+    text, cue = join(words), script.cues[gap.start]
+    if any(_NO_PROSE.search(word.text) for word in words):
+        return True
+    if _is_seam(gap.start, script) and _is_seam(gap.stop, script) and not (tiny and text.endswith(",")):
+        return True
+    if cue.end_s and (gap.start == 0 and cue.start_s < 0):
+        return True
+    shouts = text.isupper() and not following.isupper()
+    before_an_opening = _is_seam(gap.start, script) and bool(regex.match(r"\W*\p{Lu}", following))
+    return (shouts and (before_an_opening or len(text) > 2)) or (before_an_opening and not tiny)
+
+
+def _length(tokens: Sequence[Token]) -> float:
+    """In letters, as they take time to say."""
+    forms = [form for form in spoken_forms(tokens) if form]
+    return sum(letters(form) + 1 + _LETTERS_IN_A_DIGIT * sum(map(str.isdigit, form)) for form in forms)
+
+
+def _spare_length(heard: Sequence[Token], index: int) -> float:
+    """How many more letters the two words around a place had time for, at the speaker's pace."""
+    nearby, around = (
+        [token for token in heard[max(0, index - reach) : index + reach] if token.text]
+        for reach in (_WORDS_FOR_A_PACE, 1)
+    )
+    nearby_s, around_s = (sum(token.span.duration_s for token in side) for side in (nearby, around))
+    if nearby_s - around_s < _SHORTEST_PACE_S:
+        return 0.0
+    return (_length(nearby) - _length(around)) * around_s / (nearby_s - around_s) - _length(around)
+
+
+def _parted(
+    block: MatchBlock, script: ParsedTranscript, heard: Sequence[Token], language: str
+) -> Iterator[MatchBlock]:
+    """A misheard word must not take a heading or a page number beside it for its own."""
+    (start, stop), (first, last) = ((side.start, side.stop) for side in block)
+    written, said = script.tokens, letters_in(heard[block.heard])
+    whole = compare(written[block.written], heard[block.heard], language)
+    if not (said and start < stop and whole.distance) or last - first > _MAX_WORDS_TO_PART:
+        yield block
+        return
+
+    best, least = [block], whole.distance
+    for parts in _partings(block, script):
+        paired = [part for part in parts if heard[part.heard]]
+        kept = [compare(written[part.written], heard[part.heard], language) for part in paired]
+        distance = sum(difference.distance for difference in kept)
+        size = sum(letters_in(written[part.written]) for part in paired)
+        fits = abs(size - said) <= 2 or not any(difference.errors for difference in kept)
+        if fits and distance < least and not any(difference.too_far for difference in kept):
+            best, least = [part for part in parts if written[part.written]], distance
+    is_paragraph = all(at in (0, len(written)) or script.line_breaks.get(at, 0) > 1 for at in (start, stop))
+    if best == [block] and is_paragraph and whole.distance >= said and stop - start < len(written):
+        best = [MatchBlock(slice(start, start), block.heard), MatchBlock(block.written, slice(last, last))]
+    yield from best
+
+
+def _partings(block: MatchBlock, script: ParsedTranscript) -> Iterator[list[MatchBlock]]:
+    """The ways to leave out a block's middle or its ends, parting it at seams and beside figures."""
+    (start, stop), (first, last) = ((side.start, side.stop) for side in block)
+    reach = last - first + _MAX_WORDS_TO_PART
+    places = [
+        at
+        for at in sorted({*range(start, stop + 1)[:reach], *range(start, stop + 1)[-reach:]})
+        if at in (start, stop)
+        or _is_seam(at, script)
+        or regex.search(r"\d", join(script.tokens[at - 1 : at + 1]))
+    ]
+    for left, right in combinations(places, 2):
+        sides = slice(start, left), slice(left, right), slice(right, stop)
+        if right - left <= reach:
+            yield list(map(MatchBlock, sides, (slice(first, first), block.heard, slice(last, last))))
+        for at in range(first, last + 1):
+            if (left == start) == (at == first) and (right == stop) == (at == last):
+                yield list(map(MatchBlock, sides, (slice(first, at), slice(at, at), slice(at, last))))
+
+
+def _slid(blocks: Sequence[MatchBlock], script: ParsedTranscript) -> list[MatchBlock]:
+    """Of a word that a heading and its text both have, the heading's is the one that was not read."""
+    forms, settled, waiting = spoken_forms(script.tokens), list[MatchBlock](), deque(blocks)
+    while waiting:
+        block = waiting.popleft()
+        if block.heard.start < block.heard.stop:
+            settled.append(block)
+            continue
+        (start, stop), at = (block.written.start, block.written.stop), block.heard.start
+        shifts = [0]
+        for step in range(1, min(len(settled), _MAX_WORDS_TO_SLIDE) + 1):
+            if not _is_one_word(settled[-step]) or forms[start - step] != forms[stop - step]:
+                break
+            shifts.append(-step)
+        for step in range(min(len(waiting), _MAX_WORDS_TO_SLIDE)):
+            if not _is_one_word(waiting[step]) or forms[start + step] != forms[stop + step]:
+                break
+            shifts.append(step + 1)
+        shift = max(shifts, key=lambda by: _is_seam(start + by, script) + _is_seam(stop + by, script))
+        for step in range(shift):
+            settled.append(waiting.popleft()._replace(written=slice(start + step, start + step + 1)))
+        for step in range(-shift):
+            waiting.appendleft(settled.pop()._replace(written=slice(stop - step - 1, stop - step)))
+        start, stop, at = start + shift, stop + shift, at + shift
+        if settled and settled[-1].heard == slice(at, at):
+            start = settled.pop().written.start
+        settled.append(MatchBlock(slice(start, stop), slice(at, at)))
+    return settled
+
+
+def _is_one_word(block: MatchBlock) -> bool:
+    return all(side.stop - side.start == 1 for side in block)

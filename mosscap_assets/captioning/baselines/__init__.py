@@ -1,0 +1,1 @@
+"""The statistics of ordinary speech that z-scores are measured against."""

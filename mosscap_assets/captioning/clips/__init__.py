@@ -1,0 +1,1 @@
+"""Quality control, and grouping the kept sentences into clips."""

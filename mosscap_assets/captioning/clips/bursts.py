@@ -1,0 +1,238 @@
+"""Gives each heard burst to the sentence that it precedes, or keeps it out of every clip."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from itertools import groupby
+
+import polars as pl
+
+from mosscap_assets.alignment.sentence import LEAD_S, TAIL_S
+from mosscap_assets.captioning.lexicon import Lexicon
+from mosscap_assets.captioning.settings import CaptionSettings
+from mosscap_resources.rejections import RejectionReason
+from mosscap_resources.scorers.base import OTHER, SoundEvent
+from mosscap_resources.scorers.burst_boundaries import REACH_S, merge_sounds
+
+LONGEST_WAIT_S = 1.5
+"""From a burst to its words. The grammar has no pause there, so a longer silence would go unwritten."""
+_TURN_OVER_S = 2.0
+_TOUCHING_S = 0.3
+_ROOM_TO_CUT_S = 0.05
+_SPELT_LAUGH = re.compile(r"\b(?:h[aeio]h?[ ,-]*){2,}\b|\bha+h?\b|ха-?ха|哈哈", re.IGNORECASE)
+_GRUNT = r"(?:[aeou]+h+m*|u+m+|h?m+|h[aeu]+h?|ahem|a+t?choo+)"
+_OPENS_WITH_GRUNT = re.compile(rf"^\W*{_GRUNT}\b", re.IGNORECASE)
+_CLOSES_WITH_GRUNT = re.compile(rf"\b{_GRUNT}\W*$", re.IGNORECASE)
+
+
+@dataclass(slots=True)
+class _Row:
+    position: int
+    recording_id: str
+    speaker: str
+    text: str
+    sounds: list[dict] | None
+    words_start_s: float
+    words_end_s: float
+    # The rest may change.
+    start_s: float
+    end_s: float
+    cut_start_s: float
+    cut_end_s: float
+    pause_after_s: float | None
+    clean_cut_after: bool
+    voice_in_doubt_after: bool
+    burst: str | None
+    located_burst: str | None
+    rejected: str | None
+    note_start_s: float | None
+    note_end_s: float | None
+    """With `note_start_s`: the sound that its note tells of."""
+
+    def holds(self, sound: SoundEvent) -> bool:
+        return sound.start_s < self.end_s and sound.end_s > self.start_s
+
+
+_READ = [field.name for field in fields(_Row)]
+_CHANGED = _READ[_READ.index("start_s") :]
+
+
+def place_bursts(sentences: pl.DataFrame, lexicon: Lexicon, settings: CaptionSettings) -> pl.DataFrame:
+    """The same rows, with cuts and pauses that take in each written burst and leave out every other.
+
+    A row that is nothing but a burst moves to the end of its recording, where it parts no neighbours.
+    """
+    unset = pl.lit(None, pl.Float64)
+    sentences = sentences.with_columns(note_start_s=unset, note_end_s=unset)
+    numbered = sentences.with_row_index("position")
+    affected = numbered.filter(pl.col("sounds").is_not_null().any().over("recording_id")).with_columns(
+        words_start_s=pl.coalesce("words_start_s", "start_s"), words_end_s=pl.coalesce("words_end_s", "end_s")
+    )
+    if affected.is_empty():
+        return sentences
+    read = (_Row(*values) for values in affected.select(_READ).iter_rows())
+    rows = [
+        row
+        for _, own in groupby(read, lambda row: row.recording_id)
+        for row in _BurstPlacer(list(own), lexicon, settings).placed()
+    ]
+    changed = sentences[[row.position for row in rows]].with_columns(
+        *(pl.Series(name, [getattr(row, name) for row in rows], sentences.schema[name]) for name in _CHANGED),
+        position=affected["position"],
+    )
+    untouched = numbered.join(affected, "position", "anti")
+    return pl.concat([untouched, changed], how="diagonal").sort("position").drop("position")
+
+
+class _BurstPlacer:
+    def __init__(self, rows: list[_Row], lexicon: Lexicon, settings: CaptionSettings) -> None:
+        self._lexicon, self._settings = lexicon, settings
+        self._sounds = merge_sounds([SoundEvent(**sound) for row in rows for sound in row.sounds or ()])
+        self._ends = [sound.end_s for sound in self._sounds]
+        self._spoken: list[_Row] = []
+        self._wordless: list[_Row] = []
+        for row in rows:
+            if not self._is_only_burst(row):
+                self._spoken.append(row)
+                continue
+            self._wordless.append(row)
+            # A burst is unlike its neighbours, so this tells nothing of whose it is. It ends a clip.
+            if self._spoken:
+                self._spoken[-1].voice_in_doubt_after |= row.voice_in_doubt_after
+        self._speakers = {row.speaker for row in self._spoken if row.text and not row.rejected}
+
+    def placed(self) -> list[_Row]:
+        # Whose tag or text tells of a burst is settled first, while the rows have their measured edges.
+        told = {sound: row for row in self._spoken for sound in self._told_by(row)}
+        for sound, teller in told.items():
+            if self._has_note(teller.burst):
+                teller.note_start_s, teller.note_end_s = sound.start_s, sound.end_s
+        for before, row in zip([None, *self._spoken], [*self._spoken, None], strict=True):
+            self._settle_gap(before, row, told)
+        for row in self._spoken:
+            inside = self._between(row.words_start_s, row.words_end_s)
+            if any(sound.kind != OTHER and sound not in told for sound in inside):
+                row.rejected = row.rejected or RejectionReason.BURST
+        for row in self._wordless:
+            row.rejected, row.clean_cut_after = row.rejected or RejectionReason.BURST, True
+        return self._spoken + self._wordless
+
+    def _between(self, start_s: float, end_s: float) -> list[SoundEvent]:
+        found = []
+        for index in range(bisect_left(self._ends, start_s + 1e-3), len(self._sounds)):
+            if self._sounds[index].start_s >= end_s - 1e-3:
+                break
+            found.append(self._sounds[index])
+        return found
+
+    def _is_only_burst(self, row: _Row) -> bool:
+        if row.text:
+            return row.words_end_s <= row.words_start_s and row.start_s < row.end_s
+        kinds = {sound.kind for sound in self._between(row.start_s, row.end_s)}
+        return bool(kinds) and OTHER not in kinds
+
+    def _has_note(self, label: str | None) -> bool:
+        return bool(label and self._settings.bursts != "off" and self._lexicon.burst_for_label(label))
+
+    def _told_by(self, row: _Row) -> Iterator[SoundEvent]:
+        """The bursts within a row that its transcript's tag, or a "ha ha" in its text, already tells of."""
+        own = self._bursts_within(row)
+        if self._has_note(row.burst):
+            yield from own[:1]
+        elif _SPELT_LAUGH.search(row.text):
+            yield from (sound for sound in own if sound.kind == "laughter")
+
+    def _settle_gap(self, before: _Row | None, row: _Row | None, told: dict[SoundEvent, _Row]) -> None:
+        start_s = before.words_end_s if before else 0.0
+        sounds = self._between(start_s, row.words_start_s if row else float("inf"))
+        if all(sound.kind == OTHER for sound in sounds):
+            return
+        if before and before.holds(sounds[0]) and sounds[0] not in told:
+            _reject_if_worded(before, _CLOSES_WITH_GRUNT)
+        if row and row.holds(sounds[-1]) and sounds[-1] not in told:
+            _reject_if_worded(row, _OPENS_WITH_GRUNT)
+
+        if row and self._goes_before(row, before, sounds, told):
+            burst = sounds.pop()
+            if before and told.get(burst) is before:
+                row.burst, before.burst = before.burst, None
+                before.note_start_s = before.note_end_s = None
+            elif burst not in told:
+                row.located_burst = burst.kind
+            row.note_start_s, row.note_end_s = burst.start_s, burst.end_s
+            _start_at(row, burst.start_s, sounds[-1].end_s if sounds else start_s)
+            if before and not sounds:
+                _end_at(before, start_s, burst.start_s)
+                before.clean_cut_after = burst.start_s - start_s >= _ROOM_TO_CUT_S
+                all_heard = row.words_start_s - start_s <= REACH_S
+                before.pause_after_s = round(burst.start_s - start_s, 3) if all_heard else None
+                return
+        elif row:
+            if row.words_start_s - sounds[-1].end_s < _ROOM_TO_CUT_S and sounds[-1].kind != OTHER:
+                row.rejected = row.rejected or RejectionReason.BURST
+            elif row.cut_start_s < sounds[-1].end_s:
+                _start_at(row, row.words_start_s, sounds[-1].end_s)
+
+        if before and told.get(sounds[0]) is before:
+            sounds = sounds[1:]
+            start_s = before.end_s
+        if before and sounds:
+            if sounds[0].start_s - start_s < _ROOM_TO_CUT_S and sounds[0].kind != OTHER:
+                before.rejected = before.rejected or RejectionReason.BURST
+            elif before.cut_end_s > sounds[0].start_s:
+                _end_at(before, start_s, sounds[0].start_s)
+            before.pause_after_s, before.clean_cut_after = None, True
+
+    def _goes_before(
+        self, row: _Row, before: _Row | None, sounds: list[SoundEvent], told: dict[SoundEvent, _Row]
+    ) -> bool:
+        """Whether the last of a gap's sounds can be the note of the row that follows."""
+        burst, teller = sounds[-1], told.get(sounds[-1])
+        if teller is row:
+            return True
+        if row.rejected or burst.kind == OTHER:
+            return False
+        if row.burst and (teller or self._bursts_within(row) or not self._has_note(row.burst)):
+            return False
+        named = self._has_note(teller.burst if teller else row.burst or burst.kind)
+        if len(sounds) > 1:
+            free = burst.start_s - sounds[-2].end_s >= _ROOM_TO_CUT_S
+        else:
+            free = not before or burst.start_s >= before.words_end_s
+        return (
+            named
+            and free
+            and 0 <= row.words_start_s - burst.end_s <= LONGEST_WAIT_S
+            and row.cut_end_s - burst.start_s + LEAD_S < self._settings.max_clip_s
+            and self._is_own(burst, row, before)
+        )
+
+    def _bursts_within(self, row: _Row) -> list[SoundEvent]:
+        return [sound for sound in self._between(row.start_s, row.end_s) if sound.kind != OTHER]
+
+    def _is_own(self, burst: SoundEvent, row: _Row, before: _Row | None) -> bool:
+        """At a change of speaker, a burst is the new one's only if it is far nearer to their words."""
+        others = self._speakers - {row.speaker}
+        if any(own.speaker in others and own.holds(burst) for own in self._wordless):
+            return False
+        if not before or before.speaker == row.speaker:
+            return True
+        touches = row.words_start_s - burst.end_s < _ROOM_TO_CUT_S
+        return burst.start_s - before.words_end_s >= (_TOUCHING_S if touches else _TURN_OVER_S)
+
+
+def _reject_if_worded(row: _Row, grunt: re.Pattern[str]) -> None:
+    """An "uh" beside a burst may be the ASR's name for it, and would then be a word that nobody said."""
+    if grunt.search(row.text):
+        row.rejected = row.rejected or RejectionReason.BURST
+
+
+def _start_at(row: _Row, start_s: float, free_from_s: float) -> None:
+    row.start_s = start_s
+    row.cut_start_s = round(start_s - min(LEAD_S, max(start_s - free_from_s, 0) / 2), 3)
+
+
+def _end_at(row: _Row, end_s: float, free_until_s: float) -> None:
+    row.end_s = end_s
+    row.cut_end_s = round(end_s + min(TAIL_S, max(free_until_s - end_s, 0) / 2), 3)

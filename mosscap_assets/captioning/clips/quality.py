@@ -1,0 +1,94 @@
+"""Quality control: thresholds on stored measures, so changing one runs no model."""
+
+from typing import NamedTuple
+
+import polars as pl
+from pydantic import Field
+
+from mosscap_resources.config.section import Section
+from mosscap_resources.rejections import RejectionReason
+
+LIKELY_MUSIC = 0.5
+
+
+class QualitySettings(Section):
+    """Which sentences are good enough to train on."""
+
+    min_confidence: float = Field(
+        0.7,
+        ge=0,
+        le=1,
+        description="Lowest mean ASR confidence, where no supplied transcript confirms the words.",
+    )
+    max_recheck_wer: float = Field(
+        0.35, ge=0, description="Highest word error rate between a sentence and its cut transcribed again."
+    )
+    max_transcript_wer: float = Field(
+        0.35, ge=0, description="Highest word error rate between a supplied transcript and the ASR."
+    )
+    min_snr_db: float = Field(8.0, description="Lowest level of the speech above its background, in dB.")
+    max_music_chance: float = Field(
+        LIKELY_MUSIC,
+        ge=0,
+        le=1,
+        description="Highest chance of music under the speech. 1 keeps it all, and the instruction says so.",
+    )
+    min_background_score: float = Field(
+        0.5, ge=0, le=4, description="Lowest BKGN score (0 loud background, 4 silent); 0 turns this off."
+    )
+    min_recording_score: float = Field(
+        0.5, ge=0, le=6, description="Lowest RCQL score (0 bad recording, 6 studio); 0 turns this off."
+    )
+    max_clipped_share: float = Field(
+        0.04, ge=0, le=1, description="Highest share of samples at the waveform's ceiling."
+    )
+    min_syllables_per_s: float = Field(0.8, ge=0, description="Slowest plausible speaking rate.")
+    max_syllables_per_s: float = Field(11.0, gt=0, description="Fastest plausible speaking rate.")
+
+
+class Limit(NamedTuple):
+    reason: RejectionReason
+    measure: str
+    setting: str
+    fails: pl.Expr
+
+
+def limits(settings: QualitySettings) -> list[Limit]:
+    """Causes come before their symptoms: noise also lowers confidence. A null measure fails nothing."""
+
+    def limit(reason: RejectionReason, measure: str, setting: str, where: pl.Expr | bool = True) -> Limit:
+        value, edge = pl.col(measure), getattr(settings, setting)
+        return Limit(
+            reason, measure, setting, (value < edge if setting.startswith("min_") else value > edge) & where
+        )
+
+    return [
+        limit(RejectionReason.MUSIC, "p_music", "max_music_chance"),
+        limit(RejectionReason.NOISE, "snr_db", "min_snr_db"),
+        limit(RejectionReason.CLIPPING, "clipped_share", "max_clipped_share"),
+        limit(RejectionReason.TRANSCRIPT_MISMATCH, "transcript_wer", "max_transcript_wer"),
+        limit(
+            RejectionReason.LOW_CONFIDENCE, "confidence", "min_confidence", pl.col("transcript_wer").is_null()
+        ),
+        limit(RejectionReason.RECHECK_MISMATCH, "recheck_wer", "max_recheck_wer"),
+        limit(RejectionReason.SPEAKING_RATE, "syllables_per_s", "min_syllables_per_s"),
+        limit(RejectionReason.SPEAKING_RATE, "syllables_per_s", "max_syllables_per_s"),
+        limit(RejectionReason.NOISE, "BKGN", "min_background_score", settings.min_background_score > 0),
+        limit(
+            RejectionReason.POOR_RECORDING, "RCQL", "min_recording_score", settings.min_recording_score > 0
+        ),
+    ]
+
+
+def rejection_reason(settings: QualitySettings) -> pl.Expr:
+    """The first limit that a sentence fails, or null."""
+    return pl.coalesce(
+        "rejected", *(pl.when(each.fails).then(pl.lit(each.reason)) for each in limits(settings))
+    )
+
+
+def with_lasting_music(sentences: pl.DataFrame) -> pl.DataFrame:
+    """Music goes on through a sentence that hides it, so it is as likely there as in the two around it."""
+    before, after = pl.col("p_music").shift(1).forward_fill(), pl.col("p_music").shift(-1).backward_fill()
+    around = pl.when(pl.col("p_music").is_not_null()).then(((before + after) / 2).over("recording_id"))
+    return sentences.with_columns(p_music=pl.max_horizontal("p_music", around))

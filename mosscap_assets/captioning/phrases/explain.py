@@ -1,0 +1,327 @@
+"""Why each phrase was written, and why a salient score was not. It only reads the captions' own plan."""
+
+import math
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from mosscap_assets.captioning.baselines.baseline import Baseline, score_matrix
+from mosscap_assets.captioning.clips.layout import lay_out_clips
+from mosscap_assets.captioning.gate import GENUINENESS, REASONS
+from mosscap_assets.captioning.lexicon import Lexicon, concepts
+from mosscap_assets.captioning.lexicon.concepts import CLASH, CONCEPTS, DIMENSION, INDEX, WHISPER, Rule
+from mosscap_assets.captioning.lexicon.wording import LITERAL, StoredClip, Wording
+from mosscap_assets.captioning.phrases.decisions import CaptionDecisions, decide_captions
+from mosscap_assets.captioning.phrases.inline import SURELY_JUDGED_S
+from mosscap_assets.captioning.phrases.instruction import BANDS
+from mosscap_assets.captioning.phrases.selection import Selection
+from mosscap_assets.captioning.settings import CaptionSettings
+from mosscap_assets.captioning.speakers.deviations import short_sentence_factor
+from mosscap_assets.captioning.speakers.profile import PREFIX
+from mosscap_resources.dsp.prosody import MEASURES, in_units
+from mosscap_resources.rejections import RejectionReason
+from mosscap_resources.scorers.catalog import EMOTIONS, score_label
+
+Place = Literal["rejected", "inline", "instruction", "measured", "not written", "nearest"]
+NEAREST_SHOWN = 3
+
+NOT_WRITTEN = {
+    Rule.OVERRIDDEN: "the caption was replaced by a correction",
+    Rule.NEVER_INLINE: "it describes the recording or its content, not the delivery",
+    Rule.TOO_BRIEF: "the sentence is too short to show it",
+    Rule.NO_PHRASE: "the lexicon has no phrase for it",
+    Rule.OFF_SCALE: "unusual for the baseline, but the value is not on that side of the scale",
+    Rule.IDENTITY: "it is part of the voice",
+    Rule.STEADY: "it holds steady over the neighbouring sentences",
+    Rule.REPEATS_STEADY: "it says the same as a trait that holds steady over the neighbouring sentences",
+    Rule.USUAL_FOR_CLIP: "a narration only captions what stands out from the clip",
+    Rule.GATE: "the gate dropped it",
+    Rule.CONTRADICTED: "the sentence's measures, valence, arousal or emotion say otherwise",
+    Rule.MERGED: "it says the same as {rival}",
+    Rule.OPPOSED: "it contradicts {rival}",
+    Rule.MEASURED: "it only estimates what is measured on the waveform",
+    Rule.USUAL_FOR_SPEAKER: "it is usual for this speaker",
+    Rule.NO_ROOM: "stronger scores filled the caption",
+}
+LEFT_TO_INSTRUCTION = (Rule.IDENTITY, Rule.STEADY, Rule.REPEATS_STEADY)
+NOT_IN_INSTRUCTION = {
+    Rule.PERSONA: "your persona takes its place",
+    Rule.NO_ROOM: "stronger traits filled it",
+    Rule.MERGED: "it names a trait much like it",
+    Rule.OPPOSED: "it contradicts a stronger trait there",
+    Rule.CONTRADICTED: "some of the clip's sentences say otherwise",
+    Rule.MOVES: "it does not hold throughout the clip",
+    Rule.INLINE: "the captions already say as much",
+}
+NOTES = {
+    "flat": "an emotion was dropped, and nothing in the delivery stands out",
+    "measured": "an emotion is salient, but genuineness is well below the median and the delivery is even",
+    "performed": "an emotion is salient and the delivery lively, but genuineness is well below the median",
+}
+_SCORED = concepts.mask(DIMENSION)
+WHISPER_RULE = (
+    f"{score_label('S_WHIS')} is high and the voice is not clearly voiced; a whisper always comes first"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Rationale:
+    """One phrase, or one salient score without a phrase. In the instruction, `value` is the clip's median."""
+
+    place: Place
+    phrase: str | None
+    rule: str
+    score: str | None = None
+    value: float | None = None
+    median: float | None = None
+    spread: float | None = None
+    z: float | None = None
+    gate: str | None = None
+    """For an emotion: the gate's decision and its reason."""
+    concept: str | None = None
+
+
+def explain_recording(
+    sentences: pl.DataFrame,
+    gated: pl.DataFrame,
+    baseline: Baseline,
+    lexicon: Lexicon,
+    settings: CaptionSettings,
+    emotion_cut: float,
+    only: Container[str] | None = None,
+) -> dict[str, list[Rationale]]:
+    """By sentence id: the caption's phrases in order, then the instruction's, then what was left out."""
+    layout = lay_out_clips(sentences, settings)
+    reasons = {
+        sentence_id: [rejection(RejectionReason(rejected), settings)]
+        for sentence_id, rejected in zip(sentences["sentence_id"], layout.rejected, strict=True)
+        if rejected
+    }
+    if layout.clips:
+        plan = decide_captions(sentences, layout, gated, baseline, lexicon, settings)
+        reader = _Explainer(plan, gated, baseline, lexicon)
+        clips = plan.evidence.clips
+        for row, sentence_id in enumerate(plan.kept["sentence_id"]):
+            if only is None or sentence_id in only:
+                index = int(clips.of_row[row])
+                instruction = list(reader.instruction(index, plan.stored[index]))
+                reasons[sentence_id] = [
+                    *reader.inline(row, plan.stored[index], row - int(clips.first[index])),
+                    *instruction,
+                    *reader.measured(row),
+                    *reader.left_out(row, index, instruction),
+                    *reader.nearest(row, settings.min_z, emotion_cut),
+                ]
+    return reasons
+
+
+def rejection(reason: RejectionReason, settings: CaptionSettings) -> Rationale:
+    return Rationale("rejected", None, f"{reason}: {reason.description.format(captions=settings)}")
+
+
+class _Explainer:
+    def __init__(
+        self, plan: CaptionDecisions, gated: pl.DataFrame, baseline: Baseline, lexicon: Lexicon
+    ) -> None:
+        self.plan, self.baseline, self.lexicon = plan, baseline, lexicon
+        rows = gated.select("sentence_id", "emotion", "decision", "reason").iter_rows()
+        self.gates = {(name, emotion): f"{decision}: {REASONS[why]}" for name, emotion, decision, why in rows}
+
+    def inline(self, row: int, clip: StoredClip, position: int) -> Iterator[Rationale]:
+        sentence, wording = clip["sentences"][position], Wording(self.lexicon, clip["id"])
+        for rank, slot in enumerate(sentence.get("delivery", []), 1):
+            phrase = wording.phrase(slot, position)
+            if slot.startswith(LITERAL):
+                yield Rationale("inline", phrase, "chosen in a correction")
+            else:
+                rule = f"salient; delivery phrase {rank} by |z|"
+                if _concept(slot) == WHISPER:
+                    rule = WHISPER_RULE
+                elif _score(_concept(slot)) in MEASURES:
+                    rule = self._compared(row, _score(_concept(slot)))
+                yield self._of_sentence(Rationale("inline", phrase, rule), row, _concept(slot))
+        for rank, slot in enumerate(sentence.get("emotions", []), 1):
+            rule = f"salient; emotion {rank} by z"
+            rule += "; genuineness is well above the median" if slot.endswith("g") else ""
+            yield self._of_sentence(
+                Rationale("inline", wording.phrase(slot, position), rule), row, _concept(slot)
+            )
+        if note := sentence.get("note"):
+            rule = NOTES.get(_concept(note), "genuineness is well away from the median")
+            yield self._of_sentence(
+                Rationale("inline", wording.phrase(note, position), rule), row, GENUINENESS
+            )
+        if burst := sentence.get("burst"):
+            yield self._burst(Rationale("inline", wording.phrase(burst, position), ""), row)
+
+    def measured(self, row: int) -> Iterator[Rationale]:
+        if self.plan.evidence.deviations.known[row].any():
+            for name in MEASURES:
+                yield self._of_sentence(Rationale("measured", None, self._compared(row, name)), row, name)
+
+    def _compared(self, row: int, name: str) -> str:
+        evidence, column = self.plan.evidence, MEASURES.index(name)
+        value, own = (self.plan.kept[prefix + name][row] for prefix in ("", PREFIX))
+        if value is None:
+            return "the sentence is too short or too unvoiced to tell"
+        if evidence.deviations.by_own_median[row, column]:
+            return f"{in_units(name, value)}; the speaker's median is {in_units(name, own)}"
+        others = (
+            "there is nothing to compare" if name == "loudness" else "it is compared with ordinary speech"
+        )
+        return f"{in_units(name, value)}; the speaker has few sentences, so {others}"
+
+    def nearest(self, row: int, min_z: float, emotion_cut: float) -> Iterator[Rationale]:
+        """The scores that came closest to being salient."""
+        kept, selection = self.plan.kept, self.plan.inline.selection
+        if kept["caption_override"][row] is not None:
+            return
+        cut = min_z * float(
+            short_sentence_factor(np.array(kept["end_s"][row] - kept["start_s"][row]), SURELY_JUDGED_S)
+        )
+        rule = f"|z| is not above {cut:.2f} (captions.min_z{', raised for a short sentence' * (cut > min_z)})"
+        traits = np.flatnonzero((selection.rules[row] == Rule.NOT_SALIENT) & concepts.DELIVERY & _SCORED)
+        worded = [n for n in traits if selection.strength[row, n] > 0 and self.lexicon.has(CONCEPTS[n])]
+        for column in sorted(worded, key=lambda n: -selection.strength[row, n])[:NEAREST_SHOWN]:
+            yield self._of_sentence(Rationale("nearest", None, rule), row, CONCEPTS[column])
+        z = self.baseline.z_scores(score_matrix(kept[row], EMOTIONS), EMOTIONS)[0]
+        if not (np.isnan(z).all() or self.plan.evidence.gated.salient[row].any()):
+            rule = f"z is not above {emotion_cut:g} (gate.min_z)"
+            yield self._of_sentence(Rationale("nearest", None, rule), row, EMOTIONS[np.nanargmax(z)])
+
+    def left_out(self, row: int, index: int, instruction: list[Rationale]) -> Iterator[Rationale]:
+        selection = self.plan.inline.selection
+        passed_over = np.flatnonzero(selection.rules[row] > Rule.WRITTEN).tolist()
+        for column in sorted(passed_over, key=lambda column: -selection.strength[row, column]):
+            rule = Rule(selection.rules[row, column])
+            words = NOT_WRITTEN[rule].format(rival=_rival(selection, row, column))
+            if rule in LEFT_TO_INSTRUCTION:
+                words += self._in_instruction(index, column, instruction)
+            yield self._of_sentence(Rationale("not written", None, words), row, CONCEPTS[column])
+
+    def _in_instruction(self, index: int, column: int, instruction: list[Rationale]) -> str:
+        alike = [CONCEPTS[column], *(CONCEPTS[each] for each in np.flatnonzero(concepts.SAME[column]))]
+        said = {reason.concept: reason.phrase for reason in instruction}
+        if phrase := next((said[concept] for concept in alike if concept in said), None):
+            return f', so it is left to the instruction: "{phrase}"'
+        rule = Rule(self.plan.instructions.selection.rules[index, column])
+        otherwise = "it does not stand out over the whole clip"
+        if concepts.IDENTITY[column]:
+            otherwise = "that only names what stands out most over all the speaker's sentences"
+        return f". The instruction does not name it either: {NOT_IN_INSTRUCTION.get(rule, otherwise)}"
+
+    def instruction(self, index: int, clip: StoredClip) -> Iterator[Rationale]:
+        wording, clips = Wording(self.lexicon, clip["id"]), self.plan.evidence.clips
+        rows = range(clips.first[index], clips.first[index] + clips.sizes[index])
+        if "persona" in clip:
+            yield Rationale("instruction", clip["persona"], "your persona")
+        else:
+            yield from self._speaker(clip, rows.start)
+        for slot in clip.get("flaws", []):
+            yield Rationale("instruction", wording.phrase(slot), "a flaw of the sound, which is always said")
+        parts = {
+            "holds steady over the sentences": clip.get("manner", []),
+            "the mood, from the clip's median": clip.get("mood", []),
+            "the recording": clip.get("recording", []),
+        }
+        for rule, slots in parts.items():
+            for slot in slots:
+                why = WHISPER_RULE if _concept(slot) == WHISPER else rule
+                why += "; judged by its value, not by z" if _concept(slot) in BANDS else ""
+                yield self._of_clip(
+                    Rationale("instruction", wording.phrase(slot), why, concept=_concept(slot)),
+                    index,
+                    _concept(slot),
+                )
+        if slot := clip.get("feeling", ""):
+            emotion = _concept(slot)
+            passed = [row for row in rows if self.plan.inline.credible_emotions[row, EMOTIONS.index(emotion)]]
+            rule = (
+                f"the most persistent emotion: it passed the gate in {len(passed)} of {len(rows)} sentences"
+            )
+            value = float(np.median(self.plan.kept[emotion].gather(passed).to_numpy()))
+            yield self._scored(
+                Rationale("instruction", wording.phrase(slot), rule, concept=emotion), emotion, value
+            )
+        if slot := clip.get("drift", ""):
+            rule = f"z changes steadily, by {self.plan.instructions.drift_z[index]:+.1f} over the clip"
+            code = _concept(slot).removeprefix("drift.")
+            yield self._of_clip(Rationale("instruction", wording.phrase(slot), rule), index, code)
+        for slot in clip.get("bursts", []):
+            row = next(row for row in rows if self.plan.inline.bursts[row] == slot)
+            yield self._burst(Rationale("instruction", wording.phrase(slot), ""), row)
+        if "scene" in clip:
+            yield Rationale("instruction", clip["scene"], "your scene")
+
+    def _speaker(self, clip: StoredClip, row: int) -> Iterator[Rationale]:
+        own, wording = self.plan.kept.row(row, named=True), Wording(self.lexicon, clip["id"])
+        over = f"over the speaker's {own[PREFIX + 'sentences']} sentence(s)"
+        for fact, scores in ("gender", ("p_male", "GEND")), ("age", ("p_child", "age_years", "AGEV")):
+            if own[fact] or own[PREFIX + fact]:
+                yield Rationale("instruction", clip["who"], f"{fact}, from the manifest or a correction")
+                continue
+            known = [score for score in scores if own[PREFIX + score] is not None]
+            for score in known[:-1] if len(known) > 1 and known[-1] in DIMENSION else known:
+                reason = Rationale("instruction", clip["who"], f"{fact}, {over}; stated only when clear")
+                yield self._scored(reason, score, own[PREFIX + score])
+        for slot in filter(None, [*clip.get("voice", []), clip.get("pace")]):
+            score = _score(_concept(slot)).removeprefix("voice.")
+            value, rule = own[PREFIX + score], f"the voice, {over}"
+            if score in MEASURES:
+                rule = f"{in_units(score, value)} {over}, against ordinary speakers like them"
+            elif score == "REGS":
+                rule += "; judged by its value, not by z"
+            reason = Rationale("instruction", wording.phrase(slot), rule, concept=_concept(slot))
+            yield self._scored(reason, score, value)
+
+    def _burst(self, reason: Rationale, row: int) -> Rationale:
+        for column, origin in (("burst", "the transcript's tag"), ("located_burst", "the located burst")):
+            if (label := self.plan.kept[column][row]) and self.lexicon.burst_for_label(label):
+                return replace(reason, rule=f"{origin} {label!r}")
+        return self._of_sentence(
+            replace(reason, rule="blend is high; matched to the leading emotion"), row, "blend"
+        )
+
+    def _of_sentence(self, reason: Rationale, row: int, concept: str) -> Rationale:
+        score = _score(concept)
+        gate = self.gates.get((self.plan.kept["sentence_id"][row], score))
+        if score in MEASURES:
+            return replace(
+                reason,
+                score=score,
+                value=self.plan.kept[score][row],
+                median=self.plan.kept[PREFIX + score][row],
+            )
+        return self._scored(replace(reason, gate=gate), score, self.plan.kept[score][row])
+
+    def _of_clip(self, reason: Rationale, index: int, concept: str) -> Rationale:
+        score = _score(concept)
+        return self._scored(reason, score, float(self.plan.evidence.clip_values[index, DIMENSION[score]]))
+
+    def _scored(self, reason: Rationale, score: str, value: float | None) -> Rationale:
+        if value is None or math.isnan(value):
+            return replace(reason, score=score)
+        if (stats := self.baseline.scores.get(score)) is None:
+            return replace(reason, score=score, value=value)
+        z = float(self.baseline.z_scores(np.array([value], dtype=np.float32), [score])[0])
+        return replace(reason, score=score, value=value, median=stats.median, spread=stats.spread, z=z)
+
+
+def _concept(slot: str) -> str:
+    return slot.rpartition(":")[0]
+
+
+def _score(concept: str) -> str:
+    return "S_WHIS" if concept == WHISPER else concept.rstrip("+-")
+
+
+def _rival(selection: Selection, row: int, column: int) -> str:
+    """The concept that ruled this one out: a written one, or else a whisper left to the instruction."""
+    written = (selection.rules[row] == Rule.WRITTEN) & (CLASH[column] == selection.rules[row, column])
+    rival = CONCEPTS[written.argmax()] if written.any() else WHISPER
+    if rival == WHISPER or concepts.EMOTION[INDEX[rival]]:
+        return "the whisper" if rival == WHISPER else rival
+    return f"{'high' if rival.endswith('+') else 'low'} {score_label(rival[:-1])}"

@@ -1,0 +1,236 @@
+"""Choosing each sentence's caption."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mosscap_assets.captioning.lexicon import Lexicon, concepts
+from mosscap_assets.captioning.lexicon.concepts import (
+    EMOTION_COLUMNS,
+    INDEX,
+    MEASURE_COLUMNS,
+    TRAIT_COLUMNS,
+    VETO_Z,
+    WHISPER,
+    Mask,
+    Rule,
+)
+from mosscap_assets.captioning.lexicon.intensity import BARE, intensity_level
+from mosscap_assets.captioning.markup import MAX_PHRASES
+from mosscap_assets.captioning.phrases.evidence import CaptionFeatures, instruction_cut, off_scale
+from mosscap_assets.captioning.phrases.selection import (
+    FIRST,
+    GENUINE_FORM,
+    NONE,
+    Picks,
+    Selection,
+    at,
+    slot_lists,
+)
+from mosscap_assets.captioning.settings import CaptionSettings
+from mosscap_assets.captioning.speakers.deviations import deviation_level, short_sentence_factor
+from mosscap_resources.records import Floats
+
+STANDS_OUT_Z = 1.5
+"""How far beyond its context's median a steady trait must go to be written inline after all."""
+IDENTITY_DEPARTURE_Z = 2.0
+SHORTEST_JUDGED_S, SURELY_JUDGED_S = 0.7, 3.0
+"""One word shows no style, and a few show it less surely. They can still be whispered or angry."""
+BEYOND_SPEAKER_Z = 0.6
+"""A trait that a speaker nearly always has is no direction for one sentence."""
+PERSISTENT_SHARE = 2 / 3
+FLAT_SEMITONES = 5.0
+
+
+@dataclass(frozen=True)
+class InlineChoices:
+    """Each field has an entry per sentence. Lists hold slots."""
+
+    selection: Selection
+    steady: Mask
+    """Per end of a dimension: holds over the sentence's context."""
+    credible_emotions: Mask
+    """Passed the gate, have words, and are neither contradicted nor crowded out."""
+    delivery: list[list[str]]
+    emotions: list[list[str]]
+    notes: list[str | None]
+    bursts: list[str | None]
+
+
+@dataclass(frozen=True)
+class SentenceFacts:
+    """What is known of each sentence besides its scores."""
+
+    overridden: Mask
+    seconds: Floats
+    has_persona: Mask
+    bursts: list[str | None]
+    """The slot of a located or tagged burst."""
+    high_blend: Mask
+    range: Floats
+    """The measured range of pitch; NaN where there is none."""
+
+
+def choose_inline(
+    evidence: CaptionFeatures, given: SentenceFacts, lexicon: Lexicon, settings: CaptionSettings
+) -> InlineChoices:
+    gated = evidence.gated
+    traits, measures, whispered = evidence.traits, evidence.measures, evidence.whispered
+    cuts = (settings.min_z * short_sentence_factor(given.seconds, SURELY_JUDGED_S)).astype(np.float32)[
+        :, None
+    ]
+    # A whisper is the first thing a listener would say, and a measure is surer than any score.
+    selection = Selection(
+        np.column_stack([traits, measures + FIRST, whispered * 2 * FIRST, gated.z]),
+        np.column_stack([traits > cuts, measures >= 1, whispered, gated.salient]),
+    )
+    selection.rule_out(Rule.OVERRIDDEN, given.overridden[:, None])
+    selection.rule_out(Rule.GATE, gated.level == 0, EMOTION_COLUMNS)
+    selection.rule_out(Rule.NEVER_INLINE, concepts.RECORDING)
+    selection.rule_out(Rule.TOO_BRIEF, (given.seconds < SHORTEST_JUDGED_S)[:, None], TRAIT_COLUMNS)
+    selection.rule_out(Rule.TOO_BRIEF, (given.seconds < SURELY_JUDGED_S)[:, None] & concepts.NEEDS_A_PASSAGE)
+    selection.rule_out_unworded(lexicon)
+    selection.rule_out(Rule.OFF_SCALE, off_scale(evidence.values), TRAIT_COLUMNS)
+    selection.rule_out(
+        Rule.MEASURED, evidence.deviations.known.any(axis=1, keepdims=True) & concepts.ESTIMATED
+    )
+    selection.rule_out(Rule.CONTRADICTED, evidence.contradicted)
+    selection.rule_out_clashes(np.flatnonzero(evidence.whispered), INDEX[WHISPER])
+    _settle_opposed_emotions(selection)
+    credible = selection.open(concepts.EMOTION)
+    anything_salient = np.asarray(selection.open(concepts.DELIVERY | concepts.EMOTION).any(axis=1))
+    steady = _leave_to_instruction(selection, evidence, given, settings)
+    _leave_the_clips_emotion(selection, evidence, given, settings)
+
+    emotion_picks = selection.pick(concepts.EMOTION, settings.max_emotions)
+    # Or the instruction would name the faintest of a sentence's emotions as the one that it is about.
+    credible &= ~np.isin(selection.rules[:, EMOTION_COLUMNS], (Rule.NO_ROOM, Rule.OPPOSED, Rule.CONTRADICTED))
+    bursts = _bursts(given, emotion_picks, lexicon, settings)
+    inline_burst = np.array([burst is not None for burst in bursts]) & (settings.bursts == "inline")
+    room = MAX_PHRASES - inline_burst - (emotion_picks != NONE).sum(axis=1)
+    delivery_picks = selection.pick(~concepts.EMOTION, np.minimum(room, settings.top_k))
+    written = (delivery_picks != NONE).sum(axis=1)
+
+    has_phrases = (written > 0) | (emotion_picks != NONE).any(axis=1)
+    notes = _notes(evidence, given, anything_salient, has_phrases, lexicon, settings)
+    notes[given.overridden | ((inline_burst | (written == room)) & (notes != "flat:0"))] = None
+    strength = at(selection.strength, delivery_picks)
+    levels = np.select(
+        [delivery_picks == INDEX[WHISPER], concepts.MEASURE[delivery_picks]],
+        [BARE, deviation_level(strength - FIRST)],
+        intensity_level(strength, cuts),
+    )
+    forms = at(gated.level, emotion_picks, EMOTION_COLUMNS.start)
+    # One note a caption: only the leading emotion is called genuine.
+    forms[:, :1] += GENUINE_FORM * (gated.genuine & ~inline_burst)[:, None].astype(np.int8)
+    delivery, emotion_slots = slot_lists(delivery_picks, levels), slot_lists(emotion_picks, forms)
+    return InlineChoices(selection, steady, credible, delivery, emotion_slots, notes.tolist(), bursts)
+
+
+def _settle_opposed_emotions(selection: Selection) -> None:
+    """The strongest emotion rules out its opposites, before any can be left to the instruction."""
+    strength = np.where(selection.open(concepts.EMOTION), selection.strength[:, EMOTION_COLUMNS], -np.inf)
+    opposed = concepts.OPPOSED[EMOTION_COLUMNS, EMOTION_COLUMNS][strength.argmax(axis=1)] > 0
+    selection.rule_out(Rule.CONTRADICTED, opposed, EMOTION_COLUMNS)
+
+
+def _leave_to_instruction(
+    selection: Selection, evidence: CaptionFeatures, given: SentenceFacts, settings: CaptionSettings
+) -> Mask:
+    """Rule out what is true of the whole clip, and return which traits hold steady."""
+    if not settings.split:
+        return np.zeros_like(evidence.low_variance)
+    deviation = evidence.traits - evidence.context_traits
+    stays_in_clip = (deviation <= IDENTITY_DEPARTURE_Z) | (evidence.clips.sizes == 1)[
+        evidence.clips.of_row, None
+    ]
+    selection.rule_out(Rule.IDENTITY, concepts.PERSON)
+    selection.rule_out(Rule.IDENTITY, stays_in_clip & concepts.IDENTITY[TRAIT_COLUMNS], TRAIT_COLUMNS)
+
+    narration = settings.template == "narration"
+    # A persona's instruction is fixed, so what holds steady under it can only be said inline.
+    judged = (narration | (evidence.has_context & ~given.has_persona))[:, None]
+    usual = deviation <= STANDS_OUT_Z
+    steady = (
+        judged & (evidence.context_traits > instruction_cut(settings)) & (narration | evidence.low_variance)
+    )
+    steady &= usual | (evidence.clips.sizes > 1)[evidence.clips.of_row, None]
+    # Where the gate took the emotion away, the delivery is all that says what happened.
+    usual &= ~_has_dropped(evidence)[:, None] | narration
+    selection.rule_out(Rule.STEADY, steady & usual, TRAIT_COLUMNS)
+    selection.rule_out(
+        Rule.REPEATS_STEADY, (steady @ concepts.SAME[TRAIT_COLUMNS, TRAIT_COLUMNS] > 0) & usual, TRAIT_COLUMNS
+    )
+    selection.rule_out(Rule.STEADY, judged & evidence.context_whispered[:, None] & concepts.mask(WHISPER))
+    ordinary = (evidence.beyond_speaker < BEYOND_SPEAKER_Z) & usual & ~given.has_persona[:, None]
+    selection.rule_out(Rule.USUAL_FOR_SPEAKER, ordinary, TRAIT_COLUMNS)
+    if narration:
+        selection.rule_out(Rule.USUAL_FOR_CLIP, usual, TRAIT_COLUMNS)
+        selection.rule_out(Rule.USUAL_FOR_CLIP, evidence.usual_emotions, EMOTION_COLUMNS)
+    return steady
+
+
+def _leave_the_clips_emotion(
+    selection: Selection, evidence: CaptionFeatures, given: SentenceFacts, settings: CaptionSettings
+) -> None:
+    """An emotion that runs through a clip of several sentences is named once, in the instruction."""
+    clips, credible = evidence.clips, selection.open(concepts.EMOTION)
+    share = clips.mean(credible)
+    leading = persistence(share, clips.mean(evidence.gated.z * credible)).argmax(axis=1)
+    runs_through = (share > PERSISTENT_SHARE) & (np.arange(share.shape[1]) == leading[:, None])
+    runs_through |= runs_through @ concepts.SAME[EMOTION_COLUMNS, EMOTION_COLUMNS] > 0
+    left = (runs_through & (clips.sizes > 1)[:, None])[clips.of_row] & ~given.has_persona[:, None]
+    left &= credible & settings.split
+    selection.rule_out(Rule.STEADY, left, EMOTION_COLUMNS)
+    selection.rule_out(Rule.CONTRADICTED, left @ concepts.OPPOSED[EMOTION_COLUMNS] > 0)
+
+
+def persistence(share: Floats, mean_z: Floats) -> Floats:
+    """The emotion of most sentences leads; its mean z only breaks ties."""
+    return share * FIRST + mean_z
+
+
+def _has_dropped(evidence: CaptionFeatures) -> Mask:
+    return (evidence.gated.salient & (evidence.gated.level == 0)).any(axis=1)
+
+
+def _bursts(
+    given: SentenceFacts, emotions: Picks, lexicon: Lexicon, settings: CaptionSettings
+) -> list[str | None]:
+    if settings.bursts == "off":
+        return [None] * len(given.bursts)
+    bursts = list(given.bursts)
+    if settings.burst_source == "blend" and emotions.size:
+        for row in np.flatnonzero(given.high_blend & (emotions[:, 0] != NONE)):
+            bursts[row] = bursts[row] or lexicon.burst_for_emotion.get(concepts.CONCEPTS[emotions[row, 0]])
+    return bursts
+
+
+def _notes(
+    evidence: CaptionFeatures,
+    given: SentenceFacts,
+    anything_salient: Mask,
+    has_phrases: Mask,
+    lexicon: Lexicon,
+    settings: CaptionSettings,
+) -> np.ndarray:
+    gated, traits = evidence.gated, evidence.traits
+    notes = np.full(len(anything_salient), None, dtype=object)
+    if settings.template == "narration":
+        return notes
+    lively = np.hstack([traits > VETO_Z, evidence.measures >= 1])[
+        :, concepts.NOT_MEASURED[: MEASURE_COLUMNS.stop]
+    ]
+    energetic = lively.any(axis=1) | gated.salient[:, concepts.ROUSED[EMOTION_COLUMNS]].any(axis=1)
+    measured = evidence.deviations.known.any(axis=1)
+    narrow = np.where(measured, given.range <= FLAT_SEMITONES, traits[:, INDEX["RANG+"]] <= 0)
+    calm = (traits[:, INDEX["AROU+"]] <= 0) & ~evidence.contradicted[:, INDEX["AROU-"]]
+    flat = narrow & calm & ~energetic
+    # A note on how the emotion was meant says nothing by itself.
+    notes[gated.performed & has_phrases & flat] = "measured:0"
+    notes[gated.performed & has_phrases & energetic] = "performed:0"
+    for level in np.unique(gated.genuineness_level[gated.genuineness_level != 0]):
+        if lexicon.has(concept := "genuineness+" if level > 0 else "genuineness-"):
+            notes[gated.genuineness_level == level] = f"{concept}:{abs(level)}"
+    notes[_has_dropped(evidence) & ~anything_salient & ~has_phrases & flat] = "flat:0"
+    return notes

@@ -1,0 +1,1 @@
+"""Each speaker's profile, and how far a sentence deviates from it."""

@@ -1,0 +1,160 @@
+"""What is settled once for each speaker, over all their sentences, and what ordinary speech is like."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from mosscap_assets.captioning.baselines.baseline import MAD_TO_STD, score_matrix
+from mosscap_assets.captioning.speakers.person import (
+    CHILD,
+    P_FEMALE,
+    P_MALE,
+    UNSURE,
+    Person,
+    estimate_ages,
+    estimate_genders,
+    identify,
+)
+from mosscap_resources.dsp.prosody import MEASURES
+from mosscap_resources.records import Floats
+from mosscap_resources.scorers.catalog import DIMENSIONS, SPEAKER_SCORES
+
+NORMS_FILE = Path(__file__).with_name("norms.json")
+PREFIX = "speaker."
+PROFILE_MEASURES = MEASURES[:3]
+"""The measures that carry from one recording to the next. Loudness depends on the microphone."""
+PROFILE_SCORES = (*SPEAKER_SCORES, *DIMENSIONS)
+RATIOS = {"pace": 0, "range": 1}
+"""The measures that are heard as ratios, and what is added to keep each from zero."""
+SUPPLIED = ("gender", "age")
+MIN_PITCHED_SHARE = 0.3
+MIXED_SHARE = 0.25
+"""With this share of sentences clearly of each gender, one name was given to several people."""
+PROFILE_SCHEMA = pl.Schema(
+    {
+        "sentences": pl.UInt32(),
+        **dict.fromkeys(SUPPLIED, pl.String()),
+        **dict.fromkeys((*PROFILE_MEASURES, *(f"{name}_wobble" for name in PROFILE_MEASURES)), pl.Float32()),
+        **dict.fromkeys((f"{name}_n" for name in PROFILE_MEASURES), pl.UInt32()),
+        **dict.fromkeys(PROFILE_SCORES, pl.Float32()),
+    }
+)
+
+
+def spread_columns(measure: str) -> list[pl.Expr]:
+    """Aggregates: the measure's median, its wobble on the scale of `scaled`, and how many have it."""
+    value = pl.col(measure)
+    heard = (value + RATIOS[measure]).log() if measure in RATIOS else value
+    return [
+        pl.col(measure).median(),
+        ((heard - heard.median()).abs().median() * MAD_TO_STD).alias(f"{measure}_wobble"),
+        pl.col(measure).count().alias(f"{measure}_n"),
+    ]
+
+
+def profiles(sentences: pl.DataFrame, *speaker: str) -> pl.DataFrame:
+    """A row for each value of the `speaker` columns. Rejected sentences count too, where they were scored."""
+    male = pl.col("p_male")
+    mixed = pl.min_horizontal((male >= P_MALE).mean(), (male <= P_FEMALE).mean()) >= MIXED_SHARE
+    return (
+        sentences.group_by(speaker)
+        .agg(
+            *(pl.col(name).drop_nulls().mode().sort().first() for name in SUPPLIED),
+            *(column for name in PROFILE_MEASURES for column in spread_columns(name)),
+            pl.col(PROFILE_SCORES).exclude("p_male").median(),
+            p_male=pl.when(mixed).then(0.5).otherwise(male.median()),
+            sentences=pl.any_horizontal(pl.col(*PROFILE_SCORES, *PROFILE_MEASURES).is_not_null()).sum(),
+        )
+        # In a voice that has no pitch to speak of, the odd sentence with one caught a whistle or a hum.
+        .with_columns(pl.when(pl.col("pitch_n") >= MIN_PITCHED_SHARE * pl.col("sentences")).then("pitch"))
+        .select(*speaker, *PROFILE_SCHEMA)
+        .cast(PROFILE_SCHEMA)
+        # A last digit is no reason to caption a speaker's other recordings again.
+        .with_columns(pl.col(pl.Float32).round(2))
+    )
+
+
+def with_speakers(sentences: pl.DataFrame, named: pl.DataFrame | None = None) -> pl.DataFrame:
+    """Add each sentence's speaker as columns: their `named` profile, or else that in this recording."""
+    ids = ("recording_id", "speaker")
+    own = profiles(sentences, *ids)
+    if named is not None:
+        own = own.update(named.select(*ids, *PROFILE_SCHEMA), on=ids)
+    levels = sentences.group_by(ids).agg(spread_columns("loudness"))
+    columns = own.join(levels, on=ids).rename(lambda name: name if name in ids else PREFIX + name)
+    return sentences.join(columns, on=ids, how="left", maintain_order="left")
+
+
+@dataclass(frozen=True)
+class SpeakerProfiles:
+    """Each sentence's speaker. Matrices have a column per measure, on the scale of `scaled`."""
+
+    persons: list[Person]
+    sentences: NDArray[np.integer]
+    scores: Floats
+    """The median of each dimension."""
+    median: Floats
+    wobble: Floats
+    count: Floats
+    usual_low: Floats
+    usual_high: Floats
+    """With `usual_low`: the median of ordinary speakers like them, or its bounds where that is unsure."""
+
+    def from_usual(self, values: Floats) -> Floats:
+        return values - np.clip(values, self.usual_low, self.usual_high)
+
+
+def speakers_of(sentences: pl.DataFrame) -> SpeakerProfiles:
+    """`sentences` has been through `with_speakers`."""
+
+    def matrix(names: list[str]) -> Floats:
+        return score_matrix(sentences, [PREFIX + name for name in names])
+
+    p_male, p_child, age_years, gend, agev = matrix([*SPEAKER_SCORES, "GEND", "AGEV"]).T
+    counts = sentences[PREFIX + "sentences"].to_numpy()
+    # What a recording's own row says wins over what was said of its speaker elsewhere.
+    supplied = sentences.select(pl.coalesce(name, PREFIX + name) for name in SUPPLIED)
+    heard = estimate_genders(p_male, gend), estimate_ages(p_child, age_years, agev, counts)
+    persons = list(map(cache(identify), *(column.to_list() for column in supplied), *heard))
+    usual = np.array(list(map(_usual, persons, sentences["language"].to_list())), np.float32)
+    return SpeakerProfiles(
+        persons,
+        counts,
+        matrix(list(DIMENSIONS)),
+        scaled(matrix(list(MEASURES))),
+        matrix([f"{name}_wobble" for name in MEASURES]),
+        matrix([f"{name}_n" for name in MEASURES]),
+        scaled(usual[:, 0]),
+        scaled(usual[:, 1]),
+    )
+
+
+def scaled(values: Floats) -> Floats:
+    """A column per measure, on the scale on which equal steps sound alike."""
+    columns = zip(MEASURES, values.T, strict=True)
+    return np.column_stack(
+        [np.log(each + RATIOS[name]) if name in RATIOS else each for name, each in columns]
+    )
+
+
+@cache
+def _norms() -> dict[str, Any]:
+    return json.loads(NORMS_FILE.read_bytes())
+
+
+@cache
+def _usual(person: Person, language: str | None) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    norms = _norms()
+    adults = [person.gender] if person.gender in ("female", "male") else ["female", "male"]
+    groups = {CHILD: [CHILD], UNSURE: [CHILD, "female"], "teenage": [CHILD, *adults]}.get(person.band, adults)
+    pace = norms["pace_by_language"].get(language, norms["pace"])
+    paces = [pace * (norms["childs_share_of_pace"] if group == CHILD else 1) for group in groups]
+    pitches = [norms["pitch"][group] for group in groups]
+    low, high = ((bound(paces), bound(pitches), norms["range"], np.nan) for bound in (min, max))
+    return low, high

@@ -1,0 +1,1 @@
+"""What users decide in review: corrections, the review log and the blind audit."""

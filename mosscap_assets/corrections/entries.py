@@ -1,0 +1,120 @@
+"""corrections.toml: what the user decided about single sentences and speakers after listening."""
+
+from collections import Counter
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
+
+from mosscap_assets.captioning.markup import MAX_PHRASES, has_words
+from mosscap_assets.captioning.speakers.person import supplied_age
+from mosscap_assets.corrections.transcripts import TypedTranscript, read_typed
+from mosscap_resources.config.section import Section
+from mosscap_resources.errors import MosscapError
+from mosscap_resources.system.files import parse_toml, read_text
+from mosscap_resources.upgrades.corrections import upgrade_corrections
+
+CORRECTIONS_FILE = "corrections.toml"
+
+Words = Annotated[str, BeforeValidator(lambda value: " ".join(str(value).split())), Field(pattern=r"\w")]
+
+
+class Correction(Section):
+    sentence_id: str
+    was: str
+    drop: bool = False
+    keep: bool = False
+    text: str | None = None
+    caption: list[str] | None = Field(None, max_length=MAX_PHRASES)
+
+    @property
+    def recording_id(self) -> str:
+        return self.sentence_id.partition("-")[0]
+
+    @cached_property
+    def typed(self) -> TypedTranscript | None:
+        return None if self.text is None else read_typed(self.text, self.was)
+
+    @field_validator("caption")
+    @classmethod
+    def _holds_no_markup(cls, caption: list[str] | None) -> list[str] | None:
+        for phrase in caption or ():
+            if not has_words(phrase) or set(phrase) & set('()[]{}<>|$"\n'):
+                raise ValueError(f"{phrase!r} is empty or holds markup")
+        return caption
+
+    @model_validator(mode="after")
+    def _can_be_done(self) -> Self:
+        if self.drop and self.keep:
+            raise ValueError("A sentence is either dropped or kept.")
+        _ = self.typed
+        return self
+
+
+class SpeakerCorrection(Section):
+    """Of whoever speaks that sentence, in its recording. With no id, of the speaker that a manifest names."""
+
+    sentence_id: str = ""
+    was: Words
+    name: Words | None = None
+    gender: Words | None = None
+    age: Words | None = None
+
+    @property
+    def recording_id(self) -> str:
+        return self.sentence_id.partition("-")[0]
+
+    @property
+    def person(self) -> str | None:
+        """The name under which they are one speaker in all recordings."""
+        return self.name or (None if self.sentence_id else self.was)
+
+    @field_validator("age")
+    @classmethod
+    def _is_an_age(cls, age: str | None) -> str | None:
+        if age and not supplied_age(age):
+            raise ValueError(f"{age!r} is no age. Give years, a decade, or a word such as young or adult.")
+        return age
+
+
+CorrectionEntry = Correction | SpeakerCorrection
+TABLES: dict[str, type[CorrectionEntry]] = {"correction": Correction, "speaker": SpeakerCorrection}
+
+
+class Corrections(Section):
+    sentences: list[Correction] = Field([], alias="correction")
+    speakers: list[SpeakerCorrection] = Field([], alias="speaker")
+
+    def of(self, recording_id: str) -> Self:
+        """Those of one recording's sentences."""
+        own = [c for c in self.sentences if c.recording_id == recording_id]
+        return self.model_copy(update={"sentences": own, "speakers": []})
+
+
+def corrections_text(path: Path) -> str:
+    return upgrade_corrections(read_text(path)) if path.exists() else ""
+
+
+def read_corrections(path: Path) -> Corrections:
+    try:
+        corrections = Corrections.model_validate(parse_toml(corrections_text(path), path))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = " ".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
+        keys = "".join(f". A [[{name}]] has: {', '.join(kind.model_fields)}" for name, kind in TABLES.items())
+        hint = "" if problem["type"] == "value_error" else keys
+        raise MosscapError(f"{path}: {where}: {first_cause(error)}{hint}") from error
+    for entries in (corrections.sentences, corrections.speakers):
+        for (sentence_id, was), count in Counter((c.sentence_id, c.was) for c in entries).items():
+            if count > 1:
+                raise MosscapError(f"{path}: {sentence_id or was} is corrected {count} times. Keep one.")
+    said = {(c.person, fact, getattr(c, fact)) for c in corrections.speakers for fact in ("gender", "age")}
+    for (person, fact), count in Counter(each[:2] for each in said if all(each)).items():
+        if count > 1:
+            raise MosscapError(f"{path}: the entries for {person} disagree on the {fact}. Keep one.")
+    return corrections
+
+
+def first_cause(error: ValidationError) -> str:
+    return error.errors()[0]["msg"].removeprefix("Value error, ")

@@ -1,0 +1,161 @@
+"""Applies sentence corrections to the sentence table."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import duckdb
+import polars as pl
+
+from mosscap_assets.corrections.anchoring import CurrentSentence, SentencePart, find_passage
+from mosscap_assets.corrections.entries import Correction, CorrectionEntry, Corrections
+from mosscap_assets.corrections.speakers import corrected_speakers
+from mosscap_assets.corrections.transcripts import take_in_tagged_sounds
+from mosscap_resources.rejections import RejectionReason
+from mosscap_resources.system.hashing import digest
+
+# These judged the old words, so they say nothing about a corrected transcript.
+TRANSCRIPT_MEASURES = ("confidence", "recheck_wer", "transcript_wer", "syllables_per_s")
+
+
+class SentenceEdit(NamedTuple):
+    """What the corrections make of one sentence."""
+
+    sentence_id: str
+    drop: bool
+    keep: bool
+    corrected_text: str | None
+    all_checked: bool
+    """Whether the corrected transcripts cover every word."""
+    caption_override: list[str] | None
+    typed_burst: str | None
+    burst_closes: bool
+
+
+EDIT_SCHEMA = pl.Schema(
+    {
+        **dict.fromkeys(SentenceEdit._fields, pl.Boolean()),
+        **dict.fromkeys(("sentence_id", "corrected_text", "typed_burst"), pl.String()),
+        "caption_override": pl.List(pl.String),
+    }
+)
+
+
+class Resolution(NamedTuple):
+    outcomes: list[SentenceEdit]
+    lost: Sequence[CorrectionEntry]
+    """Those that could not be applied, or only in part."""
+    by_sentence: dict[str, list[Correction]]
+    """By the id of the sentence that now holds their words, in order of precedence."""
+
+    def first_sentences(self) -> dict[tuple[str, str], str]:
+        """By a correction's `sentence_id` and `was`: the first sentence that now holds its words."""
+        latest_first = sorted(self.by_sentence.items(), reverse=True)
+        return {(c.sentence_id, c.was): now for now, own in latest_first for c in own}
+
+
+class _Claim(NamedTuple):
+    correction: Correction
+    share: SentencePart
+    burst: str | None
+
+
+def resolve(sentences: pl.DataFrame, corrections: Sequence[Correction]) -> Resolution:
+    corrected = sentences.filter(pl.col("recording_id").is_in([c.recording_id for c in corrections]))
+    now = defaultdict(list)
+    for recording_id, *row in (
+        corrected.sort("start_s", "end_s").select("recording_id", *CurrentSentence._fields).rows()
+    ):
+        now[recording_id].append(CurrentSentence(*row))
+    exact = {(row.sentence_id, row.text): row for rows in now.values() for row in rows}
+
+    claims: dict[CurrentSentence, list[_Claim]] = defaultdict(list)
+    lost = []
+    # A sentence's own correction goes first, then the longest of those made when it was cut otherwise.
+    for c in sorted(corrections, key=lambda c: ((c.sentence_id, c.was) not in exact, -len(c.was), digest(c))):
+        words, burst, closes = c.typed or (None, None, False)
+        if own := exact.get((c.sentence_id, c.was)):
+            shares = [SentencePart(own, 0, len(own.text), words)]
+        elif not (shares := find_passage(c.sentence_id, c.was, words, now[c.recording_id])):
+            lost.append(c)
+        for share in shares:
+            claims[share.sentence].append(_Claim(c, share, burst if share is shares[-closes] else None))
+    outcomes = [_combine(row, claimed, lost) for row, claimed in claims.items()]
+    by_sentence = {row.sentence_id: [c for c, *_ in claimed] for row, claimed in claims.items()}
+    unapplied = set(map(id, lost))
+    return Resolution(outcomes, [c for c in corrections if id(c) in unapplied], by_sentence)
+
+
+def _combine(row: CurrentSentence, claims: list[_Claim], lost: list[Correction]) -> SentenceEdit:
+    """Adds to `lost` the corrections that an earlier one overrules."""
+    caption = next((c.caption for c, *_ in claims if c.caption is not None), None)
+    lost += [c for c, *_ in claims if c.caption not in (None, caption)]
+    edits: list[SentencePart] = []
+    for c, share, _ in claims:
+        if share.reworded is None:
+            continue
+        if any(share.start < other.stop and other.start < share.stop for other in edits):
+            lost.append(c)
+        else:
+            edits.append(share)
+    text = unchecked = row.text
+    for _, start, stop, reworded in sorted(edits, reverse=True):
+        text, unchecked = f"{text[:start]}{reworded}{text[stop:]}", unchecked[:start] + unchecked[stop:]
+    drop = any(c.drop for c, *_ in claims)
+    # What the user vouched for is the cut that they heard, and no more.
+    keep = not drop and any(c.keep and share[1:3] == (0, len(row.text)) for c, share, _ in claims)
+    lost += [c for c, *_ in claims if c.keep and not keep]
+    tags = ((burst, c.typed.burst_closes) for c, _, burst in claims if burst and c.typed)
+    reworded, all_checked = text if edits else None, not unchecked.strip()
+    return SentenceEdit(
+        row.sentence_id, drop, keep, reworded, all_checked, caption, *next(tags, (None, False))
+    )
+
+
+def apply_corrections(sentences: pl.DataFrame, corrections: Sequence[Correction]) -> pl.DataFrame:
+    """`heard` keeps the words that the offsets in `pauses` count in. `overrule_rejections` completes this."""
+    present = set(sentences["recording_id"].unique())
+    own = [c for c in corrections if c.recording_id in present]
+    outcomes = pl.DataFrame(resolve(sentences, own).outcomes, EDIT_SCHEMA, orient="row")
+    unchecked = ~pl.col("all_checked").fill_null(False)
+    corrected = sentences.join(outcomes, on="sentence_id", how="left", maintain_order="left").with_columns(
+        *(pl.when(unchecked).then(pl.col(name)).alias(name) for name in TRANSCRIPT_MEASURES),
+        pl.col("drop", "keep").fill_null(False),
+        heard="text",
+        text=pl.coalesce("corrected_text", "text"),
+        burst=pl.coalesce("typed_burst", "burst"),
+        rejected=pl.when("drop")
+        .then(pl.lit(RejectionReason.DROPPED_IN_REVIEW))
+        .when("keep")
+        .then(None)
+        .otherwise("rejected"),
+        as_written=pl.any_horizontal(pl.col("caption_override", "typed_burst").is_not_null()),
+    )
+    tagged = dict(outcomes.drop_nulls("typed_burst").select("sentence_id", "burst_closes").iter_rows())
+    return take_in_tagged_sounds(corrected, tagged).drop(
+        "drop", "corrected_text", "all_checked", "typed_burst", "burst_closes"
+    )
+
+
+def overrule_rejections(sentences: pl.DataFrame) -> pl.DataFrame:
+    """After every check has had its say."""
+    return sentences.with_columns(rejected=pl.when(~pl.col("keep")).then("rejected"))
+
+
+def resolve_stored(connection: duckdb.DuckDBPyConnection, corrections: Corrections) -> Resolution:
+    """Where the corrections fall among the stored sentences. `lost` has the speakers' too."""
+    sentences, speakers = corrections.sentences, corrections.speakers
+    entries: list[CorrectionEntry] = [*sentences, *speakers]
+    if not entries:
+        return Resolution([], [], {})
+    query = """
+        SELECT recording_id, sentence_id, heard AS text, label AS speaker, start_s, end_s
+        FROM sentences WHERE recording_id IN (SELECT unnest(?))
+    """
+    stored = connection.sql(query, params=[[c.recording_id for c in entries]]).pl()
+    query = "SELECT recording_id, speaker FROM raw_audio WHERE speaker IN (SELECT unnest(?::VARCHAR[]))"
+    named = connection.sql(query, params=[[c.was for c in speakers]]).pl()
+    resolution, found = resolve(stored, sentences), set(corrected_speakers(stored, named, speakers)["entry"])
+    return resolution._replace(
+        lost=[*resolution.lost, *(c for n, c in enumerate(speakers) if n not in found)]
+    )

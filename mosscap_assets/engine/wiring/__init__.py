@@ -1,1 +1,0 @@
-"""The only modules that import Dagster, which takes seconds to load."""

@@ -1,0 +1,74 @@
+"""What Dagster's UI shows of an asset: its columns, row count, a preview and plots."""
+
+import base64
+from html import escape
+from typing import Any
+
+import dagster as dg
+import duckdb
+import polars as pl
+
+from mosscap_assets.engine.lineage import Lineage, P
+from mosscap_assets.engine.stage import Charts, Stage
+from mosscap_resources.text.formatting import escape_markdown
+
+PREVIEW_ROWS, PREVIEW_COLUMNS, PREVIEW_CHARACTERS = 5, 9, 160
+
+
+def describe(stage: Stage[P], lineage: Lineage[P], language: str | None) -> dict[str, Any]:
+    with lineage.connect() as connection:
+        rows = connection.view(stage.name)
+        if language:
+            rows = _of_language(connection, stage, lineage, language)
+        columns = [
+            dg.TableColumn(name, str(kind)) for name, kind in zip(rows.columns, rows.types, strict=True)
+        ]
+        metadata = {
+            "dagster/partition_row_count" if language else "dagster/row_count": rows.shape[0],
+            "dagster/column_schema": dg.TableSchema(columns),
+            "preview": dg.MetadataValue.md(_table(rows.limit(PREVIEW_ROWS).pl())),
+        }
+        return metadata | {name: _plots(charts) for name, charts in stage.charts(rows).items()}
+
+
+def _of_language(
+    connection: duckdb.DuckDBPyConnection, stage: Stage[P], lineage: Lineage[P], language: str
+) -> duckdb.DuckDBPyRelation:
+    own = lineage.store.published(stage.name, stage.partition(lineage.project, language))
+    connection.register("own", own)
+    if stage.tables[0].in_parts:
+        return connection.sql(f"FROM {stage.name} SEMI JOIN own USING (recording_id)")
+    return connection.sql(stage.view_query(f"own stored_{stage.name}"))
+
+
+def _table(rows: pl.DataFrame) -> str:
+    rows = rows[:, :PREVIEW_COLUMNS]
+    lines = [map(_cell, rows.columns), ["---"] * rows.width, *(map(_cell, row) for row in rows.iter_rows())]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _cell(value: object) -> str:
+    text = f"{value:.2f}" if isinstance(value, float) else "" if value is None else str(value)
+    return escape_markdown(text[:PREVIEW_CHARACTERS])
+
+
+def _plots(plots: Charts) -> dg.MarkdownMetadataValue:
+    return dg.MetadataValue.md(" ".join(_bar_chart(title, bars) for title, bars in plots.items() if bars))
+
+
+def _bar_chart(title: str, bars: dict[str, int]) -> str:
+    """Plain SVG, since importing a plotting library would cost each run more than a second."""
+    step, tallest = 300 / len(bars), max(*bars.values(), 1)
+    shapes = [f'<rect width="320" height="150" fill="white"/><text x="160" y="14">{escape(title)}</text>']
+    for position, (label, count) in enumerate(bars.items()):
+        left, height = 10 + position * step, 100 * count / tallest
+        shapes.append(
+            f'<rect x="{left + 1}" y="{132 - height}" width="{step - 2}" height="{height}" fill="#3f7d58"/>'
+            f'<text x="{left + step / 2}" y="{129 - height}">{count or ""}</text>'
+            f'<text x="{left + step / 2}" y="145">{escape(label)}</text>'
+        )
+    svg = (
+        '<svg xmlns="http://www.w3.org/2000/svg" width="320" height="150" font-family="sans-serif" '
+        f'font-size="10" text-anchor="middle">{"".join(shapes)}</svg>'
+    )
+    return f"![{title}](data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()})"

@@ -1,0 +1,116 @@
+"""What the pages work from: the project's files as they are now, its results, and how far those lag."""
+
+import time
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import duckdb
+from flask import current_app, g
+
+from mosscap_assets.corrections.audit import AUDIT_FILE
+from mosscap_assets.engine.lineage import Lineage
+from mosscap_assets.engine.plan import Step, plan
+from mosscap_assets.project import Project
+from mosscap_assets.review.background import BackgroundRun, BackgroundValue
+from mosscap_assets.review.snapshot import ResultSnapshot, open_snapshot, published_key
+from mosscap_assets.stages.graph import GRAPH
+from mosscap_resources.errors import MosscapError
+from mosscap_resources.store.locks import hold_lock
+from mosscap_resources.store.store import STORE_FOLDER
+from mosscap_resources.system.files import file_version
+
+LARGE_SENTENCES, LARGE_INPUTS = 20_000, 2_000
+"""From here on, a page does not wait for what it can do without."""
+PATIENCE_S = 10
+RECHECK_S = 300
+
+
+@dataclass(frozen=True)
+class Pending:
+    """What a run would do."""
+
+    state: object
+    steps: list[Step]
+    problem: str = ""
+    """What would stop it."""
+
+    @property
+    def causes(self) -> list[str]:
+        causes = (cause for step in self.steps for cause in step.why.split("; "))
+        return [cause for cause in dict.fromkeys(causes) if not cause.startswith("follows ")]
+
+
+class ReviewState:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.rerun = folder, BackgroundRun(folder)
+        self._project: BackgroundValue[Project] = BackgroundValue()
+        self._lineage: BackgroundValue[Lineage[Project]] = BackgroundValue()
+        self._snapshot: BackgroundValue[ResultSnapshot] = BackgroundValue()
+        self._pending: BackgroundValue[Pending] = BackgroundValue()
+
+    @property
+    def project(self) -> Project:
+        return self._project.wait_for(self._edits(), partial(Project.open, self.folder))
+
+    @property
+    def lineage(self) -> Lineage[Project]:
+        return self._lineage.wait_for(self._state(), lambda: GRAPH.lineage(self.project))
+
+    def snapshot(self) -> ResultSnapshot:
+        key = published_key(self.folder)
+        make = partial(open_snapshot, self.folder, key)
+        return self._snapshot.within(self._patience_s, key, make) or self._snapshot.wait_for(key, make)
+
+    def pending(self) -> Pending | None:
+        """None while that is still being worked out."""
+        state = self._state()
+        # Listing a large corpus takes too long to be done for every page.
+        inputs = time.monotonic() // RECHECK_S if not self._patience_s else self._fingerprint()
+        pending = self._pending.within(self._patience_s, (state, inputs), partial(self._plan, state))
+        return pending if pending and pending.state == state else None
+
+    def editing(self) -> AbstractContextManager[None]:
+        return hold_lock(self.folder / STORE_FOLDER, "edits")
+
+    @property
+    def _patience_s(self) -> float:
+        totals = self._snapshot.last and self._snapshot.last.overview.totals
+        is_large = totals and (totals.sentences_kept > LARGE_SENTENCES or totals.inputs > LARGE_INPUTS)
+        return 0 if is_large else PATIENCE_S
+
+    def _edits(self) -> object:
+        return tuple(file_version(str(path)) for path in sorted(self.folder.glob("*.toml")))
+
+    def _state(self) -> object:
+        written = (path for name in (AUDIT_FILE, "export") if (path := self.folder / name).exists())
+        return self._edits(), published_key(self.folder), *(file_version(str(path)) for path in written)
+
+    def _fingerprint(self) -> object:
+        try:
+            return GRAPH.inputs.fingerprint(self.project), GRAPH.settings_key(self.project)
+        except (MosscapError, OSError) as error:
+            return str(error)
+
+    def _plan(self, state: object) -> Pending:
+        try:
+            project = self.project
+            return Pending(state, plan(GRAPH, project, GRAPH.survey(project)))
+        except (MosscapError, OSError) as error:
+            return Pending(state, [], str(error))
+
+
+def review_state() -> ReviewState:
+    return current_app.config["STATE"]
+
+
+def snapshot() -> ResultSnapshot:
+    """The same one throughout a request."""
+    if "snapshot" not in g:
+        g.snapshot = review_state().snapshot()
+    return g.snapshot
+
+
+def results() -> duckdb.DuckDBPyConnection:
+    return snapshot().database.cursor()

@@ -1,0 +1,1 @@
+"""Spoken language identification, for a recording and for each sentence."""

@@ -1,0 +1,185 @@
+"""Which language a recording is in, from a few seconds of its speech.
+
+A small Whisper listens first. Where it is unsure, Parakeet's words are read, and where they leave doubt a
+larger Whisper listens too. Both get a window just longer than the speech, a fraction of their usual 30 s.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import chain, islice, pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mosscap_resources.asr.language_id.from_text import (
+    CONFIDENT,
+    LanguageProbabilities,
+    TextLanguage,
+    identify_text,
+    mistaken_for,
+)
+from mosscap_resources.asr.parakeet import backend as parakeet
+from mosscap_resources.asr.registry import AsrSettings, transcribe
+from mosscap_resources.asr.whisper.backend import load_engine
+from mosscap_resources.asr.whisper.model import DETECTORS, DecoderStep, Vocabulary, fetch
+from mosscap_resources.audio.decode import read_spans
+from mosscap_resources.audio.vad import speech_regions
+from mosscap_resources.errors import BadRecording
+from mosscap_resources.inference.client import ask
+from mosscap_resources.inference.devices import ComputeSettings
+from mosscap_resources.records import MODEL_SAMPLE_RATE, AudioInfo, AudioRef, Wave
+from mosscap_resources.rejections import RejectionReason
+
+SURE_OF_OTHERS = 0.99
+RARELY_WRONG, RARELY_WRONG_IN_BRIEF = frozenset({"de", "en", "fr"}), frozenset({"en"})
+"""The small Whisper can be sure of Chinese for an accent, Finnish for Estonian or Spanish for Romanian."""
+ACCENT_SHARE = 0.05
+"""With English even this likely beside Chinese, it is an accent: real Chinese leaves no such doubt."""
+READING_WEIGHT = 300
+"""How many times likelier fluent words make their language."""
+GUESS = 0.4
+"""Below this no language is stated, since a wrong one would be exported as a label or as nonsense."""
+
+ATTRACTORS = frozenset({"br", "cy", "fo", "haw", "jv", "la", "mi", "nn", "sa", "sn", "yi"})
+ATTRACTOR_WEIGHT = 0.1
+"""Whisper names these for unclear speech in any language, so they need ten times the evidence."""
+
+COMMON = frozenset({"de", "en", "es", "fr", "ja", "ko", "ru", "zh"})
+"""On a few words each model is now and then sure of a wrong language, so both must name any but these."""
+
+SAMPLE_S = (8.0, 16.0)
+"""What each detector hears of a sample."""
+GOOD_SAMPLE_S = 3.0
+SAMPLES = 3
+EXCERPT_S = 30.0
+MAX_HELD_S = SAMPLES * EXCERPT_S
+OPENING_S = 300.0
+"""Samples are spread over this much of a recording, to get past a jingle or a foreign announcement."""
+
+_SHORTEST_WORD_S = 0.2
+_MARGIN_S = 0.15
+_PADDING_S = 2.0
+
+Heard = Callable[[int], LanguageProbabilities]
+"""The probabilities that one of DETECTORS gives."""
+
+
+def detect_language(ref: AudioRef, info: AudioInfo, compute: ComputeSettings) -> str | None:
+    """None if it holds no speech. Raises BadRecording where it would be a guess."""
+    samples = speech_samples(ref, info)
+    if not samples:
+        return None
+    brief = sum(map(len, samples)) < GOOD_SAMPLE_S * MODEL_SAMPLE_RATE
+    return decide_language(
+        hearing(samples, compute), lambda: identify_by_transcript(samples[0], compute), brief
+    )
+
+
+def decide_language(heard: Heard, read: Callable[[], TextLanguage], brief: bool) -> str:
+    first = heard(0)
+    language, probability = most_likely(first)
+    sure = CONFIDENT if language in (RARELY_WRONG_IN_BRIEF if brief else RARELY_WRONG) else SURE_OF_OTHERS
+    if probability >= sure and (language in COMMON or not brief):
+        return language
+    reading = read()
+    relatives = sum(each for code, each in first.items() if reading.language in mistaken_for(code))
+    if reading.is_clear and relatives < 1 - SURE_OF_OTHERS:
+        return reading.language
+    second, weight = heard(1), READING_WEIGHT**reading.trust - 1
+    odds = {code: second[code] * first[code] ** 0.5 * (1 + weight * reading.support(code)) for code in first}
+    if odds.get("en", 0) > ACCENT_SHARE * odds.get("zh", 0):
+        odds["en"] += odds.pop("zh", 0)
+    disputed = most_likely(second)[0] != language
+    language, probability = most_likely(odds)
+    disputed &= weight * reading.support(language) < 1
+    # Both Whispers can share a mistake, and the later check of each sentence would only ask them again.
+    gainsaid = reading.is_trusted and not reading.allows(language)
+    if probability < GUESS or (brief and (gainsaid or (disputed and language not in COMMON))):
+        raise BadRecording(
+            RejectionReason.LANGUAGE_UNCLEAR,
+            f"its language is unclear (perhaps {language}); give it with --language or in a manifest",
+        )
+    return language
+
+
+def hearing(samples: Sequence[Wave], compute: ComputeSettings) -> Heard:
+    return lambda index: language_probabilities(samples, DETECTORS[index], SAMPLE_S[index], compute)
+
+
+def identify_by_transcript(sample: Wave, compute: ComputeSettings) -> TextLanguage:
+    """By the default Parakeet, which writes what it hears."""
+    [words] = ask(
+        transcribe, [sample[: round(SAMPLE_S[0] * MODEL_SAMPLE_RATE)]], AsrSettings(), compute, "en"
+    )
+    confidence = sum(word.confidence or 0 for word in words) / max(len(words), 1)
+    return identify_text(" ".join(word.text for word in words), confidence, parakeet.LANGUAGES)
+
+
+def most_likely(probabilities: LanguageProbabilities) -> tuple[str, float]:
+    odds = {
+        code: each * (ATTRACTOR_WEIGHT if code in ATTRACTORS else 1) for code, each in probabilities.items()
+    }
+    language = max(odds, key=odds.__getitem__)
+    return language, odds[language] / sum(odds.values())
+
+
+def speech_samples(ref: AudioRef, info: AudioInfo) -> list[Wave]:
+    """Up to SAMPLES stretches of speech. The recording is read past its opening only until one is found."""
+    edges = np.linspace(0, info.duration_s, math.ceil(info.duration_s / EXCERPT_S) + 1).tolist()
+    excerpts = read_spans(ref, info.mix, list(pairwise(edges)))
+    opening = list(islice(excerpts, round(OPENING_S / EXCERPT_S)))
+    # Every third excerpt from the last, then those between. The very first is the likeliest to mislead.
+    spread = sorted(range(len(opening)), key=lambda index: (index == 0, -index % 3, -index))
+    samples: list[Wave] = []
+    for heard, excerpt in enumerate(chain((opening[index] for index in spread), excerpts), start=1):
+        samples = sorted([*samples, _speech_in(excerpt)], key=len, reverse=True)[:SAMPLES]
+        good = sum(len(sample) >= GOOD_SAMPLE_S * MODEL_SAMPLE_RATE for sample in samples)
+        if good >= (SAMPLES if heard < len(opening) else 1):
+            break
+    return [sample for sample in samples if len(sample)]
+
+
+def language_probabilities(
+    samples: Sequence[Wave], model: str, sample_s: float, compute: ComputeSettings
+) -> LanguageProbabilities:
+    """Each language's probability, averaged over the first `sample_s` of the samples by their length."""
+    waves = [sample[: round(sample_s * MODEL_SAMPLE_RATE)] for sample in samples]
+    lengths = [len(wave) for wave in waves]
+    window_s = math.ceil(max(lengths) / MODEL_SAMPLE_RATE + _PADDING_S)
+    logits = np.array(ask(_language_logits, [(wave, window_s) for wave in waves], model, compute), np.float64)
+    odds = np.exp(logits - logits.max(1, keepdims=True))
+    probabilities = np.average(odds / odds.sum(1, keepdims=True), axis=0, weights=lengths)
+    return dict(zip(_vocabulary(model).languages, probabilities.tolist(), strict=True))
+
+
+def _language_logits(
+    windows: Sequence[tuple[Wave, int]], model: str, compute: ComputeSettings
+) -> list[NDArray[np.float32]]:
+    vocabulary = _vocabulary(model)
+
+    def first_step(step: DecoderStep, count: int) -> list[NDArray[np.float32]]:
+        logits, _ = step(np.full((count, 1), vocabulary.start, np.int64))
+        return list(logits[:, list(vocabulary.languages.values())])
+
+    padded = [np.pad(wave, (0, seconds * MODEL_SAMPLE_RATE - len(wave))) for wave, seconds in windows]
+    return load_engine(model, compute).run(padded, first_step, whole_window=False)
+
+
+@cache
+def _vocabulary(model: str) -> Vocabulary:
+    return Vocabulary(fetch(model))
+
+
+def _speech_in(excerpt: Wave) -> Wave:
+    """The speech without its long pauses, at an ordinary level."""
+    spoken = np.zeros(len(excerpt), bool)
+    for start_s, end_s in speech_regions([excerpt]):
+        if end_s - start_s >= _SHORTEST_WORD_S:
+            first = max(0, round((start_s - _MARGIN_S) * MODEL_SAMPLE_RATE))
+            spoken[first : round((end_s + _MARGIN_S) * MODEL_SAMPLE_RATE)] = True
+    return peak_normalize(excerpt[spoken])
+
+
+def peak_normalize(speech: Wave) -> Wave:
+    return speech * np.float32(0.5 / np.abs(speech).max(initial=1e-6))

@@ -1,0 +1,90 @@
+"""Parakeet through transformers' own model: float32 on a CPU, and everything on a GPU."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import ParakeetFeatureExtractor, ParakeetForTDT
+from transformers.utils.logging import disable_progress_bar
+
+from mosscap_resources.asr.parakeet.model import States, TdtToken, at_least_one_frame
+from mosscap_resources.inference.batching import PaddedBatcher
+from mosscap_resources.inference.devices import ComputeSettings, torch_device, torch_dtype, unpadded_on_cpu
+from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
+
+
+class _DeepEnough(Exception):
+    """Leaves the encoder once the last wanted layer has run."""
+
+
+class TorchParakeet:
+    def __init__(self, folder: Path, compute: ComputeSettings) -> None:
+        disable_progress_bar()
+        self._device = torch_device(compute)
+        self._model = (
+            ParakeetForTDT.from_pretrained(folder, dtype=torch_dtype(compute)).to(self._device).eval()
+        )
+        self._extractor = ParakeetFeatureExtractor(
+            feature_size=self._model.config.encoder_config.num_mel_bins
+        )
+        self._batcher = PaddedBatcher(unpadded_on_cpu(compute))
+
+    def layer_states(self, waves: Sequence[Wave], layers: Sequence[int]) -> list[States]:
+        return self._batcher.run(waves, partial(self.batch_states, layers=layers))
+
+    def tokens(self, waves: Sequence[Wave]) -> list[list[TdtToken]]:
+        return self._batcher.run(waves, self.batch_tokens)
+
+    @torch.inference_mode()
+    def batch_states(self, waves: list[Wave], layers: Sequence[int]) -> list[States]:
+        inputs, lengths = self._inputs(waves)
+        kept = {}
+
+        def keep(index: int, _layer: Any, _inputs: Any, output: torch.Tensor) -> None:
+            kept[index] = output
+            if index == max(layers):
+                raise _DeepEnough
+
+        with ExitStack() as hooks, suppress(_DeepEnough):
+            for index in set(layers):
+                hooks.enter_context(
+                    self._model.encoder.layers[index].register_forward_hook(partial(keep, index))
+                )
+            self._model.encoder(**inputs)
+        states = torch.stack([kept[index] for index in layers], dim=1).float().cpu().numpy()
+        return [each[:, :length].copy() for each, length in zip(states, lengths, strict=True)]
+
+    @torch.inference_mode()
+    def batch_tokens(self, waves: list[Wave]) -> list[list[TdtToken]]:
+        inputs, lengths = self._inputs(waves)
+        config = self._model.config
+        certainty = []
+
+        def note_certainty(_tokens: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
+            certainty.append(logits[:, : config.vocab_size].float().softmax(-1).amax(-1))
+            return logits
+
+        steps = config.max_symbols_per_step * max(lengths)
+        output = self._model.generate(**inputs, max_new_tokens=steps, logits_processor=[note_certainty])
+        ids, durations = output.sequences[:, 1:], output.durations[:, 1:]
+        starts = durations.cumsum(1) - durations
+        columns = (each.tolist() for each in (ids, starts, durations, torch.stack(certainty, dim=1)))
+        return [
+            [
+                token
+                for token in map(TdtToken, *steps)
+                if token.frame < length and token.id not in (config.blank_token_id, config.pad_token_id)
+            ]
+            for length, *steps in zip(lengths, *columns, strict=True)
+        ]
+
+    def _inputs(self, waves: list[Wave]) -> tuple[dict[str, torch.Tensor], list[int]]:
+        features = self._extractor(
+            [at_least_one_frame(wave) for wave in waves], sampling_rate=MODEL_SAMPLE_RATE, return_tensors="pt"
+        )
+        factor = self._model.config.encoder_config.subsampling_factor
+        lengths = (features["attention_mask"].sum(1) + factor - 1) // factor
+        return dict(features.to(self._device, self._model.dtype)), lengths.tolist()

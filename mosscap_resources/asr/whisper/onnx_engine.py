@@ -1,0 +1,93 @@
+"""Whisper in int8 on ONNX Runtime: the default on a CPU."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mosscap_resources.asr.whisper.model import FFT_SIZE, WINDOW_S, DecoderStep, Vocabulary
+from mosscap_resources.asr.whisper.padding import thinned
+from mosscap_resources.dsp.spectra import HOP, power_spectra
+from mosscap_resources.inference.checkpoint import read_json
+from mosscap_resources.inference.int8_runner import Steps, graph_sessions, load_sessions, run_each
+from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
+from mosscap_resources.system.threads import Result
+
+GRAPH_VERSION = 2
+WINDOW = np.hanning(FFT_SIZE + 1)[:-1].astype(np.float32)
+
+
+class OnnxWhisper:
+    def __init__(self, folder: Path, threads: int, scratch: tuple[int, ...] = ()) -> None:
+        """Given the checkpoint's `scratch` frames, padding is thinned."""
+        config = read_json(folder / "config.json")
+        self._threads, self._scratch = threads, scratch
+        self._alignment_heads = Vocabulary(folder).alignment_heads
+        session = graph_sessions("mosscap_resources.asr.whisper.graphs", folder, GRAPH_VERSION)
+        self._front = session("front")
+        layer = "thinned_layer" if scratch else "encoder_layer"
+        self._encoder = [session(layer, i) for i in range(config["encoder_layers"])]
+        self._cross_attention = [
+            session("cross_attention_inputs", i) for i in range(config["decoder_layers"])
+        ]
+        self._embedding = session("embedding")
+        self._decoder = [session("decoder_layer", i) for i in range(config["decoder_layers"])]
+        self._head = session("head")
+        # These two need the most memory to convert, so they go first and alone.
+        self._embedding.load()
+        load_sessions([self._head], threads=1)
+
+    def run(
+        self,
+        waves: Sequence[Wave],
+        decode: Callable[[DecoderStep, int], list[Result]],
+        *,
+        whole_window: bool = True,
+    ) -> list[Result]:
+        def job(wave: Wave) -> Steps[Result]:
+            samples = round(WINDOW_S * MODEL_SAMPLE_RATE) if whole_window else len(wave)
+            padded = np.pad(np.pad(wave, (0, samples - len(wave))), FFT_SIZE // 2, mode="reflect")
+            [states] = self._front(spectra=power_spectra(padded, WINDOW, samples // HOP))
+            encoded = yield from self._encode(states, len(states) * len(wave) // samples)
+            return decode(self._start_decoding(encoded), 1)[0]
+
+        load_sessions([*self._encoder, *self._cross_attention, *self._decoder, self._head], self._threads)
+        return run_each(waves, job, self._threads)
+
+    def _encode(self, states: NDArray[np.float32], sounding: int) -> Steps[NDArray[np.float32]]:
+        counts, given = np.ones(len(states), np.intp), {}
+        if self._scratch:
+            states, counts = thinned(states, sounding, self._scratch)
+            given["counts"] = counts.astype(np.float32)
+        for layer in self._encoder:
+            yield
+            [states] = layer(states=states, **given)
+        return states.repeat(counts, axis=0)
+
+    def _start_decoding(self, encoded: NDArray[np.float32]) -> DecoderStep:
+        audio = [cross_attention_inputs(states=encoded) for cross_attention_inputs in self._cross_attention]
+        earlier = [(keys[:, :0], values[:, :0]) for keys, values in audio]
+
+        def step(tokens: NDArray[np.int64]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+            first = earlier[0][0].shape[1]
+            positions = np.arange(first, first + tokens.shape[1], dtype=np.int64)
+            mask = np.where(np.arange(positions[-1] + 1) > positions[:, None], -np.inf, 0).astype(np.float32)
+            [states] = self._embedding(tokens=tokens[0], positions=positions)
+            attentions = []
+            for index, layer in enumerate(self._decoder):
+                (keys, values), (audio_keys, audio_values) = earlier[index], audio[index]
+                states, keys, values, attention = layer(
+                    states=states,
+                    keys=keys,
+                    values=values,
+                    mask=mask,
+                    audio_keys=audio_keys,
+                    audio_values=audio_values,
+                )
+                earlier[index] = keys, values
+                attentions.append(attention)
+            [logits] = self._head(states=states[-1:])
+            return logits, np.array([[attentions[layer][head, -1] for layer, head in self._alignment_heads]])
+
+        return step

@@ -1,0 +1,1 @@
+"""Reads sample blocks from files and archives with FFmpeg, at exact times and despite damage."""

@@ -1,0 +1,316 @@
+"""One pass over a recording's samples, from the start of its file or from a known place inside it.
+
+Timestamps are not sample counts in most formats, so a plain seek lands a little off. A first decode
+therefore leaves seek_points: a packet's identity and the count of samples before it. A later pass seeks to
+somewhere before a seek_point and counts on from the packet itself, which is exact in any format. MP4 has
+an exact index of its own.
+"""
+
+import bisect
+import math
+import threading
+import zlib
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import chain
+from typing import NamedTuple
+
+import av
+
+from mosscap_resources.audio import limits
+from mosscap_resources.audio.reading.blocks import Block, join_frames
+from mosscap_resources.audio.reading.container import Track, check_format, open_to_seek, open_track
+from mosscap_resources.audio.reading.storage import read_errors
+from mosscap_resources.audio.reading.timeline import BARE_STREAMS, Timeline
+from mosscap_resources.audio.reading.truncation import Ending, is_chained, is_truncated, least_seconds
+from mosscap_resources.errors import BadRecording
+from mosscap_resources.inference.client import raise_if_stopped
+from mosscap_resources.records import AudioRef
+from mosscap_resources.rejections import RejectionReason
+from mosscap_resources.system.files import FileVersion, file_version
+
+_SEEK_POINT_SECONDS = 3
+_SEEK_FROM_SECONDS = 15
+_SETTLING_SECONDS = 1
+# Their timestamps after a seek are slow or guessed, but byte positions hold.
+_SEEK_BY_BYTES = {*BARE_STREAMS, "wav"}
+
+
+@dataclass(frozen=True, slots=True)
+class _SeekPoint:
+    sample: int
+    place: int
+    """The packet's byte position or timestamp, whichever the format seeks by."""
+    checksum: int
+    origin_s: float
+
+
+class _Start(NamedTuple):
+    packets: Iterator[av.Packet | None]
+    """None stands where the container is damaged."""
+    timeline: Timeline
+    sample: int | None
+    """Of the first packet. None leaves that to its timestamp."""
+
+
+@dataclass
+class _SeekIndex:
+    """What the passes over one file have learned so far."""
+
+    seek_points: list[_SeekPoint] = field(default_factory=list)
+    sample_rate: int = 0
+    channel_names: tuple[str, ...] = ()
+    complete: bool = False
+    times_hold_until_s: float = math.inf
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+class _SeekPointMissed(Exception):
+    pass
+
+
+@lru_cache(maxsize=64)
+def _shared_index(version: FileVersion, member_offset: int | None) -> _SeekIndex:
+    return _SeekIndex()
+
+
+class AudioReader:
+    """The format is known once `blocks` has yielded, and the rest once it has finished."""
+
+    def __init__(self, ref: AudioRef, roughly: bool = False) -> None:
+        """`roughly` seeks by timestamp in any format: at once, but perhaps some milliseconds off."""
+        self._ref, self._roughly = ref, roughly
+        self._first_sample = 0
+        self._index = _SeekIndex()
+        self.lost_samples = 0
+        self.truncated = False
+
+    @property
+    def sample_rate(self) -> int:
+        return self._index.sample_rate
+
+    @property
+    def channel_names(self) -> tuple[str, ...]:
+        return self._index.channel_names
+
+    def blocks(self) -> Generator[Block, None, None]:
+        start_s = self._ref.start_s or 0
+        if (self._ref.end_s or start_s) > limits.MAX_HOURS * 3600:
+            raise _too_long()
+        if start_s >= _SEEK_FROM_SECONDS:
+            with suppress(_SeekPointMissed), open_to_seek(self._ref) as track:  # Raised before any block.
+                if track.format_name == "mov" or (self._roughly and _seeks_by_time(track)):
+                    yield from self._span(track, _seek_by_time(track, start_s))
+                else:
+                    yield from self._span(track, _seek_to_point(track, self._seek_points_before(start_s)))
+                return
+        with open_track(self._ref) as track:
+            yield from self._span(track, _seek_to_point(track, []))
+
+    def _seek_points_before(self, start_s: float) -> list[_SeekPoint]:
+        """Three in a row: where to seek, where to count from, and a margin for the decoder to settle."""
+        with read_errors():
+            known = self._index = _shared_index(file_version(self._ref.path), self._ref.member_offset)
+
+        def reaches_start() -> bool:
+            return bool(known.seek_points) and known.seek_points[-1].sample > start_s * known.sample_rate
+
+        # The map is extended first and used afterwards, so that samples never depend on earlier reads.
+        with known.lock:
+            if not known.complete and not reaches_start():
+                with open_track(self._ref) as track:
+                    resume = known.seek_points[-3:] if len(known.seek_points) > 3 else []
+                    try:
+                        for _ in self._frames(track, _seek_to_point(track, resume), mapping=True):
+                            if reaches_start() or known.complete:
+                                break
+                        else:
+                            known.complete = True
+                    except _SeekPointMissed:
+                        known.complete = True
+            count = bisect.bisect(
+                known.seek_points, start_s * known.sample_rate, key=lambda mark: mark.sample
+            )
+            return known.seek_points[count - 3 : count] if count > 3 else []
+
+    def _span(self, track: Track, start: _Start) -> Iterator[Block]:
+        ref = self._ref
+        with closing(self._frames(track, start, mapping=False)) as frames:
+            if ref.end_s is None:
+                _check_length(track)
+            first_frame = next(frames, None)
+            if first_frame is None:
+                return
+            rate, position = self.sample_rate, self._first_sample
+            first = round((ref.start_s or 0) * rate)
+            last = None if ref.end_s is None else round(ref.end_s * rate)
+            for block in join_frames(chain([first_frame], frames), rate, len(self.channel_names)):
+                raise_if_stopped()
+                part = block[:, max(0, first - position) : None if last is None else max(0, last - position)]
+                position += block.shape[1]
+                if part.size:
+                    self._require_known_times()
+                    yield part
+                if last is not None and position > last:
+                    self.truncated = False
+                    return
+            # A span that the file cannot fill has lost its end, whatever the container says.
+            self.truncated |= last is not None and last - position > rate / 2
+
+    def _require_known_times(self) -> None:
+        ref, damage_s = self._ref, self._index.times_hold_until_s
+        if not self._roughly and (ref.start_s or ref.end_s) and damage_s < (ref.end_s or math.inf):
+            raise BadRecording(
+                RejectionReason.DAMAGED,
+                f"the file is damaged at {damage_s:.1f} s, and its times after that are unknown",
+            )
+
+    def _frames(
+        self, track: Track, start: _Start, mapping: bool
+    ) -> Generator[av.AudioFrame | int, None, None]:
+        """Decoded frames, and the number of samples wherever some are missing, so that later times hold."""
+        known, (packets, timeline, sample) = self._index, start
+        rate = known.sample_rate
+        position: float | None = sample
+        first, last = self._ref.start_s or 0, self._ref.end_s or math.inf
+        failed, last_packet = False, None
+
+        for packet in packets:
+            if packet is None:
+                failed = True
+                continue
+            if packet.size:
+                last_packet = packet
+            try:
+                frames = track.decoder.decode(packet)
+            except av.FFmpegError:
+                failed = True
+                timeline.skip(packet)
+                continue
+            if not frames:
+                continue
+            rate = rate or _learn_format(known, frames[0])
+            failed = packet.is_corrupt or (failed and not packet.size)
+            if position is None:
+                position = sample = round(min(timeline.time_s(packet), first) * rate)
+            self._first_sample = sample or 0
+
+            gap = round(timeline.gap_s(packet, position / rate) * rate)
+            if timeline.is_guess:
+                known.times_hold_until_s = min(known.times_hold_until_s, position / rate)
+            if gap < 0:
+                continue
+            if gap and timeline.is_damage and not mapping and first <= position / rate < last:
+                self.lost_samples += gap
+            position += gap
+            if position > limits.MAX_HOURS * 3600 * rate:
+                raise _too_long()
+            if gap:
+                yield gap
+
+            if mapping and packet.size:
+                place = packet.pos if track.format_name in _SEEK_BY_BYTES else packet.pts
+                _add_seek_point(known, round(position), place, packet, timeline.origin_s)
+            for frame in frames:
+                if mapping and frame.sample_rate != rate:
+                    known.complete = True  # Past a change of rate, only a pass from before it counts alike.
+                position += frame.samples * rate / frame.sample_rate
+                yield frame
+
+        if rate:
+            self.truncated = is_truncated(track, Ending((position or 0) / rate, last_packet, failed))
+        elif sample is None:
+            raise _SeekPointMissed
+        elif failed or not track.stream.sample_rate:
+            raise BadRecording(RejectionReason.NOT_AUDIO, "none of the file can be decoded as audio")
+
+
+def refuse_if_too_long(ref: AudioRef) -> None:
+    """From the header alone."""
+    with open_track(ref) as track:
+        _check_length(track)
+
+
+def _check_length(track: Track) -> None:
+    if least_seconds(track) > limits.MAX_HOURS * 3600:
+        raise _too_long()
+
+
+def _learn_format(known: _SeekIndex, frame: av.AudioFrame) -> int:
+    check_format(frame.layout.nb_channels, frame.sample_rate)
+    known.channel_names = tuple(channel.name for channel in frame.layout.channels)
+    known.sample_rate = frame.sample_rate
+    return frame.sample_rate
+
+
+def _add_seek_point(
+    known: _SeekIndex, sample: int, place: int | None, packet: av.Packet, origin_s: float
+) -> None:
+    previous = known.seek_points[-1] if known.seek_points else None
+    if place is None or (previous and sample < previous.sample + _SEEK_POINT_SECONDS * known.sample_rate):
+        return
+    if previous and place - previous.place <= 0:
+        known.complete = True  # Timestamps began again, as in joined files, so they no longer name one place.
+    else:
+        known.seek_points.append(_SeekPoint(sample, place, _checksum(packet), origin_s))
+
+
+def _checksum(packet: av.Packet) -> int:
+    """With the byte position, since joined copies of one file repeat both data and timestamps."""
+    return zlib.crc32(bytes(packet), packet.pos or 0)
+
+
+def _packets(track: Track) -> Iterator[av.Packet | None]:
+    failed_at = -1
+    while track.data.tell() > failed_at:
+        failed_at = track.data.tell()
+        try:
+            yield from track.container.demux(track.stream)
+            return
+        except av.FFmpegError:
+            yield None
+
+
+def _seeks_by_time(track: Track) -> bool:
+    """In a compressed WAV, FFmpeg estimates the place from a rounded bit rate."""
+    return track.decoder.name.startswith("pcm_") if track.format_name == "wav" else not is_chained(track)
+
+
+def _seek_by_time(track: Track, time_s: float) -> _Start:
+    timeline = Timeline(track)
+    ticks = (timeline.origin_s + time_s - _SETTLING_SECONDS) / (track.stream.time_base or 1)
+    try:
+        track.container.seek(round(ticks), stream=track.stream)
+    except av.FFmpegError:
+        raise _SeekPointMissed from None
+    return _Start(_packets(track), timeline, None)
+
+
+def _seek_to_point(track: Track, seek_points: list[_SeekPoint]) -> _Start:
+    if not seek_points:
+        return _Start(_packets(track), Timeline(track), 0)
+    before, seek_point, _ = seek_points
+    by_bytes = track.format_name in _SEEK_BY_BYTES
+    try:
+        track.container.seek(before.place, stream=track.stream, unsupported_byte_offset=by_bytes)
+    except av.FFmpegError:
+        raise _SeekPointMissed from None
+    packets = _packets(track)
+    for packet in packets:
+        place = None if packet is None else packet.pos if by_bytes else packet.pts
+        if packet is None or (place is not None and place > seek_point.place):
+            break
+        if place == seek_point.place and _checksum(packet) == seek_point.checksum:
+            return _Start(chain([packet], packets), Timeline(track, seek_point.origin_s), seek_point.sample)
+        # Most codecs need the packets before to give this one's samples in full.
+        with suppress(av.FFmpegError):
+            track.decoder.decode(packet)
+    raise _SeekPointMissed
+
+
+def _too_long() -> BadRecording:
+    return BadRecording(
+        RejectionReason.TOO_LONG, f"the recording is longer than the limit of {limits.MAX_HOURS} hours"
+    )

@@ -1,0 +1,1 @@
+"""Settings tables, and the file that holds them."""

@@ -1,0 +1,112 @@
+"""Who speaks when."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from mosscap_resources.diarization import segmentation
+from mosscap_resources.diarization.chunks import (
+    EmbeddedChunk,
+    clustering_input,
+    embed_chunks,
+    find_chunks,
+    with_words,
+)
+from mosscap_resources.diarization.clustering import cluster, uncertain_changes
+from mosscap_resources.diarization.embedding import embedder_identity, load_embedder, prepare_embedder
+from mosscap_resources.diarization.frames import frame_time
+from mosscap_resources.diarization.segments import FrameRange, find_segments
+from mosscap_resources.diarization.settings import SpeakerSettings
+from mosscap_resources.inference.devices import ComputeSettings, thread_count
+from mosscap_resources.inference.hub import is_local, model_identity
+from mosscap_resources.records import Span, Turn, Wave
+from mosscap_resources.system.hashing import digest
+
+DIARIZER_VERSION = 5
+LONGEST_PAUSE_IN_TURN_S = 1.0
+INTERRUPTER_WITHIN_PIECES = 60
+
+
+@dataclass(frozen=True)
+class Diarization:
+    turns: list[Turn] = field(default_factory=list)
+    """By start time, labelled voice-1, voice-2... Where they overlap, so does the speech."""
+    uncertain_gaps: list[Span] = field(default_factory=list)
+    """The gaps at which the voice may change, even if the label does not."""
+    embeddings: dict[str, list[float]] = field(default_factory=dict)
+    """A unit vector for each label, by which other recordings' voices are matched."""
+
+
+def diarizer_identity(settings: SpeakerSettings, compute: ComputeSettings) -> str:
+    """A key for everything that decides the turns. Needs no network and loads no model."""
+    if not settings.detect:
+        return digest("one voice")
+    name = f"{settings.model}/{segmentation.MODEL_FILE}" if is_local(settings.model) else settings.model
+    model = model_identity(name, segmentation.revision_of(settings.model))
+    embedding = embedder_identity(settings, compute)
+    return digest(DIARIZER_VERSION, model, embedding, settings.caution, settings.count)
+
+
+def prepare_diarizer(settings: SpeakerSettings) -> None:
+    if settings.detect:
+        segmentation.model_path(settings.model)
+        prepare_embedder(settings)
+
+
+def embed_speech(
+    blocks: Iterable[Wave], settings: SpeakerSettings, compute: ComputeSettings
+) -> list[EmbeddedChunk]:
+    """With detection off there are none, and `blocks` is not read."""
+    if not settings.detect:
+        return []
+    segments = find_segments(segmentation.segment_audio(blocks, settings.model, thread_count(compute)))
+    return list(embed_chunks(find_chunks(segments), load_embedder(settings, compute)))
+
+
+def diarize(
+    samples: Sequence[EmbeddedChunk], caution: float = 0, count: int = 0, words: Sequence[Span] | None = None
+) -> Diarization:
+    """Given the times of the `words`, a laugh or a noise between them is nobody."""
+    samples = samples if words is None else with_words(samples, words)
+    if not samples:
+        return Diarization()
+    evidence = clustering_input(samples)
+    shares = cluster(evidence, caution, count)
+    chunks, voices = [sample.chunk for sample in samples], shares.argmax(axis=1).tolist()
+    spoken = [((chunk.start, chunk.end), voice) for chunk, voice in zip(chunks, voices, strict=True)]
+    names = {voice: f"voice-{number}" for number, voice in enumerate(dict.fromkeys(voices), 1)}
+    uncertain_gaps = []
+    if count != 1:
+        for number, chunk in enumerate(chunks):
+            spoken += [(frames, _interrupter(voices, number)) for frames in chunk.overlaps]
+        for gap in np.flatnonzero(uncertain_changes(evidence, shares, caution)):
+            uncertain_gaps.append(Span(frame_time(chunks[gap].end), frame_time(chunks[gap + 1].start)))
+    # Evened out, or the few widest dimensions, such as gender, would decide every match.
+    sums = evidence.pooled(shares)[0] / np.sqrt(evidence.between + 1)
+    lengths = np.linalg.norm(sums, axis=1)
+    embeddings = {
+        name: (sums[voice] / lengths[voice]).tolist() for voice, name in names.items() if lengths[voice]
+    }
+    return Diarization(_turns(spoken, names), uncertain_gaps, embeddings)
+
+
+def _interrupter(voices: Sequence[int], number: int) -> int:
+    """The second voice over a chunk: the nearest other one, else one that is never heard alone."""
+    for distance in range(1, INTERRUPTER_WITHIN_PIECES):
+        for near in (number + distance, number - distance):
+            if 0 <= near < len(voices) and voices[near] != voices[number]:
+                return voices[near]
+    return -1
+
+
+def _turns(spoken: list[tuple[FrameRange, int]], names: dict[int, str]) -> list[Turn]:
+    turns: list[Turn] = []
+    for (start, end), voice in sorted(spoken, key=lambda each: each[0][0]):
+        name = names.get(voice, f"voice-{len(names) + 1}")
+        start_s, end_s = round(frame_time(start), 3), round(frame_time(end), 3)
+        if turns and turns[-1].speaker == name and start_s - turns[-1].end_s <= LONGEST_PAUSE_IN_TURN_S:
+            turns[-1] = replace(turns[-1], end_s=max(end_s, turns[-1].end_s))
+        else:
+            turns.append(Turn(start_s, end_s, name))
+    return turns

@@ -1,0 +1,100 @@
+"""pyannote's segmentation network over a stream: which of up to three voices talk in each window."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mosscap_resources.diarization.frames import FRAME_SPAN, FRAME_STEP, AudioFrames, measure_frames
+from mosscap_resources.diarization.settings import DEFAULT_MODEL
+from mosscap_resources.errors import MosscapError
+from mosscap_resources.inference import hub
+from mosscap_resources.inference.onnx_sessions import open_session
+from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
+from mosscap_resources.system.threads import loaded_once
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
+
+DEFAULT_REVISION = "733a93b6473d019a773298e08cefa686894b1854"
+MODEL_FILE = "onnx/model.onnx"
+
+WINDOW_FRAMES = 590
+SHARED_FRAMES = 120
+"""Two seconds that neighbouring windows both hear, so that a change near an edge is not missed."""
+WINDOW_SAMPLES = FRAME_SPAN + (WINDOW_FRAMES - 1) * FRAME_STEP
+HOP_SAMPLES = (WINDOW_FRAMES - SHARED_FRAMES) * FRAME_STEP
+LONGEST_WINDOW_SAMPLES = 12 * MODEL_SAMPLE_RATE
+SHORTEST_WINDOW_SAMPLES = MODEL_SAMPLE_RATE // 5
+
+# The network's seven classes: nobody, each voice alone, then each pair.
+VOICES_OF_CLASS = np.array(
+    [[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]], dtype=np.float32
+)
+
+
+@dataclass(frozen=True, slots=True)
+class SegmentedWindow:
+    """About ten seconds of frames. Its voices are numbered independently of every other window's."""
+
+    first_frame: int
+    classes: NDArray[np.float32]
+    """[frames, 7] probabilities."""
+    audio: AudioFrames
+    is_last: bool
+
+
+def revision_of(model: str) -> str | None:
+    return DEFAULT_REVISION if model == DEFAULT_MODEL else None
+
+
+def model_path(model: str) -> Path:
+    return hub.fetch(model, [MODEL_FILE], revision_of(model)) / MODEL_FILE
+
+
+def segment_audio(blocks: Iterable[Wave], model: str, threads: int) -> Iterator[SegmentedWindow]:
+    """Each window runs alone on one thread, so the result is the same for any thread count."""
+    session = _session(model)
+    pending: deque[Future[SegmentedWindow]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for index, (wave, is_last) in enumerate(cut_windows(blocks)):
+            pending.append(pool.submit(_segment_window, session, wave, index, is_last))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def cut_windows(blocks: Iterable[Wave]) -> Iterator[tuple[Wave, bool]]:
+    """Windows and whether each is the last, which takes whatever is left and is never padded."""
+    held = np.empty(0, np.float32)
+    for block in blocks:
+        held = np.concatenate([held, block], dtype=np.float32)
+        while len(held) > LONGEST_WINDOW_SAMPLES:
+            yield held[:WINDOW_SAMPLES], False
+            held = held[HOP_SAMPLES:]
+    if len(held) >= SHORTEST_WINDOW_SAMPLES:
+        yield held, True
+
+
+def _segment_window(session: "InferenceSession", wave: Wave, index: int, is_last: bool) -> SegmentedWindow:
+    # The network's own normalisation has a floor that quiet recordings fall under.
+    level = np.float32(0.1 / max(float(wave.std()), 1e-4))
+    (log_classes,) = session.run(None, {"input_values": wave[None, None] * level})
+    audio = measure_frames(wave)
+    classes = np.exp(log_classes[0])
+    return SegmentedWindow(index * (WINDOW_FRAMES - SHARED_FRAMES), classes, audio, is_last)
+
+
+@loaded_once
+def _session(model: str) -> "InferenceSession":
+    path = model_path(model)
+    try:
+        return open_session(path)
+    except Exception as error:  # onnxruntime's errors share no base class.
+        raise MosscapError(f"Cannot load the speaker model {path}: {error}") from error

@@ -1,0 +1,126 @@
+"""Cuts the windows' frames into segments: speech between pauses and changes of voice."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from mosscap_resources.diarization.frames import AUDIO_FRAME, AudioFrames
+from mosscap_resources.diarization.segmentation import SHARED_FRAMES, VOICES_OF_CLASS, SegmentedWindow
+from mosscap_resources.dsp.levels import runs
+from mosscap_resources.records import Floats
+
+PAUSE_FRAMES = 5
+SHORTEST_FRAMES = 6
+LONGEST_FRAMES = 600
+SMOOTHING_FRAMES = 15
+LEVEL_FRAMES = 61
+QUIET_DB = 30
+"""How far under the loudest frame nearby a frame counts as a pause."""
+OVERLAP_FRAMES = 8
+OVERLAP_EDGE, OVERLAP_PEAK = 0.4, 0.8
+
+FRAMES = np.dtype(
+    [
+        ("audio", AUDIO_FRAME),
+        ("speech", "?"),
+        ("change", "?"),
+        ("overlap", "f4"),
+        # At most two windows hear a frame: an even one and an odd one.
+        ("window", "i4", 2),
+        ("voices", "f4", (2, 3)),
+    ]
+)
+FrameTable = NDArray[np.void]
+FrameRange = tuple[int, int]
+"""The first frame, and the one after the last."""
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    """Positions are frame numbers; ends are exclusive."""
+
+    start: int
+    end: int
+    audio: AudioFrames
+    """Of its frames outside the overlaps."""
+    local_speakers: dict[int, Floats]
+    """For each window that heard it, the frames given to each of that window's three voices."""
+    overlaps: list[FrameRange]
+
+
+def find_segments(windows: Iterable[SegmentedWindow]) -> Iterator[Segment]:
+    held = np.empty(0, FRAMES)
+    first = 0
+    for index, window in enumerate(windows):
+        held = _add_window(held, window.first_frame - first, window, index)
+        settled = len(held) if window.is_last else len(held) - SHARED_FRAMES
+        done = settled
+        for start, end in _spoken_ranges(held[:settled]):
+            may_go_on = not window.is_last and end > settled - PAUSE_FRAMES
+            if may_go_on and end - start < LONGEST_FRAMES:
+                done = start
+            elif end - start >= SHORTEST_FRAMES:
+                yield _segment(held[start:end], first + start)
+        held, first = held[done:], first + done
+
+
+def _add_window(held: FrameTable, offset: int, window: SegmentedWindow, index: int) -> FrameTable:
+    """In the shared stretch, each window decides the half nearer its own middle."""
+    frames = np.zeros(offset + len(window.classes), FRAMES)
+    frames[: len(held)] = held
+    heard = frames[offset:]
+    heard["window"][:, index % 2] = index
+    heard["voices"][:, index % 2] = window.classes[:, 1:4]
+
+    db = window.audio["db"]
+    speech = (window.classes[:, 0] < 0.5) & (db > _around(db, LEVEL_FRAMES).max(axis=-1) - QUIET_DB)
+    own = slice(SHARED_FRAMES // 2 if index else 0, None)
+    heard["audio"][own] = window.audio[own]
+    heard["speech"][own] = speech[own]
+    heard["change"][own] = _changes(window.classes, speech)[own]
+    heard["overlap"][own] = window.classes[own, 4:].sum(axis=1)
+    return frames
+
+
+def _changes(classes: Floats, speech: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The frames where another voice takes the lead."""
+    changes = np.zeros(len(speech), bool)
+    spoken = np.flatnonzero(speech)
+    if len(spoken):
+        activity = (classes[spoken, :, None] * VOICES_OF_CLASS).sum(axis=1)
+        lead = _around(activity, SMOOTHING_FRAMES).mean(axis=-1).argmax(axis=1)
+        changes[spoken[1:]] = lead[1:] != lead[:-1]
+    return changes
+
+
+def _around(values: Floats, width: int) -> Floats:
+    padding = [(width // 2, width // 2)] + [(0, 0)] * (values.ndim - 1)
+    return sliding_window_view(np.pad(values, padding, mode="edge"), width, axis=0)
+
+
+def _spoken_ranges(frames: FrameTable) -> list[FrameRange]:
+    spoken = np.flatnonzero(frames["speech"])
+    breaks = np.flatnonzero((np.diff(spoken) > PAUSE_FRAMES) | frames["change"][spoken[1:]]) + 1
+    return [(int(part[0]), int(part[-1]) + 1) for part in np.split(spoken, breaks) if len(part)]
+
+
+def _segment(frames: FrameTable, first: int) -> Segment:
+    overlaps = [
+        (start, end)
+        for start, end in runs(frames["overlap"] > OVERLAP_EDGE).tolist()
+        if end - start >= OVERLAP_FRAMES and frames["overlap"][start:end].max() > OVERLAP_PEAK
+    ]
+    alone = np.ones(len(frames), bool)
+    for start, end in overlaps:
+        alone[start:end] = False
+    windows, voices = frames["window"][alone], frames["voices"][alone]
+    return Segment(
+        first,
+        first + len(frames),
+        frames["audio"][alone],
+        {int(index): voices[windows == index].sum(axis=0) for index in np.unique(windows)},
+        [(first + start, first + end) for start, end in overlaps],
+    )

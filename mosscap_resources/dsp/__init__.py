@@ -1,0 +1,1 @@
+"""Signal processing: spectra, mel filters, levels, loudness, pitch and prosody."""

@@ -1,0 +1,84 @@
+"""Why an input or a sentence is left out of the export."""
+
+from enum import StrEnum
+from typing import Self
+
+
+class RejectionReason(StrEnum):
+    """The value is stored, and shown as `reason` in the view `rejections`.
+
+    A description may name a setting as a format field, such as `{captions.max_clip_s}`.
+    """
+
+    description: str
+
+    def __new__(cls, value: str, description: str = "") -> Self:
+        reason = str.__new__(cls, value)
+        reason._value_, reason.description = value, description
+        return reason
+
+    # Inputs. Each rejection also has a detail of its own.
+    BAD_MANIFEST = "bad_manifest", "the manifest cannot be read"
+    BAD_ROW = "bad_row", "a row of the manifest is invalid"
+    BAD_SIDECAR = "bad_sidecar", "a transcript or label file beside the recording is invalid"
+    OVERLAPPING_ROW = "overlapping_row", "its span overlaps that of another row"
+    COMMAND = "command", "wav.scp gives a command in place of a file"
+    NOT_LOCAL = "not_local", "the audio is an address; download it and give its path"
+    MISSING_AUDIO = "missing_audio", "there is no such file"
+    OWN_OUTPUT = "own_output", "it is part of an export"
+    UNSUPPORTED_ARCHIVE = "unsupported_archive", "this kind of archive is not read"
+    TOO_LARGE = "too_large", "the shard's member is over the size limit"
+    # The only reason that says nothing of the content, so it is never stored as a result.
+    UNREADABLE = "unreadable", "the file cannot be read"
+    NOT_AUDIO = "not_audio", "the file is in no audio or video format known"
+    NO_SAMPLES = "no_samples", "the file holds no samples"
+    DAMAGED = "damaged", "too much of the file cannot be decoded"
+    TOO_MANY_CHANNELS = "too_many_channels", "the file has more channels than the limit"
+    NO_SUCH_CHANNEL = "no_such_channel", "the file lacks the channel that is asked for"
+    BAD_SAMPLE_RATE = "bad_sample_rate", "the sample rate is outside the limits"
+    DUPLICATE = "duplicate", "it is a copy of another input"
+    UNKNOWN_LANGUAGE = "unknown_language", "the given language is not known"
+    UNSUPPORTED_LANGUAGE = "unsupported_language", "no chosen model transcribes its language"
+    LANGUAGE_UNCLEAR = "language_unclear", "its language cannot be identified reliably"
+    NO_SPEECH = "no_speech", "no speech was found"
+    ALIGNMENT_FAILED = "alignment_failed", "an unexpected error stopped its alignment"
+    CRASHED_WORKER = "crashed_worker", "it crashed its worker each time"
+
+    # Sentences, in alignment.
+    UNTRANSCRIBED = "untranscribed", "the ASR gave no words for some or all of this speech"
+    UNINTELLIGIBLE = "unintelligible", "the ASR's confidence is low throughout the recording"
+    WRONG_SCRIPT = "wrong_script", "the ASR wrote another script than the language's"
+    OTHER_LANGUAGE = "other_language", "it is not in its recording's language"
+    OVERLAP = "overlap", "two voices speak at once"
+    UNKNOWN_SPEAKER = "unknown_speaker", "it lies outside the supplied turns"
+    TRUNCATED = "truncated", "the recording breaks off in it"
+    NOT_IN_TRANSCRIPT = "not_in_transcript", "the supplied transcript lacks this speech"
+    NOT_SPOKEN = "not_spoken", "these words of the supplied transcript are not heard"
+    TRANSCRIPT_MISMATCH = "transcript_mismatch", "the supplied transcript differs from the speech"
+
+    # Sentences, by the limits in [quality].
+    MUSIC = "music", "there is music under the speech"
+    NOISE = "noise", "the background is too loud"
+    CLIPPING = "clipping", "too many samples are clipped"
+    LOW_CONFIDENCE = "low_confidence", "the ASR's confidence is low"
+    RECHECK_MISMATCH = "recheck_mismatch", "a second transcription differs from the first"
+    SPEAKING_RATE = "speaking_rate", "its speaking rate is implausible"
+    POOR_RECORDING = "poor_recording", "its recording quality scores too low"
+
+    # Sentences, when clips are laid out.
+    DROPPED_IN_REVIEW = "dropped_in_review", "a correction drops it"
+    BURST = "burst", "it is, or holds, a laugh or a cough that can be neither written nor cut off"
+    NO_CLEAN_CUT = (
+        "no_clean_cut",
+        "it runs into a neighbour that cannot share its clip, with no gap to cut in",
+    )
+    NO_WORDS = "no_words", "it has no letter or digit"
+    ONLY_FILLERS = "only_fillers", "its clip would hold only an uh or um"
+    PART_OF_SENTENCE = (
+        "part_of_sentence",
+        "the rest of its sentence cannot share its clip, and it is shorter than "
+        "captions.min_fragment_s = {captions.min_fragment_s:g}",
+    )
+    # These two also apply to a whole input, which then has its own limit as the detail.
+    TOO_SHORT = "too_short", "its clip would be shorter than captions.min_clip_s = {captions.min_clip_s:g}"
+    TOO_LONG = "too_long", "it is longer than captions.max_clip_s = {captions.max_clip_s:g}"

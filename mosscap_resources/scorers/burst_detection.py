@@ -1,0 +1,188 @@
+"""Scores sentences, listens for bursts in and before them, and scores again those that held one."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from mosscap_resources.config.section import Section
+from mosscap_resources.inference.client import ask
+from mosscap_resources.inference.devices import ComputeSettings
+from mosscap_resources.records import MODEL_SAMPLE_RATE, Span, Wave
+from mosscap_resources.scorers.base import (
+    BURSTS,
+    OTHER,
+    SOUND_FRAMES_PER_S,
+    SOUNDS,
+    SPEECH,
+    ClassifiesFrames,
+    FrameProbabilities,
+    LocatesBursts,
+    Scored,
+    ScoringModel,
+    SoundEvent,
+    asks_its_model,
+)
+from mosscap_resources.scorers.burst_boundaries import (
+    REACH_S,
+    DetectedSounds,
+    find_sounds,
+    frame_probabilities_of,
+    holds_loud_sound,
+    may_hold_a_burst,
+)
+from mosscap_resources.scorers.registry import SCORERS
+
+_CONTEXT_S = 1.2
+"""Of the speech on either side: a sound is judged beside the voice and the room that it is heard with."""
+_SHORTEST_SPEECH_S = 0.2
+_SPILL_S = 0.1
+"""How far a located burst may reach into words without being taken for one of them."""
+
+
+class SentencePosition(NamedTuple):
+    """A sentence in its recording."""
+
+    last_words_s: float
+    """Where the words before it end."""
+    speech: Span
+    cut: Span
+
+    @property
+    def gap(self) -> Span:
+        return Span(max(self.last_words_s, self.speech.start_s - REACH_S), self.speech.start_s)
+
+    @property
+    def span(self) -> Span:
+        """All that is listened to."""
+        return Span(round(max(self.gap.start_s - _CONTEXT_S, 0), 2), self.speech.end_s + _CONTEXT_S)
+
+
+class SentenceAudio(NamedTuple):
+    place: SentencePosition
+    wave: Wave
+    """Of the place's span."""
+
+    def part(self, start_s: float, end_s: float) -> Wave:
+        first, start, end = (round(s * MODEL_SAMPLE_RATE) for s in (self.place.span.start_s, start_s, end_s))
+        return self.wave[max(start - first, 0) : max(end - first, 0)]
+
+    def local(self, span: Span) -> Span:
+        return Span(span.start_s - self.place.span.start_s, span.end_s - self.place.span.start_s)
+
+    @property
+    def moments(self) -> int:
+        return len(self.wave) * SOUND_FRAMES_PER_S // MODEL_SAMPLE_RATE
+
+
+class ScoredSentences(NamedTuple):
+    scored: Scored
+    waves: list[Wave]
+    """What the scores are of: each cut, without its bursts."""
+    sounds: list[DetectedSounds | None]
+    """In the recording's time. None where there is nothing but speech and silence."""
+
+
+def score_sentences(
+    scorer: str, settings: Section, compute: ComputeSettings, excerpts: Sequence[SentenceAudio]
+) -> ScoredSentences:
+    if asks_its_model(SCORERS[scorer]):
+        return _score_batches([excerpts], scorer, settings, compute)[0]
+    return ask(_score_batches, [excerpts], scorer, settings, compute)[0]
+
+
+def _score_batches(
+    batches: Sequence[Sequence[SentenceAudio]], scorer: str, settings: Section, compute: ComputeSettings
+) -> list[ScoredSentences]:
+    return [
+        score_and_detect_bursts(SCORERS[scorer].load(settings, compute), excerpts) for excerpts in batches
+    ]
+
+
+def score_and_detect_bursts(model: ScoringModel, excerpts: Sequence[SentenceAudio]) -> ScoredSentences:
+    waves = [excerpt.part(*excerpt.place.cut) for excerpt in excerpts]
+    scored = model.score(waves)
+    sounds: list[DetectedSounds | None] = [None] * len(excerpts)
+    changed = []
+    for index, detected in _detect_sounds(model, excerpts, scored):
+        sounds[index] = detected
+        speech = _without_bursts(excerpts[index], detected.sounds if detected else [])
+        if _SHORTEST_SPEECH_S * MODEL_SAMPLE_RATE <= len(speech) < len(waves[index]):
+            waves[index] = speech
+            changed.append(index)
+    if changed:
+        scored = _updated(scored, changed, model.score([waves[index] for index in changed]))
+    return ScoredSentences(scored, waves, sounds)
+
+
+def _detect_sounds(
+    model: ScoringModel, excerpts: Sequence[SentenceAudio], scored: Scored
+) -> Iterator[tuple[int, DetectedSounds | None]]:
+    """Of those excerpts that are worth listening to. Most sentences cost nothing more than their scoring."""
+    if isinstance(model, ClassifiesFrames):
+        doubtful = {
+            index: wave
+            for index, (excerpt, probabilities) in enumerate(zip(excerpts, scored.probabilities, strict=True))
+            if (wave := excerpt.wave if may_hold_a_burst(probabilities) else _loud_gap(excerpt)) is not None
+        }
+        for index, probabilities in zip(
+            doubtful, model.classify_frames(list(doubtful.values())), strict=True
+        ):
+            unheard = max(excerpts[index].moments - len(probabilities), 0)
+            speech = np.eye(len(SOUNDS), dtype=np.float32)[[SOUNDS.index(SPEECH)] * unheard]
+            yield index, _sounds_in(excerpts[index], np.concatenate([probabilities, speech]), BURSTS)
+    elif isinstance(model, LocatesBursts):
+        gaps = {index: wave for index, each in enumerate(excerpts) if (wave := _loud_gap(each)) is not None}
+        for index, proposed in zip(gaps, model.locate(list(gaps.values())), strict=True):
+            bursts = _under_no_word(excerpts[index], proposed)
+            yield index, _sounds_in(excerpts[index], *frame_probabilities_of(bursts, excerpts[index].moments))
+
+
+def _loud_gap(excerpt: SentenceAudio) -> Wave | None:
+    place = excerpt.place
+    if holds_loud_sound(excerpt.wave, excerpt.local(place.gap), excerpt.local(place.speech)):
+        return excerpt.part(place.span.start_s, place.speech.start_s + _CONTEXT_S)
+    return None
+
+
+def _under_no_word(excerpt: SentenceAudio, bursts: Sequence[SoundEvent]) -> list[SoundEvent]:
+    free = excerpt.local(Span(excerpt.place.last_words_s, excerpt.place.speech.start_s))
+    return [
+        SoundEvent(kind, max(start_s, free.start_s), min(end_s, free.end_s))
+        for kind, start_s, end_s in bursts
+        if start_s >= free.start_s - _SPILL_S and end_s <= free.end_s + _SPILL_S
+    ]
+
+
+def _sounds_in(
+    excerpt: SentenceAudio, probabilities: FrameProbabilities, kinds: Sequence[str]
+) -> DetectedSounds | None:
+    place = excerpt.place
+    own = excerpt.local(Span(place.gap.start_s, place.cut.end_s))
+    sounds, words = find_sounds(excerpt.wave, probabilities, kinds, own, excerpt.local(place.speech))
+    if not sounds:
+        return None
+
+    def placed(start_s: float, end_s: float) -> Span:
+        return Span(round(start_s + place.span.start_s, 3), round(end_s + place.span.start_s, 3))
+
+    return DetectedSounds([SoundEvent(kind, *placed(*span)) for kind, *span in sounds], placed(*words))
+
+
+def _without_bursts(excerpt: SentenceAudio, sounds: Sequence[SoundEvent]) -> Wave:
+    start_s, end_s = excerpt.place.cut
+    parts = []
+    for sound in sounds:
+        if sound.kind != OTHER and sound.end_s > start_s:
+            parts.append(excerpt.part(start_s, min(sound.start_s, end_s)))
+            start_s = sound.end_s
+    return np.concatenate([*parts, excerpt.part(start_s, end_s)])
+
+
+def _updated(scored: Scored, rows: list[int], again: Scored) -> Scored:
+    values, voice = scored.values.copy(), {name: each.copy() for name, each in scored.voice.items()}
+    values[rows] = again.values
+    for name, each in voice.items():
+        each[rows] = again.voice[name]
+    return replace(scored, values=values, voice=voice)

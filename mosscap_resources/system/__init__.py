@@ -1,0 +1,1 @@
+"""Files, hashes, threads, memory, ports and progress."""

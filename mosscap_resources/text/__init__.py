@@ -1,0 +1,1 @@
+"""Language names, syllable counts, ages, and formatting for users."""

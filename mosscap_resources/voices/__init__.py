@@ -1,1 +1,0 @@
-"""Whose speech it is."""
