@@ -19,7 +19,7 @@ import polars as pl
 import soundfile
 from rapidfuzz.distance import Levenshtein
 
-from mosscap_assets.alignment.align import align
+from mosscap_assets.alignment.aligner import align
 from mosscap_assets.alignment.sentence import Sentence
 from mosscap_assets.alignment.settings import AlignmentSettings
 from mosscap_assets.alignment.timing.level_profile import LevelProfiler

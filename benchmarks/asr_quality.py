@@ -22,7 +22,7 @@ from mosscap_resources.asr.registry import AsrSettings, load_recognizer
 from mosscap_resources.asr.whisper.backend import UNSPACED
 from mosscap_resources.audio.decode import inspect_audio, load_audio
 from mosscap_resources.errors import BadRecording
-from mosscap_resources.inference.batching import MAX_TOGETHER
+from mosscap_resources.inference.batching import MAX_BATCH_ITEMS
 from mosscap_resources.inference.client import together
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import MODEL_SAMPLE_RATE, AudioRef
@@ -87,7 +87,7 @@ def report_languages(data: Path, compute: ComputeSettings) -> None:
         return clip | {"long": info.duration_s > 3, "found": found}
 
     started = time.perf_counter()
-    groups = (clips[at : at + MAX_TOGETHER] for at in range(0, len(clips), MAX_TOGETHER))
+    groups = (clips[at : at + MAX_BATCH_ITEMS] for at in range(0, len(clips), MAX_BATCH_ITEMS))
     clips = [clip for group in groups for clip in together(examine, group, compute)]
     print(f"{(time.perf_counter() - started) / len(clips):.2f} s a clip")
     for long, title in ((True, "over 3 s"), (False, "up to 3 s")):

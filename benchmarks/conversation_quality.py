@@ -18,7 +18,7 @@ import speaker_cases as cases
 from speaker_cases import Case, Take
 from speaker_quality import SEED, Line, corpus, is_pure, neutral, print_parts, share
 
-from mosscap_assets.alignment.align import align
+from mosscap_assets.alignment.aligner import align
 from mosscap_assets.alignment.sentence import Sentence
 from mosscap_assets.alignment.settings import AlignmentSettings
 from mosscap_assets.captioning.clips.layout import ClipLayout, lay_out_clips

@@ -13,6 +13,10 @@ Wave = NDArray[np.float32]
 Floats = NDArray[np.float32]
 
 
+FileStamp = tuple[int | None, int | None]
+"""A file's size and modification time in nanoseconds. None for a file that cannot be reached."""
+
+
 class Span(NamedTuple):
     """A stretch of time."""
 
@@ -115,12 +119,13 @@ class Entry:
 
 @dataclass(frozen=True, slots=True)
 class Recording:
-    """A readable input whose language is settled: what alignment and scoring work on."""
+    """A readable input, as the stages and the review page work on it."""
 
     recording_id: str
     audio: AudioRef
     info: AudioInfo
     language: str
+    """Empty while it is still to be detected."""
     text: str | None = None
     words: tuple[Word, ...] | None = None
     turns: tuple[Turn, ...] | None = None
@@ -129,4 +134,8 @@ class Recording:
     cues: tuple[Cue, ...] | None = None
     """By start. With cues, `text` is their texts joined by line breaks."""
     other_texts: tuple[str, ...] | None = None
-    """Rivals of `text`, which alone has the `words` and `cues`. The one that matches the speech counts."""
+    """Alternatives to `text`, which alone has `words` and `cues`. The best match to the speech is used."""
+    source: str = ""
+    content_id: str = ""
+    file_stamp: FileStamp = (None, None)
+    """As the file was when it was listed."""

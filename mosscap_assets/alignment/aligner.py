@@ -1,9 +1,12 @@
-"""The steps that take one recording to sentences."""
+"""Turns recordings into sentences: voice activity, ASR, word boundaries, transcripts and speakers."""
 
+import logging
 import re
 from collections import deque
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -36,9 +39,9 @@ from mosscap_resources.audio.pcm_buffer import PcmBuffer
 from mosscap_resources.diarization.chunks import EmbeddedChunk
 from mosscap_resources.diarization.diarizer import Diarization, diarize, embed_speech
 from mosscap_resources.diarization.settings import SpeakerSettings
-from mosscap_resources.errors import BadRecording
+from mosscap_resources.errors import ONE_RECORDING_ERRORS, BadRecording
 from mosscap_resources.inference.batching import in_batches
-from mosscap_resources.inference.client import ask, asked_at_once_s
+from mosscap_resources.inference.client import Job, ModelClient, infer
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Recording, Span
 from mosscap_resources.rejections import RejectionReason
@@ -53,37 +56,68 @@ _DOUBTFUL_CONFIDENCE = 0.85
 _INTELLIGIBLE_CONFIDENCE = 0.65
 
 
-class Aligner:
-    def __init__(
-        self,
-        recording: Recording,
-        settings: AlignmentSettings,
-        asr: AsrSettings,
-        speakers: SpeakerSettings,
-        compute: ComputeSettings,
-        tape: PcmBuffer,
-        reach: Callable[[float], None],
-    ) -> None:
-        """`tape` is empty. `reach` is told how far the ASR has come."""
-        self._recording = recording
-        self._settings = settings
-        self._asr = asr
-        self._speakers = speakers
-        self._compute = compute
-        self._language = LanguageCheck(recording.language, asr, compute) if settings.check_language else None
-        self._tape, self._reach = tape, reach
+def align(
+    recordings: Sequence[Recording],
+    alignment: AlignmentSettings,
+    asr: AsrSettings,
+    speakers: SpeakerSettings,
+    compute: ComputeSettings,
+    client: ModelClient,
+    advance: Callable[[float], None] = lambda _: None,
+    scratch: Path | None = None,
+) -> Iterator[tuple[str, list[Sentence] | BadRecording]]:
+    """Each recording's id with its sentences or its failure, in order. They share the models' batches.
 
-    def sentences(self) -> list[Sentence]:
-        recording = self._recording
-        profile, samples = self._listen()
+    `advance` is told of the seconds done, which add up to the recordings' length. A long recording's samples
+    are kept in `scratch` meanwhile.
+    """
+
+    def align_one(recording: Recording) -> Job[tuple[str, list[Sentence] | BadRecording]]:
+        result: list[Sentence] | BadRecording
+        with closing(PcmBuffer(scratch)) as pcm:
+            aligner = _Aligner(recording, alignment, asr, speakers, compute, client.batch_s, pcm, advance)
+            try:
+                result = yield from aligner.sentences()
+            except BadRecording as error:
+                result = error.with_traceback(None)
+            except ONE_RECORDING_ERRORS as error:
+                logging.getLogger(__name__).debug("Aligning %s failed", recording.audio.path, exc_info=True)
+                result = BadRecording(RejectionReason.ALIGNMENT_FAILED, f"{type(error).__name__}: {error}")
+        aligner.report_progress(recording.info.duration_s)
+        return recording.recording_id, result
+
+    return client.run_batched(align_one, recordings, lambda recording: recording.info.duration_s)
+
+
+@dataclass
+class _Aligner:
+    recording: Recording
+    settings: AlignmentSettings
+    asr: AsrSettings
+    speakers: SpeakerSettings
+    compute: ComputeSettings
+    batch_s: float
+    pcm: PcmBuffer
+    advance: Callable[[float], None]
+    done_s: float = 0.0
+
+    def report_progress(self, time_s: float) -> None:
+        if (time_s := min(time_s, self.recording.info.duration_s)) > self.done_s:
+            self.advance(time_s - self.done_s)
+            self.done_s = time_s
+
+    def sentences(self) -> Job[list[Sentence]]:
+        recording = self.recording
+        profile, chunks = yield from self._analyse_audio()
+        language = LanguageCheck(recording.language, self.asr, self.compute, self.batch_s)
         spans = profile.speech_spans() + profile.speechlike_spans()
-        windows = plan_windows(profile, spans, self._settings.split_silence_s)
-        words = drop_hallucinations(stitch(windows, self._hear(windows, profile)), profile)
+        windows = plan_windows(profile, spans, self.settings.split_silence_s)
+        words = drop_hallucinations(stitch(windows, (yield from self._transcribe(windows, profile))), profile)
         widen_speech(words, profile)
-        words = self._retry_skipped(words, profile)
+        words = yield from self._retry_skipped(words, profile)
         if not words:
-            if self._language:
-                self._language.wordless(profile.speech_spans(), self._tape.read)
+            if self.settings.check_language:
+                yield from language.wordless(profile.speech_spans(), self.pcm.read)
             raise BadRecording(
                 RejectionReason.NO_SPEECH, f"No speech in the language '{recording.language}' was heard."
             )
@@ -93,32 +127,32 @@ class Aligner:
         _reject_nonsense(words, recording)
         mark_sentence_ends(tokens, recording.language)
         tokens = apply_transcript(tokens, recording, profile)
-        voices = self._name_speakers(tokens, samples)
+        diarization = self._name_speakers(tokens, chunks)
         if recording.info.truncated or profile.ends_in_a_word():
-            reject_broken_off(tokens, profile.duration_s, self._settings.split_silence_s)
-        rows = build_sentences(split_sentences(tokens, profile, self._settings), profile, recording)
-        if self._language:
-            rows = self._language.sentences(rows, self._tape.read)
-        return self._recheck(add_diarization(rows, voices), profile)
+            reject_broken_off(tokens, profile.duration_s, self.settings.split_silence_s)
+        rows = build_sentences(split_sentences(tokens, profile, self.settings), profile, recording)
+        if self.settings.check_language:
+            rows = yield from language.sentences(rows, self.pcm.read)
+        return (yield from self._recheck(add_diarization(rows, diarization), profile))
 
-    def _listen(self) -> tuple[LevelProfile, list[EmbeddedChunk]]:
-        """The one decode feeds the profile, the speaker model and the tape."""
-        recording, profiler = self._recording, LevelProfiler()
-        watched = profiler.watch(self._tape.record(stream_audio(recording.audio, recording.info.mix)))
+    def _analyse_audio(self) -> Job[tuple[LevelProfile, list[EmbeddedChunk]]]:
+        """One decode feeds the level profile, the speaker model and the PCM buffer."""
+        recording, profiler = self.recording, LevelProfiler()
+        watched = profiler.watch(self.pcm.record(stream_audio(recording.audio, recording.info.mix)))
         named = recording.turns or recording.speaker or any(word.speaker for word in recording.words or ())
         voiced = recording.cues and all(cue.speaker for cue in recording.cues)
-        samples = [] if named or voiced else embed_speech(watched, self._speakers, self._compute)
+        chunks = [] if named or voiced else (yield from embed_speech(watched, self.speakers, self.compute))
         deque(watched, maxlen=0)
-        return profiler.profile(), samples
+        return profiler.profile(), chunks
 
-    def _hear(
+    def _transcribe(
         self, windows: Sequence[AsrWindow], profile: LevelProfile, silence_s: float = 0.0
-    ) -> list[list[Token]]:
+    ) -> Job[list[list[Token]]]:
         heard, silence = [], round(silence_s * MODEL_SAMPLE_RATE)
         spans = [Span(window.start_s, window.end_s) for window in windows]
-        for batch in in_batches(spans, lambda span: span.duration_s, asked_at_once_s(self._compute)):
-            waves = [np.pad(self._tape.read(span), silence) for span in batch]
-            transcripts = ask(transcribe, waves, self._asr, self._compute, self._recording.language)
+        for batch in in_batches(spans, lambda span: span.duration_s, self.batch_s):
+            waves = [np.pad(self.pcm.read(span), silence) for span in batch]
+            transcripts = yield from infer(transcribe, waves, self.asr, self.compute, self.recording.language)
             for (start_s, end_s), words in zip(batch, transcripts, strict=True):
                 tokens = from_words(words)
                 for token in tokens:
@@ -127,17 +161,17 @@ class Aligner:
                         for time_s in (token.start_s, token.end_s)
                     )
                 heard.append(drop_guesses(tokens, profile))
-                self._reach(end_s)
+                self.report_progress(end_s)
         return heard
 
-    def _retry_skipped(self, words: list[Token], profile: LevelProfile) -> list[Token]:
+    def _retry_skipped(self, words: list[Token], profile: LevelProfile) -> Job[list[Token]]:
         """Parakeet drops whole stretches of a long window that it transcribes well on their own."""
         skips = _joined(skipped_speech(words, profile), words)
         plans = [
-            plan_windows(profile, [skip], self._settings.split_silence_s, _LONGEST_RETRY_S) for skip in skips
+            plan_windows(profile, [skip], self.settings.split_silence_s, _LONGEST_RETRY_S) for skip in skips
         ]
         windows = [window for plan in plans for window in plan]
-        heard = iter(self._hear(windows, profile, 0.0 if words else _RETRY_SILENCE_S))
+        heard = iter((yield from self._transcribe(windows, profile, 0.0 if words else _RETRY_SILENCE_S)))
         merged: list[Token] = []
         waiting = deque(words)
         for (start_s, end_s), plan in zip(skips, plans, strict=True):
@@ -157,40 +191,40 @@ class Aligner:
                 merged += drop_hallucinations(found, profile)
         return [*merged, *waiting]
 
-    def _name_speakers(self, tokens: list[Token], samples: list[EmbeddedChunk]) -> Diarization:
-        """Returns the detected voices, if they were the ones used."""
-        recording, names = self._recording, [token.speaker for token in tokens]
+    def _name_speakers(self, tokens: list[Token], chunks: list[EmbeddedChunk]) -> Diarization:
+        """Returns the diarization, or an empty one where the speakers were supplied."""
+        recording, names = self.recording, [token.speaker for token in tokens]
         if recording.turns:
             assign_turns(tokens, recording.turns, given=True)
         elif recording.speaker:
             for token in tokens:
                 token.speaker = recording.speaker
-        elif any(names) and (not samples or all(t.speaker or t.rejected for t in tokens)):
+        elif any(names) and (not chunks or all(t.speaker or t.rejected for t in tokens)):
             carry_speakers(tokens)
         else:
-            count, words = recording.speaker_count or self._speakers.count, [t.span for t in tokens if t.text]
-            voices = diarize(samples, self._speakers.caution, count, words)
-            assign_turns(tokens, voices.turns, given=False)
+            count, words = recording.speaker_count or self.speakers.count, [t.span for t in tokens if t.text]
+            diarization = diarize(chunks, self.speakers.caution, count, words)
+            assign_turns(tokens, diarization.turns, given=False)
             keep_sentences_whole(tokens)
             restore_names(tokens, names)
-            return voices
+            return diarization
         return Diarization()
 
-    def _recheck(self, rows: list[Sentence], profile: LevelProfile) -> list[Sentence]:
+    def _recheck(self, rows: list[Sentence], profile: LevelProfile) -> Job[list[Sentence]]:
         chosen = [index for index, row in enumerate(rows) if self._wants_recheck(row)]
         cuts = [AsrWindow(*rows[index].cut) for index in chosen]
-        heard = self._hear(cuts, profile)
+        heard = yield from self._transcribe(cuts, profile)
         for index, tokens in zip(chosen, heard, strict=True):
-            rate = word_error_rate(rows[index].text, join(tokens), self._recording.language)
+            rate = word_error_rate(rows[index].text, join(tokens), self.recording.language)
             rows[index] = replace(rows[index], recheck_wer=rate)
         return rows
 
     def _wants_recheck(self, row: Sentence) -> bool:
-        if row.rejected or self._settings.recheck == "none":
+        if row.rejected or self.settings.recheck == "none":
             return False
         # A supplied transcript is a second opinion already. A back end that gives no confidence is doubted.
         doubtful = row.transcript_wer is None and (row.confidence or 0.0) < _DOUBTFUL_CONFIDENCE
-        return doubtful or self._settings.recheck == "all"
+        return doubtful or self.settings.recheck == "all"
 
 
 def _reject_nonsense(words: Sequence[Token], recording: Recording) -> None:

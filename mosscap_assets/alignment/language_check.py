@@ -3,16 +3,21 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 
 from mosscap_assets.alignment.sentence import Sentence
-from mosscap_resources.asr.language_id.detection import Heard, hearing, identify_by_transcript, peak_normalize
+from mosscap_resources.asr.language_id.detection import (
+    Detect,
+    audio_detectors,
+    identify_by_transcript,
+    peak_normalize,
+)
 from mosscap_resources.asr.language_id.from_text import identify_text
 from mosscap_resources.asr.language_id.verification import LanguageVerdict, verify_by_audio, verify_by_text
 from mosscap_resources.asr.registry import AsrSettings, written_languages
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.inference.batching import in_batches
-from mosscap_resources.inference.client import asked_at_once_s, together
+from mosscap_resources.inference.client import Job, completed, gather
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import Span, Wave
 from mosscap_resources.rejections import RejectionReason
@@ -39,8 +44,9 @@ class LanguageCheck:
     label: str
     asr: AsrSettings
     compute: ComputeSettings
+    batch_s: float
 
-    def sentences(self, rows: Sequence[Sentence], read: Read) -> list[Sentence]:
+    def sentences(self, rows: Sequence[Sentence], read: Read) -> Job[list[Sentence]]:
         checked = [
             index
             for index, row in enumerate(rows)
@@ -49,10 +55,8 @@ class LanguageCheck:
         ]
         written = written_languages(self.asr, self.label)
         verdicts: dict[int, LanguageVerdict] = {}
-        for batch in in_batches(
-            checked, lambda index: rows[index].cut.duration_s, asked_at_once_s(self.compute)
-        ):
-            found = together(lambda index: self._verdict(rows[index], written, read), batch, self.compute)
+        for batch in in_batches(checked, lambda index: rows[index].cut.duration_s, self.batch_s):
+            found = yield from gather(self._verdict(rows[index], written, read) for index in batch)
             verdicts.update(zip(batch, found, strict=True))
         sure = Counter(verdict.language for verdict in verdicts.values() if verdict.sure)
         # Where nothing is surely in the label's language, neither is an "Okay."
@@ -70,34 +74,35 @@ class LanguageCheck:
             noted.append(row)
         return noted
 
-    def wordless(self, speech: Sequence[Span], read: Read) -> None:
+    def wordless(self, speech: Sequence[Span], read: Read) -> Job[None]:
         """Raises BadRecording if the ASR heard nothing because the speech is in another language."""
         longest = max(speech, key=lambda span: span.duration_s, default=None)
         if longest and longest.duration_s >= _SHORTEST_REJECTED_S:
-            verdict = self._by_sound(partial(read, longest))
+            verdict = yield from self._by_audio(partial(read, longest))
             if verdict.sure and verdict.language != self.label:
                 raise BadRecording(RejectionReason.OTHER_LANGUAGE, self._named(verdict.language))
 
-    def _verdict(self, row: Sentence, languages: Collection[str], read: Read) -> LanguageVerdict:
+    def _verdict(self, row: Sentence, languages: Collection[str], read: Read) -> Job[LanguageVerdict]:
         wave = partial(read, row.cut)
         confirmed = row.transcript_wer is not None and row.transcript_wer <= _CONFIRMING_WER
         if confirmed and not languages:
-            return LanguageVerdict(self.label, True)
+            return completed(LanguageVerdict(self.label, True))
         if not (languages and row.text and (confirmed or row.transcript_wer is None)):
-            return self._by_sound(wave)
+            return self._by_audio(wave)
         confidence = _UNRATED_CONFIDENCE if confirmed or row.confidence is None else row.confidence
-        reading = identify_text(row.text, confidence, languages)
-        if self.label not in reading.probabilities:
-            return self._by_sound(wave)
-        return verify_by_text(self.label, reading, self._hearing(wave))
+        text = identify_text(row.text, confidence, languages)
+        if self.label not in text.probabilities:
+            return self._by_audio(wave)
+        return verify_by_text(self.label, text, self._detectors(wave))
 
-    def _by_sound(self, wave: Callable[[], Wave]) -> LanguageVerdict:
+    def _by_audio(self, wave: Callable[[], Wave]) -> Job[LanguageVerdict]:
         return verify_by_audio(
-            self.label, lambda: identify_by_transcript(wave(), self.compute), self._hearing(wave)
+            self.label, lambda: identify_by_transcript(wave(), self.compute), self._detectors(wave)
         )
 
-    def _hearing(self, wave: Callable[[], Wave]) -> Heard:
-        return cache(lambda detector: hearing([peak_normalize(wave())], self.compute)(detector))
+    def _detectors(self, wave: Callable[[], Wave]) -> Detect:
+        """The audio is read only if a detector is run."""
+        return lambda index: audio_detectors([peak_normalize(wave())], self.compute)(index)
 
     def _named(self, language: str) -> str:
         spoken, labelled = language_name(language), language_name(self.label)

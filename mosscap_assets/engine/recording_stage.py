@@ -15,7 +15,7 @@ from mosscap_resources.store.keys import digest_rows, with_keys
 from mosscap_resources.store.store import FAILED, INDEX_SCHEMA
 from mosscap_resources.store.tables import StoreTable
 from mosscap_resources.system.progress import progress_bar
-from mosscap_resources.system.threads import in_threads
+from mosscap_resources.system.threads import thread_map
 
 # About 25,000 sentences: enough for vectorised work, and little memory.
 BATCH_SECONDS = 100_000
@@ -165,7 +165,7 @@ class TableStage(RecordingStage[P]):
             return store.add(self.name, batch.recordings, self.tables[0].conform(self.work(lineage, batch)))
 
         with progress_bar(f"{self.name} ({language})", missing.height, "recordings") as bar:
-            for index in in_threads(make, self.batches(lineage, missing), threads):
+            for index in thread_map(make, self.batches(lineage, missing), threads):
                 done.append(index)
                 bar.update(index.height)
         store.publish(self.name, language, pl.concat(done), lineage.recipes[self.name])

@@ -9,8 +9,9 @@ import polars as pl
 
 from mosscap_resources.audio.reading.storage import keep_own_archives
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.inference.client import ModelClient
 from mosscap_resources.rejections import RejectionReason
-from mosscap_resources.store.recordings import is_unchanged
+from mosscap_resources.store.recordings import file_stamp
 from mosscap_resources.store.store import INDEX_SCHEMA, Recipe, Store
 from mosscap_resources.store.tables import StoreTable
 from mosscap_resources.system.progress import progress_bar
@@ -44,7 +45,7 @@ class Task(Protocol):
     def prepare(self, languages: Sequence[str]) -> None:
         """Fetch what the work needs, or say why it cannot be had."""
 
-    def __call__(self, batch: Batch, advance: Advance) -> pl.DataFrame:
+    def __call__(self, batch: Batch, client: ModelClient, advance: Advance) -> pl.DataFrame:
         """The batch's rows, reporting how much of its `work` column is done. Columns left out are null."""
 
 
@@ -91,9 +92,11 @@ def _shards(missing: pl.DataFrame, shard_s: float) -> Iterator[pl.DataFrame]:
             start, seconds = end, 0.0
 
 
-def _store_shard(store: Store, job: ShardJob, shard: pl.DataFrame, advance: Advance) -> None:
+def _store_shard(
+    store: Store, job: ShardJob, shard: pl.DataFrame, client: ModelClient, advance: Advance
+) -> None:
     keep_own_archives()
-    rows = job.task(Batch(store, _unchanged(shard)), advance)
+    rows = job.task(Batch(store, _unchanged(shard)), client, advance)
     # A file rewritten meanwhile would put new audio's results under the old content's key.
     finished = _unchanged(shard)
     if "rejected" in rows.columns:  # only faults of the content are remembered
@@ -105,8 +108,10 @@ def _store_shard(store: Store, job: ShardJob, shard: pl.DataFrame, advance: Adva
 
 
 def _unchanged(shard: pl.DataFrame) -> pl.DataFrame:
-    stamps = shard.select("path", "file_size", "file_mtime_ns").iter_rows(named=True)
-    return shard.filter(pl.Series([is_unchanged(row) for row in stamps], dtype=pl.Boolean))
+    stamps = shard.select("path", "file_size", "file_mtime_ns").iter_rows()
+    return shard.filter(
+        pl.Series([file_stamp(path) == tuple(stamp) for path, *stamp in stamps], dtype=pl.Boolean)
+    )
 
 
 def _refuse_changed(changed: pl.DataFrame) -> None:

@@ -21,6 +21,7 @@ from mosscap_assets.corrections.entries import Correction, SpeakerCorrection, fi
 from mosscap_assets.corrections.speakers import corrected_speakers
 from mosscap_assets.project import Project
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.records import Recording
 from mosscap_resources.system.hashing import digest
 
 Row = dict[str, Any]
@@ -88,7 +89,7 @@ class SentenceForm:
 
 class SpeakerForm:
     def __init__(
-        self, project: Project, connection: duckdb.DuckDBPyConnection, recording: Row, sentence: Row
+        self, project: Project, connection: duckdb.DuckDBPyConnection, recording: Recording, sentence: Row
     ) -> None:
         self._entries, self._recording, self.label = (
             project.corrections.speakers,
@@ -99,10 +100,8 @@ class SpeakerForm:
             SELECT recording_id, sentence_id, label AS speaker, start_s, end_s FROM sentences
             WHERE recording_id = ? ORDER BY start_s - end_s, place
         """
-        self._sentences = connection.sql(query, params=[recording["recording_id"]]).pl()
-        named = self._sentences.head(1).select(
-            "recording_id", speaker=pl.lit(recording["speaker"], pl.String)
-        )
+        self._sentences = connection.sql(query, params=[recording.recording_id]).pl()
+        named = self._sentences.head(1).select("recording_id", speaker=pl.lit(recording.speaker, pl.String))
         self._voices = corrected_speakers(self._sentences, named, self._entries)
         self.saved = self._saved(self.label)
         self.others = sorted(set(self._sentences["speaker"]) - {self.label})
@@ -117,7 +116,7 @@ class SpeakerForm:
         voice = next(iter(self._voices.filter(speaker=label).to_dicts()), {})
         if voice.get("entry") is not None:
             entry = self._entries[voice["entry"]]
-        elif label == self._recording["speaker"]:
+        elif label == self._recording.speaker:
             entry = SpeakerCorrection(was=label)
         else:  # their longest sentence is the surest to be found again
             entry = SpeakerCorrection(
@@ -134,7 +133,7 @@ class SpeakerForm:
         elif typed["name"] in self.others:
             other = self._saved(str(typed["name"]))
             # A label holds in one recording and a name in all, so the two get a name that is theirs alone.
-            typed["name"] = other.person or f"{other.was} in {self._recording['recording_id'][:6]}"
+            typed["name"] = other.person or f"{other.was} in {self._recording.recording_id[:6]}"
             same = [] if other.person else [other.model_copy(update={"name": typed["name"]})]
         elif re.fullmatch(DETECTED_SPEAKER, typed["name"] or ""):
             raise MosscapError(f"This recording has no {typed['name']}. Give both speakers the same name.")

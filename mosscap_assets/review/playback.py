@@ -11,8 +11,8 @@ import soundfile
 
 from mosscap_resources.audio.decode import read_for_playback
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.records import Span, Wave
-from mosscap_resources.store.recordings import audio_ref, is_unchanged
+from mosscap_resources.records import Recording, Span, Wave
+from mosscap_resources.store.recordings import is_unchanged, recordings_in
 from mosscap_resources.system.files import FileVersion, file_version, local_path
 from mosscap_resources.system.hashing import file_digest
 
@@ -26,7 +26,7 @@ class Passage:
     """A clip's sentences, or one rejected sentence."""
 
     sentences: list[dict[str, Any]]
-    recording: dict[str, Any]
+    recording: Recording
     clip: str | None = None
     """The stored clip."""
     left_out: str | None = None
@@ -45,24 +45,24 @@ class Passage:
         self._check_recording()
         heard = Span(start, min(end, start + MAX_PLAYBACK_S))
         try:
-            return read_for_playback(audio_ref(self.recording), self.recording["mix"], heard, PLAYBACK_RATE)
+            return read_for_playback(self.recording.audio, self.recording.info.mix, heard, PLAYBACK_RATE)
         except (MosscapError, OSError) as error:
-            raise MosscapError(f"{self.recording['source']} cannot be played: {error}") from error
+            raise MosscapError(f"{self.recording.source} cannot be played: {error}") from error
 
     def _check_recording(self) -> None:
         """Other audio must never play under these words."""
-        row = self.recording
-        if is_unchanged(row):
+        recording, audio = self.recording, self.recording.audio
+        if is_unchanged(recording):
             return
-        if not local_path(row["path"]).exists():
+        if not local_path(audio.path).exists():
             raise MosscapError(
-                f"{row['source']} was moved or deleted since the last run. Put it back, or run again with "
+                f"{recording.source} was moved or deleted since the last run. Put it back, or run again with "
                 "its new place among the inputs: it keeps its results and corrections."
             )
-        if row["member_offset"] is not None or _content_id(file_version(row["path"])) != row["content_id"]:
+        if audio.member_offset is not None or _content_id(file_version(audio.path)) != recording.content_id:
             raise MosscapError(
-                f"{row['source']} has changed since the last run, so it is not played under the old words. "
-                "Run again to take in the new audio, or put the old file back."
+                f"{recording.source} has changed since the last run, so it is not played under the old "
+                "words. Run again to take in the new audio, or put the old file back."
             )
 
     def outline(self) -> str:
@@ -102,7 +102,7 @@ def passage_of(
         own[0, "cut_start_s"] = min(start_s, own["cut_start_s"][0])
         own[-1, "cut_end_s"] = max(end_s, own["cut_end_s"][-1])
     recording = connection.sql("FROM raw_audio WHERE recording_id = ?", params=[recording_id]).pl()
-    return Passage(own.to_dicts(), recording.row(0, named=True), *stored)
+    return Passage(own.to_dicts(), next(recordings_in(recording)), *stored)
 
 
 def as_wav(wave: Wave) -> io.BytesIO:

@@ -4,10 +4,11 @@ import typing
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import polars as pl
 
-from mosscap_assets.alignment.align import align
+from mosscap_assets.alignment.aligner import align
 from mosscap_assets.alignment.sentence import Sentence
 from mosscap_assets.alignment.settings import AlignmentSettings
 from mosscap_assets.engine.recording_stage import ModelStage
@@ -25,9 +26,10 @@ from mosscap_resources.asr.registry import (
 from mosscap_resources.diarization.diarizer import diarizer_identity, prepare_diarizer
 from mosscap_resources.diarization.settings import SpeakerSettings
 from mosscap_resources.errors import BadRecording
+from mosscap_resources.inference.client import ModelClient
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.rejections import RejectionReason
-from mosscap_resources.store.recordings import Row, recording, text_columns
+from mosscap_resources.store.recordings import recordings_in, text_columns
 from mosscap_resources.workers.base import Advance
 
 
@@ -44,15 +46,15 @@ class Transcribe:
         if self.alignment.check_language:
             prepare_detector()
 
-    def __call__(self, batch: Batch, advance: Advance) -> pl.DataFrame:
-        recordings = [recording(row) for row in batch.recordings.iter_rows(named=True)]
+    def __call__(self, batch: Batch, client: ModelClient, advance: Advance) -> pl.DataFrame:
+        recordings = list(recordings_in(batch.recordings, with_transcripts=True))
         models = self.asr, self.speakers, self.compute
-        results = align(recordings, self.alignment, *models, advance, batch.store.scratch())
+        results = align(recordings, self.alignment, *models, client, advance, batch.store.scratch())
         rows = [row for recording_id, result in results for row in _rows(recording_id, result)]
         return pl.DataFrame(rows, schema=ALIGNMENTS.columns)
 
 
-def _rows(recording_id: str, result: list[Sentence] | BadRecording) -> Iterator[Row]:
+def _rows(recording_id: str, result: list[Sentence] | BadRecording) -> Iterator[dict[str, Any]]:
     if not result:
         result = BadRecording(RejectionReason.NO_SPEECH)
     if isinstance(result, BadRecording):

@@ -1,7 +1,9 @@
 """Finds the inputs, hashes their content, and settles each recording's length and language."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import polars as pl
 
@@ -11,9 +13,9 @@ from mosscap_assets.project import Project
 from mosscap_resources.asr.registry import detector_identity, prepare_detector
 from mosscap_resources.audio.duplicates import find_originals
 from mosscap_resources.errors import BadRecording, MosscapError
-from mosscap_resources.inference.batching import in_batches
-from mosscap_resources.inference.client import asked_at_once_s, together
+from mosscap_resources.inference.client import Job, ModelClient
 from mosscap_resources.inference.devices import ComputeSettings
+from mosscap_resources.records import AudioRef, Recording
 from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.sources.listing import listing
 from mosscap_resources.sources.scan import scan
@@ -21,10 +23,9 @@ from mosscap_resources.sources.unused import save_unused
 from mosscap_resources.store.recordings import (
     ENTRY_COLUMNS,
     INFO_COLUMNS,
-    Row,
-    audio_info,
-    audio_ref,
+    audio_refs,
     entry_row,
+    recordings_in,
     text_columns,
 )
 from mosscap_resources.store.tables import StoreTable
@@ -102,20 +103,21 @@ def _mark_near_duplicates(project: Project, table: pl.DataFrame) -> pl.DataFrame
     return table.with_row_index("row").update(notes, on="row").drop("row")
 
 
-@dataclass(frozen=True)
 class Inspect:
-    compute: ComputeSettings
-
     def prepare(self, languages: Sequence[str]) -> None:
         """Decoding needs no model."""
 
-    def __call__(self, batch: Batch, advance: Advance) -> pl.DataFrame:
+    def __call__(self, batch: Batch, client: ModelClient, advance: Advance) -> pl.DataFrame:
         from mosscap_resources.audio.decode import inspect_audio
 
-        def inspect(row: Row) -> Row:
-            return asdict(inspect_audio(audio_ref(row), row["channel"]))
+        def inspect(given: tuple[str, AudioRef, int | None]) -> dict[str, Any]:
+            with _result_row(given[0], advance) as row:
+                row |= asdict(inspect_audio(*given[1:]))
+            return row
 
-        return _each(batch, INSPECTIONS, inspect, lambda _: 0, advance, self.compute)
+        rows = batch.recordings
+        inputs = zip(rows["recording_id"], audio_refs(rows), rows["channel"], strict=True)
+        return pl.DataFrame(list(client.map(inspect, inputs)), schema=INSPECTIONS.columns)
 
 
 @dataclass(frozen=True)
@@ -125,40 +127,32 @@ class DetectLanguage:
     def prepare(self, languages: Sequence[str]) -> None:
         prepare_detector()
 
-    def __call__(self, batch: Batch, advance: Advance) -> pl.DataFrame:
+    def __call__(self, batch: Batch, client: ModelClient, advance: Advance) -> pl.DataFrame:
         from mosscap_resources.asr.language_id.detection import MAX_HELD_S, detect_language
 
-        def detect(row: Row) -> Row:
-            if language := detect_language(audio_ref(row), audio_info(row), self.compute):
-                return {"language": language}
-            raise BadRecording(RejectionReason.NO_SPEECH)
+        def detect(recording: Recording) -> Job[dict[str, Any]]:
+            with _result_row(recording.recording_id, advance) as row:
+                if not (
+                    language := (yield from detect_language(recording.audio, recording.info, self.compute))
+                ):
+                    raise BadRecording(RejectionReason.NO_SPEECH)
+                row["language"] = language
+            return row
 
-        return _each(
-            batch, LANGUAGES, detect, lambda row: min(row["duration_s"], MAX_HELD_S), advance, self.compute
-        )
+        recordings = recordings_in(batch.recordings)
+        rows = client.run_batched(detect, recordings, lambda each: min(each.info.duration_s, MAX_HELD_S))
+        return pl.DataFrame(list(rows), schema=LANGUAGES.columns)
 
 
-def _each(
-    batch: Batch,
-    table: StoreTable,
-    examine: Callable[[Row], Row],
-    held_s: Callable[[Row], float],
-    advance: Advance,
-    compute: ComputeSettings,
-) -> pl.DataFrame:
-    """`held_s` is how much of a recording stays in memory while it waits for a model."""
-
-    def outcome(row: Row) -> Row:
-        try:
-            return {"recording_id": row["recording_id"], **examine(row)}
-        except BadRecording as error:
-            return {"recording_id": row["recording_id"], "rejected": error.reason, "detail": error.detail}
-        finally:
-            advance(1)
-
-    groups = in_batches(batch.recordings.iter_rows(named=True), held_s, asked_at_once_s(compute))
-    rows = [row for group in groups for row in together(outcome, group, compute)]
-    return pl.DataFrame(rows, schema=table.columns)
+@contextmanager
+def _result_row(recording_id: str, advance: Advance) -> Iterator[dict[str, Any]]:
+    """A row for the block to fill. It gets the rejection instead if the block raises BadRecording."""
+    row = {"recording_id": recording_id}
+    try:
+        yield row
+    except BadRecording as error:
+        row |= {"rejected": error.reason, "detail": error.detail}
+    advance(1)
 
 
 _LEADING = "recording_id, source, language, duration_s, sample_rate, truncated"
@@ -179,7 +173,7 @@ RAW_AUDIO = InputStage[Project](
             "Reading",
             needed=pl.lit(True),
             key_inputs=lambda _: None,
-            task=lambda project: Inspect(project.settings.compute),
+            task=lambda _: Inspect(),
             settle=_mark_near_duplicates,
         ),
         InputAnalysis(

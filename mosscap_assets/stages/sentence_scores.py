@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import duckdb
@@ -17,13 +18,14 @@ from mosscap_assets.stages.raw_audio import RAW_AUDIO
 from mosscap_resources.config.section import Section
 from mosscap_resources.dsp.prosody import MEASURES, measure_prosody
 from mosscap_resources.inference.batching import in_batches
-from mosscap_resources.inference.client import asked_at_once_s, overlapped
+from mosscap_resources.inference.client import ModelClient
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import Span
 from mosscap_resources.scorers.burst_detection import SentenceAudio, SentencePosition, score_sentences
 from mosscap_resources.scorers.catalog import RANGES, SCORES, SPEAKER_SCORES
 from mosscap_resources.scorers.registry import SCORERS
-from mosscap_resources.store.recordings import audio_ref, text_columns
+from mosscap_resources.store.recordings import recordings_in, text_columns
+from mosscap_resources.system.threads import thread_map
 from mosscap_resources.workers.base import Advance
 
 CHARTED = ("AROU", "VALN", "genuineness", "Anger", "Sadness", "RCQL")
@@ -49,28 +51,28 @@ class Score:
     def prepare(self, languages: Sequence[str]) -> None:
         SCORERS[self.name].prepare(self.settings)
 
-    def __call__(self, batch: Batch, advance: Advance) -> pl.DataFrame:
+    def __call__(self, batch: Batch, client: ModelClient, advance: Advance) -> pl.DataFrame:
         last_words_s = pl.when(pl.col("text") != "").then("end_s").shift().forward_fill()
         rows = (
             batch.rows(ALIGNMENTS.name)
             .with_columns(last_words_s=last_words_s.over("recording_id").fill_null(0))
             .filter(pl.col("rejected").is_null())
         )
-        # Two batches are under way at a time.
-        batch_s, work = asked_at_once_s(self.compute) / 2, float(batch.recordings["work"].sum())
+        # Two batches are under way at a time, so that one is prepared while the model has the other.
+        batch_s, work = client.batch_s / 2, float(batch.recordings["work"].sum())
         batches = in_batches(
             _sentences(batch.recordings, rows), lambda each: each.excerpt.place.cut.duration_s, batch_s
         )
         scored = [SENTENCE_SCORES.columns.to_frame()]
-        for some in overlapped(self._score, batches):
+        for some in thread_map(partial(self._score, client), batches, threads=2, ahead=1):
             scored.append(some)
             advance(work * some.height / rows.height)
         advance(0 if rows.height else work)
         return pl.concat(scored)
 
-    def _score(self, sentences: list[_Sentence]) -> pl.DataFrame:
+    def _score(self, client: ModelClient, sentences: list[_Sentence]) -> pl.DataFrame:
         excerpts = [sentence.excerpt for sentence in sentences]
-        scored, waves, sounds = score_sentences(self.name, self.settings, self.compute, excerpts)
+        scored, waves, sounds = score_sentences(self.name, self.settings, self.compute, client, excerpts)
         measured = [
             measure_prosody(wave, sentence.text, sentence.language)
             for wave, sentence in zip(waves, sentences, strict=True)
@@ -96,17 +98,17 @@ def _sentences(recordings: pl.DataFrame, rows: pl.DataFrame) -> Iterator[_Senten
     from mosscap_resources.audio.decode import read_spans
 
     by_recording = rows.partition_by("recording_id", as_dict=True)
-    for recording in recordings.iter_rows(named=True):
-        if (own := by_recording.get((recording["recording_id"],))) is None:
+    for recording in recordings_in(recordings):
+        if (own := by_recording.get((recording.recording_id,))) is None:
             continue
         times = own.select("last_words_s", "start_s", "end_s", "cut_start_s", "cut_end_s").rows()
         places = [
             SentencePosition(before, Span(start, end), Span(*cut)) for before, start, end, *cut in times
         ]
-        waves = read_spans(audio_ref(recording), tuple(recording["mix"]), [place.span for place in places])
+        waves = read_spans(recording.audio, recording.info.mix, [place.span for place in places])
         for name, text, place, wave in zip(own["sentence_id"], own["text"], places, waves, strict=True):
             yield _Sentence(
-                recording["recording_id"], name, text, recording["language"], SentenceAudio(place, wave)
+                recording.recording_id, name, text, recording.language, SentenceAudio(place, wave)
             )
 
 

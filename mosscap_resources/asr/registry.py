@@ -100,7 +100,7 @@ def load_recognizer(asr: AsrSettings, compute: ComputeSettings, language: str) -
 def transcribe(
     waves: Sequence[Wave], asr: AsrSettings, compute: ComputeSettings, language: str
 ) -> list[list[Word]]:
-    """For `ask`."""
+    """The model function of a transcription request."""
     return load_recognizer(asr, compute, language).transcribe(waves, language)
 
 

@@ -13,9 +13,9 @@ from mosscap_resources.audio.mix import ChannelStatistics, mix_down
 from mosscap_resources.audio.reading.reader import AudioReader
 from mosscap_resources.audio.spectral_analysis import SpectrumAnalyzer
 from mosscap_resources.errors import BadRecording
-from mosscap_resources.inference.client import ahead
 from mosscap_resources.records import MODEL_SAMPLE_RATE, AudioInfo, AudioRef, Span, Wave
 from mosscap_resources.rejections import RejectionReason
+from mosscap_resources.system.threads import prefetch
 
 _MAX_LOST_SHARE = 0.05
 _NO_SAMPLES = np.zeros(0, np.float32)
@@ -26,7 +26,7 @@ def inspect_audio(ref: AudioRef, channel: int | None = None) -> AudioInfo:
     reader = AudioReader(ref)
     statistics = spectra = None
     samples = 0
-    for block in ahead(reader.blocks()):
+    for block in prefetch(reader.blocks()):
         statistics = statistics or ChannelStatistics(reader.channel_names, channel)
         statistics.add(block)
         spectra = spectra or SpectrumAnalyzer(reader.sample_rate)

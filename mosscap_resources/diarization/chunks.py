@@ -12,8 +12,9 @@ from mosscap_resources.diarization.clustering import SHORTEST_HEARD_S, Clusterin
 from mosscap_resources.diarization.embedding import Doubles, SpeakerEmbedder
 from mosscap_resources.diarization.frames import AUDIO_FRAME, FRAME_S, frame_time
 from mosscap_resources.diarization.segments import Segment
-from mosscap_resources.inference.client import ahead
+from mosscap_resources.inference.client import Job
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Floats, Span
+from mosscap_resources.system.threads import prefetch
 
 LONGEST_PIECE_S = 3.0
 LONGEST_INNER_PAUSE_S = 0.25
@@ -95,19 +96,19 @@ class EmbeddedChunk(NamedTuple):
     between: Doubles
 
 
-def embed_chunks(chunks: Iterable[Segment], embedder: SpeakerEmbedder) -> Iterator[EmbeddedChunk]:
-    chunks = iter(chunks)
-    for batch in ahead(iter(lambda: list(islice(chunks, PIECES_AT_ONCE)), [])):
+def embed_chunks(chunks: Iterable[Segment], embedder: SpeakerEmbedder) -> Job[list[EmbeddedChunk]]:
+    chunks, embedded = iter(chunks), []
+    for batch in prefetch(iter(lambda: list(islice(chunks, PIECES_AT_ONCE)), [])):
         waves = [chunk.audio["samples"].ravel() for chunk in batch]
         lengths = np.array([len(wave) / MODEL_SAMPLE_RATE for wave in waves])
         heard = lengths >= SHORTEST_HEARD_S
         vectors = np.zeros((len(batch), len(embedder.between)))
         if heard.any():
-            vectors[heard] = embedder.embed([waves[index] for index in np.flatnonzero(heard)])
+            vectors[heard] = yield from embedder.embed([waves[index] for index in np.flatnonzero(heard)])
         for chunk, seconds, vector in zip(batch, lengths * heard, vectors, strict=True):
-            yield EmbeddedChunk(
-                replace(chunk, audio=np.empty(0, AUDIO_FRAME)), seconds, vector, embedder.between
-            )
+            without_audio = replace(chunk, audio=np.empty(0, AUDIO_FRAME))
+            embedded.append(EmbeddedChunk(without_audio, seconds, vector, embedder.between))
+    return embedded
 
 
 def with_words(samples: Sequence[EmbeddedChunk], words: Sequence[Span]) -> list[EmbeddedChunk]:

@@ -18,6 +18,7 @@ from mosscap_resources.diarization.embedding import embedder_identity, load_embe
 from mosscap_resources.diarization.frames import frame_time
 from mosscap_resources.diarization.segments import FrameRange, find_segments
 from mosscap_resources.diarization.settings import SpeakerSettings
+from mosscap_resources.inference.client import Job
 from mosscap_resources.inference.devices import ComputeSettings, thread_count
 from mosscap_resources.inference.hub import is_local, model_identity
 from mosscap_resources.records import Span, Turn, Wave
@@ -56,12 +57,12 @@ def prepare_diarizer(settings: SpeakerSettings) -> None:
 
 def embed_speech(
     blocks: Iterable[Wave], settings: SpeakerSettings, compute: ComputeSettings
-) -> list[EmbeddedChunk]:
+) -> Job[list[EmbeddedChunk]]:
     """With detection off there are none, and `blocks` is not read."""
     if not settings.detect:
         return []
     segments = find_segments(segmentation.segment_audio(blocks, settings.model, thread_count(compute)))
-    return list(embed_chunks(find_chunks(segments), load_embedder(settings, compute)))
+    return (yield from embed_chunks(find_chunks(segments), load_embedder(settings, compute)))
 
 
 def diarize(

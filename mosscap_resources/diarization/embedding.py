@@ -14,7 +14,7 @@ from mosscap_resources.asr.parakeet.encoder import load_encoder
 from mosscap_resources.diarization.settings import SpeakerSettings
 from mosscap_resources.diarization.speaker_network import SpeakerNetwork
 from mosscap_resources.inference import hub
-from mosscap_resources.inference.client import ask
+from mosscap_resources.inference.client import Job, completed, infer
 from mosscap_resources.inference.devices import ComputeSettings, thread_count
 from mosscap_resources.records import Floats, Wave
 from mosscap_resources.system.hashing import digest, file_digest
@@ -32,7 +32,7 @@ Doubles = NDArray[np.float64]
 class SpeakerEmbedder(NamedTuple):
     """In its vectors, a usual chunk lies about 1 from its speaker's mean in each dimension."""
 
-    embed: Callable[[Sequence[Wave]], Doubles]
+    embed: Callable[[Sequence[Wave]], Job[Doubles]]
     between: Doubles
     """The variance of the speakers' means in each dimension."""
 
@@ -56,27 +56,24 @@ def load_embedder(settings: SpeakerSettings, compute: ComputeSettings) -> Speake
         return SpeakerEmbedder(partial(_project, compute=compute), _projection()["between"].astype(float))
     network = _network(settings)
 
-    def embed(waves: Sequence[Wave]) -> Doubles:
-        return length_normalize(
-            network.embed([*map(parakeet.normalize_level, waves)], thread_count(compute)), between
-        )
+    def embed(waves: Sequence[Wave]) -> Job[Doubles]:
+        vectors = network.embed([*map(parakeet.normalize_level, waves)], thread_count(compute))
+        return completed(length_normalize(vectors, between))
 
     between = np.full(network.size, NETWORK_BETWEEN)
     return SpeakerEmbedder(embed, between)
 
 
-def layer_means(waves: Sequence[Wave], compute: ComputeSettings) -> Floats:
-    return np.stack(ask(_layer_means, [*map(parakeet.normalize_level, waves)], compute))
-
-
-def _layer_means(waves: Sequence[Wave], compute: ComputeSettings) -> list[Floats]:
+def layer_means(waves: Sequence[Wave], compute: ComputeSettings) -> list[Floats]:
+    """The projection's input for each wave, whose level is already normalised."""
     return [layers.mean(axis=1).mean(axis=0) for layers in load_encoder(compute).layer_states(waves, LAYERS)]
 
 
-def _project(waves: Sequence[Wave], compute: ComputeSettings) -> Doubles:
+def _project(waves: Sequence[Wave], compute: ComputeSettings) -> Job[Doubles]:
     fitted = _projection()
+    means = yield from infer(layer_means, [*map(parakeet.normalize_level, waves)], compute)
     # Not a matrix product, whose rounding depends on the batch and the threads.
-    vectors = np.einsum("pi,ij->pj", layer_means(waves, compute) - fitted["centre"], fitted["axes"])
+    vectors = np.einsum("pi,ij->pj", np.stack(means) - fitted["centre"], fitted["axes"])
     return length_normalize(vectors, fitted["between"])
 
 

@@ -1,8 +1,6 @@
 """pyannote's segmentation network over a stream: which of up to three voices talk in each window."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,7 +14,7 @@ from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference import hub
 from mosscap_resources.inference.onnx_sessions import open_session
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
-from mosscap_resources.system.threads import loaded_once
+from mosscap_resources.system.threads import loaded_once, thread_map
 
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
@@ -60,14 +58,10 @@ def model_path(model: str) -> Path:
 def segment_audio(blocks: Iterable[Wave], model: str, threads: int) -> Iterator[SegmentedWindow]:
     """Each window runs alone on one thread, so the result is the same for any thread count."""
     session = _session(model)
-    pending: deque[Future[SegmentedWindow]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for index, (wave, is_last) in enumerate(cut_windows(blocks)):
-            pending.append(pool.submit(_segment_window, session, wave, index, is_last))
-            if len(pending) > threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+    windows = enumerate(cut_windows(blocks))
+    return thread_map(
+        lambda each: _segment_window(session, each[0], *each[1]), windows, threads, ahead=threads
+    )
 
 
 def cut_windows(blocks: Iterable[Wave]) -> Iterator[tuple[Wave, bool]]:
@@ -82,7 +76,7 @@ def cut_windows(blocks: Iterable[Wave]) -> Iterator[tuple[Wave, bool]]:
         yield held, True
 
 
-def _segment_window(session: "InferenceSession", wave: Wave, index: int, is_last: bool) -> SegmentedWindow:
+def _segment_window(session: "InferenceSession", index: int, wave: Wave, is_last: bool) -> SegmentedWindow:
     # The network's own normalisation has a floor that quiet recordings fall under.
     level = np.float32(0.1 / max(float(wave.std()), 1e-4))
     (log_classes,) = session.run(None, {"input_values": wave[None, None] * level})

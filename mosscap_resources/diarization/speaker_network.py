@@ -11,7 +11,7 @@ from mosscap_resources.dsp.spectra import power_spectrum
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference.onnx_sessions import open_session
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Floats, Wave
-from mosscap_resources.system.threads import in_threads
+from mosscap_resources.system.threads import thread_map
 
 BANDS = 80
 FRAME, HOP, FFT_SIZE = 400, 160, 512
@@ -39,7 +39,7 @@ class SpeakerNetwork:
         self.size = len(self._embed(np.random.default_rng(0).random(MODEL_SAMPLE_RATE, np.float32) - 0.5))
 
     def embed(self, waves: Sequence[Wave], threads: int) -> Floats:
-        return np.stack(list(in_threads(self._embed, waves, threads)))
+        return np.stack(list(thread_map(self._embed, waves, threads)))
 
     def _embed(self, wave: Wave) -> Floats:
         given = wave if self._takes_waves else filter_banks(wave)

@@ -6,12 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference.devices import ComputeSettings, batch_seconds, resolve_device
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
-from mosscap_resources.system.threads import Item, Result
+from mosscap_resources.system.threads import Item, Result, raise_if_cancelled
 
 # cuBLAS and cuDNN allocate past torch, and report it as a status of their own.
 _OUT_OF_MEMORY = re.compile(r"out of memory|allocate memory|ALLOC(ATION)?_FAILED", re.IGNORECASE)
-MAX_TOGETHER = 128
-"""Each takes a thread."""
+MAX_BATCH_ITEMS = 128
 
 
 class PaddedBatcher:
@@ -36,6 +35,7 @@ class PaddedBatcher:
         pending = sorted(range(len(waves)), key=lambda index: -len(waves[index]))
         results: dict[int, Result] = {}
         while pending:
+            raise_if_cancelled()
             batch = pending[: max(1, int(self._budget_s / seconds[pending[0]]))]
             try:
                 results.update(zip(batch, run([waves[index] for index in batch]), strict=True))
@@ -58,14 +58,12 @@ def _is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, MemoryError) or bool(_OUT_OF_MEMORY.search(str(error)))
 
 
-def in_batches(
-    items: Iterable[Item], seconds: Callable[[Item], float], most_s: float
-) -> Iterator[list[Item]]:
-    """Runs of items that fit in `most_s` and MAX_TOGETHER. A longer item goes alone."""
+def in_batches(items: Iterable[Item], seconds: Callable[[Item], float], max_s: float) -> Iterator[list[Item]]:
+    """Runs of items that fit in `max_s` and MAX_BATCH_ITEMS. A longer item goes alone."""
     batch: list[Item] = []
     total_s = 0.0
     for item in items:
-        if batch and (total_s + seconds(item) > most_s or len(batch) == MAX_TOGETHER):
+        if batch and (total_s + seconds(item) > max_s or len(batch) == MAX_BATCH_ITEMS):
             yield batch
             batch, total_s = [], 0.0
         batch.append(item)

@@ -8,7 +8,6 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib import import_module
 from itertools import chain
@@ -27,7 +26,7 @@ from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 from mosscap_resources.system.files import atomic_write
 from mosscap_resources.system.hashing import digest
 from mosscap_resources.system.memory import trim_heap
-from mosscap_resources.system.threads import Result
+from mosscap_resources.system.threads import Result, raise_if_cancelled, thread_map
 
 Steps = Generator[None, None, Result]
 """Work on one wave that yields between steps, to let other waves have their turn."""
@@ -124,8 +123,8 @@ def load_sessions(sessions: Sequence[LazySession], threads: int) -> None:
     Past MAX_LOADED_BYTES, the graphs that were needed longest ago make room. They load again in a moment.
     """
     _evict_unused(sessions)
-    with ThreadPoolExecutor(min(threads, MAX_CONVERSIONS)) as pool:
-        list(pool.map(LazySession.load, (each for each in sessions if not each.is_loaded)))
+    unloaded = (each for each in sessions if not each.is_loaded)
+    list(thread_map(LazySession.load, unloaded, min(threads, MAX_CONVERSIONS)))
     _evict_unused(sessions)  # for those that were only now converted
 
 
@@ -166,14 +165,14 @@ def _in_order(places: Sequence[int], results: Iterable[Result]) -> list[Result]:
 
 
 def _interleave(jobs: Iterable[Steps[Result]], threads: int) -> list[Result]:
-    """So that all cores stay busy to the end."""
+    """Runs the jobs a step at a time, in turn, so that all cores stay busy to the end."""
     unstarted = deque(enumerate(jobs))
     waiting = deque(unstarted.popleft() for _ in range(min(len(unstarted), JOBS_PER_THREAD * threads)))
     results: dict[int, Result] = {}
-    stop = threading.Event()
 
-    def work() -> None:
-        while not stop.is_set():
+    def work(_: int) -> None:
+        while True:
+            raise_if_cancelled()
             try:
                 index, job = waiting.popleft()
             except IndexError:
@@ -187,10 +186,5 @@ def _interleave(jobs: Iterable[Steps[Result]], threads: int) -> list[Result]:
             else:
                 waiting.append((index, job))
 
-    with ThreadPoolExecutor(threads) as pool:
-        try:
-            for worker in [pool.submit(work) for _ in range(min(threads, len(waiting)))]:
-                worker.result()
-        finally:
-            stop.set()
+    list(thread_map(work, range(min(threads, len(waiting))), threads))
     return [results[index] for index in range(len(results))]

@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
+from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mosscap_resources.config.section import Section
+from mosscap_resources.inference.client import ModelClient
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import Wave
 
@@ -81,9 +82,12 @@ class LocatesBursts(Protocol):
         """Waves are up to 10 s long. A wave's bursts never depend on the other waves."""
 
 
-def asks_its_model(scorer: "Scorer") -> bool:
-    """A scorer with much CPU work may run beside the models and ask them. Others run where they are."""
-    return getattr(scorer, "ASKS_ITS_MODEL", False)
+@runtime_checkable
+class UsesClient(Protocol):
+    """A scorer that does much CPU work, and so runs on the workers. Others run whole where the models are."""
+
+    def load_with_client(self, settings: Any, compute: ComputeSettings, client: ModelClient) -> ScoringModel:
+        """Like `load`, but the model sends its encoder's work through `client`."""
 
 
 class Scorer(Protocol[OwnSettings]):

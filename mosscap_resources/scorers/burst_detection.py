@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mosscap_resources.config.section import Section
-from mosscap_resources.inference.client import ask
+from mosscap_resources.inference.client import ModelClient, infer
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Span, Wave
 from mosscap_resources.scorers.base import (
@@ -22,7 +22,7 @@ from mosscap_resources.scorers.base import (
     Scored,
     ScoringModel,
     SoundEvent,
-    asks_its_model,
+    UsesClient,
 )
 from mosscap_resources.scorers.burst_boundaries import (
     REACH_S,
@@ -85,11 +85,15 @@ class ScoredSentences(NamedTuple):
 
 
 def score_sentences(
-    scorer: str, settings: Section, compute: ComputeSettings, excerpts: Sequence[SentenceAudio]
+    name: str,
+    settings: Section,
+    compute: ComputeSettings,
+    client: ModelClient,
+    excerpts: Sequence[SentenceAudio],
 ) -> ScoredSentences:
-    if asks_its_model(SCORERS[scorer]):
-        return _score_batches([excerpts], scorer, settings, compute)[0]
-    return ask(_score_batches, [excerpts], scorer, settings, compute)[0]
+    if isinstance(scorer := SCORERS[name], UsesClient):
+        return score_and_detect_bursts(scorer.load_with_client(settings, compute, client), excerpts)
+    return client.run(infer(_score_batches, [excerpts], name, settings, compute))[0]
 
 
 def _score_batches(

@@ -1,16 +1,16 @@
-"""A recording as a stored row: its columns, and the records that models work on."""
+"""Converts between the rows of the table of inputs and the records that the stages work on."""
 
 import json
+from collections.abc import Callable, Iterator
 from dataclasses import astuple, fields
+from itertools import starmap
 from typing import Any
 
 import polars as pl
 
-from mosscap_resources.records import AudioInfo, AudioRef, Cue, Entry, Recording, Turn, Word
+from mosscap_resources.records import AudioInfo, AudioRef, Cue, Entry, FileStamp, Recording, Turn, Word
 from mosscap_resources.system.files import local_path
 from mosscap_resources.system.hashing import digest
-
-Row = dict[str, Any]
 
 
 def text_columns(*names: str) -> dict[str, Any]:
@@ -36,7 +36,7 @@ _LISTS = ("words", "turns", "cues", "other_texts")
 _PLAIN_FIELDS = [field.name for field in fields(Entry) if field.name not in {"audio", *_LISTS}]
 
 
-def _file_stamp(path: str) -> tuple[int, int] | tuple[None, None]:
+def file_stamp(path: str) -> FileStamp:
     try:
         stat = local_path(path).stat()
     except OSError:
@@ -44,15 +44,10 @@ def _file_stamp(path: str) -> tuple[int, int] | tuple[None, None]:
     return stat.st_size, stat.st_mtime_ns
 
 
-def is_unchanged(row: Row) -> bool:
-    """Whether the file is still the one that was listed."""
-    return _file_stamp(row["path"]) == (row["file_size"], row["file_mtime_ns"])
-
-
-def entry_row(entry: Entry) -> Row:
+def entry_row(entry: Entry) -> dict[str, Any]:
     audio = entry.audio
     part = (audio.start_s, audio.end_s) + (() if entry.channel is None else (entry.channel,))
-    size, mtime_ns = _file_stamp(audio.path)
+    size, mtime_ns = file_stamp(audio.path)
     return {
         "recording_id": entry.content_id if part == (None, None) else digest(entry.content_id, *part),
         "path": audio.path,
@@ -67,27 +62,37 @@ def entry_row(entry: Entry) -> Row:
     }
 
 
-def audio_ref(row: Row) -> AudioRef:
-    return AudioRef(
-        row["path"], row["member_offset"], row["member_size"], row["span_start_s"], row["span_end_s"]
-    )
+def audio_refs(rows: pl.DataFrame) -> list[AudioRef]:
+    columns = ("path", "member_offset", "member_size", "span_start_s", "span_end_s")
+    return list(starmap(AudioRef, rows.select(columns).iter_rows()))
 
 
-def audio_info(row: Row) -> AudioInfo:
-    return AudioInfo(row["duration_s"], row["sample_rate"], tuple(row["mix"]), row["truncated"])
+def recordings_in(rows: pl.DataFrame, *, with_transcripts: bool = False) -> Iterator[Recording]:
+    """Supplied words, turns and cues are slow to parse, so they are left out unless they are asked for."""
+    for audio, row in zip(audio_refs(rows), rows.iter_rows(named=True), strict=True):
+        yield Recording(
+            recording_id=row["recording_id"],
+            audio=audio,
+            info=AudioInfo(row["duration_s"], row["sample_rate"], tuple(row["mix"]), row["truncated"]),
+            language=row["language"] or "",
+            speaker=row["speaker"],
+            speaker_count=row["speaker_count"],
+            source=row["source"],
+            content_id=row["content_id"],
+            file_stamp=(row["file_size"], row["file_mtime_ns"]),
+            **(_transcripts(row) if with_transcripts else {}),
+        )
 
 
-def recording(row: Row) -> Recording:
-    return Recording(
-        recording_id=row["recording_id"],
-        audio=audio_ref(row),
-        info=audio_info(row),
-        language=row["language"],
-        text=row["text"],
-        words=tuple(Word(*word) for word in json.loads(row["words"])) if row["words"] else None,
-        turns=tuple(Turn(*turn) for turn in json.loads(row["turns"])) if row["turns"] else None,
-        speaker=row["speaker"],
-        speaker_count=row["speaker_count"],
-        cues=tuple(Cue(*cue) for cue in json.loads(row["cues"])) if row["cues"] else None,
-        other_texts=tuple(json.loads(row["other_texts"])) if row["other_texts"] else None,
-    )
+def is_unchanged(recording: Recording) -> bool:
+    """Whether its file is still the one that was listed."""
+    return file_stamp(recording.audio.path) == recording.file_stamp
+
+
+def _transcripts(row: dict[str, Any]) -> dict[str, Any]:
+    def parsed(name: str, record: Callable[..., object]) -> tuple | None:
+        return tuple(starmap(record, json.loads(row[name]))) if row[name] else None
+
+    others = tuple(json.loads(row["other_texts"])) if row["other_texts"] else None
+    timed = {"words": parsed("words", Word), "turns": parsed("turns", Turn), "cues": parsed("cues", Cue)}
+    return {"text": row["text"], "other_texts": others, **timed}

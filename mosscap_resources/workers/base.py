@@ -1,14 +1,18 @@
-"""What work is, and the [workers] table."""
+"""What all kinds of worker share: the form of their work, and the [workers] table."""
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import wait
 
 import polars as pl
 from pydantic import Field
 
 from mosscap_resources.config.section import Section
+from mosscap_resources.inference.client import ModelClient
+from mosscap_resources.system.threads import Item, ThreadPool
 
 Advance = Callable[[float], None]
-Work = Callable[[pl.DataFrame, Advance], None]
+Work = Callable[[pl.DataFrame, ModelClient, Advance], None]
 
 
 class WorkerSettings(Section):
@@ -27,3 +31,33 @@ class WorkerSettings(Section):
     shard_minutes: float = Field(
         0, ge=0, description="Audio per stored part; a crash loses those under way. 0 picks 2 to 60 minutes."
     )
+
+
+def run_shards(
+    work: Callable[[Item], None],
+    shards: Sequence[Item],
+    at_once: int,
+    on_exit: Callable[[], None] = lambda: None,
+) -> None:
+    """After an error no shard is started, but those under way finish, so that their results are stored.
+
+    `on_exit` ends work that would not notice an interruption.
+    """
+    failed = threading.Event()
+
+    def unless_failed(shard: Item) -> None:
+        try:
+            if not failed.is_set():
+                work(shard)
+        except BaseException:
+            failed.set()
+            raise
+
+    with ThreadPool(at_once) as pool:
+        try:
+            futures = [pool.start(unless_failed, shard) for shard in shards]
+            wait(futures)
+        finally:
+            on_exit()
+    for future in futures:
+        future.result()

@@ -10,10 +10,10 @@ import ray
 from ray.exceptions import RayTaskError
 
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.inference.client import Models, feed
-from mosscap_resources.inference.devices import ComputeSettings, thread_count
+from mosscap_resources.inference.client import ModelClient
+from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.workers.base import Advance, Work, WorkerSettings
-from mosscap_resources.workers.gpus import DEATHS, GpuLost, models_behind, start_gpus
+from mosscap_resources.workers.gpus import DEATHS, GpuLost, gpu_client, start_gpus
 from mosscap_resources.workers.local_ray import LOCAL, Actor, without_cloud_probe
 
 ATTEMPTS_ALONE = 2
@@ -23,8 +23,7 @@ MAX_CRASHES_IN_A_ROW = 12
 
 class ShardActor(Actor):
     def run(self, work: Work, shard: pl.DataFrame, compute: ComputeSettings, gpus: Any) -> None:
-        models = models_behind(gpus, compute) if gpus else Models.here(compute)
-        feed(lambda shard: work(shard, lambda _: None), [shard], models, thread_count(compute))
+        work(shard, gpu_client(gpus, compute) if gpus else ModelClient.local(compute), lambda _: None)
 
 
 class Cluster:
@@ -53,7 +52,7 @@ class Cluster:
         # Ray's ActorPool would hand a dead actor the next shard and not say which shard killed it.
         waiting, crashed, with_gpus = list(reversed(shards)), [], compute.device != "cpu"
         while waiting or any(shard is not None for _, shard in self._calls.values()):
-            self._hire(len(waiting), with_gpus)
+            self._start_actors(len(waiting), with_gpus)
             while waiting and self._idle:
                 actor, shard = self._idle.pop(), waiting.pop()
                 self._calls[actor.run.remote(work, shard, compute, with_gpus and self._gpus)] = (actor, shard)
@@ -85,7 +84,7 @@ class Cluster:
             raise MosscapError(f"Ray workers keep dying, whatever they are given: {death}") from death
         return False
 
-    def _hire(self, waiting: int, with_gpus: bool) -> None:
+    def _start_actors(self, waiting: int, with_gpus: bool) -> None:
         """Start actors up to what the live nodes hold now, so that lost and added nodes both count."""
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         cores = [int(node["CPU"]) for node in nodes if node.get("CPU")]

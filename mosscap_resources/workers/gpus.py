@@ -7,8 +7,8 @@ from typing import Any
 import ray
 from ray.exceptions import OutOfMemoryError, RayActorError, RayTaskError
 
-from mosscap_resources.inference.client import Models, Request
-from mosscap_resources.inference.devices import ComputeSettings, gpu_batch_seconds
+from mosscap_resources.inference.client import ModelClient, Request
+from mosscap_resources.inference.devices import ComputeSettings, gpu_batch_seconds, thread_count
 from mosscap_resources.workers.local_ray import Actor
 
 DEATHS = (RayActorError, OutOfMemoryError)
@@ -21,7 +21,7 @@ class GpuLost(Exception):
 class GpuActor(Actor):
     def answer(self, request: Request) -> tuple[None, list[Any]]:
         """The first result says that it is done, without fetching the second."""
-        return None, request.answer()
+        return None, request.run()
 
 
 class GpuDispatcher:
@@ -36,9 +36,9 @@ class GpuDispatcher:
 
     async def provide(self, count: int) -> None:
         """Start actors until there are `count`. Those that died do not count."""
-        hired = [ray.remote(num_cpus=0, num_gpus=1)(GpuActor).remote() for _ in range(count - self._count)]
-        self._count += len(hired)
-        await asyncio.gather(*(self._free_after(gpu.ready.remote(), gpu) for gpu in hired))
+        started = [ray.remote(num_cpus=0, num_gpus=1)(GpuActor).remote() for _ in range(count - self._count)]
+        self._count += len(started)
+        await asyncio.gather(*(self._free_after(gpu.ready.remote(), gpu) for gpu in started))
 
     async def answer(self, request: list[Any]) -> list[Any]:
         gpu = await self._free.get()
@@ -61,8 +61,8 @@ def start_gpus() -> Any:
     return ray.remote(num_cpus=0, max_restarts=-1, max_concurrency=100_000)(GpuDispatcher).remote()
 
 
-def models_behind(gpus: Any, compute: ComputeSettings) -> Models:
-    def answer(request: Request) -> list[Any]:
+def gpu_client(gpus: Any, compute: ComputeSettings) -> ModelClient:
+    def send(request: Request) -> list[Any]:
         try:
             [reply] = ray.get(gpus.answer.remote([ray.put(request)]))
             return list(ray.get(reply))
@@ -71,4 +71,4 @@ def models_behind(gpus: Any, compute: ComputeSettings) -> Models:
         except DEATHS as error:
             raise GpuLost(str(error)) from error
 
-    return Models(answer, gpu_batch_seconds(compute), feeders=1)
+    return ModelClient(send, gpu_batch_seconds(compute), thread_count(compute))

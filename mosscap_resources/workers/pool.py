@@ -8,11 +8,14 @@ from importlib.util import find_spec
 import polars as pl
 
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.inference.client import FEEDING_THREADS, Models, feed
-from mosscap_resources.inference.devices import ComputeSettings, thread_count
-from mosscap_resources.workers.base import Advance, Work, WorkerSettings
+from mosscap_resources.inference.client import ModelClient
+from mosscap_resources.inference.devices import ComputeSettings, resolve_device, thread_count
+from mosscap_resources.workers.base import Advance, Work, WorkerSettings, run_shards
 from mosscap_resources.workers.local_ray import LOCAL, LOOPBACK_ONLY
-from mosscap_resources.workers.processes import feed_from_processes
+from mosscap_resources.workers.processes import run_in_processes
+
+CPU_SHARDS_AT_ONCE = 2
+"""A model on the CPU takes every core, and a second shard only fills its gaps."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +43,14 @@ class Workers:
             from mosscap_resources.workers.cluster import cluster
 
             return cluster(self.settings).run(work, shards, advance, self.compute)
-        models = Models.here(self.compute)
-        if min(models.feeders, len(shards)) > FEEDING_THREADS:
-            feed_from_processes(work, shards, advance, models)
+        client, at_once = ModelClient.local(self.compute), shards_at_once(self.compute)
+        if min(at_once, len(shards)) > CPU_SHARDS_AT_ONCE:
+            run_in_processes(work, shards, client, advance, at_once)
         else:
-            feed(lambda shard: work(shard, advance), shards, models, thread_count(self.compute))
+            run_shards(lambda shard: work(shard, client, advance), shards, at_once)
         return []
+
+
+def shards_at_once(compute: ComputeSettings) -> int:
+    """For a GPU, more than there are cores, since some are always waiting for it."""
+    return CPU_SHARDS_AT_ONCE if resolve_device(compute) == "cpu" else thread_count(compute) * 3 // 2 + 2

@@ -1,6 +1,6 @@
-"""Shards in processes of their own, which ask the models of this one.
+"""Runs shards in worker processes, which send their requests to the models of this one.
 
-Feeding is partly Python, so threads alone cannot keep enough cores at it for a GPU.
+The work around a model is partly Python, so threads alone cannot keep a GPU busy.
 """
 
 import os
@@ -9,7 +9,7 @@ import subprocess
 import sys
 import threading
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import IO, Any
 
@@ -17,63 +17,70 @@ import cloudpickle
 import polars as pl
 
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.inference.client import Models, Request, ask, feed
-from mosscap_resources.workers.base import Advance, Work
+from mosscap_resources.inference.client import ModelClient, Request
+from mosscap_resources.system.threads import Result
+from mosscap_resources.workers.base import Advance, Work, run_shards
 
-_IDLE: list["subprocess.Popen[bytes]"] = []
+_IDLE: list["_WorkerProcess"] = []
 """They are kept for the next stage, and end when this process does."""
 
 
-def feed_from_processes(work: Work, shards: Sequence[pl.DataFrame], advance: Advance, models: Models) -> None:
-    busy: set[subprocess.Popen[bytes]] = set()
-    hiring = threading.Lock()
+def run_in_processes(
+    work: Work, shards: Sequence[pl.DataFrame], client: ModelClient, advance: Advance, at_once: int
+) -> None:
+    busy: set[_WorkerProcess] = set()
+    lock = threading.Lock()
 
     def delegate(shard: pl.DataFrame) -> None:
-        with hiring:
-            busy.add(feeder := _IDLE.pop() if _IDLE else _start())
-        failure = _attend(feeder, (work, shard, models.batch_s), advance)
-        with hiring:
-            busy.remove(feeder)
-            _IDLE.append(feeder)
+        with lock:
+            busy.add(worker := _IDLE.pop() if _IDLE else _WorkerProcess())
+        failure = worker.run(work, shard, client, advance)
+        with lock:
+            busy.remove(worker)
+            _IDLE.append(worker)
         if failure:
             raise failure
 
-    def dismiss() -> None:
-        with hiring:
-            for feeder in busy:
-                feeder.kill()
+    def kill_busy() -> None:
+        with lock:
+            for worker in busy:
+                worker.process.kill()
 
-    feed(delegate, shards, models, models.feeders, at_the_end=dismiss)
-
-
-def _start() -> "subprocess.Popen[bytes]":
-    # In a session of its own, so that Ctrl-C is for this process to act on.
-    line = [sys.executable, "-P", "-m", __name__]
-    return subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True)
+    run_shards(delegate, shards, at_once, on_exit=kill_busy)
 
 
-def _attend(feeder: "subprocess.Popen[bytes]", order: object, advance: Advance) -> Exception | None:
-    """Serves the feeder until its shard is done, and returns what it failed with."""
-    assert feeder.stdin and feeder.stdout
+class _WorkerProcess:
+    def __init__(self) -> None:
+        # In a session of its own, so that Ctrl-C reaches this process alone.
+        line = [sys.executable, "-P", "-m", __name__]
+        self.process = subprocess.Popen(
+            line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
+        )
+
+    def run(self, work: Work, shard: pl.DataFrame, client: ModelClient, advance: Advance) -> Exception | None:
+        """Answers the worker's requests until its shard is done, and returns what it failed with."""
+        to_worker, from_worker = self.process.stdin, self.process.stdout
+        assert to_worker and from_worker
+        try:
+            _send(to_worker, (work, shard, client.batch_s))
+            while isinstance(message := pickle.load(from_worker), Request | float):
+                if isinstance(message, float):
+                    advance(message)
+                else:
+                    _send(to_worker, _result_or_error(client.send, message))
+        except (EOFError, BrokenPipeError, pickle.UnpicklingError) as error:
+            raise MosscapError(
+                f"A worker process ended with status {self.process.wait()}. If memory ran out, lower "
+                "compute.threads. Finished work is kept."
+            ) from error
+        return message
+
+
+def _result_or_error(call: Callable[..., Result], *arguments: object) -> Result | Exception:
     try:
-        _send(feeder.stdin, order)
-        while isinstance(message := pickle.load(feeder.stdout), Request | float):
-            if isinstance(message, float):
-                advance(message)
-            else:
-                _send(feeder.stdin, _answer_or_error(message))
-    except (EOFError, BrokenPipeError, pickle.UnpicklingError) as error:
-        raise MosscapError(
-            f"A worker process ended with status {feeder.wait()}. If memory ran out, lower compute.threads. "
-            "Finished work is kept."
-        ) from error
-    return message
-
-
-def _answer_or_error(request: Request) -> list[Any] | Exception:
-    try:
-        return ask(request.model, request.items, *request.options)
+        return call(*arguments)
     except Exception as error:
+        error.add_note(traceback.format_exc())  # A traceback does not survive pickling.
         return error
 
 
@@ -82,35 +89,31 @@ def _send(pipe: IO[bytes], message: object) -> None:
     pipe.flush()
 
 
-def _serve(orders: IO[bytes], replies: IO[bytes]) -> None:
-    sending = threading.Lock()
+def _serve(from_parent: IO[bytes], to_parent: IO[bytes]) -> None:
+    writing, requesting = threading.Lock(), threading.Lock()
 
     def tell(message: object) -> None:
-        with sending:
-            _send(replies, message)
+        with writing:
+            _send(to_parent, message)
 
-    def answer(request: Request) -> list[Any]:
-        tell(request)
-        if isinstance(reply := pickle.load(orders), Exception):
-            raise reply
-        return reply
+    def send(request: Request) -> list[Any]:
+        with requesting:
+            tell(request)
+            if isinstance(response := pickle.load(from_parent), Exception):
+                raise response
+            return response
 
-    def work_on(work: Work, shard: pl.DataFrame, batch_s: float) -> None:
-        models = Models(answer, batch_s, feeders=1)
-        feed(lambda shard: work(shard, lambda done: tell(float(done))), [shard], models, cores=1)
-
-    while order := pickle.load(orders):
-        try:
-            work_on(*order)
-        except Exception as error:
-            error.add_note(traceback.format_exc())
-            tell(error)
-        else:
-            tell(None)
+    while True:
+        work, shard, batch_s = pickle.load(from_parent)
+        tell(
+            _result_or_error(
+                work, shard, ModelClient(send, batch_s, threads=1), lambda done: tell(float(done))
+            )
+        )
 
 
 if __name__ == "__main__":
-    to_parent = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a library's chatter must not reach the pipe
+    pipe = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # What a library prints must not reach the pipe.
     with suppress(EOFError, BrokenPipeError):
-        _serve(sys.stdin.buffer, to_parent)
+        _serve(sys.stdin.buffer, pipe)

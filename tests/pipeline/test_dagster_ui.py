@@ -12,6 +12,7 @@ from mosscap_assets.stages.alignments import Transcribe
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_assets.stages.raw_audio import DetectLanguage
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.inference.client import completed
 from tests.pipeline.dagster_user import DagsterUser, Webserver, serving, until
 from tests.pipeline.workbench import Workbench, write_speech
 
@@ -48,7 +49,9 @@ def test_a_run_works_with_its_resources_as_configured_and_saves_nothing(bench, u
 
 def test_one_action_takes_a_new_project_to_its_export(tmp_path, monkeypatch):
     monkeypatch.setattr(DetectLanguage, "prepare", lambda *_: None)
-    monkeypatch.setattr("mosscap_resources.asr.language_id.detection.detect_language", lambda *_: "de")
+    monkeypatch.setattr(
+        "mosscap_resources.asr.language_id.detection.detect_language", lambda *_: completed("de")
+    )
     bench = Workbench(tmp_path)
     write_speech(bench.audio / "a.wav")
     bench.edit("mosscap.toml", "paths = []", 'paths = ["audio"]')

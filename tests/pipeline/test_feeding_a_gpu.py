@@ -10,7 +10,7 @@ import pytest
 
 from mosscap_assets.stages.alignments import Transcribe
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.inference.client import Models, Request, ask
+from mosscap_resources.inference.client import ModelClient, infer, run_locally
 from mosscap_resources.workers import processes
 from tests.pipeline.workbench import Workbench, write_speech
 
@@ -24,14 +24,15 @@ def asked(monkeypatch):
 
     def answer(request):
         names.add(request.model.__name__)
-        return Request.answer(request)
+        return run_locally(request)
 
-    monkeypatch.setattr(Models, "here", lambda _: Models(answer, 1200, feeders=3))
+    monkeypatch.setattr(ModelClient, "local", lambda _: ModelClient(answer, 1200, threads=1))
+    monkeypatch.setattr("mosscap_resources.workers.pool.shards_at_once", lambda _: 3)
     yield names
     while processes._IDLE:
-        feeder = processes._IDLE.pop()
-        feeder.communicate()
-        assert feeder.returncode == 0
+        process = processes._IDLE.pop().process
+        process.communicate()
+        assert process.returncode == 0
 
 
 def add_three(bench, folder="en"):
@@ -50,21 +51,21 @@ def test_other_processes_give_the_same_export_and_leave_the_models_to_this_one(r
     benches[1].mosscap("run", benches[1].audio, A_SHARD_EACH, "--set=inputs.copies=ignore")
 
     assert benches[1].exported_bytes() == benches[0].exported_bytes()
-    assert asked >= {"transcribe", "_layer_means", "_layer_states", "_language_logits"}
+    assert asked >= {"transcribe", "layer_means", "_layer_states", "_language_logits"}
     assert len(processes._IDLE) == 3
-    assert all(psutil.Process(feeder.pid).memory_info().rss < 600e6 for feeder in processes._IDLE)
+    assert all(psutil.Process(worker.process.pid).memory_info().rss < 600e6 for worker in processes._IDLE)
 
 
 @dataclass(frozen=True)
 class Doomed(Transcribe):
-    def __call__(self, batch, advance):
+    def __call__(self, batch, client, advance):
         if batch.recordings["source"][0].endswith("0.6.wav"):
-            self.fail()
-        return super().__call__(batch, advance)
+            self.fail(client)
+        return super().__call__(batch, client, advance)
 
 
 class Killed(Doomed):
-    def fail(self):
+    def fail(self, client):
         os.kill(os.getpid(), signal.SIGKILL)
 
 
@@ -73,8 +74,8 @@ def no_weights(items):
 
 
 class Refused(Doomed):
-    def fail(self):
-        ask(no_weights, [None])
+    def fail(self, client):
+        client.run(infer(no_weights, [None]))
 
 
 @pytest.mark.parametrize(("task", "message"), [(Killed, "ended with status -9"), (Refused, "no weights")])

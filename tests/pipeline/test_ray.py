@@ -10,7 +10,7 @@ import pytest
 
 from mosscap_assets.stages.alignments import Transcribe
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.inference.client import ask
+from mosscap_resources.inference.client import infer
 from mosscap_resources.workers.local_ray import LOOPBACK_ONLY, without_cloud_probe
 from tests.pipeline.workbench import REPOSITORY, Workbench, write_speech
 
@@ -46,14 +46,14 @@ def ray_cluster():
 class Unlucky(Transcribe):
     """Its worker is killed on `poison.wav` every time, and once on the workshop recording."""
 
-    def __call__(self, batch, advance):
+    def __call__(self, batch, client, advance):
         names = {Path(source).stem for source in batch.recordings["source"]}
         killed_once = batch.store.folder.parent / "killed-once"
         if "poison" in names:
             with (batch.store.folder.parent / "attempts").open("a") as attempts:
                 attempts.write("x")
             os.kill(os.getpid(), signal.SIGKILL)
-        rows = super().__call__(batch, advance)
+        rows = super().__call__(batch, client, advance)
         if "synthetic_workshop" in names and not killed_once.exists():
             killed_once.touch()
             os.kill(os.getpid(), signal.SIGKILL)
@@ -98,11 +98,13 @@ def note_place(items, folder, job):
 class Watched(Transcribe):
     """Notes where it runs and where its models do. `poison.wav` kills the latter."""
 
-    def __call__(self, batch, advance):
+    def __call__(self, batch, client, advance):
         folder = batch.store.folder.parent
         note_place([], folder, "feeders")
-        ask(note_place, [Path(source).stem for source in batch.recordings["source"]], folder, "models")
-        return super().__call__(batch, advance)
+        client.run(
+            infer(note_place, [Path(source).stem for source in batch.recordings["source"]], folder, "models")
+        )
+        return super().__call__(batch, client, advance)
 
 
 @pytest.mark.models

@@ -105,7 +105,7 @@ def _paged(template: str, rows: list[dict[str, Any]], total: int, **more: object
 @blueprint.get("/sentences/<sentence_id>")
 def clip(sentence_id: str) -> str:
     project, connection, shown = review_state().project, results(), passage(sentence_id, alone=False)
-    recording_id, first = shown.recording["recording_id"], shown.sentences[0]
+    recording_id, first = shown.recording.recording_id, shown.sentences[0]
     query = "FROM training_prompts WHERE clip_id = ? ORDER BY variant"
     try:
         outline, unplayable = shown.outline(), None

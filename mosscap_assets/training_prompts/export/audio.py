@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,18 +15,15 @@ import polars as pl
 from mosscap_assets.captioning.markup import FRAMES_PER_SECOND
 from mosscap_resources.dsp.loudness import loudness_and_peak
 from mosscap_resources.errors import BadRecording, MosscapError
-from mosscap_resources.inference.client import ahead
 from mosscap_resources.records import Wave
-from mosscap_resources.store.recordings import Row, audio_ref, is_unchanged
+from mosscap_resources.store.recordings import is_unchanged, recordings_in
 from mosscap_resources.store.store import EVERY_LANGUAGE, Store
 from mosscap_resources.store.tables import StoreTable
 from mosscap_resources.system.progress import progress_bar
-from mosscap_resources.system.threads import Result, in_threads
+from mosscap_resources.system.threads import Result, prefetch, thread_map
 
 FADE_S = 0.005
-_OF_A_CLIP = ("clip_id", "clip_start_s", "clip_end_s", "frames", "audio", "gain_db")
 
-Work = Callable[[Row, Wave, int], Result]
 LEVELS = StoreTable(
     "clip_levels",
     pl.Schema({"clip_id": pl.String, "lufs": pl.Float64, "peak_db": pl.Float64}),
@@ -37,11 +35,24 @@ HIGHEST_PEAK_DB = -1.0
 _SPEAKER = ("recording_id", "label")
 
 
+class ExportClip(NamedTuple):
+    clip_id: str
+    clip_start_s: float
+    clip_end_s: float
+    frames: int
+    audio: str
+    """Its path in the export folder."""
+    gain_db: int
+
+
+ClipWork = Callable[[ExportClip, Wave, int], Result]
+
+
 def cut_clips(folder: Path, clips: pl.DataFrame, recordings: pl.DataFrame, threads: int) -> None:
-    def cut(clip: Row, wave: Wave, rate: int) -> None:
+    def cut(clip: ExportClip, wave: Wave, rate: int) -> None:
         from mosscap_resources.audio.clips import write_clip
 
-        write_clip(folder / clip["audio"], wave * 10 ** (clip["gain_db"] / 20), rate)
+        write_clip(folder / clip.audio, wave * 10 ** (clip.gain_db / 20), rate)
 
     for _ in map_clips("Cutting clips", cut, clips, recordings, threads):
         pass
@@ -57,35 +68,39 @@ def is_cut(path: Path, length_s: float) -> bool:
 
 
 def map_clips(
-    label: str, work: Work[Result], clips: pl.DataFrame, recordings: pl.DataFrame, threads: int
+    label: str, work: ClipWork[Result], clips: pl.DataFrame, recordings: pl.DataFrame, threads: int
 ) -> Iterator[Result]:
-    """`work` on each clip's row, samples and sample rate, in no set order."""
-    joined = clips.select("recording_id", *_OF_A_CLIP).join(recordings, on="recording_id")
+    """`work` on each clip, its samples and their rate, in no set order."""
+    joined = clips.select("recording_id", *ExportClip._fields).join(recordings, on="recording_id")
     # One thread a file keeps the reads of a compressed shard going forward.
-    files = joined.sort("path", "member_offset", "span_start_s", "recording_id", "clip_start_s").group_by(
-        "path", maintain_order=True
-    )
+    ordered = joined.sort("path", "member_offset", "span_start_s", "recording_id", "clip_start_s")
+    files = (own for _, own in ordered.group_by("path", maintain_order=True))
     with progress_bar(label, clips.height, "clips") as bar:
-        for results in in_threads(partial(_map_file, work), (own for _, own in files), threads):
+        for results in thread_map(partial(_map_file, work), files, threads):
             bar.update(len(results))
             yield from results
 
 
-def _map_file(work: Work[Result], clips: pl.DataFrame) -> list[Result]:
+def _map_file(work: ClipWork[Result], rows: pl.DataFrame) -> list[Result]:
     from mosscap_resources.audio.decode import read_spans
+    from mosscap_resources.audio.reading.storage import keep_own_archives
 
+    keep_own_archives()
     results = []
-    for _, own in clips.group_by("recording_id", maintain_order=True):
-        row = own.row(0, named=True)
-        if not is_unchanged(row):
-            raise MosscapError(f"{row['source']} changed or went out of reach. Run again from raw_audio.")
-        rate, spans = row["sample_rate"], own.select("clip_start_s", "clip_end_s").rows()
-        waves = ahead(read_spans(audio_ref(row), tuple(row["mix"]), spans, rate))
+    for _, own in rows.group_by("recording_id", maintain_order=True):
+        recording, clips = (
+            next(recordings_in(own)),
+            list(map(ExportClip._make, own[ExportClip._fields].rows())),
+        )
+        if not is_unchanged(recording):
+            raise MosscapError(f"{recording.source} changed or went out of reach. Run again from raw_audio.")
+        rate, spans = recording.info.sample_rate, [(clip.clip_start_s, clip.clip_end_s) for clip in clips]
+        waves = prefetch(read_spans(recording.audio, recording.info.mix, spans, rate))
         try:
-            for clip, wave in zip(own.select(_OF_A_CLIP).iter_rows(named=True), waves, strict=True):
-                results.append(work(clip, _whole_frames(wave, clip["frames"], rate), rate))
+            for clip, wave in zip(clips, waves, strict=True):
+                results.append(work(clip, _whole_frames(wave, clip.frames, rate), rate))
         except BadRecording as error:
-            raise MosscapError(f"{row['source']} could not be cut: {error}") from error
+            raise MosscapError(f"{recording.source} could not be cut: {error}") from error
     return results
 
 
@@ -108,7 +123,7 @@ def measure_levels(store: Store, clips: pl.DataFrame, recordings: pl.DataFrame, 
     try:
         for row in map_clips(
             "Measuring levels",
-            lambda clip, wave, rate: (clip["clip_id"], *loudness_and_peak(wave, rate)),
+            lambda clip, wave, rate: (clip.clip_id, *loudness_and_peak(wave, rate)),
             needed,
             recordings,
             threads,

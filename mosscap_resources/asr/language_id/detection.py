@@ -6,7 +6,7 @@ larger Whisper listens too. Both get a window just longer than the speech, a fra
 
 import math
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import chain, islice, pairwise
 
 import numpy as np
@@ -26,7 +26,7 @@ from mosscap_resources.asr.whisper.model import DETECTORS, DecoderStep, Vocabula
 from mosscap_resources.audio.decode import read_spans
 from mosscap_resources.audio.vad import speech_regions
 from mosscap_resources.errors import BadRecording
-from mosscap_resources.inference.client import ask
+from mosscap_resources.inference.client import Job, infer
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import MODEL_SAMPLE_RATE, AudioInfo, AudioRef, Wave
 from mosscap_resources.rejections import RejectionReason
@@ -36,7 +36,7 @@ RARELY_WRONG, RARELY_WRONG_IN_BRIEF = frozenset({"de", "en", "fr"}), frozenset({
 """The small Whisper can be sure of Chinese for an accent, Finnish for Estonian or Spanish for Romanian."""
 ACCENT_SHARE = 0.05
 """With English even this likely beside Chinese, it is an accent: real Chinese leaves no such doubt."""
-READING_WEIGHT = 300
+TEXT_WEIGHT = 300
 """How many times likelier fluent words make their language."""
 GUESS = 0.4
 """Below this no language is stated, since a wrong one would be exported as a label or as nonsense."""
@@ -61,41 +61,41 @@ _SHORTEST_WORD_S = 0.2
 _MARGIN_S = 0.15
 _PADDING_S = 2.0
 
-Heard = Callable[[int], LanguageProbabilities]
-"""The probabilities that one of DETECTORS gives."""
+Detect = Callable[[int], Job[LanguageProbabilities]]
+"""Runs the one of DETECTORS that has this index."""
+IdentifyText = Callable[[], Job[TextLanguage]]
 
 
-def detect_language(ref: AudioRef, info: AudioInfo, compute: ComputeSettings) -> str | None:
-    """None if it holds no speech. Raises BadRecording where it would be a guess."""
+def detect_language(ref: AudioRef, info: AudioInfo, compute: ComputeSettings) -> Job[str | None]:
+    """None if it holds no speech. Raises BadRecording where the language would be a guess."""
     samples = speech_samples(ref, info)
     if not samples:
         return None
     brief = sum(map(len, samples)) < GOOD_SAMPLE_S * MODEL_SAMPLE_RATE
-    return decide_language(
-        hearing(samples, compute), lambda: identify_by_transcript(samples[0], compute), brief
-    )
+    from_text = partial(identify_by_transcript, samples[0], compute)
+    return (yield from decide_language(audio_detectors(samples, compute), from_text, brief))
 
 
-def decide_language(heard: Heard, read: Callable[[], TextLanguage], brief: bool) -> str:
-    first = heard(0)
+def decide_language(detect: Detect, from_text: IdentifyText, brief: bool) -> Job[str]:
+    first = yield from detect(0)
     language, probability = most_likely(first)
     sure = CONFIDENT if language in (RARELY_WRONG_IN_BRIEF if brief else RARELY_WRONG) else SURE_OF_OTHERS
     if probability >= sure and (language in COMMON or not brief):
         return language
-    reading = read()
-    relatives = sum(each for code, each in first.items() if reading.language in mistaken_for(code))
-    if reading.is_clear and relatives < 1 - SURE_OF_OTHERS:
-        return reading.language
-    second, weight = heard(1), READING_WEIGHT**reading.trust - 1
-    odds = {code: second[code] * first[code] ** 0.5 * (1 + weight * reading.support(code)) for code in first}
+    text = yield from from_text()
+    relatives = sum(each for code, each in first.items() if text.language in mistaken_for(code))
+    if text.is_clear and relatives < 1 - SURE_OF_OTHERS:
+        return text.language
+    second, weight = (yield from detect(1)), TEXT_WEIGHT**text.trust - 1
+    odds = {code: second[code] * first[code] ** 0.5 * (1 + weight * text.support(code)) for code in first}
     if odds.get("en", 0) > ACCENT_SHARE * odds.get("zh", 0):
         odds["en"] += odds.pop("zh", 0)
     disputed = most_likely(second)[0] != language
     language, probability = most_likely(odds)
-    disputed &= weight * reading.support(language) < 1
+    disputed &= weight * text.support(language) < 1
     # Both Whispers can share a mistake, and the later check of each sentence would only ask them again.
-    gainsaid = reading.is_trusted and not reading.allows(language)
-    if probability < GUESS or (brief and (gainsaid or (disputed and language not in COMMON))):
+    contradicted = text.is_trusted and not text.allows(language)
+    if probability < GUESS or (brief and (contradicted or (disputed and language not in COMMON))):
         raise BadRecording(
             RejectionReason.LANGUAGE_UNCLEAR,
             f"its language is unclear (perhaps {language}); give it with --language or in a manifest",
@@ -103,13 +103,13 @@ def decide_language(heard: Heard, read: Callable[[], TextLanguage], brief: bool)
     return language
 
 
-def hearing(samples: Sequence[Wave], compute: ComputeSettings) -> Heard:
+def audio_detectors(samples: Sequence[Wave], compute: ComputeSettings) -> Detect:
     return lambda index: language_probabilities(samples, DETECTORS[index], SAMPLE_S[index], compute)
 
 
-def identify_by_transcript(sample: Wave, compute: ComputeSettings) -> TextLanguage:
+def identify_by_transcript(sample: Wave, compute: ComputeSettings) -> Job[TextLanguage]:
     """By the default Parakeet, which writes what it hears."""
-    [words] = ask(
+    [words] = yield from infer(
         transcribe, [sample[: round(SAMPLE_S[0] * MODEL_SAMPLE_RATE)]], AsrSettings(), compute, "en"
     )
     confidence = sum(word.confidence or 0 for word in words) / max(len(words), 1)
@@ -142,12 +142,13 @@ def speech_samples(ref: AudioRef, info: AudioInfo) -> list[Wave]:
 
 def language_probabilities(
     samples: Sequence[Wave], model: str, sample_s: float, compute: ComputeSettings
-) -> LanguageProbabilities:
+) -> Job[LanguageProbabilities]:
     """Each language's probability, averaged over the first `sample_s` of the samples by their length."""
     waves = [sample[: round(sample_s * MODEL_SAMPLE_RATE)] for sample in samples]
     lengths = [len(wave) for wave in waves]
     window_s = math.ceil(max(lengths) / MODEL_SAMPLE_RATE + _PADDING_S)
-    logits = np.array(ask(_language_logits, [(wave, window_s) for wave in waves], model, compute), np.float64)
+    windows = [(wave, window_s) for wave in waves]
+    logits = np.array((yield from infer(_language_logits, windows, model, compute)), np.float64)
     odds = np.exp(logits - logits.max(1, keepdims=True))
     probabilities = np.average(odds / odds.sum(1, keepdims=True), axis=0, weights=lengths)
     return dict(zip(_vocabulary(model).languages, probabilities.tolist(), strict=True))

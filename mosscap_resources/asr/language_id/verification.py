@@ -1,10 +1,10 @@
 """Whether a sentence is in the language that it is labelled with. Only clear evidence says that it is not."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
-from mosscap_resources.asr.language_id.detection import Heard, most_likely
+from mosscap_resources.asr.language_id.detection import Detect, IdentifyText, most_likely
 from mosscap_resources.asr.language_id.from_text import CONFIDENT, TextLanguage, mistaken_for
+from mosscap_resources.inference.client import Job
 
 _EXPORTABLE = 0.3
 _RULED_OUT = 0.02
@@ -17,39 +17,39 @@ class LanguageVerdict(NamedTuple):
     sure: bool
 
 
-def verify_by_text(label: str, reading: TextLanguage, heard: Heard) -> LanguageVerdict:
+def verify_by_text(label: str, text: TextLanguage, detect: Detect) -> Job[LanguageVerdict]:
     """For an ASR that writes what it hears. Its words settle most sentences, with no detector asked."""
-    own, written = reading.support(label), reading.probabilities[reading.language]
+    own, written = text.support(label), text.probabilities[text.language]
     foreign = written >= CONFIDENT and own < _RULED_OUT
-    if not reading.is_trusted:
-        verdict = _audio_verdict(label, heard)
-        if foreign and reading.trust >= _EXPORTABLE and not verdict.sure:
-            return LanguageVerdict(reading.language, True)
+    if not text.is_trusted:
+        verdict = yield from _audio_verdict(label, detect)
+        if foreign and text.trust >= _EXPORTABLE and not verdict.sure:
+            return LanguageVerdict(text.language, True)
         return verdict
     if foreign:
-        return LanguageVerdict(reading.language, True)
-    if reading.allows(label):
+        return LanguageVerdict(text.language, True)
+    if text.allows(label):
         return LanguageVerdict(label, own >= CONFIDENT)
-    by_ear = heard(0)
-    both = {code: each * (by_ear.get(code, 0) + 1e-3) for code, each in reading.probabilities.items()}
+    from_audio = yield from detect(0)
+    both = {code: each * (from_audio.get(code, 0) + 1e-3) for code, each in text.probabilities.items()}
     return _unless_related(label, *most_likely(both), CONFIDENT)
 
 
-def verify_by_audio(label: str, read: Callable[[], TextLanguage], heard: Heard) -> LanguageVerdict:
+def verify_by_audio(label: str, from_text: IdentifyText, detect: Detect) -> Job[LanguageVerdict]:
     """For an ASR that writes the label's language whatever it hears, as Whisper does by translating."""
-    verdict = _audio_verdict(label, heard)
+    verdict = yield from _audio_verdict(label, detect)
     if verdict.sure or verdict.language == label:
         return verdict
-    reading = read()
-    if reading.is_clear and reading.support(label) < _RULED_OUT:
-        return LanguageVerdict(reading.language, True)
+    text = yield from from_text()
+    if text.is_clear and text.support(label) < _RULED_OUT:
+        return LanguageVerdict(text.language, True)
     return verdict
 
 
-def _audio_verdict(label: str, heard: Heard) -> LanguageVerdict:
-    language, probability = most_likely(heard(0))
+def _audio_verdict(label: str, detect: Detect) -> Job[LanguageVerdict]:
+    language, probability = most_likely((yield from detect(0)))
     if language != label and probability >= _HEARD_CLEARLY:
-        again, probability = most_likely(heard(1))
+        again, probability = most_likely((yield from detect(1)))
         language, probability = again, probability * (again == language)
     return _unless_related(label, language, probability, _HEARD_CLEARLY)
 

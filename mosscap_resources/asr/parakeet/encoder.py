@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from mosscap_resources.asr.parakeet.model import DEFAULT_MODEL, ParakeetEncoder, States, fetch
-from mosscap_resources.inference.client import ask
+from mosscap_resources.inference.client import ModelClient, infer
 from mosscap_resources.inference.devices import ComputeSettings, runs_int8, thread_count
 from mosscap_resources.records import Wave
 
@@ -17,12 +17,13 @@ def load_encoder(compute: ComputeSettings, model: str = DEFAULT_MODEL) -> Parake
 
 @dataclass(frozen=True)
 class RemoteEncoder:
-    """The default Parakeet's layers, for work that runs beside the model."""
+    """The default Parakeet's layers, wherever the client's models run."""
 
     compute: ComputeSettings
+    client: ModelClient
 
     def layer_states(self, waves: Sequence[Wave], layers: Sequence[int]) -> list[States]:
-        return ask(_layer_states, waves, tuple(layers), self.compute)
+        return self.client.run(infer(_layer_states, waves, tuple(layers), self.compute))
 
 
 def _layer_states(waves: Sequence[Wave], layers: Sequence[int], compute: ComputeSettings) -> list[States]:

@@ -26,10 +26,10 @@ from mosscap_resources.audio.reading.storage import read_errors
 from mosscap_resources.audio.reading.timeline import BARE_STREAMS, Timeline
 from mosscap_resources.audio.reading.truncation import Ending, is_chained, is_truncated, least_seconds
 from mosscap_resources.errors import BadRecording
-from mosscap_resources.inference.client import raise_if_stopped
 from mosscap_resources.records import AudioRef
 from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.system.files import FileVersion, file_version
+from mosscap_resources.system.threads import raise_if_cancelled
 
 _SEEK_POINT_SECONDS = 3
 _SEEK_FROM_SECONDS = 15
@@ -147,7 +147,7 @@ class AudioReader:
             first = round((ref.start_s or 0) * rate)
             last = None if ref.end_s is None else round(ref.end_s * rate)
             for block in join_frames(chain([first_frame], frames), rate, len(self.channel_names)):
-                raise_if_stopped()
+                raise_if_cancelled()
                 part = block[:, max(0, first - position) : None if last is None else max(0, last - position)]
                 position += block.shape[1]
                 if part.size:

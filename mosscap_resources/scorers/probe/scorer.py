@@ -1,16 +1,16 @@
 """The `probe` scorer."""
 
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 from pydantic import Field
 
 from mosscap_resources.asr.parakeet import model as parakeet
-from mosscap_resources.asr.parakeet.encoder import RemoteEncoder
+from mosscap_resources.asr.parakeet.encoder import RemoteEncoder, load_encoder
 from mosscap_resources.config.section import FilePathSetting, Section
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.inference.client import ModelClient
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 from mosscap_resources.scorers.base import FrameProbabilities, Scored, ScoringModel, Verification
@@ -41,7 +41,6 @@ class ProbeSettings(Section):
 
 
 SETTINGS = ProbeSettings
-ASKS_ITS_MODEL = True
 VERIFICATION = Verification(
     lowest_r=0.6,
     caveat="On clips that its heads were fitted on, this checks the installation, not the accuracy.",
@@ -90,8 +89,11 @@ def prepare(settings: ProbeSettings) -> None:
 
 
 def load(settings: ProbeSettings, compute: ComputeSettings) -> ScoringModel:
-    path = heads_path(settings)
-    return _load(path, scorer_name(path), compute)
+    return ProbeScorer(Heads.read(heads_path(settings)), load_encoder(compute))
+
+
+def load_with_client(settings: ProbeSettings, compute: ComputeSettings, client: ModelClient) -> ScoringModel:
+    return ProbeScorer(Heads.read(heads_path(settings)), RemoteEncoder(compute, client))
 
 
 def scales(settings: ProbeSettings) -> list[str]:
@@ -117,8 +119,3 @@ def reference_baseline(settings: ProbeSettings) -> Path:
             "Restore it, or choose another baseline.source."
         )
     return baseline
-
-
-@cache
-def _load(path: Path, _content: str, compute: ComputeSettings) -> ScoringModel:
-    return ProbeScorer(Heads.read(path), RemoteEncoder(compute))

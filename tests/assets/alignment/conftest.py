@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from mosscap_assets.alignment import align as align_module
 from mosscap_assets.alignment import aligner
+from mosscap_assets.alignment.aligner import align
 from mosscap_assets.alignment.settings import AlignmentSettings
 from mosscap_assets.alignment.timing import level_profile
 from mosscap_resources.asr import registry
@@ -17,6 +17,7 @@ from mosscap_resources.audio.decode import inspect_audio
 from mosscap_resources.diarization.diarizer import Diarization
 from mosscap_resources.diarization.settings import SpeakerSettings
 from mosscap_resources.dsp.levels import runs
+from mosscap_resources.inference.client import ModelClient, completed
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import AudioRef, Recording, Word
 
@@ -57,7 +58,7 @@ class Studio:
         self.mishear = lambda words, seconds: words
         monkeypatch.setattr(level_profile, "SpeechDetector", ToneDetector)
         monkeypatch.setattr(registry, "load_recognizer", lambda *_: self)
-        monkeypatch.setattr(aligner, "embed_speech", lambda *_: [])
+        monkeypatch.setattr(aligner, "embed_speech", lambda *_: completed([]))
         monkeypatch.setattr(aligner, "diarize", lambda *_: Diarization(self.turns, self.doubts, self.prints))
 
     def detect_only(self, *regions):
@@ -82,7 +83,8 @@ class Studio:
     def align_all(self, recordings, **settings):
         models = AsrSettings(), SpeakerSettings(), ComputeSettings(batch_seconds=120)
         alignment = AlignmentSettings(**{"check_language": False} | settings)
-        results = align_module.align(recordings, alignment, *models, self.progress.append, self.folder)
+        client = ModelClient.local(models[-1])
+        results = align(recordings, alignment, *models, client, self.progress.append, self.folder)
         return [result for _, result in results]
 
     def align(self, recording, **settings):

@@ -5,13 +5,14 @@ import pytest
 import soundfile
 
 from mosscap_assets.alignment import quality_measures
-from mosscap_assets.alignment.align import align
+from mosscap_assets.alignment.aligner import align
 from mosscap_assets.alignment.settings import AlignmentSettings
 from mosscap_assets.alignment.timing.level_profile import LevelProfiler
 from mosscap_assets.captioning.clips.quality import QualitySettings
 from mosscap_resources.asr.registry import AsrSettings
 from mosscap_resources.audio.decode import inspect_audio, load_audio
 from mosscap_resources.diarization.settings import SpeakerSettings
+from mosscap_resources.inference.client import ModelClient
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import AudioRef, Recording, Span
 
@@ -35,7 +36,9 @@ def recording(path, wave=None, language="en"):
 
 def run(*recordings):
     models = AsrSettings(), SpeakerSettings(), ComputeSettings()
-    return [result for _, result in align(recordings, AlignmentSettings(), *models, lambda _: None)]
+    return [
+        result for _, result in align(recordings, AlignmentSettings(), *models, ModelClient.local(models[-1]))
+    ]
 
 
 def measure(function, wave):

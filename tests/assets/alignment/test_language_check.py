@@ -3,7 +3,7 @@ import pytest
 import soundfile
 
 from mosscap_assets.alignment import language_check
-from mosscap_assets.alignment.align import align
+from mosscap_assets.alignment.aligner import align
 from mosscap_assets.alignment.language_check import LanguageCheck
 from mosscap_assets.alignment.sentence import Sentence
 from mosscap_assets.alignment.settings import AlignmentSettings
@@ -11,8 +11,10 @@ from mosscap_resources.asr.language_id.from_text import TextLanguage
 from mosscap_resources.asr.registry import AsrSettings
 from mosscap_resources.audio.decode import inspect_audio, load_audio
 from mosscap_resources.diarization.settings import SpeakerSettings
+from mosscap_resources.inference.client import ModelClient, completed
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import AudioRef, Recording
+from tests.inference import finish
 
 ENGLISH, GERMAN = "The ferry left the harbour just after six.", "Die Fähre hat den Hafen schon verlassen."
 FRENCH = "Le bateau a quitté le port juste après six heures."
@@ -29,13 +31,15 @@ def check(monkeypatch):
             decoded.append(span)
             return np.ones(9, np.float32)
 
-        monkeypatch.setattr(language_check, "hearing", lambda *_: lambda detector: sound)
-        monkeypatch.setattr(language_check, "identify_by_transcript", lambda *_: TextLanguage({"en": 1}, 0))
+        monkeypatch.setattr(language_check, "audio_detectors", lambda *_: lambda detector: completed(sound))
+        monkeypatch.setattr(
+            language_check, "identify_by_transcript", lambda *_: completed(TextLanguage({"en": 1}, 0))
+        )
         rows = [
             Sentence(at, at + len(text) / 15, at, at + 4, text, "a", 1, **{"confidence": 0.98} | measures)
             for at, text in zip(range(0, 99, 5), texts, strict=False)
         ]
-        rows = LanguageCheck(label, AsrSettings(), ComputeSettings()).sentences(rows, read)
+        rows = finish(LanguageCheck(label, AsrSettings(), ComputeSettings(), 100).sentences(rows, read))
         assert all((row.rejected == "other_language") == bool(row.detail) for row in rows)
         return [row.detail and row.detail.partition(":")[0] for row in rows], len(decoded)
 
@@ -87,6 +91,6 @@ def test_real_speech_in_three_languages(shared_data, tmp_path):
     )
     recording = Recording("a", AudioRef(str(path)), inspect_audio(AudioRef(str(path))), "de", speaker="a")
     settings = AlignmentSettings(), AsrSettings(), SpeakerSettings(), ComputeSettings(device="cpu")
-    [(_, rows)] = align([recording], *settings, lambda _: None)
+    [(_, rows)] = align([recording], *settings, ModelClient.local(ComputeSettings()))
     details = [(row.detail or "").partition(":")[0] for row in rows]
     assert list(dict.fromkeys(details)) == [named("English", "German"), "", named("Japanese", "German")]

@@ -6,13 +6,15 @@ from mosscap_resources.asr.language_id import detection
 from mosscap_resources.asr.language_id.from_text import TextLanguage
 from mosscap_resources.audio.decode import inspect_audio, load_audio, read_spans
 from mosscap_resources.errors import BadRecording
+from mosscap_resources.inference.client import completed
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import AudioRef
+from tests.inference import finish
 
 
 def language_of(path):
     ref = AudioRef(str(path))
-    return detection.detect_language(ref, inspect_audio(ref), ComputeSettings(device="cpu"))
+    return finish(detection.detect_language(ref, inspect_audio(ref), ComputeSettings(device="cpu")))
 
 
 def saved(folder, *waves):
@@ -72,7 +74,8 @@ GIBBERISH = TextLanguage({"en": 0.9, "es": 0.1}, trust=0)
 
 
 def decided(first, second, reading=GIBBERISH):
-    return detection.decide_language([first, second].__getitem__, lambda: reading, brief=True)
+    detectors = [completed(first), completed(second)]
+    return finish(detection.decide_language(detectors.__getitem__, lambda: completed(reading), brief=True))
 
 
 @pytest.mark.parametrize(

@@ -12,15 +12,17 @@ from mosscap_resources.diarization.diarizer import diarize
 from mosscap_resources.diarization.embedding import SpeakerEmbedder
 from mosscap_resources.diarization.frames import AUDIO_FRAME, FRAME_S
 from mosscap_resources.diarization.segments import Segment
+from mosscap_resources.inference.client import completed
 from mosscap_resources.records import Span
+from tests.inference import finish
 
 SIZE, BETWEEN = 96, 3.0
 SHOUT = 0.5
-"""Added to a voice's number, this moves a phrase well away from that voice."""
+"""Added to a voice's number, this moves a segment well away from that voice."""
 
 
 def embed(waves):
-    """A phrase's samples spell out its voice and its own number."""
+    """A segment's samples spell out its voice and its own number."""
     vectors = []
     for voice, number in (wave[:2] for wave in waves):
         own = np.random.default_rng(int(voice)).normal(size=SIZE) * BETWEEN**0.5
@@ -29,24 +31,25 @@ def embed(waves):
     return np.array(vectors)
 
 
-def phrase(start, frames, voice=7, number=0, local_speakers=0, overlaps=()):
+def segment(start, frames, voice=7, number=0, local_speakers=0, overlaps=()):
     audio = np.zeros(frames - sum(stop - first for first, stop in overlaps), AUDIO_FRAME)
     audio["samples"][:, :2] = voice, number
     heard = {number // 4: frames * np.eye(3, dtype=np.float32)[local_speakers]}
     return Segment(start, start + frames, audio, heard, list(overlaps))
 
 
-def voices_of(phrases, printer, **settings):
-    return diarize(list(embed_chunks(find_chunks(phrases), printer)), **settings)
+def voices_of(segments, embedder, **settings):
+    as_job = embedder._replace(embed=lambda waves: completed(embedder.embed(waves)))
+    return diarize(finish(embed_chunks(find_chunks(segments), as_job)), **settings)
 
 
 def found(voices, overlaps=None, **settings):
     """Two seconds each, half a second apart. The segmentation network takes them all for one voice."""
-    phrases = (
-        phrase(n * 150, 120, voice, n, overlaps=[(n * 150 + 90, n * 150 + 120)] * (n == overlaps))
+    segments = (
+        segment(n * 150, 120, voice, n, overlaps=[(n * 150 + 90, n * 150 + 120)] * (n == overlaps))
         for n, voice in enumerate(voices)
     )
-    return voices_of(phrases, SpeakerEmbedder(embed, np.full(SIZE, BETWEEN)), **settings)
+    return voices_of(segments, SpeakerEmbedder(embed, np.full(SIZE, BETWEEN)), **settings)
 
 
 def labels(voices):
@@ -70,10 +73,10 @@ def test_one_reader_is_one_turn(count):
 def test_audio_that_is_played_again_and_again_makes_no_more_voices(monkeypatch, most, takes, expected):
     monkeypatch.setattr(clustering, "MAX_SEED_PIECES", most)
     # Shouts are the pieces that lie farthest from their voice.
-    phrases = (
-        phrase(n * 150, 120, voice + SHOUT * (n % 4 == 0), n % 20) for n, voice in enumerate(takes * 15)
+    segments = (
+        segment(n * 150, 120, voice + SHOUT * (n % 4 == 0), n % 20) for n, voice in enumerate(takes * 15)
     )
-    assert labels(voices_of(phrases, SpeakerEmbedder(embed, np.full(SIZE, BETWEEN)))) == expected
+    assert labels(voices_of(segments, SpeakerEmbedder(embed, np.full(SIZE, BETWEEN)))) == expected
 
 
 def test_a_voice_that_returns_after_many_others_keeps_its_label():
@@ -124,7 +127,7 @@ def test_overlap_becomes_two_voices_at_once(voices):
 
 
 def test_a_phrase_that_is_all_overlap_has_two_voices():
-    voices = voices_of([phrase(0, 100, overlaps=[(0, 100)])], SpeakerEmbedder(embed, np.ones(SIZE)))
+    voices = voices_of([segment(0, 100, overlaps=[(0, 100)])], SpeakerEmbedder(embed, np.ones(SIZE)))
     assert labels(voices) == [1, 2] and not voices.embeddings
 
 
@@ -133,9 +136,14 @@ def test_no_speech_gives_no_turns():
 
 
 def test_pieces_end_at_a_long_pause_at_another_voice_and_before_they_grow_long():
-    phrases = [phrase(0, 40), phrase(46, 40), phrase(130, 40), phrase(176, 40, local_speakers=1)]
-    phrases += [phrase(300, 70), phrase(376, 70), phrase(456, 70), phrase(600, 300, overlaps=[(740, 760)])]
-    pieces = list(find_chunks(phrases))
+    segments = [segment(0, 40), segment(46, 40), segment(130, 40), segment(176, 40, local_speakers=1)]
+    segments += [
+        segment(300, 70),
+        segment(376, 70),
+        segment(456, 70),
+        segment(600, 300, overlaps=[(740, 760)]),
+    ]
+    pieces = list(find_chunks(segments))
     assert [(piece.start, piece.end, len(piece.audio)) for piece in pieces] == [
         (0, 86, 80), (130, 170, 40), (176, 216, 40), (300, 446, 140), (456, 526, 70),
         (600, 750, 140), (750, 900, 140),
@@ -158,6 +166,6 @@ def test_the_short_phrases_of_a_long_reading_put_no_gaps_in_doubt():
         is_short, vectors = np.array([[len(wave) < 16_000] for wave in waves]), embed(waves)
         return np.where(is_short, 0.7 * vectors + lean, vectors)
 
-    phrases = (phrase(n * 150, 25 + n % 25 if n % 6 == 0 else 120, number=n) for n in range(600))
-    voices = voices_of(phrases, SpeakerEmbedder(leaning, np.full(SIZE, BETWEEN)))
+    segments = (segment(n * 150, 25 + n % 25 if n % 6 == 0 else 120, number=n) for n in range(600))
+    voices = voices_of(segments, SpeakerEmbedder(leaning, np.full(SIZE, BETWEEN)))
     assert len(voices.embeddings) == 1 and len(voices.uncertain_gaps) <= 12

@@ -13,6 +13,7 @@ from mosscap_resources.diarization.diarizer import diarize, diarizer_identity, e
 from mosscap_resources.diarization.settings import SpeakerSettings
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference.devices import ComputeSettings
+from tests.inference import finish
 from tests.pipeline.workbench import REPOSITORY
 
 RATE = 16_000
@@ -20,7 +21,8 @@ RATE = 16_000
 
 def turns_in(*blocks, threads=1, count=0, **settings):
     return diarize(
-        embed_speech(blocks, SpeakerSettings(**settings), ComputeSettings(threads=threads)), count=count
+        finish(embed_speech(blocks, SpeakerSettings(**settings), ComputeSettings(threads=threads))),
+        count=count,
     ).turns
 
 
@@ -112,7 +114,8 @@ def test_identity_follows_every_setting_and_a_local_models_file(tmp_path):
 
 
 def test_importing_loads_no_model_runtime():
-    code = "import sys, mosscap_resources.diarization.diarizer; print({'torch', 'onnxruntime'} & set(sys.modules))"
+    code = "import sys, mosscap_resources.diarization.diarizer;"
+    code += "print({'torch', 'onnxruntime'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

@@ -1,4 +1,4 @@
-"""Windows and phrases, with made-up network output."""
+"""Windows and segments, with made-up network output."""
 
 import numpy as np
 import pytest
@@ -33,7 +33,7 @@ def windows_of(*script, db=None):
 
 
 def spans(windows):
-    return [(phrase.start, phrase.end) for phrase in find_segments(windows)]
+    return [(segment.start, segment.end) for segment in find_segments(windows)]
 
 
 @pytest.mark.parametrize("at", range(440, 621, 15))
@@ -61,14 +61,14 @@ def test_endless_speech_is_not_held_in_memory():
 
 
 def test_overlap_is_reported_and_kept_out_of_the_voiceprint():
-    [phrase] = find_segments(windows_of((A, 100), (BOTH, 30), (A, 100)))
-    assert phrase.overlaps == [(100, 130)]
-    assert len(phrase.audio) == 200
+    [segment] = find_segments(windows_of((A, 100), (BOTH, 30), (A, 100)))
+    assert segment.overlaps == [(100, 130)]
+    assert len(segment.audio) == 200
 
 
 def test_a_flicker_is_not_overlap():
-    [phrase] = find_segments(windows_of((A, 100), (BOTH, 3), (A, 100)))
-    assert phrase.overlaps == []
+    [segment] = find_segments(windows_of((A, 100), (BOTH, 3), (A, 100)))
+    assert segment.overlaps == []
 
 
 @pytest.mark.parametrize("blocks", [1, 7, 300])

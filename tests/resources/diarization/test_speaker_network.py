@@ -11,6 +11,7 @@ from mosscap_resources.diarization.settings import SpeakerSettings
 from mosscap_resources.diarization.speaker_network import filter_banks
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference.devices import ComputeSettings
+from tests.inference import finish
 
 RATE = 16_000
 COMPUTE = ComputeSettings()
@@ -40,17 +41,17 @@ def beeps(hertz, seed):
 
 def test_a_named_network_makes_the_voiceprints_and_parakeet_is_not_loaded(tmp_path, monkeypatch):
     monkeypatch.setattr(embedding, "load_encoder", None)
-    printer = embedding.load_embedder(band_swings(tmp_path), COMPUTE)
-    low, again, high = printer.embed([beeps(300, 0), beeps(300, 1) / 10, beeps(2000, 2)])
-    assert len(low) == len(printer.between) == 80
+    embedder = embedding.load_embedder(band_swings(tmp_path), COMPUTE)
+    low, again, high = finish(embedder.embed([beeps(300, 0), beeps(300, 1) / 10, beeps(2000, 2)]))
+    assert len(low) == len(embedder.between) == 80
     assert np.linalg.norm(low - again) < np.linalg.norm(low - high) / 2
 
 
 def test_a_network_may_take_the_waveform(tmp_path):
     extremes = [helper.make_node(f"Reduce{end}", ["x"], [end], axes=[1]) for end in ("Max", "Min")]
     joined = helper.make_node("Concat", ["Max", "Min"], ["y"], axis=1)
-    printer = embedding.load_embedder(save(tmp_path, ["batch", "samples"], *extremes, joined), COMPUTE)
-    [[top, bottom]] = printer.embed([beeps(300, 0).clip(-0.1)])
+    embedder = embedding.load_embedder(save(tmp_path, ["batch", "samples"], *extremes, joined), COMPUTE)
+    [[top, bottom]] = finish(embedder.embed([beeps(300, 0).clip(-0.1)]))
     assert top / bottom == pytest.approx(-3, rel=0.05)
 
 

@@ -11,7 +11,7 @@ from mosscap_resources.audio import limits
 from mosscap_resources.audio.decode import inspect_audio
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.sources import cache, scan
-from mosscap_resources.store.recordings import entry_row, is_unchanged
+from mosscap_resources.store.recordings import entry_row, file_stamp
 from tests.resources.audio.media import voice
 from tests.resources.sources.test_corpus_layouts import H, M
 
@@ -216,9 +216,10 @@ def test_turns_are_handed_to_spans_even_beside_one_that_lasts_throughout(put, ru
 def test_a_file_named_in_latin_1_is_guarded_against_changes(put, run):
     path = put(os.fsdecode(b"caf\xe9.wav"))
     row = entry_row(run(path).entries[0])
-    assert is_unchanged(row)
+    stamp = row["file_size"], row["file_mtime_ns"]
+    assert file_stamp(row["path"]) == stamp
     path.write_text("another recording")
-    assert not is_unchanged(row)
+    assert file_stamp(row["path"]) != stamp
 
 
 @pytest.mark.parametrize("stated", [None, 0, 0xFFFFFFFF])

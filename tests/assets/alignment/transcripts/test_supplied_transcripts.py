@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from mosscap_resources.inference.client import completed
 from mosscap_resources.records import Cue, Turn, Word
 
 SPOKEN = ("It was very late.", 0.5, "Nobody came to the house that night.", 0.5, "We left the light on.")
@@ -204,7 +205,9 @@ def test_a_label_holds_until_the_next_one(studio):
 
 
 def test_after_a_turn_with_no_name_the_voice_is_detected(studio):
-    studio.monkeypatch.setattr("mosscap_assets.alignment.aligner.embed_speech", lambda *_: ["a sample"])
+    studio.monkeypatch.setattr(
+        "mosscap_assets.alignment.aligner.embed_speech", lambda *_: completed(["a chunk"])
+    )
     studio.turns += [Turn(0, 1.3, "voice-1"), Turn(1.8, 4, "voice-2"), Turn(4.5, 6.2, "voice-1")]
     rows = studio.align(studio.record(*SPOKEN, text=f">> ANNA: {FIRST} >> {SECOND} >> {THIRD}"))
     assert voices(rows) == [(FIRST, "ANNA"), (SECOND, "voice-2"), (THIRD, "ANNA")]

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from mosscap_assets.captioning.clips.bursts import place_bursts
 from mosscap_assets.captioning.settings import CaptionSettings
+from mosscap_resources.scorers.base import SoundEvent
 from mosscap_resources.scorers.burst_boundaries import merge_sounds
 from tests.assets.captioning.scored_sentences import LEXICON, captioned, line, recording
 
