@@ -12,7 +12,7 @@ from pathlib import Path
 
 import polars as pl
 
-from mosscap_assets.captioning.speakers.person import OLDEST_CHILD
+from mosscap_resources.text.ages import OLDEST_CHILD
 from mosscap_assets.captioning.speakers.profile import NORMS_FILE
 from mosscap_resources.audio.decode import load_audio
 from mosscap_resources.dsp.prosody import measure_prosody

@@ -21,14 +21,12 @@ from sklearn.metrics import roc_auc_score
 
 from mosscap_assets.captioning.lexicon import load_lexicon
 from mosscap_assets.captioning.lexicon.intensity import VERY
-from mosscap_assets.captioning.speakers.person import (
-    ADULT_YEARS,
-    CHILD,
-    TRUE_YEARS,
-    UNSURE,
-    estimate_ages,
-    estimate_genders,
-)
+from mosscap_resources.text.ages import ADULT_YEARS
+from mosscap_resources.text.ages import CHILD
+from mosscap_assets.captioning.speakers.person import TRUE_YEARS
+from mosscap_assets.captioning.speakers.person import UNSURE
+from mosscap_assets.captioning.speakers.person import estimate_ages
+from mosscap_assets.captioning.speakers.person import estimate_genders
 from mosscap_assets.fitting import checks
 from mosscap_assets.fitting.examples import VOTED_EMOTIONS
 from mosscap_assets.stages.graph import GRAPH

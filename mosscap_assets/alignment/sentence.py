@@ -1,9 +1,13 @@
 """One row of `alignments`, and how it is made from tokens: cut points, pauses and measures."""
 
+import typing
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import Any
+
+import polars as pl
 
 from mosscap_assets.alignment import quality_measures
 from mosscap_assets.alignment.speakers import ONLY_VOICE
@@ -75,6 +79,15 @@ class Sentence:
     @property
     def cut(self) -> Span:
         return Span(self.cut_start_s, self.cut_end_s)
+
+
+ALIGNMENT_COLUMNS: dict[str, Any] = {
+    **{name: (typing.get_args(hint) or (hint,))[0] for name, hint in typing.get_type_hints(Sentence).items()},
+    "pauses": pl.List(pl.Struct({"offset": pl.Int32, "start_s": pl.Float64, "duration_s": pl.Float64})),
+    "rejected": pl.String,
+    "voiceprint": pl.List(pl.Float32),
+}
+"""A Sentence's fields as columns."""
 
 
 def build_sentences(

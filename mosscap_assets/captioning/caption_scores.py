@@ -15,6 +15,8 @@ from mosscap_assets.captioning.baselines.baseline import (
 )
 from mosscap_assets.captioning.captioner import Captioner
 from mosscap_assets.captioning.score_files import ScoreBatch, read_scores
+from mosscap_assets.captioning.sentence_table import sentence_table
+from mosscap_assets.captioning.speakers.profile import with_speakers
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.catalog import SCORES
 
@@ -66,11 +68,12 @@ def caption_score_file(
 def _each_alone(rows: pl.DataFrame, personas: dict[str, str]) -> pl.DataFrame:
     """Each row is captioned alone, even where ids repeat, and no trainer's row needs its language."""
     own_persona = pl.col("speaker").replace_strict(personas, default=None, return_dtype=pl.String)
-    return rows.with_columns(
+    alone = sentence_table(rows).with_columns(
         persona=pl.coalesce("persona", own_persona),
         speaker="row " + pl.col("sentence_id"),
         language=pl.lit(None, dtype=pl.String),
     )
+    return with_speakers(alone)
 
 
 def _computed(batches: list[ScoreBatch], scale: str, settings: BaselineSettings) -> dict[str, Baseline]:

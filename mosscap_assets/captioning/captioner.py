@@ -11,7 +11,7 @@ from pydantic_core import to_json
 
 from mosscap_assets.captioning.baselines.baseline import Baseline
 from mosscap_assets.captioning.clips.layout import lay_out_clips
-from mosscap_assets.captioning.clips.timing import Timings
+from mosscap_assets.captioning.clips.timing import add_times
 from mosscap_assets.captioning.gate import GateSettings, gate_emotions
 from mosscap_assets.captioning.lexicon import Lexicon
 from mosscap_assets.captioning.lexicon.wording import LITERAL, Wording, caption_of
@@ -46,7 +46,7 @@ CAPTIONS_SCHEMA = pl.Schema(
 
 @dataclass(frozen=True)
 class Captioner:
-    """`sentences` always holds whole recordings, sorted by recording and start."""
+    """`sentences` is a sentence table of whole recordings, with the speakers' profiles filled in."""
 
     baseline: Baseline
     lexicon: Lexicon
@@ -91,7 +91,6 @@ def _caption_rows(
 ) -> pl.DataFrame:
     layout = lay_out_clips(sentences, settings)
     columns: dict[str, Any] = {name: [None] * sentences.height for name in CAPTIONS_SCHEMA}
-    timings = Timings(sentences, layout.texts, settings.min_pause_s)
     plan = decide_captions(sentences, layout, gated, baseline, lexicon, settings) if layout.clips else None
     said = _concepts(plan, lexicon) if plan else iter(())
     for clip, parts in zip(layout.clips, plan.stored if plan else [], strict=True):
@@ -101,7 +100,7 @@ def _caption_rows(
             columns["clip_id"][row] = clip.clip_id
             columns["instruction"][row] = instruction
             columns["concepts"][row] = "\n".join(next(said)) or None
-            timings.add_to(sentence, row, clip.start_s)
+            add_times(sentence, layout.rows[row], clip.start_s, settings.min_pause_s)
             if phrases := wording.phrases(sentence, position):
                 columns["caption"][row] = caption_of(phrases, settings.style)
                 columns["phrases"][row] = "\n".join(phrases)

@@ -11,10 +11,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import polars as pl
 
-from mosscap_assets.captioning.phrases.instruction import FLAW_MEASURES
-from mosscap_resources.dsp.prosody import MEASURES
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.scorers.catalog import COLUMN, SCORES, SPEAKER_SCORES, score_named
+from mosscap_resources.scorers.catalog import COLUMN, SCORES, score_named
 from mosscap_resources.system.hashing import digest
 from mosscap_resources.text.languages import normalize_language
 
@@ -47,13 +45,6 @@ def read_scores(path: Path) -> Iterator[ScoreBatch]:
             text=pl.lit("words"),
             **dict.fromkeys(("start_s", "cut_start_s"), pl.lit(0.0)),
             **dict.fromkeys(("end_s", "cut_end_s"), pl.lit(8.0)),
-            **dict.fromkeys(
-                ("pause_after_s", *SPEAKER_SCORES, *MEASURES, *FLAW_MEASURES), pl.lit(None, dtype=pl.Float64)
-            ),
-            **dict.fromkeys(("rejected", "located_burst"), pl.lit(None, dtype=pl.String)),
-            caption_override=pl.lit(None, dtype=pl.List(pl.String)),
-            **dict.fromkeys(("clean_cut_after", "ends_sentence"), pl.lit(True)),
-            **dict.fromkeys(("voice_in_doubt_after", "keep", "as_written"), pl.lit(False)),
         )
         yield ScoreBatch(list(ids), sentences)
 

@@ -26,6 +26,7 @@ def explain(
     folder: FolderOption = DEFAULT_PROJECT,
 ) -> None:
     """Say why a sentence has its caption and instruction."""
+    from mosscap_assets.engine.causes import describe_causes
     from mosscap_assets.project import Project
     from mosscap_assets.review.explanation import Explanation
     from mosscap_assets.stages.graph import GRAPH
@@ -41,7 +42,8 @@ def explain(
     for field in ("text", "caption", "instruction"):
         print(f"{field + ':':<13}{sentence[field] or '(none)'}")
     if why.pending:
-        print(f"\nSince the last run, {'; '.join(why.pending)}. Run again before relying on these reasons.")
+        changes = describe_causes(why.pending)
+        print(f"\nSince the last run, {changes}. Run again before relying on these reasons.")
     reasons = why.reasons([sentence_id]).get(sentence_id, [])
     if not sentence["rejected"] and all(reason.place != "inline" for reason in reasons):
         print("\nIt has no caption.")

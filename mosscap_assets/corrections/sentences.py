@@ -27,7 +27,7 @@ class SentenceEdit(NamedTuple):
     corrected_text: str | None
     all_checked: bool
     """Whether the corrected transcripts cover every word."""
-    caption_override: list[str] | None
+    caption: list[str] | None
     typed_burst: str | None
     burst_closes: bool
 
@@ -36,7 +36,7 @@ EDIT_SCHEMA = pl.Schema(
     {
         **dict.fromkeys(SentenceEdit._fields, pl.Boolean()),
         **dict.fromkeys(("sentence_id", "corrected_text", "typed_burst"), pl.String()),
-        "caption_override": pl.List(pl.String),
+        "caption": pl.List(pl.String),
     }
 )
 
@@ -113,32 +113,27 @@ def _combine(row: CurrentSentence, claims: list[_Claim], lost: list[Correction])
 
 
 def apply_corrections(sentences: pl.DataFrame, corrections: Sequence[Correction]) -> pl.DataFrame:
-    """`heard` keeps the words that the offsets in `pauses` count in. `overrule_rejections` completes this."""
+    """A kept sentence may fail later checks again, so call `overrule_rejections` after those."""
     present = set(sentences["recording_id"].unique())
     own = [c for c in corrections if c.recording_id in present]
     outcomes = pl.DataFrame(resolve(sentences, own).outcomes, EDIT_SCHEMA, orient="row")
-    unchecked = ~pl.col("all_checked").fill_null(False)
-    corrected = sentences.join(outcomes, on="sentence_id", how="left", maintain_order="left").with_columns(
+    joined = sentences.join(outcomes, on="sentence_id", how="left", suffix="_edit", maintain_order="left")
+    unchecked, keep = ~pl.col("all_checked").fill_null(False), pl.col("keep_edit").fill_null(False)
+    corrected = joined.with_columns(
         *(pl.when(unchecked).then(pl.col(name)).alias(name) for name in TRANSCRIPT_MEASURES),
-        pl.col("drop", "keep").fill_null(False),
-        heard="text",
+        keep=keep,
         text=pl.coalesce("corrected_text", "text"),
         burst=pl.coalesce("typed_burst", "burst"),
-        rejected=pl.when("drop")
-        .then(pl.lit(RejectionReason.DROPPED_IN_REVIEW))
-        .when("keep")
-        .then(None)
-        .otherwise("rejected"),
-        as_written=pl.any_horizontal(pl.col("caption_override", "typed_burst").is_not_null()),
-    )
+        caption_override="caption",
+        rejected=pl.when("drop").then(pl.lit(RejectionReason.DROPPED_IN_REVIEW)).when(~keep).then("rejected"),
+        as_written=pl.any_horizontal(pl.col("caption", "typed_burst").is_not_null()),
+    ).select(sentences.columns)
     tagged = dict(outcomes.drop_nulls("typed_burst").select("sentence_id", "burst_closes").iter_rows())
-    return take_in_tagged_sounds(corrected, tagged).drop(
-        "drop", "corrected_text", "all_checked", "typed_burst", "burst_closes"
-    )
+    return take_in_tagged_sounds(corrected, tagged)
 
 
 def overrule_rejections(sentences: pl.DataFrame) -> pl.DataFrame:
-    """After every check has had its say."""
+    """Clears the rejection of each sentence that the user chose to keep."""
     return sentences.with_columns(rejected=pl.when(~pl.col("keep")).then("rejected"))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from mosscap_assets.captioning.speakers.profile import SUPPLIED
+from mosscap_assets.captioning.sentence_table import SUPPLIED
 from mosscap_assets.corrections.anchoring import span_in
 from mosscap_assets.corrections.entries import SpeakerCorrection
 from mosscap_resources.store.recordings import text_columns
@@ -42,8 +42,10 @@ def corrected_speakers(
         .filter(pl.col("entry").is_not_null() | pl.col("speaker").is_in(by_name["person"].implode()))
         .with_columns(person=pl.coalesce("name", "speaker"))
     )
-    voices = pl.concat([pl.DataFrame(picked, SCHEMA, orient="row").with_columns(person="name"), in_manifests])
-    return voices.unique(SPEAKER_KEY, keep="first").update(by_name, on="person").drop("person")
+    speakers = pl.concat(
+        [pl.DataFrame(picked, SCHEMA, orient="row").with_columns(person="name"), in_manifests]
+    )
+    return speakers.unique(SPEAKER_KEY, keep="first").update(by_name, on="person").drop("person")
 
 
 def _label_now(correction: SpeakerCorrection, sentences: pl.DataFrame | None) -> str | None:
@@ -55,8 +57,10 @@ def _label_now(correction: SpeakerCorrection, sentences: pl.DataFrame | None) ->
     return next(iter(heard.filter(pl.col("shared_s") > span.duration_s / 2)["speaker"]), None)
 
 
-def apply_speaker_corrections(sentences: pl.DataFrame, voices: pl.DataFrame) -> pl.DataFrame:
-    joined = sentences.join(voices.drop("entry"), SPEAKER_KEY, "left", suffix="_said", maintain_order="left")
+def apply_speaker_corrections(sentences: pl.DataFrame, speakers: pl.DataFrame) -> pl.DataFrame:
+    joined = sentences.join(
+        speakers.drop("entry"), SPEAKER_KEY, "left", suffix="_said", maintain_order="left"
+    )
     return joined.with_columns(
         *(pl.coalesce(f"{fact}_said", fact).alias(fact) for fact in SUPPLIED),
         speaker=pl.coalesce("name", "speaker"),

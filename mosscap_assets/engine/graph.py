@@ -8,6 +8,7 @@ from typing import Generic
 import duckdb
 import polars as pl
 
+from mosscap_assets.engine.causes import describe_causes
 from mosscap_assets.engine.input_stage import USABLE, InputStage
 from mosscap_assets.engine.lineage import Lineage, P
 from mosscap_assets.engine.stage import Stage
@@ -86,7 +87,9 @@ class StageGraph(Generic[P]):
         for language in lineage.languages or [EVERY_LANGUAGE]:
             for stage in self.stages:
                 if damage := stage.damage(lineage, language):
-                    raise MosscapError(f"{damage}. Redo it first: mosscap run -p {lineage.project.folder}")
+                    raise MosscapError(
+                        f"{describe_causes(damage)}. Redo it first: mosscap run -p {lineage.project.folder}"
+                    )
 
     @cached_property
     def views(self) -> str:

@@ -6,6 +6,7 @@ from typing import ClassVar, Generic
 
 import polars as pl
 
+from mosscap_assets.engine.causes import Cause, CauseKind
 from mosscap_assets.engine.lineage import Lineage, P
 from mosscap_assets.engine.missing_inputs import check_missing_folders
 from mosscap_assets.engine.shards import ShardJob, Task, compute_missing
@@ -89,7 +90,7 @@ class InputStage(Stage[P]):
             if (
                 recipe
                 and published is not None
-                and not (published.equals(inputs) or describe_changes(published, inputs))
+                and not (published.equals(inputs) or input_changes(published, inputs))
             ):
                 store.publish(self.name, EVERY_LANGUAGE, inputs, recipe)
 
@@ -155,9 +156,9 @@ class InputStage(Stage[P]):
         return table.drop("entry")
 
 
-def describe_changes(published: pl.DataFrame | None, inputs: pl.DataFrame) -> str:
+def input_changes(published: pl.DataFrame | None, inputs: pl.DataFrame) -> list[Cause]:
     if published is None or published.drop(STAMPS).equals(inputs.drop(STAMPS)):
-        return ""
+        return []
     old, new = (dict(table.select("source", "recording_id").iter_rows()) for table in (published, inputs))
     old_ids, new_ids = set(old.values()), set(new.values())
     counts = {
@@ -167,4 +168,4 @@ def describe_changes(published: pl.DataFrame | None, inputs: pl.DataFrame) -> st
         "removed": sum(source not in new and content not in new_ids for source, content in old.items()),
     }
     described = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
-    return f"inputs: {described or 'their details changed'}"
+    return [Cause(CauseKind.INPUTS_CHANGED, described or "their details changed")]

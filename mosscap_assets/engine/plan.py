@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import polars as pl
 
+from mosscap_assets.engine.causes import Cause, CauseKind, describe_causes
 from mosscap_assets.engine.graph import StageGraph
-from mosscap_assets.engine.input_stage import UNEXAMINED, describe_changes
+from mosscap_assets.engine.input_stage import UNEXAMINED, input_changes
 from mosscap_assets.engine.lineage import P
 from mosscap_assets.engine.stage import PendingWork
 from mosscap_resources.errors import MosscapError
@@ -20,7 +21,11 @@ class Step:
     language: str | None
     recordings: int
     """How many would be computed. The stored results of the rest are reused."""
-    why: str
+    causes: list[Cause]
+
+    @property
+    def why(self) -> str:
+        return describe_causes(self.causes)
 
 
 class PlannedRun(NamedTuple):
@@ -37,32 +42,27 @@ def plan(
     lineage, first = graph.lineage(project, inputs), graph.inputs
     steps, new = [], unexamined(inputs)
     if inputs is not None:
-        changed = describe_changes(first.published(project.store), inputs)
-        why = (
-            first.damage(lineage, EVERY_LANGUAGE)
-            or changed
-            or "; ".join(first.changes(lineage, EVERY_LANGUAGE))
-        )
-        if why:
-            steps.append(Step(first.name, None, sum(new.values()), why))
+        changed = input_changes(first.published(project.store), inputs)
+        causes = first.damage(lineage, EVERY_LANGUAGE) or changed or first.changes(lineage, EVERY_LANGUAGE)
+        if causes:
+            steps.append(Step(first.name, None, sum(new.values()), causes))
     redone: set[tuple[str, str]] = set()
     for stage in graph.later:
         steps += [
-            Step(stage.name, language, count, "new recordings")
+            Step(stage.name, language, count, [Cause(CauseKind.NEW_RECORDINGS)])
             for language, count in new.items()
             if not (only and language) or language in only
         ]
         for language in (each for each in lineage.languages if not only or each in only):
             earlier = [each.name for each in stage.ancestors if (each.name, language) in redone]
-            follows = f"follows {earlier[-1]}" if earlier else ""
+            follows = [Cause(CauseKind.UPSTREAM_STALE, name) for name in earlier[-1:]]
             if due := stage.due(lineage, language) or (follows and PendingWork(0, follows)):
-                steps.append(
-                    Step(stage.name, language, due.recordings, due.why or follows or "its recordings changed")
-                )
+                causes = due.causes or follows or [Cause(CauseKind.RECORDINGS_CHANGED)]
+                steps.append(Step(stage.name, language, due.recordings, causes))
                 redone.add((stage.name, language))
         idle = all(step.asset != stage.name for step in steps)
         if idle and stage.output and not stage.output.is_current(lineage):
-            steps.append(Step(stage.name, None, 0, f"{stage.output.name} is missing files or out of date"))
+            steps.append(Step(stage.name, None, 0, [Cause(CauseKind.OUTPUT_STALE, stage.output.name)]))
     return steps
 
 

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import polars as pl
 
+from mosscap_assets.engine.causes import Cause, CauseKind
 from mosscap_assets.engine.lineage import Lineage, P
 from mosscap_assets.engine.shards import Batch, ShardJob, Task, compute_missing, unfinished
 from mosscap_assets.engine.stage import PendingWork, Stage, WorkCounts
@@ -74,14 +75,14 @@ class RecordingStage(Stage[P]):
         return digest_rows(lineage.store.index(self.name, language).select("key"))
 
     def due(self, lineage: Lineage[P], language: str) -> PendingWork | None:
-        wanted, why = self.wanted(lineage, language), "; ".join(self.changes(lineage, language))
+        wanted, causes = self.wanted(lineage, language), self.changes(lineage, language)
         for each in self.ancestors:
             if each.keys_unknown(lineage, language):
-                return PendingWork(wanted.height, why or f"{each.name} may move")
+                return PendingWork(wanted.height, causes or [Cause(CauseKind.UPSTREAM_UNKNOWN, each.name)])
         if self.is_current(lineage, language):
-            return PendingWork(0, why) if why else None
+            return PendingWork(0, causes) if causes else None
         found = lineage.store.locate(self.name, language, wanted)
-        return PendingWork(unfinished(found, lineage.store.crashed(self.name, language)).height, why)
+        return PendingWork(unfinished(found, lineage.store.crashed(self.name, language)).height, causes)
 
     def _keyed(self, lineage: Lineage[P], language: str) -> pl.DataFrame:
         project, rows = lineage.project, lineage.recordings.filter(language=language)

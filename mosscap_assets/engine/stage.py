@@ -9,10 +9,11 @@ from typing import Any, ClassVar, Generic, NamedTuple
 import duckdb
 import polars as pl
 
+from mosscap_assets.engine.causes import Cause, CauseKind
 from mosscap_assets.engine.lineage import Lineage, P
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.store.damage import describe_damage
-from mosscap_resources.store.store import FAILED, INDEX_SCHEMA, Recipe
+from mosscap_resources.store.damage import lost_parts
+from mosscap_resources.store.store import DAMAGED, FAILED, INDEX_SCHEMA, Recipe
 from mosscap_resources.store.tables import StoreTable
 
 SHARED_LOCK = "tables"
@@ -72,10 +73,10 @@ class WorkCounts(NamedTuple):
 
 
 class PendingWork(NamedTuple):
-    """Work that a stage has in one language. An empty `why` leaves it to the stage before."""
+    """A stage's work in one language. It has no causes if it only follows from an earlier stage's."""
 
     recordings: int
-    why: str
+    causes: list[Cause]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -144,25 +145,34 @@ class Stage(ABC, Generic[P]):
         """Where the store keeps a language's results."""
         return language
 
-    def changes(self, lineage: Lineage[P], language: str, recipe: Recipe | None = None) -> list[str]:
-        """How the stored results' recipe differs from today's."""
+    def changes(self, lineage: Lineage[P], language: str, recipe: Recipe | None = None) -> list[Cause]:
+        """How the stored results' recipe differs from the current one."""
         stored = lineage.store.recipe(self.name, self.partition(lineage.project, language))
         if damage := self.damage(lineage, language):
-            return [damage]
+            return damage
         if stored is None or stored == FAILED:
-            return [f"{self.name} is not made yet" if stored is None else f"a check of {self.name} failed"]
+            return [Cause(CauseKind.NEVER_RUN if stored is None else CauseKind.CHECK_FAILED, self.name)]
         return [
-            f"{name} changed from {stored.get(name)!r} to {value!r}" if "." in name else f"{name} changed"
+            Cause(CauseKind.SETTING_CHANGED, name, stored.get(name), value)
+            if "." in name
+            else Cause(CauseKind.DEPENDENCY_CHANGED, name)
             for name, value in (recipe or lineage.recipes[self.name]).items()
             if stored.get(name) != value
         ]
 
-    def damage(self, lineage: Lineage[P], language: str) -> str:
-        """Which of the language's files was lost, if any."""
-        partition = self.partition(lineage.project, language)
-        return "; ".join(
-            filter(None, (describe_damage(lineage.store, table, partition) for table in self.tables))
-        )
+    def damage(self, lineage: Lineage[P], language: str) -> list[Cause]:
+        """The language's files that were lost, if any."""
+        store, partition, causes = lineage.store, self.partition(lineage.project, language), []
+        for table in self.tables:
+            if store.recipe(table.name, partition) == DAMAGED:
+                index = store.current_file(table.name, partition).relative_to(store.folder.parent)
+                causes.append(Cause(CauseKind.INDEX_DAMAGED, str(index)))
+            elif lost := lost_parts(store, table, partition):
+                more = f" and {len(lost) - 1} more" if lost[1:] else ""
+                causes.append(
+                    Cause(CauseKind.PARTS_LOST, f"{lost[0].relative_to(store.folder.parent)}{more}")
+                )
+        return causes
 
     def require_ready(self, lineage: Lineage[P], language: str) -> None:
         if language not in lineage.languages:

@@ -72,7 +72,7 @@ class SummaryStage(Stage[P]):
         if not (changes := self.changes(lineage, language, self._full_recipe(lineage, language))):
             return None
         read = sum(self.members(lineage, each).height for each in self.sources(lineage, language))
-        return PendingWork(read, "; ".join(changes))
+        return PendingWork(read, changes)
 
     def data_version(self, lineage: Lineage[P], language: str) -> str:
         known, groups = self.result_keys(lineage.store), self.members(lineage, language)["group"]

@@ -7,21 +7,13 @@ from numpy.typing import NDArray
 
 from mosscap_assets.captioning.gate import GateSettings
 from mosscap_assets.captioning.lexicon.intensity import VERY, intensity_level
-from mosscap_assets.captioning.speakers.person import (
-    ADULT_YEARS,
-    CHILD,
-    OLDEST_CHILD,
-    P_FEMALE,
-    P_MALE,
-    TRUE_YEARS,
-    UNSURE,
-    estimate_ages,
-)
+from mosscap_assets.captioning.speakers.person import P_FEMALE, P_MALE, TRUE_YEARS, UNSURE, estimate_ages
 from mosscap_assets.fitting.feature_table import FeatureTable
 from mosscap_assets.fitting.labels import emotion_present
 from mosscap_resources.scorers.catalog import COLUMN
 from mosscap_resources.scorers.probe import heads as probe
 from mosscap_resources.scorers.probe.heads import EMOTION_SPREAD, GENDER, WHISPER, FloatArray, Head
+from mosscap_resources.text.ages import ADULT_YEARS, CHILD, OLDEST_CHILD
 
 GENDER_STATED = "Adults' gender stated"
 GENDER_RIGHT = "Adults' gender right where stated"

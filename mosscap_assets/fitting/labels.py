@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from mosscap_assets.captioning.speakers.person import ADULT_YEARS, OLDEST_CHILD
 from mosscap_assets.fitting.cuts import Cut
 from mosscap_assets.fitting.examples import VOTED_EMOTIONS, Example
 from mosscap_assets.fitting.feature_table import FeatureTable
@@ -15,6 +14,7 @@ from mosscap_assets.fitting.ridge import speaker_folds
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.catalog import SCORES
 from mosscap_resources.scorers.probe.heads import FloatArray
+from mosscap_resources.text.ages import ADULT_YEARS, OLDEST_CHILD
 
 MIN_CLIPS = 40
 MIN_SPEAKERS = 5

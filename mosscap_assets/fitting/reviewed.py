@@ -33,9 +33,9 @@ def reviewed_examples(
         heard = connection.sql(_HEARD, params=[[c.recording_id for c in corrections]]).pl()
         outcomes = resolve(heard, corrections).outcomes
         corrected = {
-            each.sentence_id: [concepts.get(phrase, "") for phrase in each.caption_override]
+            each.sentence_id: [concepts.get(phrase, "") for phrase in each.caption]
             for each in outcomes
-            if each.caption_override is not None
+            if each.caption is not None
         }
         said |= corrected
         rows = connection.execute(

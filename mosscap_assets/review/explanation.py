@@ -11,6 +11,7 @@ from mosscap_assets.captioning.clips.layout import lay_out_clips
 from mosscap_assets.captioning.clips.quality import limits
 from mosscap_assets.captioning.phrases.explain import Rationale, rejection
 from mosscap_assets.captioning.settings import CaptionSettings
+from mosscap_assets.engine.causes import Cause
 from mosscap_assets.engine.lineage import Lineage
 from mosscap_assets.project import Project
 from mosscap_assets.stages.baseline_stats import baseline_of
@@ -46,7 +47,7 @@ class Explanation:
         self._sentences = checked_sentences(lineage, self._batch)
 
     @property
-    def pending(self) -> list[str]:
+    def pending(self) -> list[Cause]:
         """Edits since the last run. With any, the reasons may not be those of the stored caption."""
         stages = [stage for stage in (*CAPTIONS.ancestors, CAPTIONS) if stage in GRAPH.later]
         language = self._batch.shared("language")

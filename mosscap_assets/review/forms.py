@@ -16,7 +16,7 @@ from werkzeug.exceptions import Conflict
 
 from mosscap_assets.alignment.speakers import DETECTED_SPEAKER
 from mosscap_assets.captioning.markup import has_words
-from mosscap_assets.captioning.speakers.profile import SUPPLIED
+from mosscap_assets.captioning.sentence_table import SUPPLIED
 from mosscap_assets.corrections.entries import Correction, SpeakerCorrection, first_cause
 from mosscap_assets.corrections.speakers import corrected_speakers
 from mosscap_assets.project import Project

@@ -10,6 +10,7 @@ import duckdb
 from flask import current_app, g
 
 from mosscap_assets.corrections.audit import AUDIT_FILE
+from mosscap_assets.engine.causes import Cause, CauseKind
 from mosscap_assets.engine.lineage import Lineage
 from mosscap_assets.engine.plan import Step, plan
 from mosscap_assets.project import Project
@@ -37,9 +38,10 @@ class Pending:
     """What would stop it."""
 
     @property
-    def causes(self) -> list[str]:
-        causes = (cause for step in self.steps for cause in step.why.split("; "))
-        return [cause for cause in dict.fromkeys(causes) if not cause.startswith("follows ")]
+    def causes(self) -> list[Cause]:
+        """The root causes, each once."""
+        causes = dict.fromkeys(cause for step in self.steps for cause in step.causes)
+        return [cause for cause in causes if cause.kind is not CauseKind.UPSTREAM_STALE]
 
 
 class ReviewState:

@@ -1,6 +1,5 @@
 """Turns recordings into timed sentences."""
 
-import typing
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -9,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from mosscap_assets.alignment.aligner import align
-from mosscap_assets.alignment.sentence import Sentence
+from mosscap_assets.alignment.sentence import ALIGNMENT_COLUMNS, Sentence
 from mosscap_assets.alignment.settings import AlignmentSettings
 from mosscap_assets.engine.recording_stage import ModelStage
 from mosscap_assets.engine.shards import Batch
@@ -84,12 +83,6 @@ def _models(project: Project, language: str = "en") -> dict[str, object]:
     }
 
 
-_SENTENCE_COLUMNS = {
-    **{name: (typing.get_args(hint) or (hint,))[0] for name, hint in typing.get_type_hints(Sentence).items()},
-    "pauses": pl.List(pl.Struct({"offset": pl.Int32, "start_s": pl.Float64, "duration_s": pl.Float64})),
-    "voiceprint": pl.List(pl.Float32),
-}
-
 ALIGNMENTS = ModelStage[Project](
     name="alignments",
     description="One row is a sentence: its words, times, speaker and the measured silences in and after it.",
@@ -101,7 +94,7 @@ ALIGNMENTS = ModelStage[Project](
     # Only the model that hears this language counts, so a new Whisper leaves English alone.
     key_inputs=lambda project, language: (project.settings.alignment, *_models(project, language).values()),
     resources=(Resource("asr", "Speech recognition and speaker detection.", lambda _: ("asr", "speakers")),),
-    columns=pl.Schema({**text_columns("recording_id", "sentence_id"), **_SENTENCE_COLUMNS}),
+    columns=pl.Schema({**text_columns("recording_id", "sentence_id"), **ALIGNMENT_COLUMNS}),
     label="Transcribing",
     task=_task,
     checks=(

@@ -7,6 +7,7 @@ import polars as pl
 from mosscap_assets.captioning.captioner import CAPTIONS_SCHEMA
 from mosscap_assets.captioning.clips.bursts import place_bursts
 from mosscap_assets.captioning.clips.quality import rejection_reason, with_lasting_music
+from mosscap_assets.captioning.sentence_table import sentence_table
 from mosscap_assets.captioning.speakers.profile import with_speakers
 from mosscap_assets.corrections.sentences import apply_corrections, overrule_rejections
 from mosscap_assets.corrections.speakers import apply_speaker_corrections, corrected_speakers
@@ -27,7 +28,7 @@ from mosscap_resources.system.hashing import digest
 
 
 def checked_sentences(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
-    """Sentences with their scores, their speaker, their recording's facts and whether they are kept."""
+    """The batch's sentence table, after corrections, quality control and burst placement."""
     project = lineage.project
     facts = batch.recordings.select("recording_id", "language", *CAPTION_INPUTS)
     # Unspoken text has no sound, so it must not separate its neighbours.
@@ -39,10 +40,11 @@ def checked_sentences(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
             batch.rows(SENTENCE_SCORES.name), ["recording_id", "sentence_id"], "left", maintain_order="left"
         )
         .join(facts, on="recording_id", maintain_order="left")
+        .pipe(sentence_table)
         .pipe(with_lasting_music)
     )
-    voices = corrected_speakers(sentences, batch.recordings, project.corrections.speakers)
-    named = with_speakers(apply_speaker_corrections(sentences, voices), named_in(lineage, batch, voices))
+    speakers = corrected_speakers(sentences, batch.recordings, project.corrections.speakers)
+    named = with_speakers(apply_speaker_corrections(sentences, speakers), named_in(lineage, batch, speakers))
     corrected = apply_corrections(named, project.corrections.sentences)
     judged = overrule_rejections(corrected.with_columns(rejected=rejection_reason(project.settings.quality)))
     return overrule_rejections(place_bursts(judged, project.lexicon, project.settings.captions))

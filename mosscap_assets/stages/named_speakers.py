@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from mosscap_assets.captioning.speakers.profile import (
+from mosscap_assets.captioning.sentence_table import (
     PROFILE_MEASURES,
     PROFILE_SCHEMA,
     PROFILE_SCORES,
     SUPPLIED,
-    profiles,
 )
+from mosscap_assets.captioning.speakers.profile import profiles
 from mosscap_assets.corrections.speakers import SPEAKER_KEY, corrected_speakers
 from mosscap_assets.engine.lineage import Lineage
 from mosscap_assets.engine.shards import Batch

@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from mosscap_assets.captioning.sentence_table import RECORDING_COLUMNS
 from mosscap_assets.engine.input_stage import USABLE, InputAnalysis, InputStage
 from mosscap_assets.engine.shards import Batch
 from mosscap_assets.project import Project
@@ -33,7 +34,7 @@ from mosscap_resources.system.progress import progress_bar
 from mosscap_resources.workers.base import Advance
 
 ALIGNMENT_INPUTS = ("language", "text", "words", "turns", "speaker", "speaker_count", "cues", "other_texts")
-CAPTION_INPUTS = ("gender", "age", "scene", "persona", "bandwidth_hz")
+CAPTION_INPUTS = tuple(RECORDING_COLUMNS)
 _METADATA = [fact for fact in (*ALIGNMENT_INPUTS, *CAPTION_INPUTS, "domain") if fact in ENTRY_COLUMNS]
 _MISSING_METADATA = pl.sum_horizontal(pl.col(_METADATA).is_null())
 INSPECTIONS = StoreTable(

@@ -9,6 +9,7 @@ import duckdb
 import numpy as np
 import polars as pl
 
+from mosscap_assets.captioning.sentence_table import SCORE_COLUMNS
 from mosscap_assets.engine.recording_stage import ModelStage
 from mosscap_assets.engine.shards import Batch
 from mosscap_assets.engine.stage import Charts, Check, Resource
@@ -148,16 +149,7 @@ SENTENCE_SCORES = ModelStage[Project](
             lambda project: ("scoring", project.settings.scoring.scorer),
         ),
     ),
-    columns=pl.Schema(
-        {
-            **text_columns("recording_id", "sentence_id", "scorer"),
-            **dict.fromkeys((*SCORES, *SPEAKER_SCORES, *MEASURES, "p_music"), pl.Float32),
-            **text_columns("located_burst"),
-            # What was heard in and before the sentence, and its edges without the bursts. Null for nothing.
-            "sounds": pl.List(pl.Struct({"kind": pl.String, "start_s": pl.Float64, "end_s": pl.Float64})),
-            **dict.fromkeys(("words_start_s", "words_end_s"), pl.Float64),
-        }
-    ),
+    columns=pl.Schema({**text_columns("recording_id", "sentence_id"), **SCORE_COLUMNS}),
     label="Scoring",
     task=_task,
     checks=(

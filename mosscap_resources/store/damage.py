@@ -27,22 +27,14 @@ def clear_damaged(store: Store, tables: Sequence[StoreTable]) -> None:
                 path.unlink(missing_ok=True)
 
 
-def describe_damage(store: Store, table: StoreTable, partition: str) -> str:
-    """Names the file that was lost, if any, until its results have been redone."""
-    project = store.folder.parent
-    if store.recipe(table.name, partition) == DAMAGED:
-        return f"{store.current_file(table.name, partition).relative_to(project)} was damaged"
+def lost_parts(store: Store, table: StoreTable, partition: str) -> list[Path]:
+    """The parts that the partition's index names and that are gone, until their results are redone."""
     if not table.in_parts:
-        return ""
+        return []
     lost = set(store.index(table.name, partition)["part"].drop_nulls().unique()) - set(
         store.parts(table.name)
     )
-    more = f" and {len(lost) - 1} more" if len(lost) > 1 else ""
-    return (
-        f"{store.part_file(table.name, min(lost)).relative_to(project)}{more} was damaged or deleted"
-        if lost
-        else ""
-    )
+    return [store.part_file(table.name, part) for part in sorted(lost)]
 
 
 def _cut_short(folder: Path) -> list[Path]:

@@ -3,13 +3,13 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
 from itertools import groupby
 
 import polars as pl
 
 from mosscap_assets.alignment.sentence import LEAD_S, TAIL_S
 from mosscap_assets.captioning.lexicon import Lexicon
+from mosscap_assets.captioning.sentence_table import SentenceRow, rows_of
 from mosscap_assets.captioning.settings import CaptionSettings
 from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.scorers.base import OTHER, SoundEvent
@@ -26,36 +26,10 @@ _OPENS_WITH_GRUNT = re.compile(rf"^\W*{_GRUNT}\b", re.IGNORECASE)
 _CLOSES_WITH_GRUNT = re.compile(rf"\b{_GRUNT}\W*$", re.IGNORECASE)
 
 
-@dataclass(slots=True)
-class _Row:
-    position: int
-    recording_id: str
-    speaker: str
-    text: str
-    sounds: list[dict] | None
-    words_start_s: float
-    words_end_s: float
-    # The rest may change.
-    start_s: float
-    end_s: float
-    cut_start_s: float
-    cut_end_s: float
-    pause_after_s: float | None
-    clean_cut_after: bool
-    voice_in_doubt_after: bool
-    burst: str | None
-    located_burst: str | None
-    rejected: str | None
-    note_start_s: float | None
-    note_end_s: float | None
-    """With `note_start_s`: the sound that its note tells of."""
-
-    def holds(self, sound: SoundEvent) -> bool:
-        return sound.start_s < self.end_s and sound.end_s > self.start_s
-
-
-_READ = [field.name for field in fields(_Row)]
-_CHANGED = _READ[_READ.index("start_s") :]
+_CHANGED = (
+    *("start_s", "end_s", "cut_start_s", "cut_end_s", "pause_after_s", "clean_cut_after"),
+    *("voice_in_doubt_after", "burst", "located_burst", "rejected", "note_start_s", "note_end_s"),
+)
 
 
 def place_bursts(sentences: pl.DataFrame, lexicon: Lexicon, settings: CaptionSettings) -> pl.DataFrame:
@@ -63,35 +37,37 @@ def place_bursts(sentences: pl.DataFrame, lexicon: Lexicon, settings: CaptionSet
 
     A row that is nothing but a burst moves to the end of its recording, where it parts no neighbours.
     """
-    unset = pl.lit(None, pl.Float64)
-    sentences = sentences.with_columns(note_start_s=unset, note_end_s=unset)
-    numbered = sentences.with_row_index("position")
-    affected = numbered.filter(pl.col("sounds").is_not_null().any().over("recording_id")).with_columns(
-        words_start_s=pl.coalesce("words_start_s", "start_s"), words_end_s=pl.coalesce("words_end_s", "end_s")
-    )
-    if affected.is_empty():
+    positions = sentences.select(
+        pl.arg_where(pl.col("sounds").is_not_null().any().over("recording_id"))
+    ).to_series()
+    if positions.is_empty():
         return sentences
-    read = (_Row(*values) for values in affected.select(_READ).iter_rows())
-    rows = [
+    rows = rows_of(sentences[positions])
+    position_of = {id(row): position for row, position in zip(rows, positions, strict=True)}
+    placed = [
         row
-        for _, own in groupby(read, lambda row: row.recording_id)
+        for _, own in groupby(rows, lambda row: row.recording_id)
         for row in _BurstPlacer(list(own), lexicon, settings).placed()
     ]
-    changed = sentences[[row.position for row in rows]].with_columns(
-        *(pl.Series(name, [getattr(row, name) for row in rows], sentences.schema[name]) for name in _CHANGED),
-        position=affected["position"],
+    order = pl.int_range(sentences.height, eager=True).scatter(
+        positions, [position_of[id(row)] for row in placed]
     )
-    untouched = numbered.join(affected, "position", "anti")
-    return pl.concat([untouched, changed], how="diagonal").sort("position").drop("position")
+    reordered = sentences[order]
+    return reordered.with_columns(
+        reordered[name].scatter(
+            positions, pl.Series([getattr(row, name) for row in placed], dtype=reordered[name].dtype)
+        )
+        for name in _CHANGED
+    )
 
 
 class _BurstPlacer:
-    def __init__(self, rows: list[_Row], lexicon: Lexicon, settings: CaptionSettings) -> None:
+    def __init__(self, rows: list[SentenceRow], lexicon: Lexicon, settings: CaptionSettings) -> None:
         self._lexicon, self._settings = lexicon, settings
         self._sounds = merge_sounds([SoundEvent(**sound) for row in rows for sound in row.sounds or ()])
         self._ends = [sound.end_s for sound in self._sounds]
-        self._spoken: list[_Row] = []
-        self._wordless: list[_Row] = []
+        self._spoken: list[SentenceRow] = []
+        self._wordless: list[SentenceRow] = []
         for row in rows:
             if not self._is_only_burst(row):
                 self._spoken.append(row)
@@ -102,7 +78,7 @@ class _BurstPlacer:
                 self._spoken[-1].voice_in_doubt_after |= row.voice_in_doubt_after
         self._speakers = {row.speaker for row in self._spoken if row.text and not row.rejected}
 
-    def placed(self) -> list[_Row]:
+    def placed(self) -> list[SentenceRow]:
         # Whose tag or text tells of a burst is settled first, while the rows have their measured edges.
         told = {sound: row for row in self._spoken for sound in self._told_by(row)}
         for sound, teller in told.items():
@@ -126,7 +102,7 @@ class _BurstPlacer:
             found.append(self._sounds[index])
         return found
 
-    def _is_only_burst(self, row: _Row) -> bool:
+    def _is_only_burst(self, row: SentenceRow) -> bool:
         if row.text:
             return row.words_end_s <= row.words_start_s and row.start_s < row.end_s
         kinds = {sound.kind for sound in self._between(row.start_s, row.end_s)}
@@ -135,7 +111,7 @@ class _BurstPlacer:
     def _has_note(self, label: str | None) -> bool:
         return bool(label and self._settings.bursts != "off" and self._lexicon.burst_for_label(label))
 
-    def _told_by(self, row: _Row) -> Iterator[SoundEvent]:
+    def _told_by(self, row: SentenceRow) -> Iterator[SoundEvent]:
         """The bursts within a row that its transcript's tag, or a "ha ha" in its text, already tells of."""
         own = self._bursts_within(row)
         if self._has_note(row.burst):
@@ -143,14 +119,16 @@ class _BurstPlacer:
         elif _SPELT_LAUGH.search(row.text):
             yield from (sound for sound in own if sound.kind == "laughter")
 
-    def _settle_gap(self, before: _Row | None, row: _Row | None, told: dict[SoundEvent, _Row]) -> None:
+    def _settle_gap(
+        self, before: SentenceRow | None, row: SentenceRow | None, told: dict[SoundEvent, SentenceRow]
+    ) -> None:
         start_s = before.words_end_s if before else 0.0
         sounds = self._between(start_s, row.words_start_s if row else float("inf"))
         if all(sound.kind == OTHER for sound in sounds):
             return
-        if before and before.holds(sounds[0]) and sounds[0] not in told:
+        if before and before.overlaps(sounds[0]) and sounds[0] not in told:
             _reject_if_worded(before, _CLOSES_WITH_GRUNT)
-        if row and row.holds(sounds[-1]) and sounds[-1] not in told:
+        if row and row.overlaps(sounds[-1]) and sounds[-1] not in told:
             _reject_if_worded(row, _OPENS_WITH_GRUNT)
 
         if row and self._goes_before(row, before, sounds, told):
@@ -185,7 +163,11 @@ class _BurstPlacer:
             before.pause_after_s, before.clean_cut_after = None, True
 
     def _goes_before(
-        self, row: _Row, before: _Row | None, sounds: list[SoundEvent], told: dict[SoundEvent, _Row]
+        self,
+        row: SentenceRow,
+        before: SentenceRow | None,
+        sounds: list[SoundEvent],
+        told: dict[SoundEvent, SentenceRow],
     ) -> bool:
         """Whether the last of a gap's sounds can be the note of the row that follows."""
         burst, teller = sounds[-1], told.get(sounds[-1])
@@ -208,13 +190,13 @@ class _BurstPlacer:
             and self._is_own(burst, row, before)
         )
 
-    def _bursts_within(self, row: _Row) -> list[SoundEvent]:
+    def _bursts_within(self, row: SentenceRow) -> list[SoundEvent]:
         return [sound for sound in self._between(row.start_s, row.end_s) if sound.kind != OTHER]
 
-    def _is_own(self, burst: SoundEvent, row: _Row, before: _Row | None) -> bool:
+    def _is_own(self, burst: SoundEvent, row: SentenceRow, before: SentenceRow | None) -> bool:
         """At a change of speaker, a burst is the new one's only if it is far nearer to their words."""
         others = self._speakers - {row.speaker}
-        if any(own.speaker in others and own.holds(burst) for own in self._wordless):
+        if any(own.speaker in others and own.overlaps(burst) for own in self._wordless):
             return False
         if not before or before.speaker == row.speaker:
             return True
@@ -222,17 +204,17 @@ class _BurstPlacer:
         return burst.start_s - before.words_end_s >= (_TOUCHING_S if touches else _TURN_OVER_S)
 
 
-def _reject_if_worded(row: _Row, grunt: re.Pattern[str]) -> None:
+def _reject_if_worded(row: SentenceRow, grunt: re.Pattern[str]) -> None:
     """An "uh" beside a burst may be the ASR's name for it, and would then be a word that nobody said."""
     if grunt.search(row.text):
         row.rejected = row.rejected or RejectionReason.BURST
 
 
-def _start_at(row: _Row, start_s: float, free_from_s: float) -> None:
+def _start_at(row: SentenceRow, start_s: float, free_from_s: float) -> None:
     row.start_s = start_s
     row.cut_start_s = round(start_s - min(LEAD_S, max(start_s - free_from_s, 0) / 2), 3)
 
 
-def _end_at(row: _Row, end_s: float, free_until_s: float) -> None:
+def _end_at(row: SentenceRow, end_s: float, free_until_s: float) -> None:
     row.end_s = end_s
     row.cut_end_s = round(end_s + min(TAIL_S, max(free_until_s - end_s, 0) / 2), 3)

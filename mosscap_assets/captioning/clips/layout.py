@@ -12,6 +12,7 @@ from typing import NamedTuple
 import polars as pl
 
 from mosscap_assets.captioning.markup import FRAMES_PER_SECOND, has_words, sanitize_text
+from mosscap_assets.captioning.sentence_table import SentenceRow, rows_of
 from mosscap_assets.captioning.settings import CaptionSettings
 from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.system.hashing import KEY_LENGTH
@@ -32,34 +33,21 @@ class Clip(NamedTuple):
 
 @dataclass(frozen=True)
 class ClipLayout:
-    """`texts` and `rejected` have an entry per sentence. Every kept sentence is in one clip."""
+    """All but `clips` have an entry for each sentence. Every kept sentence is in one clip."""
 
+    rows: list[SentenceRow]
     texts: list[str]
+    """The words as they will be written."""
     rejected: list[str | None]
     clips: list[Clip]
 
 
-class _Row(NamedTuple):
-    recording_id: str
-    speaker: str
-    start_s: float
-    end_s: float
-    cut_start_s: float
-    cut_end_s: float
-    pause_after_s: float | None
-    clean_cut_after: bool
-    ends_sentence: bool
-    voice_in_doubt_after: bool
-    keep: bool
-    """The user heard it, and wants it kept."""
-
-
 def lay_out_clips(sentences: pl.DataFrame, settings: CaptionSettings) -> ClipLayout:
-    rows = list(map(_Row._make, sentences.select(_Row._fields).iter_rows()))
-    texts = [sanitize_text(text) for text in sentences["text"].fill_null("")]
+    rows = rows_of(sentences)
+    texts = [sanitize_text(row.text or "") for row in rows]
     rejected = [
-        reason or (None if has_words(text) else RejectionReason.NO_WORDS)
-        for reason, text in zip(sentences["rejected"].to_list(), texts, strict=True)
+        row.rejected or (None if has_words(text) else RejectionReason.NO_WORDS)
+        for row, text in zip(rows, texts, strict=True)
     ]
     _cut_where_reviewed(rows, rejected)
     longest_s = math.floor(settings.max_clip_s * FRAMES_PER_SECOND) / FRAMES_PER_SECOND + 1e-9
@@ -88,10 +76,10 @@ def lay_out_clips(sentences: pl.DataFrame, settings: CaptionSettings) -> ClipLay
             rejected[span.start : span.stop] = [RejectionReason.TOO_SHORT] * len(span)
         else:
             clips.append(clip)
-    return ClipLayout(texts, rejected, clips)
+    return ClipLayout(rows, texts, rejected, clips)
 
 
-def _cut_where_reviewed(rows: list[_Row], rejected: list[str | None]) -> None:
+def _cut_where_reviewed(rows: list[SentenceRow], rejected: list[str | None]) -> None:
     """Allow gapless cuts beside a kept sentence, and at the nearest sentence ends around a dropped one."""
     for index in (
         index
@@ -101,11 +89,11 @@ def _cut_where_reviewed(rows: list[_Row], rejected: list[str | None]) -> None:
         for edges in (range(index - 1, -1, -1), range(index, len(rows))):
             for at in edges:
                 if rows[index].keep or rows[at].ends_sentence or rows[at].clean_cut_after:
-                    rows[at] = rows[at]._replace(clean_cut_after=True)
+                    rows[at].clean_cut_after = True
                     break
 
 
-def _broken_edges(rows: list[_Row], texts: list[str]) -> list[tuple[bool, bool]]:
+def _broken_edges(rows: list[SentenceRow], texts: list[str]) -> list[tuple[bool, bool]]:
     """Whether each row's sentence began in an earlier row, and whether it breaks off before a later one."""
     begun, unfinished = [False] * len(rows), [False] * len(rows)
     for left, right in pairwise(index for index, text in enumerate(texts) if text):
@@ -116,7 +104,7 @@ def _broken_edges(rows: list[_Row], texts: list[str]) -> list[tuple[bool, bool]]
 
 
 def _take_fragments(
-    run: list[range], rows: list[_Row], broken: list[tuple[bool, bool]], shortest_s: float
+    run: list[range], rows: list[SentenceRow], broken: list[tuple[bool, bool]], shortest_s: float
 ) -> list[range]:
     """Removes from each end of the run what is a short part of a sentence whose rest lies outside it."""
     taken: list[range] = []
@@ -130,7 +118,7 @@ def _take_fragments(
     return taken
 
 
-def _uncuttable_blocks(rows: list[_Row]) -> Iterator[range]:
+def _uncuttable_blocks(rows: list[SentenceRow]) -> Iterator[range]:
     """Sentences that run into each other stay together."""
     start = 0
     for stop, row in enumerate(rows, 1):
@@ -139,7 +127,9 @@ def _uncuttable_blocks(rows: list[_Row]) -> Iterator[range]:
             start = stop
 
 
-def _unusable(block: range, rows: list[_Row], rejected: list[str | None], longest_s: float) -> str | None:
+def _unusable(
+    block: range, rows: list[SentenceRow], rejected: list[str | None], longest_s: float
+) -> str | None:
     first, last = rows[block.start], rows[block.stop - 1]
     if not last.clean_cut_after or any(rejected[block.start : block.stop]):
         return RejectionReason.NO_CLEAN_CUT
@@ -150,18 +140,18 @@ def _unusable(block: range, rows: list[_Row], rejected: list[str | None], longes
     return RejectionReason.TOO_SHORT if last.cut_end_s - first.cut_start_s < 1 / FRAMES_PER_SECOND else None
 
 
-def _may_join(rows: list[_Row], index: int, max_pause_s: float) -> bool:
+def _may_join(rows: list[SentenceRow], index: int, max_pause_s: float) -> bool:
     return _follows(rows, index, max_pause_s) and not rows[index - 1].voice_in_doubt_after
 
 
-def _follows(rows: list[_Row], index: int, max_pause_s: float) -> bool:
+def _follows(rows: list[SentenceRow], index: int, max_pause_s: float) -> bool:
     """Whether only a short silence lies between this sentence and one before it by the same speaker."""
     before, row = rows[index - 1], rows[index]
     same_voice = before.recording_id == row.recording_id and before.speaker == row.speaker
     return same_voice and before.pause_after_s is not None and before.pause_after_s <= max_pause_s
 
 
-def _balanced(run: list[range], rows: list[_Row], longest_s: float) -> list[range]:
+def _balanced(run: list[range], rows: list[SentenceRow], longest_s: float) -> list[range]:
     """The fewest cuts inside a sentence, then the fewest clips, then the most even, to leave no scrap."""
     if rows[run[-1].stop - 1].cut_end_s - rows[run[0].start].cut_start_s <= longest_s:
         return [range(run[0].start, run[-1].stop)]
@@ -183,7 +173,7 @@ def _balanced(run: list[range], rows: list[_Row], longest_s: float) -> list[rang
     return [range(run[first].start, run[stop - 1].stop) for first, stop in pairwise(reversed(edges))]
 
 
-def _cut(span: range, rows: list[_Row]) -> Clip:
+def _cut(span: range, rows: list[SentenceRow]) -> Clip:
     """Trim spare margin down to whole frames. Without enough of it, the last frame is left to be padded."""
     first, last = rows[span.start], rows[span.stop - 1]
     start, end = math.ceil(first.cut_start_s * 1000 - 1e-6), math.floor(last.cut_end_s * 1000 + 1e-6)

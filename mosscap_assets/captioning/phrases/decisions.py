@@ -25,7 +25,6 @@ from mosscap_assets.captioning.phrases.instruction import InstructionChoices, ch
 from mosscap_assets.captioning.phrases.voice import describe_voices
 from mosscap_assets.captioning.settings import CaptionSettings
 from mosscap_assets.captioning.speakers import person
-from mosscap_assets.captioning.speakers.profile import PREFIX, with_speakers
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.text.languages import language_name
 
@@ -50,8 +49,6 @@ def decide_captions(
     settings: CaptionSettings,
 ) -> CaptionDecisions:
     """`layout` has at least one clip."""
-    if PREFIX + "sentences" not in sentences.columns:
-        sentences = with_speakers(sentences)
     kept = sentences.with_columns(text=pl.Series(layout.texts)).filter(
         pl.Series(layout.rejected, dtype=pl.String).is_null()
     )

@@ -18,9 +18,9 @@ from mosscap_assets.captioning.phrases.decisions import CaptionDecisions, decide
 from mosscap_assets.captioning.phrases.inline import SURELY_JUDGED_S
 from mosscap_assets.captioning.phrases.instruction import BANDS
 from mosscap_assets.captioning.phrases.selection import Selection
+from mosscap_assets.captioning.sentence_table import SPEAKER_PREFIX
 from mosscap_assets.captioning.settings import CaptionSettings
 from mosscap_assets.captioning.speakers.deviations import short_sentence_factor
-from mosscap_assets.captioning.speakers.profile import PREFIX
 from mosscap_resources.dsp.prosody import MEASURES, in_units
 from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.scorers.catalog import EMOTIONS, score_label
@@ -164,7 +164,7 @@ class _Explainer:
 
     def _compared(self, row: int, name: str) -> str:
         evidence, column = self.plan.evidence, MEASURES.index(name)
-        value, own = (self.plan.kept[prefix + name][row] for prefix in ("", PREFIX))
+        value, own = (self.plan.kept[prefix + name][row] for prefix in ("", SPEAKER_PREFIX))
         if value is None:
             return "the sentence is too short or too unvoiced to tell"
         if evidence.deviations.by_own_median[row, column]:
@@ -258,18 +258,18 @@ class _Explainer:
 
     def _speaker(self, clip: StoredClip, row: int) -> Iterator[Rationale]:
         own, wording = self.plan.kept.row(row, named=True), Wording(self.lexicon, clip["id"])
-        over = f"over the speaker's {own[PREFIX + 'sentences']} sentence(s)"
+        over = f"over the speaker's {own[SPEAKER_PREFIX + 'sentences']} sentence(s)"
         for fact, scores in ("gender", ("p_male", "GEND")), ("age", ("p_child", "age_years", "AGEV")):
-            if own[fact] or own[PREFIX + fact]:
+            if own[fact] or own[SPEAKER_PREFIX + fact]:
                 yield Rationale("instruction", clip["who"], f"{fact}, from the manifest or a correction")
                 continue
-            known = [score for score in scores if own[PREFIX + score] is not None]
+            known = [score for score in scores if own[SPEAKER_PREFIX + score] is not None]
             for score in known[:-1] if len(known) > 1 and known[-1] in DIMENSION else known:
                 reason = Rationale("instruction", clip["who"], f"{fact}, {over}; stated only when clear")
-                yield self._scored(reason, score, own[PREFIX + score])
+                yield self._scored(reason, score, own[SPEAKER_PREFIX + score])
         for slot in filter(None, [*clip.get("voice", []), clip.get("pace")]):
             score = _score(_concept(slot)).removeprefix("voice.")
-            value, rule = own[PREFIX + score], f"the voice, {over}"
+            value, rule = own[SPEAKER_PREFIX + score], f"the voice, {over}"
             if score in MEASURES:
                 rule = f"{in_units(score, value)} {over}, against ordinary speakers like them"
             elif score == "REGS":
@@ -293,7 +293,7 @@ class _Explainer:
                 reason,
                 score=score,
                 value=self.plan.kept[score][row],
-                median=self.plan.kept[PREFIX + score][row],
+                median=self.plan.kept[SPEAKER_PREFIX + score][row],
             )
         return self._scored(replace(reason, gate=gate), score, self.plan.kept[score][row])
 

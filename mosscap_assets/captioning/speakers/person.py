@@ -1,4 +1,4 @@
-"""Who speaks, in English: "A woman in her forties". A supplied value wins; what is unclear is left out."""
+"""Describes who speaks: "A woman in her forties". A supplied value wins, and an uncertain one is left out."""
 
 import re
 from typing import NamedTuple
@@ -9,32 +9,19 @@ from numpy.typing import NDArray
 from mosscap_assets.captioning.lexicon.schema import SpeakerNouns
 from mosscap_assets.captioning.markup import sanitize_text
 from mosscap_resources.records import Floats
+from mosscap_resources.text.ages import CHILD, Age, match_label, read_age
 
-CHILD, UNSURE = "child", "unsure"
+UNSURE = "unsure"
+"""The band of a voice that may be a child's."""
 P_FEMALE, P_MALE = 0.1, 0.9
 GEND_FEMALE, GEND_MALE = 2.0, 4.0
-OLDEST_CHILD, TEENAGE_YEARS, ADULT_YEARS, OLDEST_YEARS = 12, 16, 18, 120
 NEITHER = "neither"
 
-_UNSTATED = r"|unknown|unk|none|null|nan|n a|na|unspecified|not (given|specified|stated)|[\W\d]*"
 _GENDERS = {
     "female": r"f|w|females?|wom[ae]n|girl|lady|feminine|female feminine",
     "male": r"m|males?|m[ae]n|boy|masculine|male masculine",
     # The speaker was asked, so no gender is guessed for them either.
     NEITHER: r"others?|x|o|d|diverse|neutral|(do not wish|prefer not) to (say|answer)|undisclosed",
-}
-_DECADES = dict(
-    enumerate(
-        ("twenties", "thirties", "forties", "fifties", "sixties", "seventies", "eighties", "nineties"), 2
-    )
-)
-_AGE_WORDS = {
-    CHILD: r"child|children|kid|kids|baby|infant|toddler",
-    "teenage": r"teens?|teenagers?|teenaged?|adolescent|10'?s",
-    "young": r"young|young adult|youth",
-    "adult": r"adults?|grown up",
-    "mature": r"middle aged?|mature",
-    "old": r"old|older|elderly|elder|seniors?|aged",
 }
 P_MAYBE_CHILD = 0.25
 P_CHILD, P_CHILD_POOLED, POOLED_SENTENCES = 0.7, 0.5, 3
@@ -48,16 +35,14 @@ AGEV_BANDS = {CHILD: (0.0, 0.8), "young": (1.8, 3.0), "mature": (3.7, 4.5), "old
 
 
 class Person(NamedTuple):
-    """What is known of a speaker. `gender` is female, male, NEITHER, the user's own word, or empty."""
-
     gender: str = ""
-    band: str = ""
-    """A key of _AGE_WORDS, UNSURE for a voice that may be a child's, or empty."""
-    before: str = ""
-    after: str = ""
-    """With `before`: a supplied age as it stands around the noun. `{}` is the pronoun."""
-    years: float | None = None
-    """A supplied age, or the middle of its decade."""
+    """female, male, NEITHER, the user's own word, or empty."""
+    age: Age = Age()
+
+
+def supplied_age(age: str | None) -> Age | None:
+    """Reads it without markup, since its words may go into the instruction."""
+    return read_age(_plain(age))
 
 
 def estimate_genders(p_male: Floats, gend: Floats) -> list[str | None]:
@@ -67,18 +52,18 @@ def estimate_genders(p_male: Floats, gend: Floats) -> list[str | None]:
     return np.array([None, "female", "male"], dtype=object)[female + 2 * male].tolist()
 
 
-def identify(gender: str | None, age: str | None, heard_gender: str | None, heard_age: str | None) -> Person:
-    """`gender` and `age` are as the user wrote them."""
-    person = supplied_age(age) or Person(band=heard_age or "")
-    if _plain(gender).casefold() in ("boy", "girl") and not (person.before or person.after):
-        person = person._replace(band=CHILD)
+def identify(gender: str | None, age: str | None, estimated_gender: str | None, band: str | None) -> Person:
+    """`gender` and `age` are as the user wrote them, and the other two are the scorer's estimates."""
+    known = supplied_age(age) or Age(band or "")
+    if _plain(gender).casefold() in ("boy", "girl") and not (known.before or known.after):
+        known = known._replace(band=CHILD)
     # Before the voice breaks, nothing in it tells a boy from a girl.
-    heard = None if person.band in (CHILD, UNSURE) else heard_gender
-    return person._replace(gender=_supplied_gender(_plain(gender)) or heard or "")
+    estimate = None if known.band in (CHILD, UNSURE) else estimated_gender
+    return Person(_supplied_gender(_plain(gender)) or estimate or "", known)
 
 
 def describe(words: SpeakerNouns, person: Person, narrator: bool) -> str:
-    gender, band, before, after, _ = person
+    gender, (band, before, after, _) = person
     nouns = words.narrator if narrator else words.child if band in (CHILD, "teenage") else words.adult
     noun = {"female": nouns.female, "male": nouns.male}.get(gender, nouns.unknown)
     if not (before or after):
@@ -99,48 +84,9 @@ def _plain(value: str | None) -> str:
     return " ".join(sanitize_text(value or "").replace("_", " ").split())
 
 
-def _named(text: str, patterns: dict[str, str]) -> str | None:
-    words = " ".join(re.split(r"[\s/.-]+", text.casefold())).strip()
-    if re.fullmatch(_UNSTATED, words):
-        return ""
-    return next((name for name, pattern in patterns.items() if re.fullmatch(pattern, words)), None)
-
-
 def _supplied_gender(text: str) -> str:
-    named = _named(text, _GENDERS)
+    named = match_label(text, _GENDERS)
     return text.lower() if named is None else named
-
-
-def supplied_age(age: str | None) -> Person | None:
-    """None where it says nothing, or nothing possible."""
-    text = _plain(age)
-    folded = text.casefold().replace("fourt", "fort")
-    if number := re.fullmatch(
-        r"(?:aged? )?(-?\d+(?:[.,]\d*)?)[ -]?(?:y|yo|yrs?|years?)?(?:[ -]old)?", folded
-    ):
-        if not 1 <= (years := float(number[1].replace(",", "."))) < OLDEST_YEARS + 1:
-            return None
-        return Person(band=_band(int(years)), before=f"{int(years)}-year-old", years=years)
-    if span := re.fullmatch(r"(\d{1,3}) ?(?:-|–|to) ?(\d{1,3})(?: years)?", folded):
-        low, high = sorted(map(int, span.groups()))
-        return Person(band=_band((low + high) // 2), after=f" aged {low} to {high}")
-    if over := re.fullmatch(r"(\d{1,3}) ?\+|(?:over|above|>=?) ?(\d{1,3})", folded):
-        return Person(band="adult", after=f" over {over[1] or over[2]}")
-    if under := re.fullmatch(r"(?:under|below|<) ?(\d{1,3})", folded):
-        return Person(band=_band(int(under[1]) - 1), after=f" under {under[1]}")
-    for tens, decade in _DECADES.items():
-        if found := re.fullmatch(rf"(?:in \w+ )?(?:(early|mid|late)[ -])?(?:{decade}|{tens}0'?s)", folded):
-            part = {None: "", "mid": "mid-"}.get(found[1], f"{found[1]} ")
-            return Person(band="adult", after=f" in {{}} {part}{decade}", years=10 * tens + 5)
-    if (band := _named(text, _AGE_WORDS)) is not None:
-        return Person(band=band, years=TEENAGE_YEARS if band == "teenage" else None) if band else None
-    return (
-        Person(before=text.lower()) if re.fullmatch(r"[^\W\d]+(-\w+)*", text) else Person(after=f", {text}")
-    )
-
-
-def _band(years: int) -> str:
-    return CHILD if years <= OLDEST_CHILD else "teenage" if years < ADULT_YEARS else "adult"
 
 
 def estimate_ages(

@@ -11,8 +11,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from mosscap_assets.captioning.baselines.baseline import MAD_TO_STD, score_matrix
+from mosscap_assets.captioning.sentence_table import (
+    PROFILE_MEASURES,
+    PROFILE_SCHEMA,
+    PROFILE_SCORES,
+    SPEAKER_PREFIX,
+    SUPPLIED,
+)
 from mosscap_assets.captioning.speakers.person import (
-    CHILD,
     P_FEMALE,
     P_MALE,
     UNSURE,
@@ -24,27 +30,14 @@ from mosscap_assets.captioning.speakers.person import (
 from mosscap_resources.dsp.prosody import MEASURES
 from mosscap_resources.records import Floats
 from mosscap_resources.scorers.catalog import DIMENSIONS, SPEAKER_SCORES
+from mosscap_resources.text.ages import CHILD
 
 NORMS_FILE = Path(__file__).with_name("norms.json")
-PREFIX = "speaker."
-PROFILE_MEASURES = MEASURES[:3]
-"""The measures that carry from one recording to the next. Loudness depends on the microphone."""
-PROFILE_SCORES = (*SPEAKER_SCORES, *DIMENSIONS)
 RATIOS = {"pace": 0, "range": 1}
 """The measures that are heard as ratios, and what is added to keep each from zero."""
-SUPPLIED = ("gender", "age")
 MIN_PITCHED_SHARE = 0.3
 MIXED_SHARE = 0.25
 """With this share of sentences clearly of each gender, one name was given to several people."""
-PROFILE_SCHEMA = pl.Schema(
-    {
-        "sentences": pl.UInt32(),
-        **dict.fromkeys(SUPPLIED, pl.String()),
-        **dict.fromkeys((*PROFILE_MEASURES, *(f"{name}_wobble" for name in PROFILE_MEASURES)), pl.Float32()),
-        **dict.fromkeys((f"{name}_n" for name in PROFILE_MEASURES), pl.UInt32()),
-        **dict.fromkeys(PROFILE_SCORES, pl.Float32()),
-    }
-)
 
 
 def spread_columns(measure: str) -> list[pl.Expr]:
@@ -81,14 +74,16 @@ def profiles(sentences: pl.DataFrame, *speaker: str) -> pl.DataFrame:
 
 
 def with_speakers(sentences: pl.DataFrame, named: pl.DataFrame | None = None) -> pl.DataFrame:
-    """Add each sentence's speaker as columns: their `named` profile, or else that in this recording."""
+    """Fills in each sentence's speaker: their `named` profile, or else their profile in this recording."""
     ids = ("recording_id", "speaker")
     own = profiles(sentences, *ids)
     if named is not None:
         own = own.update(named.select(*ids, *PROFILE_SCHEMA), on=ids)
     levels = sentences.group_by(ids).agg(spread_columns("loudness"))
-    columns = own.join(levels, on=ids).rename(lambda name: name if name in ids else PREFIX + name)
-    return sentences.join(columns, on=ids, how="left", maintain_order="left")
+    columns = own.join(levels, on=ids).rename(lambda name: name if name in ids else SPEAKER_PREFIX + name)
+    return sentences.with_columns(
+        sentences.select(ids).join(columns, on=ids, how="left", maintain_order="left")
+    )
 
 
 @dataclass(frozen=True)
@@ -114,12 +109,12 @@ def speakers_of(sentences: pl.DataFrame) -> SpeakerProfiles:
     """`sentences` has been through `with_speakers`."""
 
     def matrix(names: list[str]) -> Floats:
-        return score_matrix(sentences, [PREFIX + name for name in names])
+        return score_matrix(sentences, [SPEAKER_PREFIX + name for name in names])
 
     p_male, p_child, age_years, gend, agev = matrix([*SPEAKER_SCORES, "GEND", "AGEV"]).T
-    counts = sentences[PREFIX + "sentences"].to_numpy()
+    counts = sentences[SPEAKER_PREFIX + "sentences"].to_numpy()
     # What a recording's own row says wins over what was said of its speaker elsewhere.
-    supplied = sentences.select(pl.coalesce(name, PREFIX + name) for name in SUPPLIED)
+    supplied = sentences.select(pl.coalesce(name, SPEAKER_PREFIX + name) for name in SUPPLIED)
     heard = estimate_genders(p_male, gend), estimate_ages(p_child, age_years, agev, counts)
     persons = list(map(cache(identify), *(column.to_list() for column in supplied), *heard))
     usual = np.array(list(map(_usual, persons, sentences["language"].to_list())), np.float32)
@@ -152,7 +147,9 @@ def _norms() -> dict[str, Any]:
 def _usual(person: Person, language: str | None) -> tuple[tuple[float, ...], tuple[float, ...]]:
     norms = _norms()
     adults = [person.gender] if person.gender in ("female", "male") else ["female", "male"]
-    groups = {CHILD: [CHILD], UNSURE: [CHILD, "female"], "teenage": [CHILD, *adults]}.get(person.band, adults)
+    groups = {CHILD: [CHILD], UNSURE: [CHILD, "female"], "teenage": [CHILD, *adults]}.get(
+        person.age.band, adults
+    )
     pace = norms["pace_by_language"].get(language, norms["pace"])
     paces = [pace * (norms["childs_share_of_pace"] if group == CHILD else 1) for group in groups]
     pitches = [norms["pitch"][group] for group in groups]

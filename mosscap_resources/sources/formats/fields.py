@@ -14,6 +14,7 @@ from mosscap_resources.errors import BadRecording, MosscapError
 from mosscap_resources.records import Word
 from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.system.files import is_valid_text
+from mosscap_resources.text.ages import read_age
 from mosscap_resources.text.languages import normalize_language
 
 Annotations = dict[str, Any]
@@ -105,10 +106,10 @@ def read_annotations(fields: Mapping[str, object], excerpt: AudioExcerpt = WHOLE
     # Corpora disagree on what 0, 1 and 2 stand for.
     if not (gender := annotations.pop("gender", "0")).lstrip("-").isdigit():
         annotations["gender"] = _GENDERS.get(gender.casefold(), gender)
-    if years := re.fullmatch(r"(-?\d{1,9})([.,]\d+)?", annotations.get("age", "")):
-        del annotations["age"]
-        if 0 < int(years[1]) <= 120:
-            annotations["age"] = str(int(years[1]))
+    # A bare number is stored as whole years, and dropped if it is no possible age.
+    is_number = re.fullmatch(r"-?\d{1,9}([.,]\d+)?", annotations.get("age", ""))
+    if is_number and (age := read_age(annotations.pop("age"))) and age.years:
+        annotations["age"] = str(int(age.years))
     # A column called `speakers` may as well list their names.
     if count := re.fullmatch(r"([1-9]\d{0,3})(\.0+)?", str(fields.get("speaker_count", "")).strip()):
         annotations["speaker_count"] = int(count[1])

@@ -14,10 +14,10 @@ from mosscap_assets.captioning.baselines.baseline import (
 from mosscap_assets.captioning.captioner import Captioner
 from mosscap_assets.captioning.gate import GateSettings
 from mosscap_assets.captioning.lexicon import load_lexicon
-from mosscap_assets.captioning.phrases.instruction import FLAW_MEASURES
+from mosscap_assets.captioning.sentence_table import SENTENCE_SCHEMA, sentence_table
 from mosscap_assets.captioning.settings import CaptionSettings
-from mosscap_resources.dsp.prosody import MEASURES
-from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS, SCORES, SPEAKER_SCORES
+from mosscap_assets.captioning.speakers.profile import with_speakers
+from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS, SCORES
 
 LEXICON = load_lexicon()
 ORDINARY = {
@@ -39,20 +39,6 @@ def baseline_of(stats):
 
 
 BASELINE = baseline_of(ORDINARY)
-UNREMARKABLE = {
-    **dict.fromkeys(("clean_cut_after", "ends_sentence"), True),
-    **dict.fromkeys(("voice_in_doubt_after", "keep", "as_written"), False),
-}
-FIELDS = {
-    **dict.fromkeys(
-        ("recording_id", "sentence_id", "language", "text", "speaker", "burst", "rejected"), pl.String
-    ),
-    **dict.fromkeys(("gender", "age", "scene", "persona", "located_burst"), pl.String),
-    **dict.fromkeys(("start_s", "end_s", "cut_start_s", "cut_end_s", "pause_after_s", "p_male"), pl.Float64),
-    **dict.fromkeys(UNREMARKABLE, pl.Boolean),
-    "caption_override": pl.List(pl.String),
-}
-SCHEMA = FIELDS | dict.fromkeys((*SCORES, *SPEAKER_SCORES, *MEASURES, *FLAW_MEASURES), pl.Float32)
 
 
 def line(z=None, **given):
@@ -76,11 +62,10 @@ def recording(*lines, **shared):
             "cut_start_s": start - 0.15,
             "cut_end_s": end + 0.15,
             "pause_after_s": 0.5,
-            **UNREMARKABLE,
         }
         rows.append(row | given)
         start = end + (0.5 if rows[-1]["pause_after_s"] is None else rows[-1]["pause_after_s"])
-    return pl.DataFrame(rows, schema=SCHEMA)
+    return with_speakers(sentence_table(pl.DataFrame(rows, schema=SENTENCE_SCHEMA)))
 
 
 def random_corpus(count, seed=0, per_recording=5, wildness=1.0):
@@ -108,11 +93,10 @@ def random_corpus(count, seed=0, per_recording=5, wildness=1.0):
             "cut_start_s": start - 0.15,
             "cut_end_s": end + 0.15,
             "pause_after_s": start + 7 - end,
-            **UNREMARKABLE,
             "burst": ["laughs" if number % 11 == 0 else None for number in range(count)],
         }
     ).hstack(pl.DataFrame(values, schema=list(SCORES), orient="row"))
-    return pl.concat([pl.DataFrame(schema=SCHEMA), given], how="diagonal_relaxed")
+    return with_speakers(sentence_table(given))
 
 
 def captioned(sentences, gate="median", baseline=BASELINE, lexicon=LEXICON, **settings):

@@ -3,6 +3,7 @@
 import polars as pl
 import pytest
 
+from mosscap_assets.captioning.sentence_table import sentence_table
 from mosscap_assets.corrections.entries import Correction, SpeakerCorrection
 from mosscap_assets.corrections.sentences import TRANSCRIPT_MEASURES, apply_corrections, resolve
 from mosscap_assets.corrections.speakers import SPEAKER_KEY, corrected_speakers
@@ -23,13 +24,14 @@ def made(row, **change):
 
 
 def corrected(rows, *corrections):
-    table = pl.DataFrame(
-        [("take", id_of(*row[:2]), *row) for row in rows],
-        ["recording_id", "sentence_id", "start_s", "end_s", "text"],
-        orient="row",
-    ).with_columns(
-        **dict.fromkeys(("rejected", "burst"), pl.lit(None, pl.String)),
-        **dict.fromkeys(TRANSCRIPT_MEASURES, 0.5),
+    table = (
+        pl.DataFrame(
+            [("take", id_of(*row[:2]), *row) for row in rows],
+            ["recording_id", "sentence_id", "start_s", "end_s", "text"],
+            orient="row",
+        )
+        .with_columns(**dict.fromkeys(TRANSCRIPT_MEASURES, 0.5))
+        .pipe(sentence_table)
     )
     return apply_corrections(table, corrections), resolve(table, corrections).lost
 
@@ -117,10 +119,7 @@ def test_other_markup_is_refused(markup):
 @pytest.mark.parametrize(("text", "cut"), [("[sighs] Yes.", (4.35, 8.15)), ("Yes. [sighs]", (4.85, 9.15))])
 def test_a_tagged_sentence_takes_in_the_sound_beside_it(text, cut):
     sounds = [[], *([{"kind": "other", "start_s": start, "end_s": start + 0.4}] for start in (4.5, 8.5))]
-    rows = recording(*[line(pause_after_s=1.5)] * 3).with_columns(
-        **dict.fromkeys((*TRANSCRIPT_MEASURES, "words_start_s", "words_end_s"), pl.lit(None, pl.Float64)),
-        sounds=pl.Series(sounds),
-    )
+    rows = recording(*(line(pause_after_s=1.5, sounds=own) for own in sounds))
     row = apply_corrections(rows, [Correction(sentence_id="take-1", was="This is line 1.", text=text)])[1]
     assert row.select("cut_start_s", "cut_end_s").row(0) == pytest.approx(cut)
     assert row.select("text", "burst", "as_written").row(0) == ("Yes.", "sighs", True)

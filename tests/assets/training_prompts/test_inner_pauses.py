@@ -1,6 +1,5 @@
 """A silence inside a sentence, from its stored offset to the row's text."""
 
-import polars as pl
 import pytest
 
 from mosscap_assets.training_prompts.notation.inline import parse, strip_markup
@@ -15,10 +14,8 @@ def clip_of(heard, text=None, seconds=0.84, **given):
         {"offset": len("".join(parts[:count])), "start_s": 1.0, "duration_s": seconds}
         for count in range(1, len(parts))
     ]
-    sentences = recording(line(text=text or "".join(parts), **given))
-    return stored(
-        captioned(sentences.with_columns(pl.Series("pauses", [pauses]), heard=pl.lit("".join(parts))))
-    )
+    sentence = line(text=text or "".join(parts), original_text="".join(parts), pauses=pauses, **given)
+    return stored(captioned(recording(sentence)))
 
 
 def text_of(clip, **settings):

@@ -1,6 +1,5 @@
 import json
 
-import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,16 +10,14 @@ from mosscap_resources.scorers.base import SoundEvent
 from mosscap_resources.scorers.burst_boundaries import merge_sounds
 from tests.assets.captioning.scored_sentences import LEXICON, captioned, line, recording
 
-SOUND = pl.Struct({"kind": pl.String, "start_s": pl.Float64, "end_s": pl.Float64})
-HEARD = {"sounds": pl.List(SOUND), "words_start_s": pl.Float64, "words_end_s": pl.Float64}
-
 
 def said(start_s, end_s, *sounds, words=None, **fields):
     """A sentence, and the sounds that were heard in and before it."""
     times = {"start_s": start_s, "end_s": end_s, "cut_start_s": start_s - 0.1, "cut_end_s": end_s + 0.1}
     listed = [{"kind": kind, "start_s": float(start), "end_s": float(end)} for kind, start, end in sounds]
-    heard = (listed, *(words or (start_s, end_s))) if sounds else (None, None, None)
-    return line(**{**times, "pause_after_s": None, **fields}), heard
+    words_start_s, words_end_s = words or (start_s, end_s)
+    heard = {"sounds": listed, "words_start_s": words_start_s, "words_end_s": words_end_s} if sounds else {}
+    return line(**{**times, "pause_after_s": None, **heard, **fields})
 
 
 def wordless(start_s, end_s, **fields):
@@ -29,8 +26,7 @@ def wordless(start_s, end_s, **fields):
 
 def outcome(*rows, **settings):
     """Each clip's edges and its text in short, and each row's rejection."""
-    lines, heard = zip(*rows, strict=True)
-    sentences = recording(*lines).hstack(pl.DataFrame(heard, HEARD, orient="row"))
+    sentences = recording(*rows)
     placed = place_bursts(sentences, LEXICON, CaptionSettings(**settings))
     captions = captioned(placed, **settings)
     clips = []

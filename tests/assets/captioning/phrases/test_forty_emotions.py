@@ -9,6 +9,8 @@ import pytest
 from mosscap_assets.captioning.baselines.baseline import BaselineSettings, read_baseline
 from mosscap_assets.captioning.lexicon import Lexicon
 from mosscap_assets.captioning.score_files import read_scores
+from mosscap_assets.captioning.sentence_table import sentence_table
+from mosscap_assets.captioning.speakers.profile import with_speakers
 from tests.assets.captioning.scored_sentences import LEXICON, captioned, line, recording, said, stored
 
 CONTRADICTIONS = [
@@ -38,7 +40,7 @@ def published(shared_data):
 @pytest.fixture(scope="module")
 def rows(shared_data):
     [(_, rows)] = read_scores(shared_data / "scores/clip_scores.jsonl")
-    return rows.with_columns(speaker="sentence_id")
+    return with_speakers(sentence_table(rows.with_columns(speaker="sentence_id")))
 
 
 @pytest.mark.parametrize("gate", ["median", "off"])

@@ -12,7 +12,7 @@ from mosscap_assets.training_prompts.contract import row_problems
 from mosscap_assets.training_prompts.notation.script import parse_script
 from mosscap_assets.training_prompts.render import AugmentSettings, render_variant
 from mosscap_assets.training_prompts.rows import prompt_rows
-from tests.assets.captioning.clips.test_burst_placement import HEARD, said
+from tests.assets.captioning.clips.test_burst_placement import said
 from tests.assets.captioning.scored_sentences import LEXICON, captioned, line, random_corpus, recording
 
 
@@ -25,8 +25,7 @@ def row_of(sentences, **settings):
 
 
 def script_of(*rows, **settings):
-    lines, heard = zip(*rows, strict=True)
-    sentences = recording(*lines).hstack(pl.DataFrame(heard, HEARD, orient="row"))
+    sentences = recording(*rows)
     row = row_of(place_bursts(sentences, LEXICON, CaptionSettings()), **settings)
     return re.sub("laughs|laugh", "laugh", row["instruction"]).splitlines()
 
