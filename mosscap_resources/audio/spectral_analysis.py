@@ -1,10 +1,10 @@
 """What a recording's spectra show as it is decoded: its bandwidth, and a fingerprint of the take."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from mosscap_resources.dsp.levels import quantile
+from mosscap_resources.dsp.spectra import spectrogram
 
 HOP_S = 0.016
 OVERLAP = 3
@@ -51,8 +51,6 @@ class SpectrumAnalyzer:
 
     def add(self, block: NDArray[np.float32]) -> None:
         """`block` is [channels, samples]. Their powers are added, so opposed channels do not cancel."""
-        from scipy.fft import rfft
-
         size = len(self._window)
         if len(block) != len(self._rest):
             self._rest = np.zeros((len(block), size - self._hop), np.float32)
@@ -60,8 +58,7 @@ class SpectrumAnalyzer:
         count = max(0, (block.shape[1] - size) // self._hop + 1)
         self._rest = block[:, count * self._hop :]
         if count:
-            spectra = rfft(sliding_window_view(block, size, axis=1)[:, :: self._hop] * self._window)
-            power = np.square(np.abs(spectra)).sum(axis=0)
+            power = spectrogram(block, self._window, self._hop).sum(axis=0)
             self._total += power.sum(axis=0)
             self._keep(np.einsum("tf,bf->tb", power, self._bands))
 

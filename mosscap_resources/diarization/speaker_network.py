@@ -1,20 +1,22 @@
 """A trained ONNX speaker network, such as WeSpeaker's or 3D-Speaker's, as the source of embeddings."""
 
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from mosscap_resources.dsp.spectra import power_spectrum
+from mosscap_resources.dsp.spectra import HOP, log_scale, mel_filters, power_spectrum
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference.onnx_sessions import open_session
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Floats, Wave
 from mosscap_resources.system.threads import thread_map
 
 BANDS = 80
-FRAME, HOP, FFT_SIZE = 400, 160, 512
+FRAME, FFT_SIZE = 400, 512
+
+
+_KALDI_SCALE = log_scale(700)
 
 
 class SpeakerNetwork:
@@ -58,12 +60,6 @@ def filter_banks(wave: Wave) -> Floats:
     frames = frames - frames.mean(axis=1, keepdims=True)
     emphasised = frames - 0.97 * np.concatenate([frames[:, :1], frames[:, :-1]], axis=1)
     power = power_spectrum(emphasised * (np.hanning(FRAME) ** 0.85).astype(np.float32), FFT_SIZE)
-    banks = np.log(np.maximum(np.einsum("fb,mb->fm", power, _triangles()), np.finfo(np.float32).eps))
+    filters = mel_filters(FFT_SIZE, BANDS, _KALDI_SCALE, (20, MODEL_SAMPLE_RATE / 2), kaldi=True)
+    banks = np.log(np.maximum(np.einsum("fb,bm->fm", power, filters), np.finfo(np.float32).eps))
     return np.asarray(banks - banks.mean(axis=0), np.float32)
-
-
-@cache
-def _triangles() -> Floats:
-    mels = np.log1p(np.fft.rfftfreq(FFT_SIZE, 1 / MODEL_SAMPLE_RATE) / 700)
-    edges = np.linspace(np.log1p(20 / 700), mels[-1], BANDS + 2)
-    return np.stack([np.interp(mels, three, [0, 1, 0]) for three in sliding_window_view(edges, 3)])

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from mosscap_resources.dsp.spectra import power_spectrum
+from mosscap_resources.dsp.levels import level_db
+from mosscap_resources.dsp.spectra import HOP, spectrogram
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 
-FRAMES_PER_SECOND = 100
+FRAMES_PER_SECOND = MODEL_SAMPLE_RATE // HOP
 WINDOW = 640  # 40 ms holds two periods of the lowest pitch
 FFT_SIZE = 1024
 FREQUENCIES = np.fft.rfftfreq(FFT_SIZE, 1 / MODEL_SAMPLE_RATE).astype(np.float32)
@@ -41,8 +42,8 @@ class PitchFrames:
 
 def analyse_frames(wave: Wave) -> PitchFrames:
     power = _power_spectra(wave)
-    level_db = 10 * np.log10(power[:, FREQUENCIES > 70].sum(axis=1))
-    active = level_db >= np.percentile(level_db, 95) - _ACTIVE_RANGE_DB
+    levels = level_db(power[:, FREQUENCIES > 70])
+    active = levels >= np.percentile(levels, 95) - _ACTIVE_RANGE_DB
 
     # Flattening the spectrum keeps a whisper's sharp formants from passing for a pitch.
     flattened = _autocorrelation(np.sqrt(power) * _VOICE_BAND)
@@ -65,15 +66,13 @@ def analyse_frames(wave: Wave) -> PitchFrames:
     shift = np.clip(0.5 * (before - after) / np.minimum(before - 2 * at + after, -1e-6), -0.5, 0.5)
     pitch_hz = (MODEL_SAMPLE_RATE / (lag + shift)).astype(np.float32)
     periodicity = np.clip(plain[rows, lag], 0, 1)
-    return PitchFrames(power, level_db, active, pitch_hz, periodicity, at, _sustained(voiced, pitch_hz))
+    return PitchFrames(power, levels, active, pitch_hz, periodicity, at, _sustained(voiced, pitch_hz))
 
 
 def _power_spectra(wave: Wave) -> NDArray[np.float32]:
-    hop = MODEL_SAMPLE_RATE // FRAMES_PER_SECOND
-    wave = np.pad(wave, (0, max(0, WINDOW + 3 * hop - len(wave))))
+    wave = np.pad(wave, (0, max(0, WINDOW + 3 * HOP - len(wave))))
     wave = wave - wave.mean()
-    windows = sliding_window_view(wave / (wave.std() + np.float32(1e-9)), WINDOW)[::hop]
-    return power_spectrum(windows * _HANN, FFT_SIZE) + np.float32(POWER_FLOOR)
+    return spectrogram(wave / (wave.std() + np.float32(1e-9)), _HANN, size=FFT_SIZE) + np.float32(POWER_FLOOR)
 
 
 def _autocorrelation(spectra: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mosscap_resources.dsp.levels import level_db
 from mosscap_resources.dsp.pitch import FRAMES_PER_SECOND, FREQUENCIES, PitchFrames, analyse_frames
 from mosscap_resources.records import Wave
 from mosscap_resources.text.syllables import guessed_syllables, syllables
@@ -74,15 +75,15 @@ def in_units(measure: str, value: float) -> str:
 
 def _speech(frames: PitchFrames) -> list[np.ndarray]:
     """The frames of each stretch of speech. Hum, breaths and clicks make none."""
-    level_db = 10 * np.log10(frames.power[:, FREQUENCIES > 200].sum(axis=1))
-    floor, peak = np.percentile(level_db, [5, 95])
+    levels = level_db(frames.power[:, FREQUENCIES > 200])
+    floor, peak = np.percentile(levels, [5, 95])
     # The usual vowel and not the loudest, or one thump or stressed word would silence the rest.
-    vowel = np.percentile(level_db[level_db >= floor + min((peak - floor) / 4, 8)], 65)
+    vowel = np.percentile(levels[levels >= floor + min((peak - floor) / 4, 8)], 65)
     threshold = max(vowel - 22, min(floor + 0.3 * (vowel - floor), vowel - 4))
-    active = np.flatnonzero(level_db >= threshold)
+    active = np.flatnonzero(levels >= threshold)
     stretches = np.split(active, np.flatnonzero(np.diff(active) > LONGEST_GAP) + 1)
     clear = threshold + 0.4 * (vowel - threshold)
-    return [each for each in stretches if len(each) > 4 and level_db[each].max() > clear] or [active]
+    return [each for each in stretches if len(each) > 4 and levels[each].max() > clear] or [active]
 
 
 def _pitch(frames: PitchFrames, spoken: int) -> tuple[float | None, float | None]:

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from mosscap_resources.dsp.levels import HOP, levels_db, merge_runs, noise_floor_db, runs
+from mosscap_resources.dsp.levels import band_levels_db, merge_runs, noise_floor_db, runs
+from mosscap_resources.dsp.spectra import HOP
 from mosscap_resources.records import Span, Wave
 from mosscap_resources.scorers.base import (
     BURSTS,
@@ -191,7 +192,7 @@ def _smoothed(probability: NDArray[np.floating]) -> NDArray[np.floating]:
 def _levels_db(wave: Wave) -> NDArray[np.floating]:
     """From 150 Hz up, since rumble hides the quiet between sounds."""
     frames = sliding_window_view(np.pad(wave, (HOP // 2, 2 * HOP)), 2 * HOP)[::HOP]
-    return levels_db(frames, [3])[0]
+    return band_levels_db(frames, [3])[0]
 
 
 def _speech_db(level: NDArray[np.floating]) -> float:

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from mosscap_resources.audio.vad import SpeechDetector, in_chunks
 from mosscap_resources.dsp.levels import (
     DIGITAL_SILENCE_DB,
-    HOP,
-    levels_db,
+    band_levels_db,
     merge_runs,
     noise_floor_db,
     quantile,
     runs,
 )
+from mosscap_resources.dsp.spectra import HOP
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Span, Wave
 
 Levels = NDArray[np.float16]
@@ -166,7 +166,7 @@ class LevelProfiler:
         samples = np.concatenate([self._tail, chunk, np.zeros(-len(chunk) % HOP, np.float32)])
         self._tail = samples[-HOP:]
         frames = np.lib.stride_tricks.sliding_window_view(samples, 2 * HOP)[::HOP]
-        levels = levels_db(frames - frames.mean(axis=1, keepdims=True), _FIRST_BINS)
+        levels = band_levels_db(frames - frames.mean(axis=1, keepdims=True), _FIRST_BINS)
         self._levels.append(levels.astype(np.float16))
         # Resampling ripples a flat top and a later gain moves it, so the ceiling is a band under the largest.
         size = np.abs(samples[HOP:])

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from mosscap_assets.captioning.markup import FRAMES_PER_SECOND
-from mosscap_resources.dsp.loudness import loudness_and_peak
+from mosscap_resources.dsp.levels import loudness_and_peak
 from mosscap_resources.errors import BadRecording, MosscapError
 from mosscap_resources.records import Wave
 from mosscap_resources.store.recordings import is_unchanged, recordings_in

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from mosscap_resources.dsp.spectra import HOP, power_spectra
+from mosscap_resources.dsp.spectra import HOP, spectrogram
 from mosscap_resources.inference.checkpoint import fetch_checkpoint
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 
@@ -56,7 +56,7 @@ def spectra(wave: Wave) -> NDArray[np.float32]:
         raise ValueError(f"Parakeet takes waves of up to {MAX_FRAMES * FRAME_S:.0f} s")
     wave = at_least_one_frame(wave)
     emphasised = np.concatenate([wave[:1], wave[1:] - np.float32(0.97) * wave[:-1]])
-    return power_spectra(np.pad(emphasised, FFT_SIZE // 2), WINDOW, len(wave) // HOP)
+    return spectrogram(np.pad(emphasised, FFT_SIZE // 2), WINDOW)[: len(wave) // HOP]
 
 
 def normalize_level(wave: Wave) -> Wave:

@@ -15,6 +15,7 @@ from mosscap_resources.asr.whisper.model import FRAME_S, Vocabulary, WhisperEngi
 from mosscap_resources.asr.whisper.model import REVISIONS as REVISIONS
 from mosscap_resources.asr.whisper.padding import SCRATCH_FRAMES
 from mosscap_resources.asr.words import Subword, is_spoken, join_subwords
+from mosscap_resources.dsp.levels import frame_power
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.inference.devices import ComputeSettings, runs_int8, thread_count
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave, Word
@@ -87,7 +88,7 @@ class WhisperRecognizer:
 
     def _words(self, wave: Wave, transcript: Transcript, language: str) -> list[Word]:
         duration_s = len(wave) / MODEL_SAMPLE_RATE
-        energy = _frame_energy(wave)
+        energy = frame_power(wave, _FRAME_SAMPLES)
         if not transcript.complete and duration_s > SHORTEST_RETRY_S:
             cut = _quietest_middle_frame(energy)
             first, second = self.transcribe(np.split(wave, [cut * _FRAME_SAMPLES]), language)
@@ -118,11 +119,6 @@ class WhisperRecognizer:
             if not text.endswith("\ufffd"):
                 yield text.replace("\ufffd", ""), first, stop
                 first = stop
-
-
-def _frame_energy(wave: Wave) -> NDArray[np.float32]:
-    frames = np.pad(wave, (0, -len(wave) % _FRAME_SAMPLES)).reshape(-1, _FRAME_SAMPLES)
-    return np.asarray(frames.var(axis=1))
 
 
 def _without_silence(energy: NDArray[np.float32], start: int, end: int) -> tuple[int, int]:

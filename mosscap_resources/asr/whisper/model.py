@@ -7,9 +7,10 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from mosscap_resources.dsp.spectra import HOP, spectrogram
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference.checkpoint import fetch_checkpoint, read_json
-from mosscap_resources.records import Wave
+from mosscap_resources.records import Floats, Wave
 from mosscap_resources.system.threads import Result
 
 REVISIONS = {
@@ -30,6 +31,7 @@ _OUR_CODES = {"jw": "jv"}
 DecoderStep = Callable[[NDArray[np.int64]], tuple[NDArray[np.float32], NDArray[np.float32]]]
 """Feeds the decoder [waves, tokens] more. Gives the next token's logits [waves, vocabulary] and where the
 last token listened [waves, alignment heads, frames]."""
+WINDOW = np.hanning(FFT_SIZE + 1)[:-1].astype(np.float32)
 
 
 class WhisperEngine(Protocol):
@@ -82,3 +84,8 @@ class Vocabulary:
         context = [self._earlier_text, *earlier] if earlier and self._earlier_text else []
         task = [self.languages[language], self._transcribe] if self.languages and self._transcribe else []
         return [*context, self.start, *task, self.no_timestamps]
+
+
+def spectra(wave: Wave) -> Floats:
+    """Power spectra, as Whisper's front end takes them."""
+    return spectrogram(np.pad(wave, FFT_SIZE // 2, mode="reflect"), WINDOW)[: len(wave) // HOP]

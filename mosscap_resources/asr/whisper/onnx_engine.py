@@ -6,16 +6,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from mosscap_resources.asr.whisper.model import FFT_SIZE, WINDOW_S, DecoderStep, Vocabulary
+from mosscap_resources.asr.whisper.model import WINDOW_S, DecoderStep, Vocabulary, spectra
 from mosscap_resources.asr.whisper.padding import thinned
-from mosscap_resources.dsp.spectra import HOP, power_spectra
 from mosscap_resources.inference.checkpoint import read_json
 from mosscap_resources.inference.int8_runner import Steps, graph_sessions, load_sessions, run_each
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 from mosscap_resources.system.threads import Result
 
 GRAPH_VERSION = 2
-WINDOW = np.hanning(FFT_SIZE + 1)[:-1].astype(np.float32)
 
 
 class OnnxWhisper:
@@ -47,8 +45,7 @@ class OnnxWhisper:
     ) -> list[Result]:
         def job(wave: Wave) -> Steps[Result]:
             samples = round(WINDOW_S * MODEL_SAMPLE_RATE) if whole_window else len(wave)
-            padded = np.pad(np.pad(wave, (0, samples - len(wave))), FFT_SIZE // 2, mode="reflect")
-            [states] = self._front(spectra=power_spectra(padded, WINDOW, samples // HOP))
+            [states] = self._front(spectra=spectra(np.pad(wave, (0, samples - len(wave)))))
             encoded = yield from self._encode(states, len(states) * len(wave) // samples)
             return decode(self._start_decoding(encoded), 1)[0]
 

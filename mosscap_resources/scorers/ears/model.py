@@ -7,8 +7,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from mosscap_resources.asr.whisper.onnx_engine import WINDOW
-from mosscap_resources.dsp.spectra import HOP, power_spectra
+from mosscap_resources.asr.whisper.model import spectra
 from mosscap_resources.inference.int8_runner import (
     LazySession,
     Steps,
@@ -79,8 +78,7 @@ class OnnxEncoder:
 
     def run(self, waves: Sequence[Wave], read: Callable[[States], Result]) -> list[Result]:
         def job(wave: Wave) -> Steps[Result]:
-            padded = np.pad(wave, len(WINDOW) // 2, mode="reflect")
-            states = self._front(spectra=power_spectra(padded, WINDOW, len(wave) // HOP))
+            states = self._front(spectra=spectra(wave))
             for layer in self._layers:
                 yield
                 states += layer(states=states[-1])

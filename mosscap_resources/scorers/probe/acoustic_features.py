@@ -7,6 +7,7 @@ voiced at all. These measures supply that. None depends on gain, and all are fin
 import numpy as np
 from numpy.typing import NDArray
 
+from mosscap_resources.dsp.levels import level_db
 from mosscap_resources.dsp.pitch import FRAMES_PER_SECOND, FREQUENCIES, PitchFrames, analyse_frames
 from mosscap_resources.records import Wave
 
@@ -92,7 +93,7 @@ def _rhythm(frames: PitchFrames, bands: Values) -> dict[str, float]:
     span = slice(spoken[0], spoken[-1] + 1)
     seconds = max(len(frames.active[span]) / FRAMES_PER_SECOND, 0.5)
     level = np.maximum(frames.level_db, frames.level_db.max() - 45)
-    vowels = _smooth(10 * np.log10(bands[:, 2:7].sum(axis=1)), 5)
+    vowels = _smooth(level_db(bands[:, 2:7]), 5)
     nuclei = _syllable_nuclei(vowels, frames.active)
     band_db = 10 * np.log10(bands + bands.mean() * 1e-3)
     change = np.abs(band_db[2:] - band_db[:-2]).mean(axis=1)[frames.active[1:-1]]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 from mosscap_resources.asr.parakeet.model import FRAME_S, States
+from mosscap_resources.dsp.levels import frame_power
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 
 MUSIC_HEAD = Path(__file__).with_name("music.safetensors")
@@ -20,8 +21,7 @@ _FRAME = round(FRAME_S * MODEL_SAMPLE_RATE)
 
 def music_features(wave: Wave, states: States) -> NDArray[np.float32]:
     """The layer's mean over all frames, and over the quieter half, where the speech hides less."""
-    frames = np.pad(wave, (_FRAME // 2, len(states) * _FRAME))[: len(states) * _FRAME].reshape(-1, _FRAME)
-    levels = frames.std(axis=1)
+    levels = frame_power(np.pad(wave, (_FRAME // 2, len(states) * _FRAME))[: len(states) * _FRAME], _FRAME)
     return np.r_[states.mean(axis=0), states[levels <= np.median(levels)].mean(axis=0)]
 
 

@@ -14,7 +14,7 @@ from mosscap_assets.training_prompts.export.origins import described_clips, matc
 from mosscap_assets.training_prompts.export.settings import ExportSettings
 from mosscap_assets.training_prompts.export.split import held_out
 from mosscap_assets.training_prompts.references import ReferenceClip, References
-from mosscap_resources.dsp.loudness import loudness_and_peak
+from mosscap_resources.dsp.levels import loudness_and_peak
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.system.hashing import digest
 
