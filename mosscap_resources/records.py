@@ -1,5 +1,6 @@
 """The records that pass between stages. Times are seconds from the start of the recording."""
 
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ Floats = NDArray[np.float32]
 
 FileStamp = tuple[int | None, int | None]
 """A file's size and modification time in nanoseconds. None for a file that cannot be reached."""
+_SPAN_IN_ID = re.compile(r"[^-]+-(\d+)-(\d+)(-\d+)?")
 
 
 class Span(NamedTuple):
@@ -139,3 +141,17 @@ class Recording:
     content_id: str = ""
     file_stamp: FileStamp = (None, None)
     """As the file was when it was listed."""
+
+
+def sentence_id_of(recording_id: str, span: Span) -> str:
+    """The span is part of the id, so that a correction can never apply to other audio."""
+    return f"{recording_id}-{span.start_s * 1000:08.0f}-{span.end_s * 1000:08.0f}"
+
+
+def recording_id_in(sentence_id: str) -> str:
+    return sentence_id.partition("-")[0]
+
+
+def span_in(sentence_id: str) -> Span | None:
+    times = _SPAN_IN_ID.fullmatch(sentence_id)
+    return Span(int(times[1]) / 1000, int(times[2]) / 1000) if times else None

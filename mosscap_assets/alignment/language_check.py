@@ -1,19 +1,24 @@
-"""Rejects the sentences that are not in their recording's language, and names the one that they are in."""
+"""Rejects the sentences that are clearly not in their recording's language, and names the one they are in."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 from mosscap_assets.alignment.sentence import Sentence
-from mosscap_resources.asr.language_id.detection import (
+from mosscap_resources.asr.language_id import (
+    CONFIDENT,
     Detect,
+    IdentifyText,
+    TextLanguage,
     audio_detectors,
     identify_by_transcript,
+    identify_text,
+    mistaken_for,
+    most_likely,
     peak_normalize,
 )
-from mosscap_resources.asr.language_id.from_text import identify_text
-from mosscap_resources.asr.language_id.verification import LanguageVerdict, verify_by_audio, verify_by_text
 from mosscap_resources.asr.registry import AsrSettings, written_languages
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.inference.batching import in_batches
@@ -22,6 +27,11 @@ from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import Span, Wave
 from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.text.languages import language_name
+
+_EXPORTABLE = 0.3
+_RULED_OUT = 0.02
+_HEARD_CLEARLY = 0.8
+"""Both detectors must reach this on their own. An accent brings one of them there now and then."""
 
 _SYMPTOMS = (
     None,
@@ -37,6 +47,52 @@ _CONFIRMING_WER = 0.35
 _UNRATED_CONFIDENCE = 0.9
 
 Read = Callable[[Span], Wave]
+
+
+class LanguageVerdict(NamedTuple):
+    language: str
+    sure: bool
+
+
+def verify_by_text(label: str, text: TextLanguage, detect: Detect) -> Job[LanguageVerdict]:
+    """For an ASR that writes what it hears. Its words settle most sentences, with no detector asked."""
+    own, written = text.support(label), text.probabilities[text.language]
+    foreign = written >= CONFIDENT and own < _RULED_OUT
+    if not text.is_trusted:
+        verdict = yield from _audio_verdict(label, detect)
+        if foreign and text.trust >= _EXPORTABLE and not verdict.sure:
+            return LanguageVerdict(text.language, True)
+        return verdict
+    if foreign:
+        return LanguageVerdict(text.language, True)
+    if text.allows(label):
+        return LanguageVerdict(label, own >= CONFIDENT)
+    from_audio = yield from detect(0)
+    both = {code: each * (from_audio.get(code, 0) + 1e-3) for code, each in text.probabilities.items()}
+    return _unless_related(label, *most_likely(both), CONFIDENT)
+
+
+def verify_by_audio(label: str, from_text: IdentifyText, detect: Detect) -> Job[LanguageVerdict]:
+    """For an ASR that writes the label's language whatever it hears, as Whisper does by translating."""
+    verdict = yield from _audio_verdict(label, detect)
+    if verdict.sure or verdict.language == label:
+        return verdict
+    text = yield from from_text()
+    if text.is_clear and text.support(label) < _RULED_OUT:
+        return LanguageVerdict(text.language, True)
+    return verdict
+
+
+def _audio_verdict(label: str, detect: Detect) -> Job[LanguageVerdict]:
+    language, probability = most_likely((yield from detect(0)))
+    if language != label and probability >= _HEARD_CLEARLY:
+        again, probability = most_likely((yield from detect(1)))
+        language, probability = again, probability * (again == language)
+    return _unless_related(label, language, probability, _HEARD_CLEARLY)
+
+
+def _unless_related(label: str, language: str, probability: float, sure: float) -> LanguageVerdict:
+    return LanguageVerdict(label if language in mistaken_for(label) else language, probability >= sure)
 
 
 @dataclass(frozen=True)

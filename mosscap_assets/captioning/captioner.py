@@ -9,14 +9,15 @@ from typing import Any
 import polars as pl
 from pydantic_core import to_json
 
+from mosscap_assets.alignment.transcripts.offsets import moved_offsets
 from mosscap_assets.captioning.baselines.baseline import Baseline
 from mosscap_assets.captioning.clips.layout import lay_out_clips
-from mosscap_assets.captioning.clips.timing import add_times
 from mosscap_assets.captioning.gate import GateSettings, gate_emotions
 from mosscap_assets.captioning.lexicon import Lexicon
-from mosscap_assets.captioning.lexicon.wording import LITERAL, Wording, caption_of
+from mosscap_assets.captioning.lexicon.wording import LITERAL, StoredSentence, Wording, caption_of
 from mosscap_assets.captioning.phrases.decisions import CaptionDecisions, decide_captions
 from mosscap_assets.captioning.phrases.explain import Rationale, explain_recording
+from mosscap_assets.captioning.sentence_table import SentenceRow
 from mosscap_assets.captioning.settings import CaptionSettings
 from mosscap_resources.scorers.catalog import EMOTIONS
 
@@ -42,6 +43,29 @@ CAPTIONS_SCHEMA = pl.Schema(
 
 `concepts` is what is said of the sentence, such as `pace+`: in its caption, or as its clip's emotion.
 """
+
+
+def add_times(sentence: StoredSentence, row: SentenceRow, clip_start_s: float, min_pause_s: float) -> None:
+    def span(start_s: float, end_s: float) -> tuple[float, float]:
+        return round(start_s - clip_start_s, 2), round(end_s - clip_start_s, 2)
+
+    start_s, end_s = row.start_s, row.end_s
+    if "burst" in sentence and row.note_start_s is not None and row.note_end_s is not None:
+        sentence["burst_span"] = span(row.note_start_s, row.note_end_s)
+        if row.note_end_s <= row.words_start_s:
+            start_s = row.words_start_s
+        elif row.note_start_s >= row.words_end_s:
+            end_s = row.words_end_s
+    sentence["span"] = span(start_s, end_s)
+    if not (pauses := [pause for pause in row.pauses or () if pause["duration_s"] >= min_pause_s - 1e-6]):
+        return
+    # A pause is left out if a correction changed the words on either side of it beyond matching.
+    offsets = moved_offsets(row.original_text, sentence["text"], [pause["offset"] for pause in pauses])
+    if placed := [
+        (at, each["start_s"], each["duration_s"]) for at, each in zip(offsets, pauses, strict=True) if at
+    ]:
+        sentence["pauses"] = [(offset, round(seconds, 1)) for offset, _, seconds in placed]
+        sentence["pause_spans"] = [span(start, start + seconds) for _, start, seconds in placed]
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,11 @@ import sys
 
 import typer
 
-from mosscap_assets.cli.explain import explain
 from mosscap_assets.cli.pipeline import clean, plan, run, save_baseline
+from mosscap_assets.cli.queries import explain, sql
 from mosscap_assets.cli.row_files import caption, check
 from mosscap_assets.cli.scorers import fit, verify
 from mosscap_assets.cli.servers import review, ui
-from mosscap_assets.cli.sql import sql
 from mosscap_resources.errors import MosscapError
 
 app = typer.Typer(

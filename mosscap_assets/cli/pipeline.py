@@ -128,7 +128,7 @@ def _changes(
 
 def _removed(changed: "Project", forget_missing: bool) -> Sequence[str]:
     """Where recordings may vanish: in the inputs that this command drops."""
-    from mosscap_assets.engine.missing_inputs import ANYWHERE
+    from mosscap_assets.engine.input_stage import ANYWHERE
 
     dropped = set(changed.reopened().settings.inputs.paths) - set(changed.settings.inputs.paths)
     return ANYWHERE if forget_missing else sorted(dropped)

@@ -11,7 +11,7 @@ import polars as pl
 from mosscap_assets.corrections.sentences import resolve_stored
 from mosscap_assets.engine.input_stage import UNEXAMINED
 from mosscap_assets.project import Project
-from mosscap_assets.review.totals import totals
+from mosscap_assets.review.overview import totals
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_assets.training_prompts.export.summary import export_summary
 from mosscap_assets.training_prompts.export.write import card_note

@@ -12,6 +12,7 @@ from mosscap_assets.captioning.speakers.person import supplied_age
 from mosscap_assets.corrections.transcripts import TypedTranscript, read_typed
 from mosscap_resources.config.section import Section
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.records import recording_id_in
 from mosscap_resources.system.files import parse_toml, read_text
 from mosscap_resources.upgrades.corrections import upgrade_corrections
 
@@ -30,7 +31,7 @@ class Correction(Section):
 
     @property
     def recording_id(self) -> str:
-        return self.sentence_id.partition("-")[0]
+        return recording_id_in(self.sentence_id)
 
     @cached_property
     def typed(self) -> TypedTranscript | None:
@@ -63,7 +64,7 @@ class SpeakerCorrection(Section):
 
     @property
     def recording_id(self) -> str:
-        return self.sentence_id.partition("-")[0]
+        return recording_id_in(self.sentence_id)
 
     @property
     def person(self) -> str | None:

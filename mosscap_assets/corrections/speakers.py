@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from mosscap_assets.captioning.sentence_table import SUPPLIED
-from mosscap_assets.corrections.anchoring import span_in
 from mosscap_assets.corrections.entries import SpeakerCorrection
+from mosscap_resources.records import span_in
 from mosscap_resources.store.recordings import text_columns
 
 SPEAKER_KEY = ("recording_id", "speaker")

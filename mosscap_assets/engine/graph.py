@@ -15,9 +15,8 @@ from mosscap_assets.engine.stage import Stage
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.store import database
-from mosscap_resources.store.damage import clear_damaged
 from mosscap_resources.store.store import EVERY_LANGUAGE, Store
-from mosscap_resources.store.tables import FORMAT, create_tables, stored_format
+from mosscap_resources.store.tables import FORMAT, clear_damaged, create_tables, stored_format
 from mosscap_resources.system.hashing import digest
 from mosscap_resources.upgrades.store import upgrade_store
 

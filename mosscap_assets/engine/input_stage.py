@@ -1,26 +1,73 @@
 """The stage that a graph starts from: one row for each input, found anew on every run."""
 
+# pathlib's `exists` raises on a drive that gives errors.
+# ruff: noqa: PTH110
+
+import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar, Generic
 
 import polars as pl
 
 from mosscap_assets.engine.causes import Cause, CauseKind
 from mosscap_assets.engine.lineage import Lineage, P
-from mosscap_assets.engine.missing_inputs import check_missing_folders
 from mosscap_assets.engine.shards import ShardJob, Task, compute_missing
 from mosscap_assets.engine.stage import SHARED_LOCK, PendingWork, Stage, WorkCounts
+from mosscap_resources.errors import MosscapError
 from mosscap_resources.rejections import RejectionReason
-from mosscap_resources.store.keys import with_keys
 from mosscap_resources.store.locks import hold_lock
-from mosscap_resources.store.store import EVERY_LANGUAGE, Store
+from mosscap_resources.store.store import EVERY_LANGUAGE, Store, with_keys
 from mosscap_resources.store.tables import StoreTable
+from mosscap_resources.system.files import local_path, printable_path
+
+FOLDERS_SHOWN = 5
+ANYWHERE = (os.sep,)
+"""For `removed`, when the user has confirmed."""
+_FOLDER = pl.col("path").str.replace(r"[^/\\]*$", "")
 
 UNEXAMINED = "unexamined"
 """The `rejected` of an input that `survey` has no stored result for. It is never published."""
 USABLE = pl.col("rejected").is_null()
 STAMPS = ("file_size", "file_mtime_ns")
+
+
+def check_missing_folders(before: pl.DataFrame, now: pl.DataFrame, removed: Sequence[str]) -> None:
+    """Stops a run if all of a folder's recordings are gone, which is how an unmounted drive looks.
+
+    `before` are the published recordings. Moved ones are not lost, nor are those that were `removed`.
+    """
+    lost = before.join(now, on="content_id", how="anti").filter(
+        ~_FOLDER.is_in(now.select(_FOLDER.drop_nulls().unique()).to_series().implode())
+    )
+    confirmed = [Path(os.path.realpath(path)) for path in removed]
+    files = [
+        path
+        for path in map(local_path, lost["path"].unique())
+        # One that is still there was only taken out of a manifest or of the inputs.
+        if not (os.path.exists(path) or any(path.resolve().is_relative_to(each) for each in confirmed))
+    ]
+    if not files:
+        return
+    living = {
+        parent for path in now.unique(_FOLDER)["path"].drop_nulls() for parent in local_path(path).parents
+    }
+    folders = sorted({printable_path(str(_highest_emptied(file, living))) for file in files})
+    more = f" and {len(folders) - FOLDERS_SHOWN} more" if len(folders) > FOLDERS_SHOWN else ""
+    raise MosscapError(
+        f"Every recording in {', '.join(folders[:FOLDERS_SHOWN])}{more} has vanished "
+        f"({len(files):,} in all). If that is a drive, mount it. If they are gone for good, confirm with "
+        "`mosscap run --forget-missing`, or with `forget_missing` in the first asset's Launchpad."
+    )
+
+
+def _highest_emptied(file: Path, living: set[Path]) -> Path:
+    """An empty or missing folder stands for all that were in it."""
+    folder = file.parent
+    while folder.parent not in living and not (os.path.exists(folder) or folder == folder.parent):
+        folder = folder.parent
+    return folder
 
 
 @dataclass(frozen=True)

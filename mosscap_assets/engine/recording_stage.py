@@ -12,8 +12,7 @@ from mosscap_assets.engine.shards import Batch, ShardJob, Task, compute_missing,
 from mosscap_assets.engine.stage import PendingWork, Stage, WorkCounts
 from mosscap_assets.engine.summary_stage import SummaryStage, look_up
 from mosscap_resources.inference.devices import thread_count
-from mosscap_resources.store.keys import digest_rows, with_keys
-from mosscap_resources.store.store import FAILED, INDEX_SCHEMA
+from mosscap_resources.store.store import FAILED, INDEX_SCHEMA, digest_rows, with_keys
 from mosscap_resources.store.tables import StoreTable
 from mosscap_resources.system.progress import progress_bar
 from mosscap_resources.system.threads import thread_map

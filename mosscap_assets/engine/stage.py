@@ -12,9 +12,8 @@ import polars as pl
 from mosscap_assets.engine.causes import Cause, CauseKind
 from mosscap_assets.engine.lineage import Lineage, P
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.store.damage import lost_parts
 from mosscap_resources.store.store import DAMAGED, FAILED, INDEX_SCHEMA, Recipe
-from mosscap_resources.store.tables import StoreTable
+from mosscap_resources.store.tables import StoreTable, lost_parts
 
 SHARED_LOCK = "tables"
 FAILING_ROWS_SHOWN = 5

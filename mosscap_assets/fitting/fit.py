@@ -16,7 +16,7 @@ from mosscap_assets.fitting.reviewed import reviewed_examples
 from mosscap_assets.fitting.selection import figure_lines, fit_heads
 from mosscap_assets.project import Project
 from mosscap_assets.stages.graph import GRAPH
-from mosscap_resources.asr.parakeet.encoder import load_encoder
+from mosscap_resources.asr.parakeet.backend import load_encoder
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.scorers.catalog import COLUMN

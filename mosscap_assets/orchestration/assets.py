@@ -7,9 +7,9 @@ from typing import Any
 import dagster as dg
 
 from mosscap_assets.engine.graph import StageGraph
+from mosscap_assets.engine.input_stage import ANYWHERE
 from mosscap_assets.engine.last_run import record_run_state
 from mosscap_assets.engine.lineage import P
-from mosscap_assets.engine.missing_inputs import ANYWHERE
 from mosscap_assets.engine.stage import Stage
 from mosscap_assets.orchestration.execution import StepRunner, raise_failed_checks
 from mosscap_assets.orchestration.history import AssetReport, failing_rows_metadata

@@ -1,12 +1,21 @@
-"""The overview's figures. Each bar carries the filter that finds its sentences."""
+"""A project's totals, and the overview's charts. Each bar carries the filter that finds its sentences."""
 
 from dataclasses import dataclass
 
 import duckdb
 
-from mosscap_assets.review.totals import Totals, totals
 from mosscap_resources.dsp.prosody import MEASURES
 from mosscap_resources.scorers.catalog import EMOTIONS, RANGES, SCORES
+
+TOTALS = """
+SELECT (SELECT count(*) FROM stored_raw_audio),
+       (SELECT coalesce(sum(duration_s), 0) FROM stored_raw_audio),
+       (SELECT count(*) FROM captions),
+       count(DISTINCT clip_id),
+       (SELECT coalesce(sum(tokens), 0) / 12.5 FROM clips SEMI JOIN training_prompts USING (clip_id)),
+       count(*)
+FROM training_prompts
+"""
 
 BIN = 0.25
 PHRASES_SHOWN = 25
@@ -58,6 +67,20 @@ TIME = {
             FROM copy.sentences GROUP BY ALL
         ) USING (recording_id) WHERE coalesce(captioned, 0) = 0""",
 }
+
+
+@dataclass(frozen=True)
+class Totals:
+    inputs: int
+    seconds_in: float
+    sentences_kept: int
+    clips: int
+    seconds_kept: float
+    rows: int
+
+
+def totals(connection: duckdb.DuckDBPyConnection) -> Totals:
+    return Totals(*connection.sql(TOTALS).fetchall()[0])
 
 
 @dataclass(frozen=True)

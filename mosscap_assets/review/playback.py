@@ -11,7 +11,7 @@ import soundfile
 
 from mosscap_resources.audio.decode import read_for_playback
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.records import Recording, Span, Wave
+from mosscap_resources.records import Recording, Span, Wave, recording_id_in
 from mosscap_resources.store.recordings import is_unchanged, recordings_in
 from mosscap_resources.system.files import FileVersion, file_version, local_path
 from mosscap_resources.system.hashing import file_digest
@@ -84,7 +84,7 @@ def _content_id(version: FileVersion) -> str:
 def passage_of(
     connection: duckdb.DuckDBPyConnection, sentence_id: str, *, alone: bool = False
 ) -> Passage | None:
-    recording_id = sentence_id.partition("-")[0]
+    recording_id = recording_id_in(sentence_id)
     query = """
         SELECT *, lag(sentence_id) OVER in_order AS previous, lead(sentence_id) OVER in_order AS next
         FROM sentences WHERE recording_id = ? WINDOW in_order AS (ORDER BY place) ORDER BY place

@@ -1,10 +1,16 @@
 """What the pages work from: the project's files as they are now, its results, and how far those lag."""
 
+import subprocess
+import sys
+import threading
 import time
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Generic, TypeVar, cast
 
 import duckdb
 from flask import current_app, g
@@ -14,7 +20,6 @@ from mosscap_assets.engine.causes import Cause, CauseKind
 from mosscap_assets.engine.lineage import Lineage
 from mosscap_assets.engine.plan import Step, plan
 from mosscap_assets.project import Project
-from mosscap_assets.review.background import BackgroundRun, BackgroundValue
 from mosscap_assets.review.snapshot import ResultSnapshot, open_snapshot, published_key
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.errors import MosscapError
@@ -22,10 +27,70 @@ from mosscap_resources.store.locks import hold_lock
 from mosscap_resources.store.store import STORE_FOLDER
 from mosscap_resources.system.files import file_version
 
+Value = TypeVar("Value")
+
 LARGE_SENTENCES, LARGE_INPUTS = 20_000, 2_000
 """From here on, a page does not wait for what it can do without."""
 PATIENCE_S = 10
 RECHECK_S = 300
+
+
+class BackgroundValue(Generic[Value]):
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._making: tuple[Hashable, Future[Value]] | None = None
+        self.last: Value | None = None
+
+    def wait_for(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        return cast(Value, self.within(None, key, make))
+
+    def within(self, patience_s: float | None, key: Hashable, make: Callable[[], Value]) -> Value | None:
+        """The value for `key` if it is made in time, or else the last one. One is made at a time."""
+        while True:
+            with self._lock:
+                if not self._making or (self._making[0] != key and self._making[1].done()):
+                    self._making = key, Future()
+                    threading.Thread(target=self._make, args=(make, self._making[1]), daemon=True).start()
+                making, future = self._making
+            if not wait([future], patience_s).done:
+                return self.last
+            if making == key:
+                if future.exception():  # its cause may pass, so the next call tries again
+                    self._making = None
+                return future.result()
+
+    def _make(self, make: Callable[[], Value], future: Future[Value]) -> None:
+        try:
+            self.last = make()
+            future.set_result(self.last)
+        except Exception as error:
+            future.set_exception(error)
+
+
+class BackgroundRun:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._lock = threading.Lock()
+        self.output, self.failed = "", False
+
+    @property
+    def going(self) -> bool:
+        return self._lock.locked()
+
+    def start(self) -> None:
+        if self._lock.acquire(blocking=False):
+            threading.Thread(target=self._run, daemon=True).start()
+
+    def _run(self) -> None:
+        try:
+            command = [sys.executable, "-m", "mosscap_assets.cli", "run", "-p", str(self._folder)]
+            done = subprocess.run(
+                command, capture_output=True, encoding="utf-8", errors="replace", check=False
+            )
+            self.failed = done.returncode != 0
+            self.output = done.stdout + (done.stderr[-2000:] if self.failed else "")
+        finally:
+            self._lock.release()
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ from mosscap_resources.diarization.settings import SpeakerSettings
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.inference.client import ModelClient
 from mosscap_resources.inference.devices import ComputeSettings
+from mosscap_resources.records import Span, sentence_id_of
 from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.store.recordings import recordings_in, text_columns
 from mosscap_resources.workers.base import Advance
@@ -61,8 +62,7 @@ def _rows(recording_id: str, result: list[Sentence] | BadRecording) -> Iterator[
         return
     seen: Counter[str] = Counter()
     for sentence in result:
-        # The span is in the id, so a correction can never land on other audio.
-        sentence_id = f"{recording_id}-{sentence.start_s * 1000:08.0f}-{sentence.end_s * 1000:08.0f}"
+        sentence_id = sentence_id_of(recording_id, Span(sentence.start_s, sentence.end_s))
         seen[sentence_id] += 1
         if seen[sentence_id] > 1:  # unspoken passages of a transcript have no length, and can coincide
             sentence_id += f"-{seen[sentence_id]}"

@@ -14,9 +14,8 @@ from mosscap_assets.project import Project
 from mosscap_assets.stages.raw_audio import RAW_AUDIO
 from mosscap_assets.stages.sentence_scores import SENTENCE_SCORES
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.store.keys import digest_rows
 from mosscap_resources.store.recordings import text_columns
-from mosscap_resources.store.store import Recipe, Store
+from mosscap_resources.store.store import Recipe, Store, digest_rows
 from mosscap_resources.system.hashing import digest, file_digest
 
 NO_DOMAIN = "(no domain)"

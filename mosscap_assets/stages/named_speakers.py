@@ -19,9 +19,8 @@ from mosscap_assets.project import Project
 from mosscap_assets.stages.alignments import ALIGNMENTS
 from mosscap_assets.stages.raw_audio import RAW_AUDIO
 from mosscap_assets.stages.sentence_scores import SENTENCE_SCORES
-from mosscap_resources.store.keys import digest_rows, with_keys
 from mosscap_resources.store.recordings import text_columns
-from mosscap_resources.store.store import Recipe, Store
+from mosscap_resources.store.store import Recipe, Store, digest_rows, with_keys
 from mosscap_resources.system.hashing import digest
 
 # A dubbed character has another actor in each language. Labels in an RTTM or on words often hold within

@@ -129,7 +129,7 @@ class DetectLanguage:
         prepare_detector()
 
     def __call__(self, batch: Batch, client: ModelClient, advance: Advance) -> pl.DataFrame:
-        from mosscap_resources.asr.language_id.detection import MAX_HELD_S, detect_language
+        from mosscap_resources.asr.language_id import MAX_HELD_S, detect_language
 
         def detect(recording: Recording) -> Job[dict[str, Any]]:
             with _result_row(recording.recording_id, advance) as row:

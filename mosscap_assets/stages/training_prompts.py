@@ -31,9 +31,8 @@ from mosscap_assets.training_prompts.export.provenance import Provenance, credit
 from mosscap_assets.training_prompts.export.write import is_whole, write_export
 from mosscap_assets.training_prompts.rows import PROMPTS_SCHEMA, prompt_rows
 from mosscap_resources.inference.devices import thread_count
-from mosscap_resources.store.keys import digest_rows
 from mosscap_resources.store.recordings import text_columns
-from mosscap_resources.store.store import EVERY_LANGUAGE, Recipe
+from mosscap_resources.store.store import EVERY_LANGUAGE, Recipe, digest_rows
 from mosscap_resources.system.hashing import digest, file_digest
 
 OFF_THE_CARD = ("inputs.paths", "inputs.language", "inputs.languages", "export.license", "export.credit")

@@ -10,7 +10,7 @@ import numpy as np
 
 from mosscap_resources.diarization.clustering import SHORTEST_HEARD_S, ClusteringInput, count_repeats
 from mosscap_resources.diarization.embedding import Doubles, SpeakerEmbedder
-from mosscap_resources.diarization.frames import AUDIO_FRAME, FRAME_S, frame_time
+from mosscap_resources.diarization.segmentation import AUDIO_FRAME, FRAME_S, frame_time
 from mosscap_resources.diarization.segments import Segment
 from mosscap_resources.inference.client import Job
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Floats, Span

@@ -15,7 +15,7 @@ from mosscap_resources.diarization.chunks import (
 )
 from mosscap_resources.diarization.clustering import cluster, uncertain_changes
 from mosscap_resources.diarization.embedding import embedder_identity, load_embedder, prepare_embedder
-from mosscap_resources.diarization.frames import frame_time
+from mosscap_resources.diarization.segmentation import frame_time
 from mosscap_resources.diarization.segments import FrameRange, find_segments
 from mosscap_resources.diarization.settings import SpeakerSettings
 from mosscap_resources.inference.client import Job

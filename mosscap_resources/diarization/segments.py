@@ -7,8 +7,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from mosscap_resources.diarization.frames import AUDIO_FRAME, AudioFrames
-from mosscap_resources.diarization.segmentation import SHARED_FRAMES, VOICES_OF_CLASS, SegmentedWindow
+from mosscap_resources.diarization.segmentation import (
+    AUDIO_FRAME,
+    SHARED_FRAMES,
+    VOICES_OF_CLASS,
+    AudioFrames,
+    SegmentedWindow,
+)
 from mosscap_resources.dsp.levels import runs
 from mosscap_resources.records import Floats
 

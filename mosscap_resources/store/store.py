@@ -4,15 +4,17 @@ A part holds whole results, each under the key of what made it. An index maps ea
 key in one part, so a result that was stored twice still counts once.
 """
 
+import hashlib
 import json
 import uuid
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
 from mosscap_resources.system.files import PARTIAL_SUFFIX, atomic_write
+from mosscap_resources.system.hashing import KEY_LENGTH, digest
 
 STORE_FOLDER = "store"
 EVERY_LANGUAGE = "every-language"
@@ -26,6 +28,24 @@ Recipe = dict[str, object]
 """The named settings and files that a stage's results were made with."""
 FAILED: Recipe = {"check": "failed"}
 DAMAGED: Recipe = {"file": "damaged"}
+
+
+def with_keys(rows: pl.DataFrame, columns: Sequence[str], *shared: object) -> pl.DataFrame:
+    """Sets each row's `key` from its `columns` and from what all the rows share.
+
+    Polars' own hashes change between versions, so they cannot be used.
+    """
+    salt = digest(*shared)
+    keys = [
+        hashlib.sha256(f"{salt}{row!a}".encode()).hexdigest()[:KEY_LENGTH]
+        for row in rows.select(columns).iter_rows()
+    ]
+    return rows.with_columns(key=pl.Series(keys, dtype=pl.String))
+
+
+def digest_rows(rows: pl.DataFrame) -> str:
+    """One key for all the rows, whatever their order."""
+    return digest(rows.sort(rows.columns).rows())
 
 
 @dataclass(frozen=True)

@@ -1,24 +1,90 @@
-"""Long-lived Ray actors that work through shards. They ask the cluster's GPUs, or else run the models too."""
+"""Long-lived Ray actors that work through shards.
 
+They send their requests to one actor on each GPU of the cluster, or run the models too if there is none.
+"""
+
+import asyncio
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 import polars as pl
 import ray
-from ray.exceptions import RayTaskError
+from ray.exceptions import OutOfMemoryError, RayActorError, RayTaskError
 
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.inference.client import ModelClient
-from mosscap_resources.inference.devices import ComputeSettings
+from mosscap_resources.inference.client import ModelClient, Request
+from mosscap_resources.inference.devices import ComputeSettings, gpu_batch_seconds, thread_count
 from mosscap_resources.workers.base import Advance, Work, WorkerSettings
-from mosscap_resources.workers.gpus import DEATHS, GpuLost, gpu_client, start_gpus
 from mosscap_resources.workers.local_ray import LOCAL, Actor, without_cloud_probe
+
+DEATHS = (RayActorError, OutOfMemoryError)
 
 ATTEMPTS_ALONE = 2
 # So many bad files in a row mean broken workers, and setting the whole corpus aside would hide that.
 MAX_CRASHES_IN_A_ROW = 12
+
+
+class GpuLost(Exception):
+    """The actor died while it had this request."""
+
+
+class GpuActor(Actor):
+    def answer(self, request: Request) -> tuple[None, list[Any]]:
+        """The first result says that it is done, without fetching the second."""
+        return None, request.run()
+
+
+class GpuDispatcher:
+    """Gives each request to a free GPU. So one that kills its actor takes no other request with it.
+
+    Requests and answers come in lists, which makes Ray pass on their references and not their data.
+    """
+
+    def __init__(self) -> None:
+        self._free: asyncio.Queue[Any] = asyncio.Queue()
+        self._count = 0
+
+    async def provide(self, count: int) -> None:
+        """Start actors until there are `count`. Those that died do not count."""
+        started = [ray.remote(num_cpus=0, num_gpus=1)(GpuActor).remote() for _ in range(count - self._count)]
+        self._count += len(started)
+        await asyncio.gather(*(self._free_after(gpu.ready.remote(), gpu) for gpu in started))
+
+    async def answer(self, request: list[Any]) -> list[Any]:
+        gpu = await self._free.get()
+        done, answer = gpu.answer.options(num_returns=2).remote(*request)
+        await self._free_after(done, gpu)
+        return [answer]
+
+    async def _free_after(self, call: Any, gpu: Any) -> None:
+        try:
+            with suppress(RayTaskError):  # the answer holds that error too
+                await call
+        except DEATHS:
+            self._count -= 1
+        else:
+            self._free.put_nowait(gpu)
+
+
+def start_gpus() -> Any:
+    # Every worker can be waiting in it at once.
+    return ray.remote(num_cpus=0, max_restarts=-1, max_concurrency=100_000)(GpuDispatcher).remote()
+
+
+def gpu_client(gpus: Any, compute: ComputeSettings) -> ModelClient:
+    def send(request: Request) -> list[Any]:
+        try:
+            [reply] = ray.get(gpus.answer.remote([ray.put(request)]))
+            return list(ray.get(reply))
+        except RayTaskError as error:
+            raise error.cause from error
+        except DEATHS as error:
+            raise GpuLost(str(error)) from error
+
+    return ModelClient(send, gpu_batch_seconds(compute), thread_count(compute))
 
 
 class ShardActor(Actor):

@@ -49,9 +49,7 @@ def test_a_run_works_with_its_resources_as_configured_and_saves_nothing(bench, u
 
 def test_one_action_takes_a_new_project_to_its_export(tmp_path, monkeypatch):
     monkeypatch.setattr(DetectLanguage, "prepare", lambda *_: None)
-    monkeypatch.setattr(
-        "mosscap_resources.asr.language_id.detection.detect_language", lambda *_: completed("de")
-    )
+    monkeypatch.setattr("mosscap_resources.asr.language_id.detect_language", lambda *_: completed("de"))
     bench = Workbench(tmp_path)
     write_speech(bench.audio / "a.wav")
     bench.edit("mosscap.toml", "paths = []", 'paths = ["audio"]')

@@ -20,9 +20,13 @@ from mosscap_assets.alignment.tokens import (
 )
 from mosscap_assets.alignment.transcripts.burst_tags import attach_bursts
 from mosscap_assets.alignment.transcripts.matching import CUE_SLACK_S, MatchBlock
-from mosscap_assets.alignment.transcripts.numbers import read_numbers
 from mosscap_assets.alignment.transcripts.selection import MatchedTranscript, best_transcript
-from mosscap_assets.alignment.transcripts.word_errors import LETTERS_IN_A_SYMBOL, SYMBOL, compare
+from mosscap_assets.alignment.transcripts.word_errors import (
+    LETTERS_IN_A_SYMBOL,
+    SYMBOL,
+    compare,
+    read_numbers,
+)
 from mosscap_resources.records import Recording
 from mosscap_resources.rejections import RejectionReason
 

@@ -18,9 +18,8 @@ from mosscap_assets.alignment.tokens import (
     spoken_forms,
 )
 from mosscap_assets.alignment.transcripts.matching import MatchBlock, match
-from mosscap_assets.alignment.transcripts.numbers import read_numbers
 from mosscap_assets.alignment.transcripts.parsing import ParsedTranscript
-from mosscap_assets.alignment.transcripts.word_errors import compare
+from mosscap_assets.alignment.transcripts.word_errors import compare, read_numbers
 
 UnheardKind = Literal["unspoken", "missed", "unclear"]
 

@@ -1,13 +1,38 @@
-"""How far a few written words are from the words heard in their place."""
+"""How far a few written words are from those recognised in their place.
+
+Numbers are compared by value: 1455, "fourteen fifty-five" and MCDLV agree.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import regex
 from rapidfuzz.distance import LCSseq, Levenshtein
+from text_to_num import alpha2digit
 
 from mosscap_assets.alignment.tokens import SEVERAL_LETTERS, Token, join, letters, spoken_form
-from mosscap_assets.alignment.transcripts import numbers
+
+NUMBER_LANGUAGES = {"da", "de", "en", "es", "fr", "it", "nl", "pt"}
+"""Those whose number words can be read."""
+
+# Spellings that the library lacks: decades, and the "oh" of "nineteen oh five".
+_RESPELLINGS = {
+    "en": ((r"(?<=t)ies\b", "y"), (r"(?<=\w )oh\b(?= \w)", "zero")),
+    "de": (
+        (r"(?<=[zß]ig)ern?\b", ""),
+        (r"(?<=\w{3})(?=mal\b|jährig)", " "),
+        ("fuenf", "fünf"),
+        ("zwoelf", "zwölf"),
+    ),
+}
+_FIGURE = regex.compile(
+    r"(\d{1,3}(?:[.,'’ ]\d{3})+(?!\d)|\d+)(?:(?:st|nd|rd|th|er|re|ème|te[nrms]?|e|’?s)\b)?"
+)
+_CLOCK_OR_FRACTION = regex.compile(r"\d:\d\d\b|(?<![\d/])\d/\d(?![\d/])")
+_GLUE = regex.compile(r"\b(?:a|and|the|o['’]clock|minus|eine?|und|uhr|une?|una?|et|y|e)\b")
+_COMPOUND = regex.compile(r"\d[.,:/]\d")
+_ROMAN = regex.compile(r"\b(?=[MDCLXVI])M{0,3}(?:C[MD]|D?C{0,3})(?:X[CL]|L?X{0,3})(?:I[XV]|V?I{0,3})\b")
+_NUMERALS = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100, "D": 500, "M": 1000}
 
 SPELLING_DISTANCE = 0.34
 LETTERS_IN_A_SYMBOL = 14
@@ -17,6 +42,56 @@ _LETTERS_IN_A_DIGIT = 12
 _ABBREVIATION = regex.compile(
     r"\W*(?:(?i:[b-df-hj-np-tv-xz]{1,4}|etc|usw|ca)|\p{Lu}\p{Ll}{1,3}\.|(?:\p{L}\. ?){2,4})\W*"
 )
+
+
+class Numbers(NamedTuple):
+    values: list[str]
+    """The digits of each, in order."""
+    rest: str
+    """The text without them, and without the small words that go with reading them out."""
+    figures: str
+    """The text, if it writes any of them in figures."""
+
+
+def read_numbers(text: str, language: str, *, roman: bool = False) -> Numbers:
+    if roman:
+        text = _ROMAN.sub(_from_roman, text)
+    figures = text if regex.search(r"\d", text) else ""
+    if language in NUMBER_LANGUAGES:
+        text = regex.sub(r"[\p{Pd}\s]+", " ", text.lower())
+        for pattern, spelling in _RESPELLINGS.get(language, ()):
+            text = regex.sub(pattern, spelling, text)
+        text = alpha2digit(text, language, threshold=0)
+    values = [
+        "".join(str(int(digit)) for digit in found if digit.isdecimal()) for found in _FIGURE.findall(text)
+    ]
+    return Numbers(values, _GLUE.sub("", _FIGURE.sub(" ", text)), figures)
+
+
+def same_numbers(one: Numbers, other: Numbers) -> bool:
+    if _digits(one) == _digits(other):
+        return True
+    written, spoken = (one, other) if one.figures else (other, one)
+    if spoken.figures or not _COMPOUND.search(written.figures):
+        return False
+    # Read aloud, parts become other words: "three and a half", "the third of May", "a quarter to six".
+    parts = {value.lstrip("0") for value in written.values}
+    said = {value.lstrip("0") for value in spoken.values}
+    return bool(_CLOCK_OR_FRACTION.search(written.figures) or (said and said <= parts))
+
+
+def _digits(numbers: Numbers) -> str:
+    """Without the zeros that nobody says, as in 09:00 and 3.00."""
+    values = numbers.values
+    if _COMPOUND.search(numbers.figures):
+        values = [value for value in values if value.strip("0")]
+    return "".join(values).lstrip("0")
+
+
+def _from_roman(numeral: regex.Match[str]) -> str:
+    values = [_NUMERALS[letter] for letter in numeral[0]]
+    following = [*values[1:], 0]
+    return str(sum(-one if one < other else one for one, other in zip(values, following, strict=False)) or "")
 
 
 class WordErrors(NamedTuple):
@@ -47,18 +122,18 @@ def compare(written: Sequence[Token], heard: Sequence[Token], language: str) -> 
 
 def _by_value(text: str, heard_text: str, words: int, language: str) -> WordErrors | None:
     """None where numbers do not settle it."""
-    ours, theirs = (numbers.read_numbers(side, language) for side in (text, heard_text))
+    ours, theirs = (read_numbers(side, language) for side in (text, heard_text))
     if theirs.values and not ours.values:
-        ours = numbers.read_numbers(text, language, roman=True)
+        ours = read_numbers(text, language, roman=True)
     elif ours.values and not theirs.values:
-        theirs = numbers.read_numbers(heard_text, language, roman=True)
+        theirs = read_numbers(heard_text, language, roman=True)
     if not (ours.values or theirs.values):
         return None
     size = max(letters(spoken_form(text)), letters(spoken_form(heard_text)))
     in_figures, in_words = (ours, theirs) if ours.figures else (theirs, ours)
-    if in_figures.figures and not in_words.values and language not in numbers.LANGUAGES:
+    if in_figures.figures and not in_words.values and language not in NUMBER_LANGUAGES:
         return WordErrors(0.0, size) if _could_spell(in_figures, in_words.rest) else None
-    if not numbers.same_numbers(ours, theirs):
+    if not same_numbers(ours, theirs):
         # Against a word that is no number, a small one may be misheard: "4" for "for".
         certain = (ours.values and theirs.values) or (
             in_figures.figures and len("".join(in_figures.values)) > 1
@@ -75,7 +150,7 @@ def _by_value(text: str, heard_text: str, words: int, language: str) -> WordErro
     return WordErrors(min(words, distance // 3), distance, is_unwritten or distance >= SEVERAL_LETTERS)
 
 
-def _could_spell(figures: numbers.Numbers, words: str) -> bool:
+def _could_spell(figures: Numbers, words: str) -> bool:
     """Where number words cannot be read, any of a fitting length pass."""
     rest = letters(spoken_form(figures.rest))
     digits = "".join(figures.values)

@@ -19,10 +19,14 @@ from mosscap_assets.captioning.markup import (
     sanitize_text,
     split_phrases,
 )
-from mosscap_assets.captioning.phrases.evidence import CLEAR_Z, CaptionFeatures, extract_features
+from mosscap_assets.captioning.phrases.features import CLEAR_Z, CaptionFeatures, extract_features
 from mosscap_assets.captioning.phrases.inline import InlineChoices, SentenceFacts, choose_inline
-from mosscap_assets.captioning.phrases.instruction import InstructionChoices, choose_instructions, find_flaws
-from mosscap_assets.captioning.phrases.voice import describe_voices
+from mosscap_assets.captioning.phrases.instruction import (
+    InstructionChoices,
+    choose_instructions,
+    describe_voices,
+    find_flaws,
+)
 from mosscap_assets.captioning.settings import CaptionSettings
 from mosscap_assets.captioning.speakers import person
 from mosscap_resources.errors import MosscapError
@@ -34,7 +38,7 @@ class CaptionDecisions:
     """Rows count the kept sentences only; `stored` has an entry per clip."""
 
     kept: pl.DataFrame
-    evidence: CaptionFeatures
+    features: CaptionFeatures
     inline: InlineChoices
     instructions: InstructionChoices
     stored: list[StoredClip]
@@ -53,8 +57,8 @@ def decide_captions(
         pl.Series(layout.rejected, dtype=pl.String).is_null()
     )
     clip_of_row = np.repeat(np.arange(len(layout.clips)), [len(clip.rows) for clip in layout.clips])
-    evidence = extract_features(kept, clip_of_row, gated, baseline)
-    openings = kept.select("language", "speaker", "scene", "persona")[evidence.clips.first]
+    features = extract_features(kept, clip_of_row, gated, baseline)
+    openings = kept.select("language", "speaker", "scene", "persona")[features.clips.first]
     personas = _personas(openings, settings)
     has_persona = np.array([bool(persona) for persona in personas])
     given = SentenceFacts(
@@ -69,11 +73,11 @@ def decide_captions(
         high_blend=baseline.z_scores(score_matrix(kept, ["blend"]), ["blend"])[:, 0] > CLEAR_Z,
         range=score_matrix(kept, ["range"])[:, 0],
     )
-    inline = choose_inline(evidence, given, lexicon, settings)
-    flaws = find_flaws(kept, evidence.clips)
-    instructions = choose_instructions(evidence, inline, has_persona, flaws, lexicon, settings)
-    voices = describe_voices(evidence, lexicon, settings)
-    lines = _stored_sentences(kept, layout.clips, evidence, inline, settings)
+    inline = choose_inline(features, given, lexicon, settings)
+    flaws = find_flaws(kept, features.clips)
+    instructions = choose_instructions(features, inline, has_persona, flaws, lexicon, settings)
+    voices = describe_voices(features, lexicon, settings)
+    lines = _stored_sentences(kept, layout.clips, features, inline, settings)
     names = {code: language_name(code) if code else "" for code in openings["language"].unique()}
     scenes = {scene: _as_direction(scene or settings.scene) for scene in openings["scene"].unique()}
     describe = cache(
@@ -94,7 +98,7 @@ def decide_captions(
         if personas[index]:
             parts["persona"] = personas[index]
         else:
-            parts["who"] = describe(evidence.speakers.persons[rows.start])
+            parts["who"] = describe(features.speakers.persons[rows.start])
             if voices.traits[index]:
                 parts["voice"] = voices.traits[index]
             if voices.paces[index]:
@@ -113,7 +117,7 @@ def decide_captions(
         if any(as_written[rows]):
             parts["corrected"] = True
         stored.append(cast(StoredClip, parts))
-    return CaptionDecisions(kept, evidence, inline, instructions, stored)
+    return CaptionDecisions(kept, features, inline, instructions, stored)
 
 
 def _personas(openings: pl.DataFrame, settings: CaptionSettings) -> list[str]:
@@ -132,11 +136,11 @@ def _as_direction(scene: str) -> str:
 def _stored_sentences(
     kept: pl.DataFrame,
     clips: list[Clip],
-    evidence: CaptionFeatures,
+    features: CaptionFeatures,
     inline: InlineChoices,
     settings: CaptionSettings,
 ) -> list[StoredSentence]:
-    groups = evidence.clips
+    groups = features.clips
     last = groups.first + groups.sizes - 1
     clip_start_s = np.array([clip.start_s for clip in clips])[groups.of_row]
     starts = np.rint((kept["start_s"].to_numpy() - clip_start_s) * FRAMES_PER_SECOND).astype(int)

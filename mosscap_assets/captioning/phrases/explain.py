@@ -103,7 +103,7 @@ def explain_recording(
     if layout.clips:
         plan = decide_captions(sentences, layout, gated, baseline, lexicon, settings)
         reader = _Explainer(plan, gated, baseline, lexicon)
-        clips = plan.evidence.clips
+        clips = plan.features.clips
         for row, sentence_id in enumerate(plan.kept["sentence_id"]):
             if only is None or sentence_id in only:
                 index = int(clips.of_row[row])
@@ -158,16 +158,16 @@ class _Explainer:
             yield self._burst(Rationale("inline", wording.phrase(burst, position), ""), row)
 
     def measured(self, row: int) -> Iterator[Rationale]:
-        if self.plan.evidence.deviations.known[row].any():
+        if self.plan.features.deviations.known[row].any():
             for name in MEASURES:
                 yield self._of_sentence(Rationale("measured", None, self._compared(row, name)), row, name)
 
     def _compared(self, row: int, name: str) -> str:
-        evidence, column = self.plan.evidence, MEASURES.index(name)
+        features, column = self.plan.features, MEASURES.index(name)
         value, own = (self.plan.kept[prefix + name][row] for prefix in ("", SPEAKER_PREFIX))
         if value is None:
             return "the sentence is too short or too unvoiced to tell"
-        if evidence.deviations.by_own_median[row, column]:
+        if features.deviations.by_own_median[row, column]:
             return f"{in_units(name, value)}; the speaker's median is {in_units(name, own)}"
         others = (
             "there is nothing to compare" if name == "loudness" else "it is compared with ordinary speech"
@@ -188,7 +188,7 @@ class _Explainer:
         for column in sorted(worded, key=lambda n: -selection.strength[row, n])[:NEAREST_SHOWN]:
             yield self._of_sentence(Rationale("nearest", None, rule), row, CONCEPTS[column])
         z = self.baseline.z_scores(score_matrix(kept[row], EMOTIONS), EMOTIONS)[0]
-        if not (np.isnan(z).all() or self.plan.evidence.gated.salient[row].any()):
+        if not (np.isnan(z).all() or self.plan.features.gated.salient[row].any()):
             rule = f"z is not above {emotion_cut:g} (gate.min_z)"
             yield self._of_sentence(Rationale("nearest", None, rule), row, EMOTIONS[np.nanargmax(z)])
 
@@ -214,7 +214,7 @@ class _Explainer:
         return f". The instruction does not name it either: {NOT_IN_INSTRUCTION.get(rule, otherwise)}"
 
     def instruction(self, index: int, clip: StoredClip) -> Iterator[Rationale]:
-        wording, clips = Wording(self.lexicon, clip["id"]), self.plan.evidence.clips
+        wording, clips = Wording(self.lexicon, clip["id"]), self.plan.features.clips
         rows = range(clips.first[index], clips.first[index] + clips.sizes[index])
         if "persona" in clip:
             yield Rationale("instruction", clip["persona"], "your persona")
@@ -299,7 +299,7 @@ class _Explainer:
 
     def _of_clip(self, reason: Rationale, index: int, concept: str) -> Rationale:
         score = _score(concept)
-        return self._scored(reason, score, float(self.plan.evidence.clip_values[index, DIMENSION[score]]))
+        return self._scored(reason, score, float(self.plan.features.clip_values[index, DIMENSION[score]]))
 
     def _scored(self, reason: Rationale, score: str, value: float | None) -> Rationale:
         if value is None or math.isnan(value):

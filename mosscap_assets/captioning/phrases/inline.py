@@ -17,7 +17,7 @@ from mosscap_assets.captioning.lexicon.concepts import (
 )
 from mosscap_assets.captioning.lexicon.intensity import BARE, intensity_level
 from mosscap_assets.captioning.markup import MAX_PHRASES
-from mosscap_assets.captioning.phrases.evidence import CaptionFeatures, instruction_cut, off_scale
+from mosscap_assets.captioning.phrases.features import CaptionFeatures, instruction_cut, off_scale
 from mosscap_assets.captioning.phrases.selection import (
     FIRST,
     GENUINE_FORM,
@@ -72,10 +72,10 @@ class SentenceFacts:
 
 
 def choose_inline(
-    evidence: CaptionFeatures, given: SentenceFacts, lexicon: Lexicon, settings: CaptionSettings
+    features: CaptionFeatures, given: SentenceFacts, lexicon: Lexicon, settings: CaptionSettings
 ) -> InlineChoices:
-    gated = evidence.gated
-    traits, measures, whispered = evidence.traits, evidence.measures, evidence.whispered
+    gated = features.gated
+    traits, measures, whispered = features.traits, features.measures, features.whispered
     cuts = (settings.min_z * short_sentence_factor(given.seconds, SURELY_JUDGED_S)).astype(np.float32)[
         :, None
     ]
@@ -90,17 +90,17 @@ def choose_inline(
     selection.rule_out(Rule.TOO_BRIEF, (given.seconds < SHORTEST_JUDGED_S)[:, None], TRAIT_COLUMNS)
     selection.rule_out(Rule.TOO_BRIEF, (given.seconds < SURELY_JUDGED_S)[:, None] & concepts.NEEDS_A_PASSAGE)
     selection.rule_out_unworded(lexicon)
-    selection.rule_out(Rule.OFF_SCALE, off_scale(evidence.values), TRAIT_COLUMNS)
+    selection.rule_out(Rule.OFF_SCALE, off_scale(features.values), TRAIT_COLUMNS)
     selection.rule_out(
-        Rule.MEASURED, evidence.deviations.known.any(axis=1, keepdims=True) & concepts.ESTIMATED
+        Rule.MEASURED, features.deviations.known.any(axis=1, keepdims=True) & concepts.ESTIMATED
     )
-    selection.rule_out(Rule.CONTRADICTED, evidence.contradicted)
-    selection.rule_out_clashes(np.flatnonzero(evidence.whispered), INDEX[WHISPER])
+    selection.rule_out(Rule.CONTRADICTED, features.contradicted)
+    selection.rule_out_clashes(np.flatnonzero(features.whispered), INDEX[WHISPER])
     _settle_opposed_emotions(selection)
     credible = selection.open(concepts.EMOTION)
     anything_salient = np.asarray(selection.open(concepts.DELIVERY | concepts.EMOTION).any(axis=1))
-    steady = _leave_to_instruction(selection, evidence, given, settings)
-    _leave_the_clips_emotion(selection, evidence, given, settings)
+    steady = _leave_to_instruction(selection, features, given, settings)
+    _leave_the_clips_emotion(selection, features, given, settings)
 
     emotion_picks = selection.pick(concepts.EMOTION, settings.max_emotions)
     # Or the instruction would name the faintest of a sentence's emotions as the one that it is about.
@@ -112,7 +112,7 @@ def choose_inline(
     written = (delivery_picks != NONE).sum(axis=1)
 
     has_phrases = (written > 0) | (emotion_picks != NONE).any(axis=1)
-    notes = _notes(evidence, given, anything_salient, has_phrases, lexicon, settings)
+    notes = _notes(features, given, anything_salient, has_phrases, lexicon, settings)
     notes[given.overridden | ((inline_burst | (written == room)) & (notes != "flat:0"))] = None
     strength = at(selection.strength, delivery_picks)
     levels = np.select(
@@ -135,48 +135,48 @@ def _settle_opposed_emotions(selection: Selection) -> None:
 
 
 def _leave_to_instruction(
-    selection: Selection, evidence: CaptionFeatures, given: SentenceFacts, settings: CaptionSettings
+    selection: Selection, features: CaptionFeatures, given: SentenceFacts, settings: CaptionSettings
 ) -> Mask:
     """Rule out what is true of the whole clip, and return which traits hold steady."""
     if not settings.split:
-        return np.zeros_like(evidence.low_variance)
-    deviation = evidence.traits - evidence.context_traits
-    stays_in_clip = (deviation <= IDENTITY_DEPARTURE_Z) | (evidence.clips.sizes == 1)[
-        evidence.clips.of_row, None
+        return np.zeros_like(features.low_variance)
+    deviation = features.traits - features.context_traits
+    stays_in_clip = (deviation <= IDENTITY_DEPARTURE_Z) | (features.clips.sizes == 1)[
+        features.clips.of_row, None
     ]
     selection.rule_out(Rule.IDENTITY, concepts.PERSON)
     selection.rule_out(Rule.IDENTITY, stays_in_clip & concepts.IDENTITY[TRAIT_COLUMNS], TRAIT_COLUMNS)
 
     narration = settings.template == "narration"
     # A persona's instruction is fixed, so what holds steady under it can only be said inline.
-    judged = (narration | (evidence.has_context & ~given.has_persona))[:, None]
+    judged = (narration | (features.has_context & ~given.has_persona))[:, None]
     usual = deviation <= STANDS_OUT_Z
     steady = (
-        judged & (evidence.context_traits > instruction_cut(settings)) & (narration | evidence.low_variance)
+        judged & (features.context_traits > instruction_cut(settings)) & (narration | features.low_variance)
     )
-    steady &= usual | (evidence.clips.sizes > 1)[evidence.clips.of_row, None]
+    steady &= usual | (features.clips.sizes > 1)[features.clips.of_row, None]
     # Where the gate took the emotion away, the delivery is all that says what happened.
-    usual &= ~_has_dropped(evidence)[:, None] | narration
+    usual &= ~_has_dropped(features)[:, None] | narration
     selection.rule_out(Rule.STEADY, steady & usual, TRAIT_COLUMNS)
     selection.rule_out(
         Rule.REPEATS_STEADY, (steady @ concepts.SAME[TRAIT_COLUMNS, TRAIT_COLUMNS] > 0) & usual, TRAIT_COLUMNS
     )
-    selection.rule_out(Rule.STEADY, judged & evidence.context_whispered[:, None] & concepts.mask(WHISPER))
-    ordinary = (evidence.beyond_speaker < BEYOND_SPEAKER_Z) & usual & ~given.has_persona[:, None]
+    selection.rule_out(Rule.STEADY, judged & features.context_whispered[:, None] & concepts.mask(WHISPER))
+    ordinary = (features.beyond_speaker < BEYOND_SPEAKER_Z) & usual & ~given.has_persona[:, None]
     selection.rule_out(Rule.USUAL_FOR_SPEAKER, ordinary, TRAIT_COLUMNS)
     if narration:
         selection.rule_out(Rule.USUAL_FOR_CLIP, usual, TRAIT_COLUMNS)
-        selection.rule_out(Rule.USUAL_FOR_CLIP, evidence.usual_emotions, EMOTION_COLUMNS)
+        selection.rule_out(Rule.USUAL_FOR_CLIP, features.usual_emotions, EMOTION_COLUMNS)
     return steady
 
 
 def _leave_the_clips_emotion(
-    selection: Selection, evidence: CaptionFeatures, given: SentenceFacts, settings: CaptionSettings
+    selection: Selection, features: CaptionFeatures, given: SentenceFacts, settings: CaptionSettings
 ) -> None:
     """An emotion that runs through a clip of several sentences is named once, in the instruction."""
-    clips, credible = evidence.clips, selection.open(concepts.EMOTION)
+    clips, credible = features.clips, selection.open(concepts.EMOTION)
     share = clips.mean(credible)
-    leading = persistence(share, clips.mean(evidence.gated.z * credible)).argmax(axis=1)
+    leading = persistence(share, clips.mean(features.gated.z * credible)).argmax(axis=1)
     runs_through = (share > PERSISTENT_SHARE) & (np.arange(share.shape[1]) == leading[:, None])
     runs_through |= runs_through @ concepts.SAME[EMOTION_COLUMNS, EMOTION_COLUMNS] > 0
     left = (runs_through & (clips.sizes > 1)[:, None])[clips.of_row] & ~given.has_persona[:, None]
@@ -190,8 +190,8 @@ def persistence(share: Floats, mean_z: Floats) -> Floats:
     return share * FIRST + mean_z
 
 
-def _has_dropped(evidence: CaptionFeatures) -> Mask:
-    return (evidence.gated.salient & (evidence.gated.level == 0)).any(axis=1)
+def _has_dropped(features: CaptionFeatures) -> Mask:
+    return (features.gated.salient & (features.gated.level == 0)).any(axis=1)
 
 
 def _bursts(
@@ -207,24 +207,24 @@ def _bursts(
 
 
 def _notes(
-    evidence: CaptionFeatures,
+    features: CaptionFeatures,
     given: SentenceFacts,
     anything_salient: Mask,
     has_phrases: Mask,
     lexicon: Lexicon,
     settings: CaptionSettings,
 ) -> np.ndarray:
-    gated, traits = evidence.gated, evidence.traits
+    gated, traits = features.gated, features.traits
     notes = np.full(len(anything_salient), None, dtype=object)
     if settings.template == "narration":
         return notes
-    lively = np.hstack([traits > VETO_Z, evidence.measures >= 1])[
+    lively = np.hstack([traits > VETO_Z, features.measures >= 1])[
         :, concepts.NOT_MEASURED[: MEASURE_COLUMNS.stop]
     ]
     energetic = lively.any(axis=1) | gated.salient[:, concepts.ROUSED[EMOTION_COLUMNS]].any(axis=1)
-    measured = evidence.deviations.known.any(axis=1)
+    measured = features.deviations.known.any(axis=1)
     narrow = np.where(measured, given.range <= FLAT_SEMITONES, traits[:, INDEX["RANG+"]] <= 0)
-    calm = (traits[:, INDEX["AROU+"]] <= 0) & ~evidence.contradicted[:, INDEX["AROU-"]]
+    calm = (traits[:, INDEX["AROU+"]] <= 0) & ~features.contradicted[:, INDEX["AROU-"]]
     flat = narrow & calm & ~energetic
     # A note on how the emotion was meant says nothing by itself.
     notes[gated.performed & has_phrases & flat] = "measured:0"
@@ -232,5 +232,5 @@ def _notes(
     for level in np.unique(gated.genuineness_level[gated.genuineness_level != 0]):
         if lexicon.has(concept := "genuineness+" if level > 0 else "genuineness-"):
             notes[gated.genuineness_level == level] = f"{concept}:{abs(level)}"
-    notes[_has_dropped(evidence) & ~anything_salient & ~has_phrases & flat] = "flat:0"
+    notes[_has_dropped(features) & ~anything_salient & ~has_phrases & flat] = "flat:0"
     return notes

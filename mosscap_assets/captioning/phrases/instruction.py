@@ -1,4 +1,8 @@
-"""Choosing what each clip's instruction says, about its delivery, from the median of its sentences."""
+"""Chooses what each clip's instruction says.
+
+Its delivery comes from the median of its sentences. Its voice comes from the speaker's profile alone, so that
+all of a speaker's clips agree.
+"""
 
 from dataclasses import dataclass
 
@@ -10,9 +14,11 @@ from mosscap_assets.captioning.baselines.baseline import score_matrix
 from mosscap_assets.captioning.clips.quality import LIKELY_MUSIC
 from mosscap_assets.captioning.lexicon import Lexicon, concepts
 from mosscap_assets.captioning.lexicon.concepts import (
+    CONCEPTS,
     DIMENSION,
     EMOTION_COLUMNS,
     INDEX,
+    MEASURE_COLUMNS,
     TRAIT_COLUMNS,
     WHISPER,
     Mask,
@@ -20,11 +26,19 @@ from mosscap_assets.captioning.lexicon.concepts import (
 )
 from mosscap_assets.captioning.lexicon.intensity import BARE, SOMEWHAT, VERY, intensity_level
 from mosscap_assets.captioning.lexicon.schema import DRIFTING
-from mosscap_assets.captioning.phrases.evidence import CaptionFeatures, instruction_cut, off_scale, persistent
-from mosscap_assets.captioning.phrases.groups import Groups
+from mosscap_assets.captioning.phrases.features import (
+    CaptionFeatures,
+    Groups,
+    both_ends,
+    instruction_cut,
+    off_scale,
+    persistent,
+    vetoed,
+)
 from mosscap_assets.captioning.phrases.inline import InlineChoices, persistence
 from mosscap_assets.captioning.phrases.selection import FIRST, NONE, Picks, Selection, at, slot_lists
 from mosscap_assets.captioning.settings import CaptionSettings
+from mosscap_assets.captioning.speakers.deviations import PACE, PITCH, VERY_UNUSUAL
 from mosscap_resources.records import Floats
 
 BANDS = {
@@ -45,6 +59,9 @@ NARROW_HZ = 5600
 """Under it are telephones, and audio that was once sampled at 8 or 11 kHz."""
 FLAWS = ("music", "narrowband")
 FLAW_MEASURES = ("p_music", "bandwidth_hz")
+TIMBRE_PHRASES = 2
+HIGH_REGISTER, LOW_REGISTER = 3.5, 0.5
+"""REGS by its value, for scores that come without measures."""
 
 
 @dataclass(frozen=True)
@@ -60,37 +77,37 @@ class InstructionChoices:
 
 
 def choose_instructions(
-    evidence: CaptionFeatures,
+    features: CaptionFeatures,
     inline: InlineChoices,
     has_persona: Mask,
     flaws: Mask,
     lexicon: Lexicon,
     settings: CaptionSettings,
 ) -> InstructionChoices:
-    clips, gated = evidence.clips, evidence.gated
-    whispered = clips.mean(evidence.whispered[:, None])[:, 0] == 1
+    clips, gated = features.clips, features.gated
+    whispered = clips.mean(features.whispered[:, None])[:, 0] == 1
     share = clips.mean(inline.credible_emotions)
     feelings_strength = persistence(share, clips.mean(gated.z * inline.credible_emotions))
     # Measures differ from sentence to sentence, so they are always written inline.
-    none = np.zeros((len(share), evidence.measures.shape[1]), dtype=bool)
+    none = np.zeros((len(share), features.measures.shape[1]), dtype=bool)
     selection = Selection(
-        np.column_stack([evidence.clip_traits, none, whispered * FIRST, feelings_strength]),
+        np.column_stack([features.clip_traits, none, whispered * FIRST, feelings_strength]),
         np.column_stack(
-            [_salient(evidence, settings), none, whispered, persistent(share, clips.sizes[:, None])]
+            [_salient(features, settings), none, whispered, persistent(share, clips.sizes[:, None])]
         ),
     )
     selection.rule_out(Rule.PERSONA, has_persona[:, None])
     selection.rule_out_unworded(lexicon)
-    selection.rule_out(Rule.OFF_SCALE, off_scale(evidence.clip_values), TRAIT_COLUMNS)
-    measured = clips.mean(evidence.deviations.known).any(axis=1, keepdims=True)
+    selection.rule_out(Rule.OFF_SCALE, off_scale(features.clip_values), TRAIT_COLUMNS)
+    measured = clips.mean(features.deviations.known).any(axis=1, keepdims=True)
     selection.rule_out(Rule.MEASURED, measured & concepts.ESTIMATED)
     selection.rule_out(
-        Rule.CONTRADICTED, (clips.mean(evidence.contradicted) > CONTRADICTED_SHARE) & ~concepts.EMOTION
+        Rule.CONTRADICTED, (clips.mean(features.contradicted) > CONTRADICTED_SHARE) & ~concepts.EMOTION
     )
-    selection.rule_out(Rule.INLINE, _said_inline(evidence, inline))
+    selection.rule_out(Rule.INLINE, _said_inline(features, inline))
     manner = concepts.DELIVERY & ~concepts.MOOD
     selection.rule_out(Rule.MOVES, manner[TRAIT_COLUMNS] & ~inline.steady[clips.first], TRAIT_COLUMNS)
-    drifts, drift_z = _drifts(evidence, has_persona, lexicon)
+    drifts, drift_z = _drifts(features, has_persona, lexicon)
     selection.rule_out(Rule.MERGED, (drift_z != 0)[:, None] & concepts.SHIFTS)
     selection.rule_out(
         Rule.CONTRADICTED, flaws.any(axis=1, keepdims=True) & concepts.mask(["RCQL+", "BKGN+"])
@@ -114,19 +131,19 @@ def choose_instructions(
     return InstructionChoices(selection, parts, feelings, drifts, drift_z)
 
 
-def _said_inline(evidence: CaptionFeatures, inline: InlineChoices) -> Mask:
+def _said_inline(features: CaptionFeatures, inline: InlineChoices) -> Mask:
     """An emotion is named in one field, and a clip of one sentence says nothing twice."""
-    written = evidence.clips.mean(inline.selection.rules == np.int8(Rule.WRITTEN))
+    written = features.clips.mean(inline.selection.rules == np.int8(Rule.WRITTEN))
     covered = (written > 0) | (written @ concepts.SAME > 0)
-    alone = (evidence.clips.sizes == 1)[:, None]
+    alone = (features.clips.sizes == 1)[:, None]
     return covered & (concepts.EMOTION | (alone & (concepts.MOOD | concepts.mask(WHISPER))))
 
 
-def _salient(evidence: CaptionFeatures, settings: CaptionSettings) -> Mask:
-    salient = evidence.clip_traits > instruction_cut(settings)
+def _salient(features: CaptionFeatures, settings: CaptionSettings) -> Mask:
+    salient = features.clip_traits > instruction_cut(settings)
     salient[:, (concepts.IDENTITY | concepts.RECORDING)[TRAIT_COLUMNS]] = False
     for concept, edge in BANDS.items():
-        value = evidence.clip_values[:, DIMENSION[concept[:-1]]]
+        value = features.clip_values[:, DIMENSION[concept[:-1]]]
         salient[:, INDEX[concept]] = value >= edge if concept.endswith("+") else value <= edge
     return salient
 
@@ -139,10 +156,10 @@ def levels_in_prose(selection: Selection, picks: Picks) -> NDArray[np.integer]:
 
 
 def _drifts(
-    evidence: CaptionFeatures, has_persona: Mask, lexicon: Lexicon
+    features: CaptionFeatures, has_persona: Mask, lexicon: Lexicon
 ) -> tuple[list[str | None], Floats]:
-    changes = evidence.clips.reduce(
-        evidence.traits[:, [DIMENSION[code] for code in DRIFTING]], _steady_change
+    changes = features.clips.reduce(
+        features.traits[:, [DIMENSION[code] for code in DRIFTING]], _steady_change
     )
     names = [f"drift.{code}{sign}" for sign in "+-" for code in DRIFTING]
     worded = np.array([lexicon.has(name) for name in names])
@@ -172,3 +189,58 @@ def find_flaws(kept: pl.DataFrame, clips: Groups) -> Mask:
 
 def flaw_slots(flaws: list[bool]) -> list[str]:
     return [f"flaws.{name}:0" for name, found in zip(FLAWS, flaws, strict=True) if found]
+
+
+@dataclass(frozen=True)
+class VoiceChoices:
+    """Slots, with an entry per clip."""
+
+    traits: list[list[str]]
+    """The pitch, then timbre, resonance and range where they stand out."""
+    paces: list[str | None]
+
+
+def describe_voices(features: CaptionFeatures, lexicon: Lexicon, settings: CaptionSettings) -> VoiceChoices:
+    first = features.clips.first
+    deviations, whispers = features.deviations.of_speaker[first], features.speaker_whispers[first]
+    strength = np.zeros((len(first), len(CONCEPTS)), dtype=np.float32)
+    strength[:, TRAIT_COLUMNS] = features.speaker_traits[first]
+    strength[:, MEASURE_COLUMNS] = both_ends(np.nan_to_num(deviations))
+    salient = (strength > instruction_cut(settings)) & concepts.IDENTITY & ~concepts.ABSENCES
+    salient |= (strength >= 1) & concepts.mask("range")
+    register = features.speakers.scores[first, DIMENSION["REGS"]]
+    salient[:, INDEX["REGS+"]], salient[:, INDEX["REGS-"]] = (
+        register >= HIGH_REGISTER,
+        register <= LOW_REGISTER,
+    )
+    selection = Selection(strength, salient)
+    selection.rule_out_unworded(lexicon)
+    selection.rule_out(
+        Rule.MEASURED, (features.speakers.count[first] > 0).any(axis=1, keepdims=True) & concepts.ESTIMATED
+    )
+    selection.rule_out(Rule.CONTRADICTED, vetoed(strength))
+    selection.rule_out_clashes(np.flatnonzero(whispers), INDEX[WHISPER])
+    for concept in ("pitch+", "pitch-"):
+        selection.rule_out_clashes(np.flatnonzero(strength[:, INDEX[concept]] >= 1), INDEX[concept])
+    parts = (concepts.RESONANCE, concepts.REGISTER, concepts.RANGE | concepts.mask("range"))
+    picks = np.hstack(
+        [selection.pick(concepts.TIMBRE, TIMBRE_PHRASES), *(selection.pick(part, 1) for part in parts)]
+    )
+    levels = np.where(concepts.mask("REGS range")[picks], BARE, levels_in_prose(selection, picks))
+    pitches, paces = (
+        [_band(name, deviation, lexicon) for deviation in deviations[:, column].tolist()]
+        for name, column in (("pitch", PITCH), ("pace", PACE))
+    )
+    # After the pitch, so that a "very" before a timbre is not read as covering it too.
+    traits = [
+        [pitch, *slots] if pitch else slots
+        for pitch, slots in zip(pitches, slot_lists(picks, levels), strict=True)
+    ]
+    return VoiceChoices(traits, paces)
+
+
+def _band(measure: str, deviation: float, lexicon: Lexicon) -> str | None:
+    concept = f"voice.{measure}{'+' if deviation >= 1 else '-' if deviation <= -1 else ''}"
+    if np.isnan(deviation) or not lexicon.has(concept):
+        return None
+    return f"{concept}:{VERY if measure == 'pitch' and abs(deviation) >= VERY_UNUSUAL else BARE}"

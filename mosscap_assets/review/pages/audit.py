@@ -5,11 +5,19 @@ from functools import lru_cache
 from flask import Blueprint, abort, redirect, render_template, request, url_for
 from werkzeug import Response
 
-from mosscap_assets.corrections.audit import AUDIT_FILE, KINDS, Answer, audit_results, read_answers
-from mosscap_assets.corrections.audit_sample import Question, questions
+from mosscap_assets.corrections.audit import (
+    AUDIT_FILE,
+    KINDS,
+    Answer,
+    Question,
+    audit_results,
+    questions,
+    read_answers,
+)
 from mosscap_assets.corrections.review_log import append_record, read_review_log
 from mosscap_assets.review.search import whole_number
 from mosscap_assets.review.state import results, review_state, snapshot
+from mosscap_resources.records import recording_id_in
 
 blueprint = Blueprint("auditing", __name__)
 
@@ -49,7 +57,7 @@ def ask() -> str:
     if not left:
         return render_template("audit.html", **shown)
     sentence_id = left[0].sentence_id
-    [(text, other)] = results().execute(SENTENCE, [sentence_id, sentence_id.partition("-")[0]]).fetchall()
+    [(text, other)] = results().execute(SENTENCE, [sentence_id, recording_id_in(sentence_id)]).fetchall()
     return render_template(
         "audit.html",
         **shown,

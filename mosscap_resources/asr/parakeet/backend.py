@@ -1,16 +1,24 @@
-"""The Parakeet back end: its tokens as timed words."""
+"""The Parakeet back end. A process loads one model, for the recogniser and for all that read its layers."""
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
 
 from mosscap_resources.asr.base import Recognizer
-from mosscap_resources.asr.parakeet.encoder import load_encoder
-from mosscap_resources.asr.parakeet.model import DEFAULT_MODEL as DEFAULT_MODEL
-from mosscap_resources.asr.parakeet.model import FRAME_S, TdtToken, fetch
+from mosscap_resources.asr.parakeet.model import (
+    DEFAULT_MODEL,
+    FRAME_S,
+    ParakeetEncoder,
+    States,
+    TdtToken,
+    fetch,
+)
 from mosscap_resources.asr.parakeet.model import REVISIONS as REVISIONS
 from mosscap_resources.asr.words import Subword, join_subwords
 from mosscap_resources.inference.checkpoint import read_json
-from mosscap_resources.inference.devices import ComputeSettings
+from mosscap_resources.inference.client import ModelClient, infer
+from mosscap_resources.inference.devices import ComputeSettings, runs_int8, thread_count
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave, Word
 
 VERSION = 1
@@ -20,6 +28,37 @@ LANGUAGES = frozenset({
 })  # fmt: skip
 
 CONTROL_TOKEN = re.compile(r"<.+>")
+
+
+def load_encoder(compute: ComputeSettings, model: str = DEFAULT_MODEL) -> ParakeetEncoder:
+    # The cache would take a call that leaves out the model for another one.
+    return _load(compute, model)
+
+
+@dataclass(frozen=True)
+class RemoteEncoder:
+    """The default Parakeet's layers, wherever the client's models run."""
+
+    compute: ComputeSettings
+    client: ModelClient
+
+    def layer_states(self, waves: Sequence[Wave], layers: Sequence[int]) -> list[States]:
+        return self.client.run(infer(_layer_states, waves, tuple(layers), self.compute))
+
+
+def _layer_states(waves: Sequence[Wave], layers: Sequence[int], compute: ComputeSettings) -> list[States]:
+    return load_encoder(compute).layer_states(waves, layers)
+
+
+@cache
+def _load(compute: ComputeSettings, model: str) -> ParakeetEncoder:
+    if runs_int8(compute):
+        from mosscap_resources.asr.parakeet.onnx_engine import OnnxParakeet
+
+        return OnnxParakeet(fetch(model), thread_count(compute))
+    from mosscap_resources.asr.parakeet.torch_engine import TorchParakeet
+
+    return TorchParakeet(fetch(model), compute)
 
 
 def prepare(model: str) -> None:

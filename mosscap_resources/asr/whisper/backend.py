@@ -13,7 +13,6 @@ from mosscap_resources.asr.base import Recognizer
 from mosscap_resources.asr.whisper.decoding import Transcript, first_frames, greedy_search
 from mosscap_resources.asr.whisper.model import FRAME_S, Vocabulary, WhisperEngine, fetch
 from mosscap_resources.asr.whisper.model import REVISIONS as REVISIONS
-from mosscap_resources.asr.whisper.padding import SCRATCH_FRAMES
 from mosscap_resources.asr.words import Subword, is_spoken, join_subwords
 from mosscap_resources.dsp.levels import frame_power
 from mosscap_resources.errors import BadRecording
@@ -61,7 +60,7 @@ def require_language(model: str, language: str) -> None:
 @cache
 def load_engine(model: str, compute: ComputeSettings) -> WhisperEngine:
     if runs_int8(compute):
-        from mosscap_resources.asr.whisper.onnx_engine import OnnxWhisper
+        from mosscap_resources.asr.whisper.onnx_engine import SCRATCH_FRAMES, OnnxWhisper
 
         return OnnxWhisper(fetch(model), thread_count(compute), SCRATCH_FRAMES.get(model, ()))
     from mosscap_resources.asr.whisper.torch_engine import TorchWhisper

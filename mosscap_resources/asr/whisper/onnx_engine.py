@@ -1,4 +1,9 @@
-"""Whisper in int8 on ONNX Runtime: the default on a CPU."""
+"""Whisper in int8 on ONNX Runtime: the default on a CPU.
+
+Whisper needs its 30 s window, but most frames of the padding can be averaged in groups. The exception is a
+few places that its encoder has learnt to use as scratch space. Without those it makes twice the errors, so
+padding is thinned only for a checkpoint whose places are known.
+"""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -7,13 +12,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mosscap_resources.asr.whisper.model import WINDOW_S, DecoderStep, Vocabulary, spectra
-from mosscap_resources.asr.whisper.padding import thinned
 from mosscap_resources.inference.checkpoint import read_json
 from mosscap_resources.inference.int8_runner import Steps, graph_sessions, load_sessions, run_each
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 from mosscap_resources.system.threads import Result
 
+SCRATCH_FRAMES = {"openai/whisper-large-v3-turbo": (538, 565, 971, 1455)}
+"""Where a short clip's last states are over ten times the usual size."""
+SCRATCH_REACH = 5
+MARGIN_FRAMES = 50
+GROUP_FRAMES = 7
+"""Odd, since the states repeat about every eight frames."""
+
 GRAPH_VERSION = 2
+
+
+def thinned(
+    states: NDArray[np.float32], sounding: int, scratch: tuple[int, ...]
+) -> tuple[NDArray[np.float32], NDArray[np.intp]]:
+    """Fewer states, of which the first `sounding` are as they were, and how many frames each stands for."""
+    frames = np.arange(len(states))
+    alone = frames < sounding + MARGIN_FRAMES
+    alone |= np.abs(frames[:, None] - scratch).min(axis=1) <= SCRATCH_REACH
+    starts = np.flatnonzero(alone | np.roll(alone, 1) | (frames % GROUP_FRAMES == 0))
+    counts = np.diff(starts, append=len(states))
+    return (np.add.reduceat(states, starts) / counts[:, None]).astype(np.float32), counts
 
 
 class OnnxWhisper:

@@ -1,5 +1,6 @@
 """The `laion` scorer as the registry sees it. Importing this loads no torch."""
 
+import hashlib
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,14 +12,35 @@ from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference import hub
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.scorers.base import Verification
-from mosscap_resources.scorers.laion.baseline import SHA256, published_baseline
+from mosscap_resources.scorers.baseline_download import download_baseline
 from mosscap_resources.scorers.laion.repositories import CLASSIFIERS, fetch_all, needed
 from mosscap_resources.system.hashing import KEY_LENGTH, digest, file_digest
 
 if TYPE_CHECKING:
     from mosscap_resources.scorers.laion.model import LaionScorer
 
+# LAION's baseline of recorded speech. Their later default is of extreme synthetic takes; the one spread that
+# they corrected with it has a floor in captioning/baselines/baseline.py.
+FILE_NAME = "baseline_stats.json"
+COMMIT = "042cab6a0b84590083566e6162016735225fd0c8"
+SHA256 = "08e90aed289043afa3ff1d30b8c1c8b5b657813a8b49be43450c2273390a52c8"
+
 LAION_VERSION = 1
+
+
+def published_baseline(model_folder: str) -> Path:
+    """The copy in the model folder, else the pinned download."""
+    if model_folder and (beside_models := Path(model_folder) / FILE_NAME).is_file():
+        if not _is_published(beside_models.read_bytes()):
+            raise MosscapError(
+                f"{beside_models} is not LAION's published baseline. To use it, set laion.baseline_file."
+            )
+        return beside_models
+    return download_baseline(COMMIT, FILE_NAME, _is_published, "laion.baseline_file")
+
+
+def _is_published(content: bytes) -> bool:
+    return hashlib.sha256(content).hexdigest() == SHA256
 
 
 class LaionSettings(Section):

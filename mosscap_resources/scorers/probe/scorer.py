@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from mosscap_resources.asr.parakeet import model as parakeet
-from mosscap_resources.asr.parakeet.encoder import RemoteEncoder, load_encoder
+from mosscap_resources.asr.parakeet.backend import RemoteEncoder, load_encoder
 from mosscap_resources.config.section import FilePathSetting, Section
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference.client import ModelClient

@@ -7,7 +7,7 @@ from mosscap_assets.alignment.aligner import align
 from mosscap_assets.alignment.language_check import LanguageCheck
 from mosscap_assets.alignment.sentence import Sentence
 from mosscap_assets.alignment.settings import AlignmentSettings
-from mosscap_resources.asr.language_id.from_text import TextLanguage
+from mosscap_resources.asr.language_id import TextLanguage
 from mosscap_resources.asr.registry import AsrSettings
 from mosscap_resources.audio.decode import inspect_audio, load_audio
 from mosscap_resources.diarization.settings import SpeakerSettings

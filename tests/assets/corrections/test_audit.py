@@ -5,8 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from mosscap_assets.corrections.audit import AUDIT_FILE, Answer, audit_results
-from mosscap_assets.corrections.audit_sample import questions
+from mosscap_assets.corrections.audit import AUDIT_FILE, Answer, audit_results, questions
 from mosscap_assets.corrections.review_log import append_record
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import soundfile
 
-from mosscap_resources.asr.language_id import detection
-from mosscap_resources.asr.language_id.from_text import TextLanguage
+from mosscap_resources.asr import language_id
+from mosscap_resources.asr.language_id import TextLanguage
 from mosscap_resources.audio.decode import inspect_audio, load_audio, read_spans
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.inference.client import completed
@@ -14,7 +14,7 @@ from tests.inference import finish
 
 def language_of(path):
     ref = AudioRef(str(path))
-    return finish(detection.detect_language(ref, inspect_audio(ref), ComputeSettings(device="cpu")))
+    return finish(language_id.detect_language(ref, inspect_audio(ref), ComputeSettings(device="cpu")))
 
 
 def saved(folder, *waves):
@@ -47,7 +47,7 @@ def test_clips(shared_data, clip, language):
 
 @pytest.mark.models
 def test_speech_is_found_after_a_long_intro(shared_data, tmp_path, monkeypatch):
-    monkeypatch.setattr(detection, "OPENING_S", 60)
+    monkeypatch.setattr(language_id, "OPENING_S", 60)
     german = load_audio(shared_data / "speech/emodb/03b01Nb.flac")
     assert language_of(saved(tmp_path, chord(95), german * 0.02)) == "de"
 
@@ -65,9 +65,9 @@ def test_a_foreign_announcement_does_not_decide_and_the_rest_is_not_decoded(
             read.append(len(excerpt))
             yield excerpt
 
-    monkeypatch.setattr(detection, "read_spans", counting)
+    monkeypatch.setattr(language_id, "read_spans", counting)
     assert language_of(saved(tmp_path, english, german)) == "de"
-    assert sum(read) == detection.OPENING_S * 16_000
+    assert sum(read) == language_id.OPENING_S * 16_000
 
 
 GIBBERISH = TextLanguage({"en": 0.9, "es": 0.1}, trust=0)
@@ -75,7 +75,7 @@ GIBBERISH = TextLanguage({"en": 0.9, "es": 0.1}, trust=0)
 
 def decided(first, second, reading=GIBBERISH):
     detectors = [completed(first), completed(second)]
-    return finish(detection.decide_language(detectors.__getitem__, lambda: completed(reading), brief=True))
+    return finish(language_id.decide_language(detectors.__getitem__, lambda: completed(reading), brief=True))
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mosscap_resources.asr.parakeet.encoder import load_encoder
+from mosscap_resources.asr.parakeet.backend import load_encoder
 from mosscap_resources.asr.parakeet.model import fetch
 from mosscap_resources.asr.parakeet.onnx_engine import OnnxParakeet
 from mosscap_resources.asr.registry import AsrSettings, load_recognizer

@@ -138,7 +138,7 @@ def test_the_default_cpu_path_imports_no_torch():
     script = """
 import sys, numpy
 from mosscap_resources.asr import language_id, registry
-from mosscap_resources.asr.parakeet.encoder import load_encoder
+from mosscap_resources.asr.parakeet.backend import load_encoder
 load_encoder(registry.ComputeSettings(device="cpu")).layer_states([numpy.ones(16000, "f")], [0])
 print({"torch", "transformers", "librosa"} & set(sys.modules))
 """

@@ -7,8 +7,7 @@ from mosscap_resources.asr.whisper import graphs
 from mosscap_resources.asr.whisper.backend import DEFAULT_MODEL, WhisperRecognizer, load_engine
 from mosscap_resources.asr.whisper.decoding import Transcript, first_frames, greedy_search, is_looping
 from mosscap_resources.asr.whisper.model import Vocabulary, fetch
-from mosscap_resources.asr.whisper.onnx_engine import GRAPH_VERSION
-from mosscap_resources.asr.whisper.padding import thinned
+from mosscap_resources.asr.whisper.onnx_engine import GRAPH_VERSION, thinned
 from mosscap_resources.audio.decode import load_audio
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.inference.int8_runner import graph_sessions

@@ -10,7 +10,7 @@ from mosscap_resources.diarization import clustering, linking
 from mosscap_resources.diarization.chunks import embed_chunks, find_chunks
 from mosscap_resources.diarization.diarizer import diarize
 from mosscap_resources.diarization.embedding import SpeakerEmbedder
-from mosscap_resources.diarization.frames import AUDIO_FRAME, FRAME_S
+from mosscap_resources.diarization.segmentation import AUDIO_FRAME, FRAME_S
 from mosscap_resources.diarization.segments import Segment
 from mosscap_resources.inference.client import completed
 from mosscap_resources.records import Span

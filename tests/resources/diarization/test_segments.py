@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 
 from mosscap_resources.diarization import segmentation
-from mosscap_resources.diarization.frames import AUDIO_FRAME, measure_frames
 from mosscap_resources.diarization.segmentation import (
+    AUDIO_FRAME,
     SHARED_FRAMES,
     WINDOW_FRAMES,
     SegmentedWindow,
     cut_windows,
+    measure_frames,
 )
 from mosscap_resources.diarization.segments import LONGEST_FRAMES, find_segments
 

@@ -7,8 +7,8 @@ from onnx import TensorProto, helper
 
 from mosscap_resources.diarization import embedding
 from mosscap_resources.diarization.diarizer import diarizer_identity
+from mosscap_resources.diarization.embedding import filter_banks
 from mosscap_resources.diarization.settings import SpeakerSettings
-from mosscap_resources.diarization.speaker_network import filter_banks
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference.devices import ComputeSettings
 from tests.inference import finish

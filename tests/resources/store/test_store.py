@@ -1,8 +1,7 @@
 import polars as pl
 import pytest
 
-from mosscap_resources.store.keys import with_keys
-from mosscap_resources.store.store import Store
+from mosscap_resources.store.store import Store, with_keys
 from mosscap_resources.store.tables import StoreTable, create_tables
 
 SCHEMA = pl.Schema({"recording_id": pl.String, "value": pl.Int64})

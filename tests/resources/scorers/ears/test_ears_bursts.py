@@ -6,7 +6,7 @@ import pytest
 from mosscap_assets.captioning.lexicon import load_lexicon
 from mosscap_resources.scorers.base import SoundEvent
 from mosscap_resources.scorers.burst_detection import score_and_detect_bursts
-from mosscap_resources.scorers.ears.bursts import GENERAL_CLASSES, trusted_bursts
+from mosscap_resources.scorers.ears.model import GENERAL_CLASSES, trusted_bursts
 from tests.resources.scorers.test_burst_detection import WORDS, Deaf, excerpt, near
 
 

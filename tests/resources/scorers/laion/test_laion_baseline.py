@@ -3,18 +3,24 @@ import hashlib
 import pytest
 
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.scorers.laion import baseline
-from mosscap_resources.scorers.laion.scorer import LaionSettings, baseline_identity, reference_baseline
+from mosscap_resources.scorers.laion import scorer
+from mosscap_resources.scorers.laion.scorer import (
+    COMMIT,
+    SHA256,
+    LaionSettings,
+    baseline_identity,
+    reference_baseline,
+)
 
 CONTENT = b'{"_meta": {}}'
 
 
 @pytest.fixture
 def published(laion_site, monkeypatch):
-    path = laion_site / baseline.COMMIT / "baseline_stats.json"
+    path = laion_site / COMMIT / "baseline_stats.json"
     path.parent.mkdir()
     path.write_bytes(CONTENT)
-    monkeypatch.setattr(baseline, "SHA256", hashlib.sha256(CONTENT).hexdigest())
+    monkeypatch.setattr(scorer, "SHA256", hashlib.sha256(CONTENT).hexdigest())
     return path
 
 
@@ -53,7 +59,7 @@ def test_another_baseline_in_the_model_folder_is_not_taken_for_the_published_one
 
 def test_the_pinned_hash_is_that_of_the_published_file(shared_data):
     content = (shared_data / "scores" / "published_baseline.json").read_bytes()
-    assert hashlib.sha256(content).hexdigest() == baseline.SHA256
+    assert hashlib.sha256(content).hexdigest() == SHA256
 
 
 def test_the_key_is_the_files_hash_whether_it_is_pinned_or_named(shared_data):

@@ -1,1 +1,0 @@
-"""Spoken language identification, for a recording and for each sentence."""
