@@ -23,7 +23,7 @@ from mosscap_resources.errors import MosscapError
 def define_project(
     graph: StageGraph[P], project: P, automation: AutomationSettings, refusal: str = ""
 ) -> dg.Definitions:
-    """A slip in one of the project's files leaves the graph standing, and every run fails with it."""
+    """If one of the project's files is invalid, the graph still loads, and every run fails with the error."""
     versions = dict.fromkeys((stage.name for stage in graph.stages), "unknown")
     if not refusal:
         try:
@@ -33,7 +33,7 @@ def define_project(
             refusal = str(error)
     specs = asset_specs(graph, project, versions)
     with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):  # observable sources are in beta
-        marks = define_staleness(graph, project, specs)
+        staleness = define_staleness(graph, project, specs)
     return dg.Definitions.merge(
         dg.Definitions(
             define_assets(graph, project, specs, refusal),
@@ -41,7 +41,7 @@ def define_project(
             # One process a run, so that its stages share their loaded models.
             executor=dg.in_process_executor,
         ),
-        marks,
+        staleness,
         define_automation(graph, project, automation),
     )
 

@@ -59,13 +59,13 @@ def serve(project: Project, port: int) -> int:
 
 def _reload_on_edits(project: Project, dagster: subprocess.Popen, port: int) -> int:
     """The assets' versions are fixed when Dagster loads them, so an edit shows only after a reload."""
-    loaded, slipped = GRAPH.settings_key(project), False
+    loaded, was_invalid = GRAPH.settings_key(project), False
     while True:
         with suppress(subprocess.TimeoutExpired):
             return dagster.wait(POLL_S)
-        # While a file has a slip, the last good definitions stay.
-        if (current := GRAPH.settings_key(project)) and (current != loaded or slipped):
+        # While a file is invalid, the last good definitions stay.
+        if (current := GRAPH.settings_key(project)) and (current != loaded or was_invalid):
             with suppress(DagsterGraphQLClientError):  # still starting: the next round tries again
                 DagsterGraphQLClient(HOST, port).reload_repository_location(LOCATION)
-                loaded, slipped = current, False
-        slipped |= not current
+                loaded, was_invalid = current, False
+        was_invalid |= not current

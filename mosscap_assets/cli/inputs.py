@@ -1,13 +1,41 @@
-"""What the inputs named on the command line do to the remembered ones."""
+"""Turns the inputs and overrides on the command line into changes of the settings."""
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from mosscap_assets.settings import InputSettings
+from mosscap_assets.engine.input_stage import ANYWHERE
+from mosscap_assets.project import Project
+from mosscap_assets.settings import InputSettings, settings_file
+from mosscap_resources.config.settings_file import Changes
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.text.languages import normalize_language
+
+
+def requested_changes(
+    folder: Path,
+    overrides: Sequence[str] | None,
+    inputs: Sequence[Path] | None,
+    language: str | None,
+    remove: Sequence[Path] | None,
+    replace: bool,
+) -> Changes:
+    changes = settings_file().parse(overrides or ())
+    typed = changes.get("inputs", {})
+    if inputs or remove or replace or language is not None:
+        before = Project.open(folder, changes).settings.inputs
+        language = before.language if language is None and "language" in typed else language
+        changes["inputs"] = typed | changed_inputs(
+            before, inputs or (), language, remove or (), replace=replace
+        )
+    return changes
+
+
+def removed_inputs(changed: Project, forget_missing: bool) -> Sequence[str]:
+    """Where recordings may be missing: in the inputs that this command drops."""
+    dropped = set(changed.reopened().settings.inputs.paths) - set(changed.settings.inputs.paths)
+    return ANYWHERE if forget_missing else sorted(dropped)
 
 
 def changed_inputs(

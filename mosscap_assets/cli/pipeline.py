@@ -1,19 +1,16 @@
 """The commands that work on a project's results: run, plan, clean and save-baseline."""
 
-from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from mosscap_assets.cli.options import DEFAULT_PROJECT, FolderOption, OnlyOption, SetOption
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.system.progress import print_message, progress_bar
-
-if TYPE_CHECKING:
-    from mosscap_assets.engine.clean import UnusedResults
-    from mosscap_assets.project import Project
-    from mosscap_resources.config.settings_file import Changes
+from mosscap_resources.text.formatting import counted, format_hours
+from mosscap_resources.text.languages import normalize_language
 
 InputsArgument = Annotated[
     list[Path] | None,
@@ -50,23 +47,21 @@ def run(
 ) -> None:
     """Caption recordings and write the export. Only what changed is redone."""
     with progress_bar("Working"):
+        from mosscap_assets.cli.inputs import removed_inputs, requested_changes
         from mosscap_assets.cli.report import print_report
         from mosscap_assets.orchestration import run as running
         from mosscap_assets.project import Project
         from mosscap_assets.stages.graph import GRAPH
         from mosscap_resources.store.locks import RUN_LOCK, hold_lock
-        from mosscap_resources.text.languages import normalize_language
 
-        def changes() -> "Changes":
-            return _changes(folder, overrides or [], inputs or [], language, remove or [], replace)
-
+        changes = partial(requested_changes, folder, overrides, inputs, language, remove, replace)
         chosen = list(map(normalize_language, only or []))
         # Worked out again under the lock: a run that we wait for may add inputs of its own.
         with hold_lock(Project.open(folder, changes()).store.folder, RUN_LOCK):
             project = Project.open(folder, final := changes())
             if inputs and len(paths := project.settings.inputs.paths) > len(inputs):
                 print_message(f"{len(paths)} inputs in all. --replace keeps only those that you name.")
-            worked = running.run(GRAPH, project, final, chosen, _removed(project, forget_missing))
+            worked = running.run(GRAPH, project, final, chosen, removed_inputs(project, forget_missing))
     print_report(Project.open(folder), worked)
 
 
@@ -82,56 +77,24 @@ def plan(
 ) -> None:
     """Say what a run would redo, and why. Changes no setting and no result."""
     with progress_bar("Planning"):
+        from mosscap_assets.cli.inputs import removed_inputs, requested_changes
         from mosscap_assets.cli.report import print_sources
         from mosscap_assets.engine import plan as planning
         from mosscap_assets.project import Project
         from mosscap_assets.stages.graph import GRAPH
-        from mosscap_resources.text.formatting import counted
-        from mosscap_resources.text.languages import normalize_language
 
-        changes = _changes(folder, overrides or [], inputs or [], language, remove or [], replace)
+        changes = requested_changes(folder, overrides, inputs, language, remove, replace)
         project = (Project.open if "inputs" in changes else Project.open_existing)(folder, changes)
-        survey, chosen = (
-            GRAPH.survey(project, _removed(project, forget_missing)),
-            list(map(normalize_language, only or [])),
-        )
-        planning.check_languages(GRAPH, project, survey, chosen)
-        steps = planning.plan(GRAPH, project, survey, chosen)
+        scanned = GRAPH.scan_inputs(project, removed_inputs(project, forget_missing))
+        chosen = list(map(normalize_language, only or []))
+        planning.check_languages(GRAPH, project, scanned, chosen)
+        steps = planning.plan(GRAPH, project, scanned, chosen)
     if not steps:
         print("Nothing to do: everything is up to date.")
     for step in steps:
         amount = counted(step.recordings, "recording") if step.recordings else "no recording"
         print(f"{step.asset:<17} {step.language or '':<4} {amount:<18} {step.why}")
-    print_sources(project, survey)
-
-
-def _changes(
-    folder: Path,
-    overrides: list[str],
-    inputs: list[Path],
-    language: str | None,
-    remove: list[Path],
-    replace: bool,
-) -> "Changes":
-    from mosscap_assets.cli.inputs import changed_inputs
-    from mosscap_assets.project import Project
-    from mosscap_assets.settings import settings_file
-
-    changes = settings_file().parse(overrides)
-    typed = changes.get("inputs", {})
-    if inputs or remove or replace or language is not None:
-        before = Project.open(folder, changes).settings.inputs
-        language = before.language if language is None and "language" in typed else language
-        changes["inputs"] = typed | changed_inputs(before, inputs, language, remove, replace=replace)
-    return changes
-
-
-def _removed(changed: "Project", forget_missing: bool) -> Sequence[str]:
-    """Where recordings may vanish: in the inputs that this command drops."""
-    from mosscap_assets.engine.input_stage import ANYWHERE
-
-    dropped = set(changed.reopened().settings.inputs.paths) - set(changed.settings.inputs.paths)
-    return ANYWHERE if forget_missing else sorted(dropped)
+    print_sources(project, scanned)
 
 
 def clean(
@@ -142,12 +105,11 @@ def clean(
     from mosscap_assets.engine import clean as cleaning
     from mosscap_assets.project import Project
     from mosscap_assets.stages.graph import GRAPH
-    from mosscap_resources.text.formatting import counted, format_hours
 
-    def confirm(spare: "list[UnusedResults]") -> None:
-        if spare:
+    def confirm(unused: list[cleaning.UnusedResults]) -> None:
+        if unused:
             print("This deletes work that the models would have to redo, should you go back to it:")
-            for label, recordings, seconds in spare:
+            for label, recordings, seconds in unused:
                 print(f"  {label}: {format_hours(seconds)} of audio, in {counted(recordings, 'recording')}")
             if not yes:
                 typer.confirm("Delete it? (--yes does not ask)", abort=True)

@@ -65,13 +65,13 @@ def print_report(project: Project, worked: bool) -> None:
         print(f"  {line}")
 
 
-def print_sources(project: Project, survey: pl.DataFrame) -> None:
+def print_sources(project: Project, scanned: pl.DataFrame) -> None:
     """What the inputs give before anything is heard."""
     is_usable = pl.col("rejected").fill_null(UNEXAMINED) == UNEXAMINED
-    _print_labels(project, survey.filter(is_usable))
+    _print_labels(project, scanned.filter(is_usable))
     note = pl.concat_str("rejected", "detail", separator=": ", ignore_nulls=True)
     _print_noted(
-        "Inputs set aside:", survey.filter(~is_usable).select("source", note).head(NAMES_SHOWN + 1).rows()
+        "Inputs set aside:", scanned.filter(~is_usable).select("source", note).head(NAMES_SHOWN + 1).rows()
     )
 
 

@@ -19,7 +19,7 @@ class CauseKind(Enum):
     PARTS_LOST = "{subject} was damaged or deleted"
     UPSTREAM_STALE = "follows {subject}"
     UPSTREAM_UNKNOWN = "{subject} may move"
-    OUTPUT_STALE = "{subject} is missing files or out of date"
+    OUTPUT_STALE = "the {subject} is missing files or out of date"
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ def _reusable_parts(stage: ModelStage[P], lineage: Lineage[P]) -> set[str]:
     """The parts that the next run will reuse though they are not current, such as a killed run's."""
     store, parts = lineage.store, set[str]()
     for language in lineage.languages:
-        found = store.locate(stage.name, language, stage.wanted(lineage, language))
+        found = store.locate(stage.name, language, stage.expected_keys(lineage, language))
         parts.update(found.join(store.index(stage.name, language), on="key", how="anti")["part"].drop_nulls())
     return parts
 

@@ -22,11 +22,11 @@ from mosscap_resources.upgrades.store import upgrade_store
 
 
 class StageGraph(Generic[P]):
-    def __init__(self, inputs: InputStage[P], *later: Stage[P]) -> None:
-        """Each stage comes after those that it reads."""
-        self.inputs, self.later = inputs, later
+    def __init__(self, inputs: InputStage[P], *later: Stage[P], joined_views: str = "") -> None:
+        """Each stage comes after those that it reads. `joined_views` is SQL for views over several."""
+        self.inputs, self.later, self._joined_views = inputs, later, joined_views
         self.stages = (inputs, *later)
-        self.outputs = {stage.output.asset: stage for stage in later if stage.output}
+        self.outputs = {stage.output.name: stage for stage in later if stage.output}
         self.tables = [table for stage in self.stages for table in stage.tables]
         self.tables += [table for stage in later if stage.output for table in stage.output.tables]
 
@@ -41,7 +41,7 @@ class StageGraph(Generic[P]):
         database.write_file(project.store, self.views)
 
     def lineage(self, project: P, inputs: pl.DataFrame | None = None) -> Lineage[P]:
-        """For a survey of the `inputs`, or else for the published ones."""
+        """For a scan of the `inputs`, or else for the published ones."""
         self._open(project.store)
         if inputs is None:
             inputs = self.inputs.published(project.store)
@@ -50,9 +50,9 @@ class StageGraph(Generic[P]):
         recipes = {stage.name: stage.recipe(project) for stage in self.stages}
         return Lineage(project, inputs.filter(USABLE), recipes, self.views)
 
-    def survey(self, project: P, removed: Sequence[str] = ()) -> pl.DataFrame:
+    def scan_inputs(self, project: P, removed: Sequence[str] = ()) -> pl.DataFrame:
         self._open(project.store)
-        return self.inputs.survey(project, removed)
+        return self.inputs.scan_inputs(project, removed)
 
     def connect(self, folder: Path) -> duckdb.DuckDBPyConnection:
         """The views of the project in `folder`, whatever state its settings are in."""
@@ -74,7 +74,7 @@ class StageGraph(Generic[P]):
         }
 
     def settings_key(self, project: P) -> str | None:
-        """A key of the settings and the files that they name, as they are now. None while one has a slip."""
+        """A key of the current settings and the files that they name. None while one is invalid."""
         try:
             now = project.reopened()
             return digest(now.settings, self.code_versions(now))
@@ -97,7 +97,7 @@ class StageGraph(Generic[P]):
         script = [f"-- format {FORMAT}", database.shipped_sql("macros")]
         dropped, crashed = [], RejectionReason.CRASHED_WORKER
         for stage in self.stages:
-            rows = "current_rows" if stage.tables[0].in_parts else "current_files"
+            rows = "current_rows" if stage.in_parts else "current_files"
             script += [
                 f"CREATE OR REPLACE VIEW stored_{stage.name} AS FROM {rows}('{stage.name}');",
                 f"CREATE OR REPLACE VIEW {stage.name} AS {stage.view_query(f'stored_{stage.name}')};",
@@ -114,7 +114,7 @@ class StageGraph(Generic[P]):
             "CREATE OR REPLACE VIEW rejections (stage, source, sentence_id, reason, detail, recording_id, "
             f"duration_s) AS {' UNION ALL '.join(dropped)};"
         )
-        return "\n".join([*script, database.shipped_sql("views")])
+        return "\n".join([*script, self._joined_views])
 
     def _open(self, store: Store) -> None:
         if (stored_format(store) or 0) <= FORMAT:

@@ -4,7 +4,7 @@
 # ruff: noqa: PTH110
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Generic
@@ -28,7 +28,7 @@ ANYWHERE = (os.sep,)
 _FOLDER = pl.col("path").str.replace(r"[^/\\]*$", "")
 
 UNEXAMINED = "unexamined"
-"""The `rejected` of an input that `survey` has no stored result for. It is never published."""
+"""The `rejected` of an input that `scan_inputs` has no stored result for. It is never published."""
 USABLE = pl.col("rejected").is_null()
 STAMPS = ("file_size", "file_mtime_ns")
 
@@ -107,7 +107,7 @@ class InputStage(Stage[P]):
     def publish(self, project: P, table: pl.DataFrame) -> None:
         project.store.publish(self.name, EVERY_LANGUAGE, table, self.recipe(project))
 
-    def survey(self, project: P, removed: Sequence[str] = ()) -> pl.DataFrame:
+    def scan_inputs(self, project: P, removed: Sequence[str] = ()) -> pl.DataFrame:
         """What the table would hold, as far as that is known without decoding anything.
 
         `removed` are the folders whose recordings the user knows to be gone.
@@ -146,9 +146,6 @@ class InputStage(Stage[P]):
         [name] = (each.table.name for each in self.analyses if "duration_s" in each.table.columns)
         return store.read(name, store.stored(name)).group_by("recording_id").agg(pl.col("duration_s").max())
 
-    def prepare(self, project: P, languages: Iterable[str]) -> None:
-        """Which analyses an input needs only shows as they run."""
-
     def keys(self, lineage: Lineage[P], language: str) -> pl.DataFrame:
         return lineage.recordings.filter(language=language).select("recording_id", key="recording_id")
 
@@ -156,7 +153,7 @@ class InputStage(Stage[P]):
         return True
 
     def due(self, lineage: Lineage[P], language: str) -> PendingWork | None:
-        """Only a survey can tell."""
+        """Only a scan of the inputs can tell."""
         return None
 
     def data_version(self, lineage: Lineage[P], language: str) -> str:

@@ -38,7 +38,7 @@ class PlannedRun(NamedTuple):
 def plan(
     graph: StageGraph[P], project: P, inputs: pl.DataFrame | None = None, only: Sequence[str] = ()
 ) -> list[Step]:
-    """The steps in running order, for a fresh survey of the `inputs` or else the published ones."""
+    """The steps in running order, for a fresh scan of the `inputs` or else the published ones."""
     lineage, first = graph.lineage(project, inputs), graph.inputs
     steps, new = [], unexamined(inputs)
     if inputs is not None:
@@ -67,7 +67,7 @@ def plan(
 
 
 def unexamined(inputs: pl.DataFrame | None) -> dict[str | None, int]:
-    """How many of the surveyed inputs are new, by language. None is a language still to be detected."""
+    """How many of the scanned inputs are new, by language. None is a language still to be detected."""
     if inputs is None:
         return {}
     return dict(inputs.filter(rejected=UNEXAMINED).group_by("language").len().sort("language").iter_rows())

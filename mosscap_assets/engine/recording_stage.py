@@ -13,14 +13,13 @@ from mosscap_assets.engine.stage import PendingWork, Stage, WorkCounts
 from mosscap_assets.engine.summary_stage import SummaryStage, look_up
 from mosscap_resources.inference.devices import thread_count
 from mosscap_resources.store.store import FAILED, INDEX_SCHEMA, digest_rows, with_keys
-from mosscap_resources.store.tables import StoreTable
 from mosscap_resources.system.progress import progress_bar
 from mosscap_resources.system.threads import thread_map
 
 # About 25,000 sentences: enough for vectorised work, and little memory.
 BATCH_SECONDS = 100_000
 BATCHES_AT_ONCE = 2
-"""Half of a batch's work is Python's, so more threads would only take memory."""
+"""Half of a batch's work holds the GIL, so more threads would only take memory."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -31,16 +30,13 @@ class RecordingStage(Stage[P]):
     """For those of `files` that bear on single recordings: a key for each such recording."""
     key_inputs: Callable[[P, str], object] | None = None
     """What a language's results depend on, where that is less than the whole recipe."""
+    in_parts: ClassVar[bool] = True
 
     @property
     def covered(self) -> set[Stage[P]]:
         return {each for read in self.reads for each in (read, *read.covered)}
 
-    @property
-    def tables(self) -> list[StoreTable]:
-        return [StoreTable(self.name, self.columns, in_parts=True)]
-
-    def wanted(self, lineage: Lineage[P], language: str) -> pl.DataFrame:
+    def expected_keys(self, lineage: Lineage[P], language: str) -> pl.DataFrame:
         """The language's inputs, in reading order, with the `key` that each one's result should have."""
         return lineage.once((self.name, language), lambda: self._keyed(lineage, language))
 
@@ -58,7 +54,7 @@ class RecordingStage(Stage[P]):
 
     def keys(self, lineage: Lineage[P], language: str) -> pl.DataFrame:
         crashed = lineage.store.crashed(self.name, language)
-        wanted = self.wanted(lineage, language).select("recording_id", "key")
+        wanted = self.expected_keys(lineage, language).select("recording_id", "key")
         return wanted.join(crashed, on="key", how="anti", maintain_order="left")
 
     def is_current(self, lineage: Lineage[P], language: str) -> bool:
@@ -66,7 +62,7 @@ class RecordingStage(Stage[P]):
         index = store.index(self.name, language)
         return (
             store.recipe(self.name, language) not in (None, FAILED)
-            and index["key"].sort().equals(self.wanted(lineage, language)["key"].sort())
+            and index["key"].sort().equals(self.expected_keys(lineage, language)["key"].sort())
             and not self.damage(lineage, language)
         )
 
@@ -74,7 +70,7 @@ class RecordingStage(Stage[P]):
         return digest_rows(lineage.store.index(self.name, language).select("key"))
 
     def due(self, lineage: Lineage[P], language: str) -> PendingWork | None:
-        wanted, causes = self.wanted(lineage, language), self.changes(lineage, language)
+        wanted, causes = self.expected_keys(lineage, language), self.changes(lineage, language)
         for each in self.ancestors:
             if each.keys_unknown(lineage, language):
                 return PendingWork(wanted.height, causes or [Cause(CauseKind.UPSTREAM_UNKNOWN, each.name)])
@@ -103,7 +99,7 @@ class RecordingStage(Stage[P]):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ModelStage(RecordingStage[P]):
-    """Reads audio, on the workers. Its results are dear, so they are kept until `mosscap clean`."""
+    """Reads audio, on the workers. Its results are costly, so they are kept until `mosscap clean`."""
 
     label: str
     task: Callable[[P], Task]
@@ -120,7 +116,7 @@ class ModelStage(RecordingStage[P]):
     def materialize(self, lineage: Lineage[P], language: str) -> WorkCounts:
         project = lineage.project
         self.require_ready(lineage, language)
-        wanted = self.with_reads(lineage, language, self.wanted(lineage, language))
+        wanted = self.with_reads(lineage, language, self.expected_keys(lineage, language))
         job = ShardJob(
             self.tables[0], language, self.task(project), f"{self.label} ({language})", "s of audio"
         )
@@ -136,9 +132,6 @@ class TableStage(RecordingStage[P]):
     """Reads stored rows only. Its results are cheap, so those that it replaces are deleted."""
 
     work: Callable[[Lineage[P], Batch], pl.DataFrame]
-
-    def prepare(self, project: P, languages: Iterable[str]) -> None:
-        """It needs no model."""
 
     def batches(self, lineage: Lineage[P], recordings: pl.DataFrame) -> Iterator[Batch]:
         """No batch spans two languages, or two groups of a summary stage that divides batches."""
@@ -156,7 +149,7 @@ class TableStage(RecordingStage[P]):
     def materialize(self, lineage: Lineage[P], language: str) -> WorkCounts:
         self.require_ready(lineage, language)
         store = lineage.store
-        found = store.locate(self.name, language, self.wanted(lineage, language))
+        found = store.locate(self.name, language, self.expected_keys(lineage, language))
         missing = found.filter(pl.col("part").is_null())
         done = [found.drop_nulls("part").select(*INDEX_SCHEMA)]
         threads = min(thread_count(lineage.project.workers.compute), BATCHES_AT_ONCE)

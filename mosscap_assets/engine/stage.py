@@ -1,4 +1,4 @@
-"""What every stage declares. The kinds of stage, in the modules beside this one, add how it is worked."""
+"""What every stage declares. Its subclasses, in the modules beside this one, add how it is computed."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
@@ -29,7 +29,7 @@ class Check:
     name: str
     description: str
     failing_rows: str
-    """SQL for the rows that break it. The table `recordings` has the ids being checked."""
+    """SQL for the rows that fail it. The table `recordings` has the ids being checked."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,7 @@ class Output(Generic[P]):
     """Files that are written from a stage's rows, once its checks have passed."""
 
     name: str
+    """Of its asset."""
     is_current: Callable[[Lineage[P]], bool]
     write: Callable[[Lineage[P]], dict[str, Any]]
     """Returns what Dagster shows of it."""
@@ -58,10 +59,6 @@ class Output(Generic[P]):
     """Refuses settings that cannot be written, before they are saved. The store's views exist."""
     tables: tuple[StoreTable, ...] = ()
     """Whole tables that it publishes about what it wrote."""
-
-    @property
-    def asset(self) -> str:
-        return self.name.removeprefix("the ").replace(" ", "_")
 
 
 class WorkCounts(NamedTuple):
@@ -102,6 +99,7 @@ class Stage(ABC, Generic[P]):
     charts: Callable[[duckdb.DuckDBPyRelation], dict[str, Charts]] = lambda _: {}
 
     on_workers: ClassVar[bool] = False
+    in_parts: ClassVar[bool] = False
 
     @cached_property
     def ancestors(self) -> list["Stage[P]"]:
@@ -115,7 +113,7 @@ class Stage(ABC, Generic[P]):
 
     @property
     def tables(self) -> list[StoreTable]:
-        return [StoreTable(self.name, self.columns, in_parts=False)]
+        return [StoreTable(self.name, self.columns, self.in_parts)]
 
     def view_query(self, rows: str) -> str:
         return f"SELECT {self.view_select} FROM {rows} {self.view_join} WHERE {self.view_where}"
@@ -188,7 +186,7 @@ class Stage(ABC, Generic[P]):
     def failing_rows(
         self, check: Check, lineage: Lineage[P], languages: Sequence[str]
     ) -> list[dict[str, Any]]:
-        """The first rows that break a check."""
+        """The first few rows that fail a check."""
         indexes = (lineage.store.index(self.name, language) for language in languages)
         with lineage.connect() as connection:
             connection.register(
@@ -206,12 +204,12 @@ class Stage(ABC, Generic[P]):
         """`recordings` with the columns by which a stage that reads this one finds its rows."""
         return recordings
 
-    @abstractmethod
     def prepare(self, project: P, languages: Iterable[str]) -> None:
         """Fetch and check what the work needs, so that a run stops before any work if it cannot be had.
 
         `languages` are those in which it has recordings to compute.
         """
+        return
 
     @abstractmethod
     def keys(self, lineage: Lineage[P], language: str) -> pl.DataFrame:

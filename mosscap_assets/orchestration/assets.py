@@ -96,8 +96,8 @@ def _make_languages(work: StepRunner[P], stage: Stage[P]) -> Events:
     yield from _results(work, stage, own, report)
     if not stage.output or STARTED_FROM in context.run.tags:
         return
-    if dg.AssetKey(stage.output.asset) not in (context.run.asset_selection or ()):
-        work.record(stage.output.asset, None, work.write(stage))
+    if dg.AssetKey(stage.output.name) not in (context.run.asset_selection or ()):
+        work.record(stage.output.name, None, work.write(stage))
         work.name_what_is_left()
 
 
@@ -121,7 +121,7 @@ def _write_output(work: StepRunner[P], stage: Stage[P]) -> Events:
     report = work.write(stage)
     if STARTED_FROM not in context.run.tags:
         work.name_what_is_left()
-    yield _materialized(work, stage.output.asset, None, report)
+    yield _materialized(work, stage.output.name, None, report)
 
 
 def _results(work: StepRunner[P], stage: Stage[P], language: str | None, report: AssetReport) -> Events:

@@ -57,11 +57,14 @@ class StepRunner(Generic[P]):
     def write(self, stage: Stage[P]) -> AssetReport:
         """The stage's output, from the rows that each language has now."""
         assert stage.output
-        with hold_lock(self.project.store.folder, SHARED_LOCK), progress_bar(f"Writing {stage.output.name}"):
+        with (
+            hold_lock(self.project.store.folder, SHARED_LOCK),
+            progress_bar(f"Writing the {stage.output.name}"),
+        ):
             lineage = self.graph.lineage(self.project)
             if self.graph.inputs.published(lineage.store) is None:
                 raise MosscapError(
-                    f"{stage.output.name} needs {self.graph.inputs.name}. Materialise that first."
+                    f"the {stage.output.name} needs {self.graph.inputs.name}. Materialise that first."
                 )
             self.graph.refuse_damage(lineage)
             raise_failed_checks(
@@ -87,7 +90,7 @@ class StepRunner(Generic[P]):
     def catch_up(self, only: Sequence[str]) -> None:
         """All that `mosscap plan` lists, short of the outputs."""
         graph, project = self.graph, self.project
-        inputs = graph.survey(project)
+        inputs = graph.scan_inputs(project)
         check_languages(graph, project, inputs, only)
         graph.inputs.refresh_timestamps(project.store, inputs)
         if any(step.asset == graph.inputs.name for step in plan(graph, project, inputs, only)):

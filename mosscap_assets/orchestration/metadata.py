@@ -36,7 +36,7 @@ def _of_language(
 ) -> duckdb.DuckDBPyRelation:
     own = lineage.store.published(stage.name, stage.partition(lineage.project, language))
     connection.register("own", own)
-    if stage.tables[0].in_parts:
+    if stage.in_parts:
         return connection.sql(f"FROM {stage.name} SEMI JOIN own USING (recording_id)")
     return connection.sql(stage.view_query(f"own stored_{stage.name}"))
 

@@ -14,7 +14,7 @@ from mosscap_assets.engine.plan import PlannedRun, Step, check_languages, plan, 
 from mosscap_assets.engine.stage import SHARED_LOCK
 from mosscap_resources.config.settings_file import Changes
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.store.locks import MODELS_LOCK, RUN_LOCK, hold_lock
+from mosscap_resources.store.locks import MODELS_LOCK, hold_lock
 
 FULL_DISK_BYTES = 10_000_000
 ASSUMED_LANGUAGE = "en"
@@ -24,17 +24,13 @@ ASSUMED_LANGUAGE = "en"
 def run(
     graph: StageGraph[P], project: P, changes: Changes, only: Sequence[str] = (), removed: Sequence[str] = ()
 ) -> bool:
-    """Save `changes` and run. Returns whether there was anything to do."""
+    """Saves `changes` and runs. Returns whether there was anything to do.
+
+    The caller holds RUN_LOCK, and opened the project under it with `changes`.
+    """
     store = project.store
-    with (
-        hold_lock(store.folder, RUN_LOCK),
-        record_run_state(store),
-        _naming_a_full_disk(project.folder),
-        ExitStack() as turn,
-    ):
-        # Read again: a run that we waited for may have saved settings of its own.
-        project = project.reopened(changes)
-        inputs = graph.survey(project, removed)
+    with record_run_state(store), _naming_a_full_disk(project.folder), ExitStack() as turn:
+        inputs = graph.scan_inputs(project, removed)
         check_languages(graph, project, inputs, only)
         steps = plan(graph, project, inputs, only)
         graph.create_store(project)
@@ -90,7 +86,7 @@ def _prepare(graph: StageGraph[P], project: P, inputs: pl.DataFrame | None, step
     """A model, file or setting that cannot be had stops the run before any work."""
     if any(step.recordings for step in _on_workers(graph, steps)):
         project.workers.prepare()
-    # Last first, so that a slip in a small file shows before the long downloads.
+    # Last first, so that an error in a small file shows before the long downloads.
     for stage in reversed(graph.stages):
         if own := [step for step in steps if step.asset == stage.name]:
             if stage.output:

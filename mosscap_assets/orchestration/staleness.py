@@ -30,7 +30,7 @@ from mosscap_resources.system.progress import also_logging
 
 CHECK = "up_to_date"
 TICK_S = 3
-REST_PER_SECOND_OF_LOOKING = 10
+REST_PER_SECOND_OF_PLANNING = 10
 BACKFILL_GAP_S = 120
 FOUND = "The store holds it, up to date."
 
@@ -77,7 +77,7 @@ def take_snapshot(graph: StageGraph[P], project: P) -> PlanSnapshot[P]:
     try:
         with also_logging(lambda _: None):
             now = project.reopened()
-            inputs = graph.survey(now)
+            inputs = graph.scan_inputs(now)
             steps, lineage = plan(graph, now, inputs), graph.lineage(now, inputs)
             if not is_busy(now.store.folder):
                 graph.inputs.refresh_timestamps(now.store, inputs)
@@ -96,7 +96,7 @@ def has_work(instance: dg.DagsterInstance) -> bool:
 
 
 def define_staleness(graph: StageGraph[P], project: P, specs: Specs) -> dg.Definitions:
-    def look_between_runs() -> PlanSnapshot[P]:
+    def snapshot_between_runs() -> PlanSnapshot[P]:
         with hold_lock(project.store.folder, SHARED_LOCK):
             return take_snapshot(graph, project)
 
@@ -105,7 +105,7 @@ def define_staleness(graph: StageGraph[P], project: P, specs: Specs) -> dg.Defin
         can_subset=True,
     )
     def observe(context: dg.AssetExecutionContext) -> Iterator[dg.ObserveResult]:
-        snapshot = look_between_runs()
+        snapshot = snapshot_between_runs()
         for key in context.selected_asset_keys:
             name = key.to_user_string()
             yield dg.ObserveResult(
@@ -125,7 +125,7 @@ def define_staleness(graph: StageGraph[P], project: P, specs: Specs) -> dg.Defin
         can_subset=True,
     )
     def up_to_date(context: dg.AssetCheckExecutionContext) -> Iterator[dg.AssetCheckResult]:
-        snapshot = look_between_runs()
+        snapshot = snapshot_between_runs()
         for key in context.selected_asset_check_keys:
             yield dg.AssetCheckResult(**snapshot.check(key.asset_key.to_user_string()))
 
@@ -143,7 +143,7 @@ def define_staleness(graph: StageGraph[P], project: P, specs: Specs) -> dg.Defin
         if not instance.get_dynamic_partitions(LANGUAGE) and graph.inputs.published(project.store) is None:
             instance.add_dynamic_partitions(LANGUAGE, [EVERY_LANGUAGE])  # the first look may take hours
         started, snapshot = time.monotonic(), take_snapshot(graph, project)
-        rest_s = (time.monotonic() - started) * REST_PER_SECOND_OF_LOOKING
+        rest_s = (time.monotonic() - started) * REST_PER_SECOND_OF_PLANNING
         settled = not busy and _events(instance, project) == (events, busy)
         shown = _show(instance, specs, snapshot, cursor["shown"], digest(events, settled), settled=settled)
         context.update_cursor(
@@ -215,7 +215,7 @@ def _set_partitions(instance: dg.DagsterInstance, snapshot: PlanSnapshot[P]) -> 
 
 
 def _report_current(history: History, snapshot: PlanSnapshot[P], lineage: Lineage[P]) -> None:
-    """Clears marks that the plan does not bear out, as after an edit that changed no result."""
+    """Clears stale marks that the plan does not bear out, as after an edit that changed no result."""
     graph, due = snapshot.graph, {(step.asset, step.language) for step in snapshot.steps}
     if (graph.inputs.name, None) in due:
         return  # the checks read the published inputs

@@ -1,4 +1,4 @@
-"""The graph."""
+"""The stages, in running order."""
 
 from mosscap_assets.engine.graph import StageGraph
 from mosscap_assets.stages.alignments import ALIGNMENTS
@@ -9,6 +9,7 @@ from mosscap_assets.stages.named_speakers import NAMED_SPEAKERS
 from mosscap_assets.stages.raw_audio import RAW_AUDIO
 from mosscap_assets.stages.sentence_scores import SENTENCE_SCORES
 from mosscap_assets.stages.training_prompts import TRAINING_PROMPTS
+from mosscap_resources.store.database import shipped_sql
 
 GRAPH = StageGraph(
     RAW_AUDIO,
@@ -19,4 +20,5 @@ GRAPH = StageGraph(
     NAMED_SPEAKERS,
     CAPTIONS,
     TRAINING_PROMPTS,
+    joined_views=shipped_sql("views"),
 )

@@ -179,9 +179,7 @@ TRAINING_PROMPTS: TableStage[Project] = TableStage(
             "SELECT id, problem FROM stored_training_prompts WHERE problem IS NOT NULL",
         ),
     ),
-    output=Output(
-        "the export", _export_is_current, _export, prepare=_try_condition, tables=(CHOICES, LEVELS)
-    ),
+    output=Output("export", _export_is_current, _export, prepare=_try_condition, tables=(CHOICES, LEVELS)),
     view_select="""
         id, clip_id, recording_id, variant, coalesce(chosen.audio, stored_training_prompts.audio) AS audio,
         instruction, text, tokens, language, ref_audio[variant + 1] AS ref_audio, split

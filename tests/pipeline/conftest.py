@@ -64,7 +64,7 @@ def bench(finished, tmp_path):
     copy = finished.copy_to(tmp_path / "it's [1] 100%")
     # What a run would do after the move, without the second that Dagster takes.
     project = Project.open(copy.project)
-    GRAPH.inputs.publish(project, GRAPH.survey(project))
+    GRAPH.inputs.publish(project, GRAPH.scan_inputs(project))
     return copy
 
 

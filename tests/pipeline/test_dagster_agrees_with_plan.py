@@ -59,7 +59,7 @@ class Session:
 
     def agree(self):
         project, marked = Project.open(self.bench.project), self.marks()
-        steps = plan(GRAPH, project, GRAPH.survey(project))
+        steps = plan(GRAPH, project, GRAPH.scan_inputs(project))
         assert bool(marked) == bool(steps), (marked, steps)
         for step in steps:
             assert "STALE" in marked["export"] or "MISSING" in marked["export"]
