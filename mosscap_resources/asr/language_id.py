@@ -11,7 +11,6 @@ from itertools import chain, islice, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mosscap_resources.asr.parakeet import backend as parakeet
 from mosscap_resources.asr.registry import AsrSettings, transcribe
@@ -19,10 +18,12 @@ from mosscap_resources.asr.whisper.backend import load_engine
 from mosscap_resources.asr.whisper.model import DETECTORS, DecoderStep, Vocabulary, fetch
 from mosscap_resources.audio.decode import read_spans
 from mosscap_resources.audio.vad import speech_regions
+from mosscap_resources.dsp.spectra import pad_to
 from mosscap_resources.errors import BadRecording
+from mosscap_resources.inference.activations import softmax
 from mosscap_resources.inference.client import Job, infer
 from mosscap_resources.inference.devices import ComputeSettings
-from mosscap_resources.records import MODEL_SAMPLE_RATE, AudioInfo, AudioRef, Wave
+from mosscap_resources.records import MODEL_SAMPLE_RATE, AudioInfo, AudioRef, Floats, Wave
 from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.system.threads import loaded_once
 
@@ -208,24 +209,20 @@ def language_probabilities(
     waves = [sample[: round(sample_s * MODEL_SAMPLE_RATE)] for sample in samples]
     lengths = [len(wave) for wave in waves]
     window_s = math.ceil(max(lengths) / MODEL_SAMPLE_RATE + _PADDING_S)
-    windows = [(wave, window_s) for wave in waves]
+    windows = [pad_to(wave, window_s * MODEL_SAMPLE_RATE) for wave in waves]
     logits = np.array((yield from infer(_language_logits, windows, model, compute)), np.float64)
-    odds = np.exp(logits - logits.max(1, keepdims=True))
-    probabilities = np.average(odds / odds.sum(1, keepdims=True), axis=0, weights=lengths)
+    probabilities = np.average(softmax(logits, axis=1), axis=0, weights=lengths)
     return dict(zip(_vocabulary(model).languages, probabilities.tolist(), strict=True))
 
 
-def _language_logits(
-    windows: Sequence[tuple[Wave, int]], model: str, compute: ComputeSettings
-) -> list[NDArray[np.float32]]:
+def _language_logits(windows: Sequence[Wave], model: str, compute: ComputeSettings) -> list[Floats]:
     vocabulary = _vocabulary(model)
 
-    def first_step(step: DecoderStep, count: int) -> list[NDArray[np.float32]]:
+    def first_step(step: DecoderStep, count: int) -> list[Floats]:
         logits, _ = step(np.full((count, 1), vocabulary.start, np.int64))
         return list(logits[:, list(vocabulary.languages.values())])
 
-    padded = [np.pad(wave, (0, seconds * MODEL_SAMPLE_RATE - len(wave))) for wave, seconds in windows]
-    return load_engine(model, compute).run(padded, first_step, whole_window=False)
+    return load_engine(model, compute).run(windows, first_step, whole_window=False)
 
 
 @cache

@@ -8,11 +8,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from mosscap_resources.asr.base import Recognizer
 from mosscap_resources.asr.parakeet import backend as parakeet
 from mosscap_resources.asr.words import Subword, join_subwords
+from mosscap_resources.dsp.spectra import pad_to
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference import hub
 from mosscap_resources.inference.batching import PaddedBatcher
@@ -101,7 +100,7 @@ class NemoRecognizer:
     def _transcribe_batch(self, waves: list[Wave]) -> list[list[Word]]:
         import torch
 
-        padded = [np.pad(wave, (0, max(0, SHORTEST_SAMPLES - len(wave)))) for wave in waves]
+        padded = [pad_to(wave, SHORTEST_SAMPLES) for wave in waves]
         with torch.autocast("cuda", self._dtype, enabled=self._dtype != torch.float32):
             hypotheses = self._model.transcribe(
                 padded, batch_size=len(padded), timestamps=True, verbose=False

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from mosscap_resources.diarization.segmentation import (
@@ -15,6 +14,7 @@ from mosscap_resources.diarization.segmentation import (
     SegmentedWindow,
 )
 from mosscap_resources.dsp.levels import runs
+from mosscap_resources.dsp.spectra import centred_windows
 from mosscap_resources.records import Floats
 
 PAUSE_FRAMES = 5
@@ -81,7 +81,7 @@ def _add_window(held: FrameTable, offset: int, window: SegmentedWindow, index: i
     heard["voices"][:, index % 2] = window.classes[:, 1:4]
 
     db = window.audio["db"]
-    speech = (window.classes[:, 0] < 0.5) & (db > _around(db, LEVEL_FRAMES).max(axis=-1) - QUIET_DB)
+    speech = (window.classes[:, 0] < 0.5) & (db > centred_windows(db, LEVEL_FRAMES).max(axis=-1) - QUIET_DB)
     own = slice(SHARED_FRAMES // 2 if index else 0, None)
     heard["audio"][own] = window.audio[own]
     heard["speech"][own] = speech[own]
@@ -96,14 +96,9 @@ def _changes(classes: Floats, speech: NDArray[np.bool_]) -> NDArray[np.bool_]:
     spoken = np.flatnonzero(speech)
     if len(spoken):
         activity = (classes[spoken, :, None] * VOICES_OF_CLASS).sum(axis=1)
-        lead = _around(activity, SMOOTHING_FRAMES).mean(axis=-1).argmax(axis=1)
+        lead = centred_windows(activity, SMOOTHING_FRAMES).mean(axis=-1).argmax(axis=1)
         changes[spoken[1:]] = lead[1:] != lead[:-1]
     return changes
-
-
-def _around(values: Floats, width: int) -> Floats:
-    padding = [(width // 2, width // 2)] + [(0, 0)] * (values.ndim - 1)
-    return sliding_window_view(np.pad(values, padding, mode="edge"), width, axis=0)
 
 
 def _spoken_ranges(frames: FrameTable) -> list[FrameRange]:

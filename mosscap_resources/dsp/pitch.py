@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from mosscap_resources.dsp.levels import level_db
-from mosscap_resources.dsp.spectra import HOP, spectrogram
+from mosscap_resources.dsp.spectra import HOP, pad_to, spectrogram
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 
 FRAMES_PER_SECOND = MODEL_SAMPLE_RATE // HOP
@@ -70,7 +70,7 @@ def analyse_frames(wave: Wave) -> PitchFrames:
 
 
 def _power_spectra(wave: Wave) -> NDArray[np.float32]:
-    wave = np.pad(wave, (0, max(0, WINDOW + 3 * HOP - len(wave))))
+    wave = pad_to(wave, WINDOW + 3 * HOP)
     wave = wave - wave.mean()
     return spectrogram(wave / (wave.std() + np.float32(1e-9)), _HANN, size=FFT_SIZE) + np.float32(POWER_FLOOR)
 

@@ -1,4 +1,4 @@
-"""Power spectra and mel filters, in NumPy so that a CPU run needs no torch."""
+"""Framing, power spectra and mel filters, in NumPy so that a CPU run needs no torch."""
 
 from collections.abc import Callable
 from functools import cache
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from mosscap_resources.records import MODEL_SAMPLE_RATE, Floats
+from mosscap_resources.records import MODEL_SAMPLE_RATE, Floats, Wave
 
 HOP = 160
 """10 ms at the models' sample rate."""
@@ -33,6 +33,17 @@ SLANEY = MelScale(
 def log_scale(corner_hz: float) -> MelScale:
     """HTK and Kaldi have their corner at 700 Hz."""
     return MelScale(lambda hz: np.log1p(hz / corner_hz), lambda mel: corner_hz * np.expm1(mel))
+
+
+def pad_to(wave: Wave, samples: int) -> Wave:
+    """Append zeros to a wave that is shorter than `samples`."""
+    return np.pad(wave, (0, max(0, samples - len(wave))))
+
+
+def centred_windows(values: NDArray[np.floating], width: int) -> NDArray[np.floating]:
+    """[frames, ..., width]: the frames around each frame. The first and last are repeated at the edges."""
+    padding = [(width // 2, width // 2)] + [(0, 0)] * (values.ndim - 1)
+    return sliding_window_view(np.pad(values, padding, mode="edge"), width, axis=0)
 
 
 def power_spectrum(frames: Floats, size: int | None = None) -> Floats:

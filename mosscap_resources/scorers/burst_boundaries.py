@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from mosscap_resources.dsp.levels import band_levels_db, merge_runs, noise_floor_db, runs
-from mosscap_resources.dsp.spectra import HOP
+from mosscap_resources.dsp.spectra import HOP, centred_windows
 from mosscap_resources.records import Span, Wave
 from mosscap_resources.scorers.base import (
     BURSTS,
@@ -186,7 +186,7 @@ def _burst_probability(probabilities: FrameProbabilities) -> NDArray[np.floating
 
 
 def _smoothed(probability: NDArray[np.floating]) -> NDArray[np.floating]:
-    return sliding_window_view(np.pad(probability, _SMOOTHING // 2, mode="edge"), _SMOOTHING).mean(axis=1)
+    return centred_windows(probability, _SMOOTHING).mean(axis=1)
 
 
 def _levels_db(wave: Wave) -> NDArray[np.floating]:

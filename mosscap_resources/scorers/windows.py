@@ -6,14 +6,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from mosscap_resources.asr.whisper.model import FRAME_SAMPLES, WINDOW_SAMPLES
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
+from mosscap_resources.records import Wave
 from mosscap_resources.scorers.catalog import SCORES
-
-WINDOW_S = 30
-WINDOW_SAMPLES = WINDOW_S * MODEL_SAMPLE_RATE
-FRAME_SAMPLES = 320
-FRAMES_PER_S = MODEL_SAMPLE_RATE // FRAME_SAMPLES
 
 
 def windows_of(wave: Wave) -> list[Wave]:

@@ -6,20 +6,13 @@ from dataclasses import dataclass
 from functools import cache
 
 from mosscap_resources.asr.base import Recognizer
-from mosscap_resources.asr.parakeet.model import (
-    DEFAULT_MODEL,
-    FRAME_S,
-    ParakeetEncoder,
-    States,
-    TdtToken,
-    fetch,
-)
+from mosscap_resources.asr.parakeet.model import DEFAULT_MODEL, FRAME_S, ParakeetEncoder, TdtToken, fetch
 from mosscap_resources.asr.parakeet.model import REVISIONS as REVISIONS
 from mosscap_resources.asr.words import Subword, join_subwords
 from mosscap_resources.inference.checkpoint import read_json
 from mosscap_resources.inference.client import ModelClient, infer
 from mosscap_resources.inference.devices import ComputeSettings, runs_int8, thread_count
-from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave, Word
+from mosscap_resources.records import MODEL_SAMPLE_RATE, Floats, Wave, Word
 
 VERSION = 1
 LANGUAGES = frozenset({
@@ -42,11 +35,11 @@ class RemoteEncoder:
     compute: ComputeSettings
     client: ModelClient
 
-    def layer_states(self, waves: Sequence[Wave], layers: Sequence[int]) -> list[States]:
+    def layer_states(self, waves: Sequence[Wave], layers: Sequence[int]) -> list[Floats]:
         return self.client.run(infer(_layer_states, waves, tuple(layers), self.compute))
 
 
-def _layer_states(waves: Sequence[Wave], layers: Sequence[int], compute: ComputeSettings) -> list[States]:
+def _layer_states(waves: Sequence[Wave], layers: Sequence[int], compute: ComputeSettings) -> list[Floats]:
     return load_encoder(compute).layer_states(waves, layers)
 
 

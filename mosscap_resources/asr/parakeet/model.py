@@ -5,23 +5,20 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mosscap_resources.dsp.spectra import HOP, spectrogram
+from mosscap_resources.dsp.spectra import HOP, pad_to, spectrogram
 from mosscap_resources.inference.checkpoint import fetch_checkpoint
-from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
+from mosscap_resources.records import MODEL_SAMPLE_RATE, Floats, Wave
 
 DEFAULT_MODEL = "nvidia/parakeet-tdt-0.6b-v3"
 DEFAULT_REVISION = "541d1f99c6b0c3cd0b11a95167540bb8edefd82b"
 REVISIONS = {DEFAULT_MODEL: DEFAULT_REVISION}
 
-
 FRAME_S = 0.08
+FRAME_SAMPLES = round(FRAME_S * MODEL_SAMPLE_RATE)
 MAX_FRAMES = 512
 FFT_SIZE = 512
 WINDOW = np.pad(np.hanning(400), (FFT_SIZE - 400) // 2).astype(np.float32)
-
-States = NDArray[np.float32]
 
 
 class TdtToken(NamedTuple):
@@ -32,7 +29,7 @@ class TdtToken(NamedTuple):
 
 
 class ParakeetEncoder(Protocol):
-    def layer_states(self, waves: Sequence[Wave], layers: Sequence[int]) -> list[States]:
+    def layer_states(self, waves: Sequence[Wave], layers: Sequence[int]) -> list[Floats]:
         """[len(layers), frames, width] for each wave: the outputs of those 0-based layers."""
         ...
 
@@ -46,11 +43,10 @@ def fetch(model: str = DEFAULT_MODEL) -> Path:
 
 
 def at_least_one_frame(wave: Wave) -> Wave:
-    missing = round(FRAME_S * MODEL_SAMPLE_RATE) - len(wave)
-    return np.pad(wave.astype(np.float32, copy=False), (0, max(0, missing)))
+    return pad_to(wave.astype(np.float32, copy=False), FRAME_SAMPLES)
 
 
-def spectra(wave: Wave) -> NDArray[np.float32]:
+def spectra(wave: Wave) -> Floats:
     """Power spectra of the pre-emphasised wave."""
     if len(wave) > MAX_FRAMES * FRAME_S * MODEL_SAMPLE_RATE:
         raise ValueError(f"Parakeet takes waves of up to {MAX_FRAMES * FRAME_S:.0f} s")

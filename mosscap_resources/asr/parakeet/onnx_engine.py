@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from mosscap_resources.asr.parakeet.model import States, TdtToken, spectra
+from mosscap_resources.asr.parakeet.model import TdtToken, spectra
 from mosscap_resources.inference.checkpoint import read_json
 from mosscap_resources.inference.int8_runner import Steps, graph_sessions, load_sessions, run_packed
-from mosscap_resources.records import Wave
+from mosscap_resources.records import Floats, Wave
 
 GRAPH_VERSION = 4
 SUBSAMPLED_AT_ONCE = 400
@@ -29,7 +29,7 @@ class OnnxParakeet:
         self._predictor = session("predictor")
         self._joint = session("joint")
 
-    def layer_states(self, waves: Sequence[Wave], layers: Sequence[int]) -> list[States]:
+    def layer_states(self, waves: Sequence[Wave], layers: Sequence[int]) -> list[Floats]:
         load_sessions(self._layers[: max(layers) + 1], self._threads)
         return run_packed(waves, lambda pack: self._encode(pack, layers), self._threads)
 
@@ -37,7 +37,7 @@ class OnnxParakeet:
         load_sessions(self._layers, self._threads)
         return run_packed(waves, self._transcribe, self._threads)
 
-    def _front(self, wave: Wave) -> States:
+    def _front(self, wave: Wave) -> Floats:
         [mels] = self._log_mels(spectra=spectra(wave))
         step, parts = self._config["encoder_config"]["subsampling_factor"], []
         for start in range(0, len(mels), SUBSAMPLED_AT_ONCE):
@@ -46,7 +46,7 @@ class OnnxParakeet:
             parts.append(states[context // step :])
         return np.concatenate(parts)
 
-    def _encode(self, waves: Sequence[Wave], layers: Sequence[int]) -> Steps[list[States]]:
+    def _encode(self, waves: Sequence[Wave], layers: Sequence[int]) -> Steps[list[Floats]]:
         fronts = list(map(self._front, waves))
         lengths = np.array(list(map(len, fronts)), np.int64)
         [states] = self._entry(frames=np.concatenate(fronts))
@@ -71,7 +71,7 @@ class OnnxParakeet:
             transcripts.append(self._decode(frames))
         return transcripts
 
-    def _decode(self, frames: States) -> list[TdtToken]:
+    def _decode(self, frames: Floats) -> list[TdtToken]:
         """Greedy TDT: each step gives a token or a blank, and how many frames to move on."""
         config = self._config
         blank = config["blank_token_id"]

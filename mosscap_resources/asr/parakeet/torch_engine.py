@@ -10,10 +10,10 @@ import torch
 from transformers import ParakeetFeatureExtractor, ParakeetForTDT
 from transformers.utils.logging import disable_progress_bar
 
-from mosscap_resources.asr.parakeet.model import States, TdtToken, at_least_one_frame
+from mosscap_resources.asr.parakeet.model import TdtToken, at_least_one_frame
 from mosscap_resources.inference.batching import PaddedBatcher
 from mosscap_resources.inference.devices import ComputeSettings, torch_device, torch_dtype, unpadded_on_cpu
-from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
+from mosscap_resources.records import MODEL_SAMPLE_RATE, Floats, Wave
 
 
 class _DeepEnough(Exception):
@@ -32,14 +32,14 @@ class TorchParakeet:
         )
         self._batcher = PaddedBatcher(unpadded_on_cpu(compute))
 
-    def layer_states(self, waves: Sequence[Wave], layers: Sequence[int]) -> list[States]:
+    def layer_states(self, waves: Sequence[Wave], layers: Sequence[int]) -> list[Floats]:
         return self._batcher.run(waves, partial(self.batch_states, layers=layers))
 
     def tokens(self, waves: Sequence[Wave]) -> list[list[TdtToken]]:
         return self._batcher.run(waves, self.batch_tokens)
 
     @torch.inference_mode()
-    def batch_states(self, waves: list[Wave], layers: Sequence[int]) -> list[States]:
+    def batch_states(self, waves: list[Wave], layers: Sequence[int]) -> list[Floats]:
         inputs, lengths = self._inputs(waves)
         kept = {}
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from mosscap_resources.asr.base import Recognizer
 from mosscap_resources.asr.whisper.decoding import Transcript, first_frames, greedy_search
-from mosscap_resources.asr.whisper.model import FRAME_S, Vocabulary, WhisperEngine, fetch
+from mosscap_resources.asr.whisper.model import FRAME_S, FRAME_SAMPLES, Vocabulary, WhisperEngine, fetch
 from mosscap_resources.asr.whisper.model import REVISIONS as REVISIONS
 from mosscap_resources.asr.words import Subword, is_spoken, join_subwords
 from mosscap_resources.dsp.levels import frame_power
@@ -36,7 +36,6 @@ _FULL_WIDTH = str.maketrans(",?!;:", "，？！；：")
 _MARK_AFTER_WIDE_LETTER = re.compile(r"(?<=[\u3040-\u9fff])[,?!;:]")
 
 SHORTEST_RETRY_S = 4.0
-_FRAME_SAMPLES = round(FRAME_S * MODEL_SAMPLE_RATE)
 _ATTENTION_LEAD_FRAMES = 3
 _PAUSE_FRAMES = 8
 _SILENT_BELOW_PEAK = 10 ** (-25 / 10)
@@ -87,10 +86,10 @@ class WhisperRecognizer:
 
     def _words(self, wave: Wave, transcript: Transcript, language: str) -> list[Word]:
         duration_s = len(wave) / MODEL_SAMPLE_RATE
-        energy = frame_power(wave, _FRAME_SAMPLES)
+        energy = frame_power(wave, FRAME_SAMPLES)
         if not transcript.complete and duration_s > SHORTEST_RETRY_S:
             cut = _quietest_middle_frame(energy)
-            first, second = self.transcribe(np.split(wave, [cut * _FRAME_SAMPLES]), language)
+            first, second = self.transcribe(np.split(wave, [cut * FRAME_SAMPLES]), language)
             return first + [_later(word, cut * FRAME_S) for word in second]
         words = join_subwords(self._pieces(transcript, energy), duration_s, spaced=language not in UNSPACED)
         if language in STYLE_EXAMPLES:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from mosscap_resources.dsp.spectra import HOP, spectrogram
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference.checkpoint import fetch_checkpoint, read_json
-from mosscap_resources.records import Floats, Wave
+from mosscap_resources.records import MODEL_SAMPLE_RATE, Floats, Wave
 from mosscap_resources.system.threads import Result
 
 REVISIONS = {
@@ -21,17 +21,18 @@ REVISIONS = {
 }
 DETECTORS = ("openai/whisper-base", "openai/whisper-small")
 
-
-WINDOW_S = 30.0
-FRAME_S = 0.02
+WINDOW_S = 30
+WINDOW_SAMPLES = WINDOW_S * MODEL_SAMPLE_RATE
+FRAMES_PER_S = 50
+FRAME_S, FRAME_SAMPLES = 1 / FRAMES_PER_S, MODEL_SAMPLE_RATE // FRAMES_PER_S
 FFT_SIZE = 400
+TAPER = np.hanning(FFT_SIZE + 1)[:-1].astype(np.float32)
 
 _OUR_CODES = {"jw": "jv"}
 
 DecoderStep = Callable[[NDArray[np.int64]], tuple[NDArray[np.float32], NDArray[np.float32]]]
 """Feeds the decoder [waves, tokens] more. Gives the next token's logits [waves, vocabulary] and where the
 last token listened [waves, alignment heads, frames]."""
-WINDOW = np.hanning(FFT_SIZE + 1)[:-1].astype(np.float32)
 
 
 class WhisperEngine(Protocol):
@@ -88,4 +89,4 @@ class Vocabulary:
 
 def spectra(wave: Wave) -> Floats:
     """Power spectra, as Whisper's front end takes them."""
-    return spectrogram(np.pad(wave, FFT_SIZE // 2, mode="reflect"), WINDOW)[: len(wave) // HOP]
+    return spectrogram(np.pad(wave, FFT_SIZE // 2, mode="reflect"), TAPER)[: len(wave) // HOP]

@@ -11,10 +11,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from mosscap_resources.asr.whisper.model import WINDOW_S, DecoderStep, Vocabulary, spectra
+from mosscap_resources.asr.whisper.model import WINDOW_SAMPLES, DecoderStep, Vocabulary, spectra
+from mosscap_resources.dsp.spectra import pad_to
 from mosscap_resources.inference.checkpoint import read_json
 from mosscap_resources.inference.int8_runner import Steps, graph_sessions, load_sessions, run_each
-from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
+from mosscap_resources.records import Wave
 from mosscap_resources.system.threads import Result
 
 SCRATCH_FRAMES = {"openai/whisper-large-v3-turbo": (538, 565, 971, 1455)}
@@ -67,8 +68,8 @@ class OnnxWhisper:
         whole_window: bool = True,
     ) -> list[Result]:
         def job(wave: Wave) -> Steps[Result]:
-            samples = round(WINDOW_S * MODEL_SAMPLE_RATE) if whole_window else len(wave)
-            [states] = self._front(spectra=spectra(np.pad(wave, (0, samples - len(wave)))))
+            samples = WINDOW_SAMPLES if whole_window else len(wave)
+            [states] = self._front(spectra=spectra(pad_to(wave, samples)))
             encoded = yield from self._encode(states, len(states) * len(wave) // samples)
             return decode(self._start_decoding(encoded), 1)[0]
 

@@ -10,8 +10,9 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from mosscap_resources.asr.whisper.model import spectra
+from mosscap_resources.asr.whisper.model import FRAMES_PER_S, spectra
 from mosscap_resources.dsp.levels import runs
+from mosscap_resources.dsp.spectra import pad_to
 from mosscap_resources.inference.int8_runner import (
     LazySession,
     Steps,
@@ -23,7 +24,7 @@ from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 from mosscap_resources.scorers.base import UNCLEAR, Scored, SoundEvent
 from mosscap_resources.scorers.catalog import RANGES, SCORES
 from mosscap_resources.scorers.ears.release import Release
-from mosscap_resources.scorers.windows import FRAMES_PER_S, score_in_windows
+from mosscap_resources.scorers.windows import score_in_windows
 from mosscap_resources.system.threads import Result
 
 # LAION's own cuts.
@@ -107,9 +108,7 @@ class EarsModel:
         return self._run(waves, self._bursts)
 
     def _run(self, waves: Sequence[Wave], read: Callable[[States], Result]) -> list[Result]:
-        return self._encoder.run(
-            [np.pad(wave, (0, max(SHORTEST_SAMPLES - len(wave), 0))) for wave in waves], read
-        )
+        return self._encoder.run([pad_to(wave, SHORTEST_SAMPLES) for wave in waves], read)
 
     def _values(self, states: States) -> NDArray[np.float32]:
         [[outputs]] = self._scores(states=states)

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 from safetensors import SafetensorError, safe_open
 
+from mosscap_resources.asr.whisper.model import FRAMES_PER_S, WINDOW_S
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference import hub
 from mosscap_resources.inference.checkpoint import WEIGHTS, Shape, checked_tensors, linear_shapes, read_json
 from mosscap_resources.scorers.catalog import SCORES, score_named
-from mosscap_resources.scorers.windows import FRAMES_PER_S, WINDOW_S
 
 Content = TypeVar("Content", bound=BaseModel)
 

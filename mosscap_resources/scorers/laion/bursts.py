@@ -10,12 +10,13 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
+from mosscap_resources.asr.whisper.model import FRAME_SAMPLES, FRAMES_PER_S
+from mosscap_resources.dsp.levels import merge_runs, runs
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference.checkpoint import require_key
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 from mosscap_resources.scorers.laion.checkpoint import load_weights, read_checkpoint
 from mosscap_resources.scorers.laion.encoders import WhisperFrames
-from mosscap_resources.scorers.windows import FRAME_SAMPLES, FRAMES_PER_S
 
 THRESHOLD = 0.5
 LONGEST_GAP_FRAMES = 5
@@ -48,12 +49,9 @@ class ClassifiedBurst:
 
 
 def spans_in(probabilities: NDArray[np.float32]) -> list[LocatedSound]:
-    active = np.flatnonzero(probabilities > THRESHOLD)
-    runs = np.split(active, np.flatnonzero(np.diff(active) > LONGEST_GAP_FRAMES + 1) + 1)
-    edges = [(int(run[0]), int(run[-1]) + 1) for run in runs if len(run)]
     return [
         LocatedSound(start / FRAMES_PER_S, end / FRAMES_PER_S, float(probabilities[start:end].mean()))
-        for start, end in edges
+        for start, end in merge_runs(runs(probabilities > THRESHOLD), LONGEST_GAP_FRAMES + 1).tolist()
         if end - start >= SHORTEST_SPAN_FRAMES
     ]
 

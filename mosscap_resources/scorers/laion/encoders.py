@@ -9,10 +9,11 @@ import torch
 from transformers import AutoConfig, AutoModel, WhisperConfig, WhisperFeatureExtractor
 from transformers.models.whisper.modeling_whisper import WhisperEncoder
 
+from mosscap_resources.asr.whisper.model import WINDOW_SAMPLES
+from mosscap_resources.dsp.spectra import pad_to
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 from mosscap_resources.scorers.laion.checkpoint import load_weights, read_checkpoint
-from mosscap_resources.scorers.windows import WINDOW_SAMPLES
 
 
 class VoiceClap:
@@ -36,7 +37,7 @@ class VoiceClap:
 
     def __call__(self, waves: Sequence[Wave]) -> torch.Tensor:
         """[waves, width], on the CPU."""
-        padded = np.stack([np.pad(wave, (0, WINDOW_SAMPLES - len(wave))) for wave in waves])
+        padded = np.stack([pad_to(wave, WINDOW_SAMPLES) for wave in waves])
         embeddings = self._model.encode_waveform(torch.from_numpy(padded).to(self._device, torch.float32))
         return torch.nn.functional.normalize(embeddings.float(), dim=-1).cpu()
 

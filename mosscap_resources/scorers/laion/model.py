@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from mosscap_resources.asr.whisper.model import WINDOW_S, WINDOW_SAMPLES
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference.batching import PaddedBatcher
 from mosscap_resources.inference.devices import ComputeSettings, torch_device, torch_dtype
@@ -17,7 +18,7 @@ from mosscap_resources.scorers.laion.bursts import ClassifiedBurst, Classifier, 
 from mosscap_resources.scorers.laion.checkpoint import read_checkpoint
 from mosscap_resources.scorers.laion.encoders import VoiceClap, WhisperFrames
 from mosscap_resources.scorers.laion.heads import EmotionHeads, VoiceHeads
-from mosscap_resources.scorers.windows import WINDOW_S, WINDOW_SAMPLES, score_in_windows, windows_of
+from mosscap_resources.scorers.windows import score_in_windows, windows_of
 from mosscap_resources.system.threads import Result
 
 VOICE_SCORES = (*DIMENSIONS, "genuineness", "blend")

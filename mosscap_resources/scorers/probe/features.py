@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mosscap_resources.asr.parakeet.model import normalize_level
-from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
+from mosscap_resources.dsp.spectra import pad_to
+from mosscap_resources.records import MODEL_SAMPLE_RATE, Floats, Wave
 from mosscap_resources.scorers.probe.acoustic_features import ACOUSTIC_FEATURES, acoustic_features
 
 LAYER = 5
@@ -21,26 +21,24 @@ _SHORTEST = MODEL_SAMPLE_RATE // 4
 
 
 class LayerEncoder(Protocol):
-    def layer_states(self, waves: Sequence[Wave], layers: Sequence[int]) -> list[NDArray[np.float32]]: ...
+    def layer_states(self, waves: Sequence[Wave], layers: Sequence[int]) -> list[Floats]: ...
 
 
-def sentence_features(waves: Sequence[Wave], encoder: LayerEncoder) -> NDArray[np.float32]:
+def sentence_features(waves: Sequence[Wave], encoder: LayerEncoder) -> Floats:
     """One row of FEATURE_COUNT values a wave."""
     return pooled(waves, encode(waves, encoder))
 
 
-def encode(waves: Sequence[Wave], encoder: LayerEncoder) -> list[NDArray[np.float32]]:
+def encode(waves: Sequence[Wave], encoder: LayerEncoder) -> list[Floats]:
     """The layer's state for each frame of each wave."""
     return [states for [states] in encode_layers(waves, encoder, [LAYER])]
 
 
-def encode_layers(
-    waves: Sequence[Wave], encoder: LayerEncoder, layers: Sequence[int]
-) -> list[NDArray[np.float32]]:
+def encode_layers(waves: Sequence[Wave], encoder: LayerEncoder, layers: Sequence[int]) -> list[Floats]:
     return encoder.layer_states([_prepared(wave) for wave in waves], layers)
 
 
-def pooled(waves: Sequence[Wave], encoded: Sequence[NDArray[np.float32]]) -> NDArray[np.float32]:
+def pooled(waves: Sequence[Wave], encoded: Sequence[Floats]) -> Floats:
     features = np.empty((len(waves), FEATURE_COUNT), np.float32)
     for row, wave, states in zip(features, waves, encoded, strict=True):
         row[:MEASURE_COUNT] = list(acoustic_features(_prepared(wave)).values())
@@ -49,4 +47,4 @@ def pooled(waves: Sequence[Wave], encoded: Sequence[NDArray[np.float32]]) -> NDA
 
 
 def _prepared(wave: Wave) -> Wave:
-    return normalize_level(np.pad(wave, (0, max(0, _SHORTEST - len(wave)))))
+    return normalize_level(pad_to(wave, _SHORTEST))

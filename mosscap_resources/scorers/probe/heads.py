@@ -12,6 +12,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.inference.activations import sigmoid, softmax
 from mosscap_resources.scorers.catalog import COLUMN, RANGES, SCORES, SPEAKER_SCORES
 from mosscap_resources.scorers.probe.features import FEATURE_COUNT, FEATURES_ID
 from mosscap_resources.system.files import atomic_write
@@ -167,14 +168,14 @@ def read_out(heads: list[Head], outputs: FloatArray) -> tuple[NDArray[np.float32
     for name, output in of_kind["score"].items():
         values[:, COLUMN[name]] = np.clip(output, *RANGES[name])
     for name, log_odds in (of_kind["gender"] | of_kind["child"]).items():
-        voice[name] = _sigmoid(log_odds)
+        voice[name] = sigmoid(log_odds)
     for name, years in of_kind["age"].items():
         voice[name] = np.clip(years, *_YEARS)
-    for whisper in map(_sigmoid, of_kind["whisper"].values()):
+    for whisper in map(sigmoid, of_kind["whisper"].values()):
         values[:, COLUMN["S_WHIS"]] = _with_whisper(values[:, COLUMN["S_WHIS"]], whisper)
         # Without pitch, gender is wrong too often to be stated.
         voice[GENDER] = np.where(whisper > 0.5, np.clip(voice[GENDER], 0.2, 0.8), voice[GENDER])
-    binary = {name: _sigmoid(log_odds) for name, log_odds in of_kind["emotion"].items()}
+    binary = {name: sigmoid(log_odds) for name, log_odds in of_kind["emotion"].items()}
     for name, score in format_1_emotion_scores(binary).items():
         values[:, COLUMN[name]] = score
     for name, probability in _emotion_probabilities(
@@ -189,8 +190,7 @@ def read_out(heads: list[Head], outputs: FloatArray) -> tuple[NDArray[np.float32
 def _emotion_probabilities(log_odds: dict[str, FloatArray], valence: FloatArray) -> dict[str, FloatArray]:
     """The emotions share one probability with plain speech, so no two are likely at once."""
     logits = np.array([np.zeros(len(valence)), *log_odds.values()])
-    odds = np.exp(logits - logits.max(axis=0))
-    probabilities = dict(zip(log_odds, odds[1:] / odds.sum(axis=0), strict=True))
+    probabilities = dict(zip(log_odds, softmax(logits, axis=0)[1:], strict=True))
     # Shouted joy and shouted rage sound alike to the classes, so valence may overrule either.
     glad = np.nan_to_num(np.interp(valence, _GLAD_FROM, (0, 1)), nan=1)
     grim = np.nan_to_num(np.interp(valence, _GRIM_UNTIL, (1, 0)), nan=1)
@@ -204,7 +204,3 @@ def _with_whisper(softness: FloatArray, probability: FloatArray) -> FloatArray:
     """S_WHIS, from its own head and the probability that the sentence has no voice."""
     voiced = np.interp(softness, (0, 3, 6), (0, 3, _SOFTEST_VOICE))
     return voiced + (_FULL_WHISPER - voiced) * np.interp(probability, (0.3, 0.9), (0, 1))
-
-
-def _sigmoid(log_odds: FloatArray) -> FloatArray:
-    return 0.5 + 0.5 * np.tanh(log_odds / 2)
