@@ -12,10 +12,10 @@ from transformers.models.whisper.modeling_whisper import WhisperEncoder
 from mosscap_resources.inference.batching import PaddedBatcher
 from mosscap_resources.inference.checkpoint import WEIGHTS
 from mosscap_resources.inference.devices import ComputeSettings, torch_device, torch_dtype, unpadded_on_cpu
+from mosscap_resources.inference.torch_checkpoint import load_weights
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 from mosscap_resources.scorers.ears.model import States
 from mosscap_resources.scorers.ears.release import ENCODER, Release
-from mosscap_resources.scorers.laion.checkpoint import load_weights
 from mosscap_resources.system.threads import Result
 
 

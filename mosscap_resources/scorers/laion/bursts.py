@@ -14,8 +14,8 @@ from mosscap_resources.asr.whisper.model import FRAME_SAMPLES, FRAMES_PER_S
 from mosscap_resources.dsp.levels import merge_runs, runs
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference.checkpoint import require_key
+from mosscap_resources.inference.torch_checkpoint import load_weights, read_checkpoint
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
-from mosscap_resources.scorers.laion.checkpoint import load_weights, read_checkpoint
 from mosscap_resources.scorers.laion.encoders import WhisperFrames
 
 THRESHOLD = 0.5

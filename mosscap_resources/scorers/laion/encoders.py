@@ -12,8 +12,8 @@ from transformers.models.whisper.modeling_whisper import WhisperEncoder
 from mosscap_resources.asr.whisper.model import WINDOW_SAMPLES
 from mosscap_resources.dsp.spectra import pad_to
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.inference.torch_checkpoint import load_weights, read_checkpoint
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
-from mosscap_resources.scorers.laion.checkpoint import load_weights, read_checkpoint
 
 
 class VoiceClap:

@@ -9,8 +9,8 @@ from torch.nn import functional
 
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference.checkpoint import checked_tensors, linear_shapes, require_key
+from mosscap_resources.inference.torch_checkpoint import State, read_checkpoint
 from mosscap_resources.scorers.catalog import RANGES
-from mosscap_resources.scorers.laion.checkpoint import State, read_checkpoint
 
 SMALLEST_SD = 1e-6
 PROJECTED = 64

@@ -10,12 +10,12 @@ from mosscap_resources.asr.whisper.model import WINDOW_S, WINDOW_SAMPLES
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference.batching import PaddedBatcher
 from mosscap_resources.inference.devices import ComputeSettings, torch_device, torch_dtype
+from mosscap_resources.inference.torch_checkpoint import read_checkpoint
 from mosscap_resources.records import Wave
 from mosscap_resources.scorers.base import Scored
 from mosscap_resources.scorers.catalog import COLUMN, DIMENSIONS, EMOTIONS, SCORES
 from mosscap_resources.scorers.laion import repositories as repos
 from mosscap_resources.scorers.laion.bursts import ClassifiedBurst, Classifier, Locator, spans_in
-from mosscap_resources.scorers.laion.checkpoint import read_checkpoint
 from mosscap_resources.scorers.laion.encoders import VoiceClap, WhisperFrames
 from mosscap_resources.scorers.laion.heads import EmotionHeads, VoiceHeads
 from mosscap_resources.scorers.windows import score_in_windows, windows_of

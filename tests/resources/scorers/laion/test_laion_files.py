@@ -11,8 +11,8 @@ from safetensors.torch import load_file, save_file
 
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference.devices import ComputeSettings
+from mosscap_resources.inference.torch_checkpoint import read_checkpoint
 from mosscap_resources.scorers.laion import repositories, scorer
-from mosscap_resources.scorers.laion.checkpoint import read_checkpoint
 from mosscap_resources.scorers.laion.scorer import LaionSettings
 from tests.resources.scorers.laion.checkpoints import CLASSIFIER_FILES, HEAD_FILES, LOCATOR_FILE, rewrite
 
