@@ -11,17 +11,15 @@ import numpy as np
 from mosscap_resources.diarization.clustering import SHORTEST_HEARD_S, ClusteringInput, count_repeats
 from mosscap_resources.diarization.embedding import Doubles, SpeakerEmbedder
 from mosscap_resources.diarization.segmentation import AUDIO_FRAME, FRAME_S, frame_time
-from mosscap_resources.diarization.segments import Segment
+from mosscap_resources.diarization.segments import LocalSpeakers, Segment
 from mosscap_resources.inference.client import Job
-from mosscap_resources.records import MODEL_SAMPLE_RATE, Floats, Span
+from mosscap_resources.records import MODEL_SAMPLE_RATE, Span
 from mosscap_resources.system.threads import prefetch
 
 LONGEST_PIECE_S = 3.0
 LONGEST_INNER_PAUSE_S = 0.25
 LONGEST_RUN_S = 30.0
 AGREED = 0.7
-
-LocalSpeakers = dict[int, Floats]
 PIECES_AT_ONCE = 64
 MIN_WORDED_SHARE = 0.25
 

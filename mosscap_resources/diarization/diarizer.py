@@ -44,7 +44,7 @@ def diarizer_identity(settings: SpeakerSettings, compute: ComputeSettings) -> st
     if not settings.detect:
         return digest("one voice")
     name = f"{settings.model}/{segmentation.MODEL_FILE}" if is_local(settings.model) else settings.model
-    model = model_identity(name, segmentation.revision_of(settings.model))
+    model = model_identity(name, segmentation.REVISIONS.get(settings.model))
     embedding = embedder_identity(settings, compute)
     return digest(DIARIZER_VERSION, model, embedding, settings.caution, settings.count)
 

@@ -25,8 +25,6 @@ from mosscap_resources.system.threads import loaded_once, thread_map
 
 BANDS = 80
 FRAME, FFT_SIZE = 400, 512
-
-
 _KALDI_SCALE = log_scale(700)
 
 PROJECTION_FILE = Path(__file__).with_name("projection.safetensors")

@@ -25,7 +25,7 @@ def link_speakers(embeddings: Floats) -> list[int]:
             labels = fcluster(linkage(embeddings[rows], "average", "cosine"), 1 - SAME_PERSON, "distance")
             _, first, inverse = np.unique(labels, return_index=True, return_inverse=True)
             people[rows] = rows[first[inverse]]
-    return [int(person) for person in people]
+    return people.tolist()
 
 
 def _neighbourhoods(embeddings: Floats, rows: NDArray[np.intp]) -> Iterator[NDArray[np.intp]]:

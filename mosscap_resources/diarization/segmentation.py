@@ -33,20 +33,19 @@ AudioFrames = NDArray[np.void]
 AUDIO_FRAME = np.dtype([("db", "f4"), ("samples", "f4", FRAME_STEP)])
 
 TAPER = np.hanning(ANALYSIS_SAMPLES).astype(np.float32)
-
-
 # A frame's level is the mean of its mel bands, less the two that hold hum.
 _FILTERS = mel_filters(FFT_SAMPLES, BANDS, log_scale(1000), (50, 7600))[:, 2:]
 _BIN_WEIGHTS = (_FILTERS / _FILTERS.sum(axis=0)).mean(axis=1).astype(np.float32)
 
-DEFAULT_REVISION = "733a93b6473d019a773298e08cefa686894b1854"
+REVISIONS = {DEFAULT_MODEL: "733a93b6473d019a773298e08cefa686894b1854"}
 MODEL_FILE = "onnx/model.onnx"
 
 WINDOW_FRAMES = 590
 SHARED_FRAMES = 120
 """Two seconds that neighbouring windows both hear, so that a change near an edge is not missed."""
 WINDOW_SAMPLES = FRAME_SPAN + (WINDOW_FRAMES - 1) * FRAME_STEP
-HOP_SAMPLES = (WINDOW_FRAMES - SHARED_FRAMES) * FRAME_STEP
+HOP_FRAMES = WINDOW_FRAMES - SHARED_FRAMES
+HOP_SAMPLES = HOP_FRAMES * FRAME_STEP
 LONGEST_WINDOW_SAMPLES = 12 * MODEL_SAMPLE_RATE
 SHORTEST_WINDOW_SAMPLES = MODEL_SAMPLE_RATE // 5
 
@@ -76,27 +75,21 @@ def measure_frames(wave: Wave) -> AudioFrames:
 class SegmentedWindow:
     """About ten seconds of frames. Its voices are numbered independently of every other window's."""
 
-    first_frame: int
     classes: NDArray[np.float32]
     """[frames, 7] probabilities."""
     audio: AudioFrames
     is_last: bool
 
 
-def revision_of(model: str) -> str | None:
-    return DEFAULT_REVISION if model == DEFAULT_MODEL else None
-
-
 def model_path(model: str) -> Path:
-    return hub.fetch(model, [MODEL_FILE], revision_of(model)) / MODEL_FILE
+    return hub.fetch(model, [MODEL_FILE], REVISIONS.get(model)) / MODEL_FILE
 
 
 def segment_audio(blocks: Iterable[Wave], model: str, threads: int) -> Iterator[SegmentedWindow]:
     """Each window runs alone on one thread, so the result is the same for any thread count."""
     session = _session(model)
-    windows = enumerate(cut_windows(blocks))
     return thread_map(
-        lambda each: _segment_window(session, each[0], *each[1]), windows, threads, ahead=threads
+        lambda each: _segment_window(session, *each), cut_windows(blocks), threads, ahead=threads
     )
 
 
@@ -112,13 +105,11 @@ def cut_windows(blocks: Iterable[Wave]) -> Iterator[tuple[Wave, bool]]:
         yield held, True
 
 
-def _segment_window(session: "InferenceSession", index: int, wave: Wave, is_last: bool) -> SegmentedWindow:
+def _segment_window(session: "InferenceSession", wave: Wave, is_last: bool) -> SegmentedWindow:
     # The network's own normalisation has a floor that quiet recordings fall under.
     level = np.float32(0.1 / max(float(wave.std()), 1e-4))
     (log_classes,) = session.run(None, {"input_values": wave[None, None] * level})
-    audio = measure_frames(wave)
-    classes = np.exp(log_classes[0])
-    return SegmentedWindow(index * (WINDOW_FRAMES - SHARED_FRAMES), classes, audio, is_last)
+    return SegmentedWindow(np.exp(log_classes[0]), measure_frames(wave), is_last)
 
 
 @loaded_once

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from mosscap_resources.diarization.segmentation import (
     AUDIO_FRAME,
+    HOP_FRAMES,
     SHARED_FRAMES,
     VOICES_OF_CLASS,
     AudioFrames,
@@ -41,6 +42,8 @@ FRAMES = np.dtype(
 FrameTable = NDArray[np.void]
 FrameRange = tuple[int, int]
 """The first frame, and the one after the last."""
+LocalSpeakers = dict[int, Floats]
+"""For each window that covers a segment, the frames given to each of that window's three speakers."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,8 +54,7 @@ class Segment:
     end: int
     audio: AudioFrames
     """Of its frames outside the overlaps."""
-    local_speakers: dict[int, Floats]
-    """For each window that heard it, the frames given to each of that window's three voices."""
+    local_speakers: LocalSpeakers
     overlaps: list[FrameRange]
 
 
@@ -60,7 +62,7 @@ def find_segments(windows: Iterable[SegmentedWindow]) -> Iterator[Segment]:
     held = np.empty(0, FRAMES)
     first = 0
     for index, window in enumerate(windows):
-        held = _add_window(held, window.first_frame - first, window, index)
+        held = _add_window(held, index * HOP_FRAMES - first, window, index)
         settled = len(held) if window.is_last else len(held) - SHARED_FRAMES
         done = settled
         for start, end in _spoken_ranges(held[:settled]):

@@ -27,7 +27,7 @@ def windows_of(*script, db=None):
         classes = np.eye(7, dtype=np.float32)[labels[part]]
         is_last = part.stop >= len(labels)
         yield SegmentedWindow(
-            first, classes[:, [0, 2, 1, 3, 4, 6, 5]] if index % 2 else classes, audio[part], is_last
+            classes[:, [0, 2, 1, 3, 4, 6, 5]] if index % 2 else classes, audio[part], is_last
         )
         if is_last:
             return
