@@ -139,11 +139,11 @@ def detect_language(ref: AudioRef, info: AudioInfo, compute: ComputeSettings) ->
 
 
 def decide_language(detect: Detect, from_text: IdentifyText, brief: bool) -> Job[str]:
+    """Consult the small Whisper, the transcript and the larger Whisper in turn, until one settles it."""
     first = yield from detect(0)
-    language, probability = most_likely(first)
-    sure = CONFIDENT if language in (RARELY_WRONG_IN_BRIEF if brief else RARELY_WRONG) else SURE_OF_OTHERS
-    if probability >= sure and (language in COMMON or not brief):
-        return language
+    first_choice, probability = most_likely(first)
+    if probability >= _threshold(first_choice, brief):
+        return first_choice
     text = yield from from_text()
     relatives = sum(each for code, each in first.items() if text.language in mistaken_for(code))
     if text.is_clear and relatives < 1 - SURE_OF_OTHERS:
@@ -152,9 +152,8 @@ def decide_language(detect: Detect, from_text: IdentifyText, brief: bool) -> Job
     odds = {code: second[code] * first[code] ** 0.5 * (1 + weight * text.support(code)) for code in first}
     if odds.get("en", 0) > ACCENT_SHARE * odds.get("zh", 0):
         odds["en"] += odds.pop("zh", 0)
-    disputed = most_likely(second)[0] != language
     language, probability = most_likely(odds)
-    disputed &= weight * text.support(language) < 1
+    disputed = most_likely(second)[0] != first_choice and weight * text.support(language) < 1
     # Both Whispers can share a mistake, and the later check of each sentence would only ask them again.
     contradicted = text.is_trusted and not text.allows(language)
     if probability < GUESS or (brief and (contradicted or (disputed and language not in COMMON))):
@@ -163,6 +162,13 @@ def decide_language(detect: Detect, from_text: IdentifyText, brief: bool) -> Job
             f"its language is unclear (perhaps {language}); give it with --language or in a manifest",
         )
     return language
+
+
+def _threshold(language: str, brief: bool) -> float:
+    """The probability from which the small Whisper decides alone."""
+    if brief and language not in COMMON:
+        return math.inf
+    return CONFIDENT if language in (RARELY_WRONG_IN_BRIEF if brief else RARELY_WRONG) else SURE_OF_OTHERS
 
 
 def audio_detectors(samples: Sequence[Wave], compute: ComputeSettings) -> Detect:
