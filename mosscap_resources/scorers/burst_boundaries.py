@@ -15,6 +15,7 @@ from mosscap_resources.scorers.base import (
     OTHER,
     SOUND_FRAMES_PER_S,
     SOUNDS,
+    SPEECH,
     UNCLEAR,
     FrameProbabilities,
     SoundEvent,
@@ -62,11 +63,9 @@ def holds_loud_sound(wave: Wave, gap: Span, sentence: Span) -> bool:
     return bool((level[_frames(gap)] > max(loud_db, noise_floor_db(level) + 6)).sum() >= _SHORTEST_BURST)
 
 
-def frame_probabilities_of(
-    bursts: Sequence[SoundEvent], moments: int
-) -> tuple[FrameProbabilities, list[str]]:
+def frame_probabilities_of(bursts: Sequence[SoundEvent], wave: Wave) -> tuple[FrameProbabilities, list[str]]:
     """Certain of each burst, and of speech elsewhere. With the kinds that have a column."""
-    kinds, columns = sorted({burst.kind for burst in bursts}), np.zeros(moments, int)
+    kinds, columns = sorted({burst.kind for burst in bursts}), np.zeros(len(wave) // HOP, int)
     for kind, *span in bursts:
         columns[_frames(Span(*span))] = _BURST_COLUMNS.start + kinds.index(kind)
     return np.eye(_BURST_COLUMNS.start + len(kinds), dtype=np.float32)[columns], kinds
@@ -77,9 +76,12 @@ def find_sounds(
 ) -> DetectedSounds:
     """The sounds `within` a sentence and the gap before it. The rest of the wave is context.
 
-    `kinds` names the columns of `probabilities` that follow speech and noise.
+    `kinds` names the columns of `probabilities` that follow speech and noise. If the probabilities stop
+    before the wave does, the rest counts as speech.
     """
-    excerpt = _FrameAnalysis(wave, probabilities, _frames(sentence))
+    rest = np.zeros((max(len(wave) // HOP - len(probabilities), 0), probabilities.shape[1]), np.float32)
+    rest[:, SOUNDS.index(SPEECH)] = 1
+    excerpt = _FrameAnalysis(wave, np.concatenate([probabilities, rest]), _frames(sentence))
     own = excerpt.sentence
     first, stop = map(_frame, within)
     sounds, words = [], [own.start, own.stop]

@@ -13,9 +13,6 @@ from mosscap_resources.records import MODEL_SAMPLE_RATE, Span, Wave
 from mosscap_resources.scorers.base import (
     BURSTS,
     OTHER,
-    SOUND_FRAMES_PER_S,
-    SOUNDS,
-    SPEECH,
     ClassifiesFrames,
     FrameProbabilities,
     LocatesBursts,
@@ -71,10 +68,6 @@ class SentenceAudio(NamedTuple):
     def local(self, span: Span) -> Span:
         return Span(span.start_s - self.place.span.start_s, span.end_s - self.place.span.start_s)
 
-    @property
-    def moments(self) -> int:
-        return len(self.wave) * SOUND_FRAMES_PER_S // MODEL_SAMPLE_RATE
-
 
 class ScoredSentences(NamedTuple):
     scored: Scored
@@ -125,22 +118,18 @@ def _detect_sounds(
 ) -> Iterator[tuple[int, DetectedSounds | None]]:
     """Of those excerpts that are worth listening to. Most sentences cost nothing more than their scoring."""
     if isinstance(model, ClassifiesFrames):
-        doubtful = {
+        waves = {
             index: wave
             for index, (excerpt, probabilities) in enumerate(zip(excerpts, scored.probabilities, strict=True))
             if (wave := excerpt.wave if may_hold_a_burst(probabilities) else _loud_gap(excerpt)) is not None
         }
-        for index, probabilities in zip(
-            doubtful, model.classify_frames(list(doubtful.values())), strict=True
-        ):
-            unheard = max(excerpts[index].moments - len(probabilities), 0)
-            speech = np.eye(len(SOUNDS), dtype=np.float32)[[SOUNDS.index(SPEECH)] * unheard]
-            yield index, _sounds_in(excerpts[index], np.concatenate([probabilities, speech]), BURSTS)
+        for index, probabilities in zip(waves, model.classify_frames(list(waves.values())), strict=True):
+            yield index, _sounds_in(excerpts[index], probabilities, BURSTS)
     elif isinstance(model, LocatesBursts):
         gaps = {index: wave for index, each in enumerate(excerpts) if (wave := _loud_gap(each)) is not None}
         for index, proposed in zip(gaps, model.locate(list(gaps.values())), strict=True):
             bursts = _under_no_word(excerpts[index], proposed)
-            yield index, _sounds_in(excerpts[index], *frame_probabilities_of(bursts, excerpts[index].moments))
+            yield index, _sounds_in(excerpts[index], *frame_probabilities_of(bursts, excerpts[index].wave))
 
 
 def _loud_gap(excerpt: SentenceAudio) -> Wave | None:
