@@ -40,7 +40,7 @@ class PaddedBatcher:
             try:
                 results.update(zip(batch, run([waves[index] for index in batch]), strict=True))
             except (MemoryError, RuntimeError) as error:
-                if not _is_out_of_memory(error):
+                if not (isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error))):
                     raise
                 if len(batch) == 1:
                     raise MosscapError(
@@ -52,10 +52,6 @@ class PaddedBatcher:
             else:
                 pending = pending[len(batch) :]
         return [results[index] for index in range(len(waves))]
-
-
-def _is_out_of_memory(error: BaseException) -> bool:
-    return isinstance(error, MemoryError) or bool(_OUT_OF_MEMORY.search(str(error)))
 
 
 def in_batches(items: Iterable[Item], seconds: Callable[[Item], float], max_s: float) -> Iterator[list[Item]]:

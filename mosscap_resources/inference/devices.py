@@ -16,7 +16,6 @@ from mosscap_resources.errors import MosscapError
 if TYPE_CHECKING:
     import torch
 
-
 CPU_BATCH_SECONDS_PER_THREAD = 90.0
 GPU_BATCH_SECONDS = 1200.0
 CGROUP_CPU_LIMIT = Path("/sys/fs/cgroup/cpu.max")

@@ -17,9 +17,7 @@ def fetch(model: str, files: Sequence[str], revision: str | None = None) -> Path
     if is_local(model):
         return _checked_folder(Path(model).expanduser(), files)
     try:
-        first, *others = (_cached(model, name, revision) for name in files)
-        if first is None or None in others:
-            first = _download(model, files, revision)[0]
+        first, *_ = cached_files(model, files, revision) or _download(model, files, revision)
     except ValueError as error:
         raise MosscapError(f"The model {model!r} is neither a folder nor a Hub name: {error}") from error
     return first.parents[len(Path(files[0]).parts) - 1]
@@ -48,11 +46,13 @@ def _checked_folder(folder: Path, files: Sequence[str]) -> Path:
     return folder
 
 
-def _cached(model: str, name: str, revision: str | None) -> Path | None:
+def cached_files(model: str, files: Sequence[str], revision: str | None) -> list[Path] | None:
+    """Their paths in the Hub's cache, or None unless all of them are there."""
     from huggingface_hub import try_to_load_from_cache
 
-    path = try_to_load_from_cache(model, name, revision=revision)
-    return Path(path) if isinstance(path, str) else None
+    found = (try_to_load_from_cache(model, name, revision=revision) for name in files)
+    paths = [Path(path) for path in found if isinstance(path, str)]
+    return paths if len(paths) == len(files) else None
 
 
 def _download(model: str, files: Sequence[str], revision: str | None) -> list[Path]:

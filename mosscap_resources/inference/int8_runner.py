@@ -108,7 +108,8 @@ def graph_sessions(builders: str, folder: Path, version: int) -> Callable[..., L
     """
     weights, config = (folder / WEIGHTS).resolve(), read_json(folder / "config.json")
     stat = weights.stat()
-    cached = cache_folder() / digest(str(weights), stat.st_size, stat.st_mtime_ns, config, version)
+    cache = Path(os.environ.get("MOSSCAP_CACHE") or user_cache_path("mosscap"))
+    cached = cache / "int8" / digest(str(weights), stat.st_size, stat.st_mtime_ns, config, version)
 
     def session(part: str, *index: int) -> LazySession:
         path = cached / f"{'-'.join(map(str, (part, *index)))}.onnx"
@@ -136,10 +137,6 @@ def _evict_unused(needed: Sequence[LazySession]) -> None:
             del _RECENT[session]
             session.unload()
             trim_heap()
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("MOSSCAP_CACHE") or user_cache_path("mosscap")) / "int8"
 
 
 def run_packed(

@@ -1,22 +1,19 @@
 """The one way that ONNX Runtime is set up. Importing this does not load it."""
 
-import threading
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mosscap_resources.system.threads import loaded_once
+
 if TYPE_CHECKING:
     from onnxruntime import InferenceSession
-
-_FIRST_USE = threading.Lock()
 
 
 def open_session(graph: Path | bytes) -> "InferenceSession":
     """A CPU session that computes on its caller's thread, so no result depends on the number of cores."""
     import onnxruntime
 
-    with _FIRST_USE:
-        _share_one_arena()
+    _share_one_arena()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     # Memory plans are kept per input length, and clips all differ in length.
@@ -27,7 +24,7 @@ def open_session(graph: Path | bytes) -> "InferenceSession":
     return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
-@cache
+@loaded_once
 def _share_one_arena() -> None:
     """Otherwise each session, and a recognizer has dozens, would keep scratch memory of its own."""
     import onnxruntime

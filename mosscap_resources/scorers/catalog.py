@@ -21,6 +21,11 @@ EMOTIONS = (
     "Pleasure/Ecstasy", "Pride", "Relief", "Sadness", "Sexual Lust", "Shame", "Sourness", "Teasing",
     "Thankfulness/Gratitude", "Triumph",
 )  # fmt: skip
+LONGER_NAMES = {
+    "Hope/Optimism": "Hope Enthusiasm Optimism",
+    "Intoxication/Altered States": "Intoxication Altered States of Consciousness",
+}
+"""The two emotions whose weight files LAION names differently."""
 
 SCORES = (*DIMENSIONS, *EMOTIONS, "genuineness", "blend")
 SPEAKER_SCORES = ("p_male", "p_child", "age_years")
@@ -62,11 +67,7 @@ def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
 
 
-_NAMES = {_letters(name): name for name in SCORES} | {
-    # The two emotions whose weight files LAION names differently.
-    _letters("Hope_Enthusiasm_Optimism"): "Hope/Optimism",
-    _letters("Intoxication_Altered_States_of_Consciousness"): "Intoxication/Altered States",
-}
+_NAMES = {_letters(spelling): name for name in SCORES for spelling in (name, LONGER_NAMES.get(name, name))}
 
 
 @lru_cache(maxsize=1024)

@@ -23,9 +23,9 @@ LANGUAGES = frozenset({
 CONTROL_TOKEN = re.compile(r"<.+>")
 
 
-def load_encoder(compute: ComputeSettings, model: str = DEFAULT_MODEL) -> ParakeetEncoder:
-    # The cache would take a call that leaves out the model for another one.
-    return _load(compute, model)
+def load_encoder(compute: ComputeSettings) -> ParakeetEncoder:
+    """The default Parakeet, whose layers the probe scorer and the speaker embeddings read."""
+    return load_engine(DEFAULT_MODEL, compute)
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def _layer_states(waves: Sequence[Wave], layers: Sequence[int], compute: Compute
 
 
 @cache
-def _load(compute: ComputeSettings, model: str) -> ParakeetEncoder:
+def load_engine(model: str, compute: ComputeSettings) -> ParakeetEncoder:
     if runs_int8(compute):
         from mosscap_resources.asr.parakeet.onnx_engine import OnnxParakeet
 
@@ -64,7 +64,7 @@ def load(model: str, compute: ComputeSettings) -> Recognizer:
 
 class ParakeetRecognizer:
     def __init__(self, model: str, compute: ComputeSettings) -> None:
-        self._engine = load_encoder(compute, model)
+        self._engine = load_engine(model, compute)
         vocabulary = read_json(fetch(model) / "tokenizer.json")["model"]["vocab"]
         self._texts = {
             index: text.replace("▁", " ")

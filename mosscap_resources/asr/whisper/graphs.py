@@ -34,16 +34,15 @@ def front(folder: Path, config: Config, *, encoder: str = ENCODER) -> bytes:
     return g.serialize(g.op("Add", x, g.op("Slice", positions, [0], g.op("Shape", x, end=1))))
 
 
-def encoder_layer(folder: Path, config: Config, index: int, *, encoder: str = ENCODER) -> bytes:
-    return _encoder_layer(read_weights(folder, f"{encoder}layers.{index}."), config, counted=False)
-
-
 def thinned_layer(folder: Path, config: Config, index: int) -> bytes:
     """An encoder layer in which a state is attended to as if it were there `counts` times."""
-    return _encoder_layer(read_weights(folder, f"{ENCODER}layers.{index}."), config, counted=True)
+    return encoder_layer(folder, config, index, counted=True)
 
 
-def _encoder_layer(weights: Weights, config: Config, *, counted: bool) -> bytes:
+def encoder_layer(
+    folder: Path, config: Config, index: int, *, encoder: str = ENCODER, counted: bool = False
+) -> bytes:
+    weights = read_weights(folder, f"{encoder}layers.{index}.")
     heads = config["encoder_attention_heads"]
     size = config["d_model"] // heads
     g = GraphBuilder()

@@ -36,12 +36,10 @@ class TorchWhisper:
         """This model takes only whole windows."""
         with torch.inference_mode():
             return self._batcher.run(
-                waves,
-                lambda batch: decode(self.start(batch), len(batch)),
-                padded_to_s=WINDOW_S,
+                waves, lambda batch: decode(self._start_decoding(batch), len(batch)), padded_to_s=WINDOW_S
             )
 
-    def start(self, waves: list[Wave]) -> DecoderStep:
+    def _start_decoding(self, waves: list[Wave]) -> DecoderStep:
         model = self._model
         features = self._extractor(waves, sampling_rate=MODEL_SAMPLE_RATE, return_tensors="pt").input_features
         model.set_attn_implementation("sdpa")

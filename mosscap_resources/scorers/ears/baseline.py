@@ -32,7 +32,9 @@ def in_folder(folder: str) -> Path:
 
 def downloaded() -> Path:
     fetch("", [CLASSES])  # A run prepares its baseline first, but a model that cannot be had matters more.
-    return download_baseline(COMMIT, OF_SPEECH, _is_complete, "ears.baseline_file")
+    return download_baseline(
+        COMMIT, OF_SPEECH, lambda content: bool(_statistics(content)), "ears.baseline_file"
+    )
 
 
 def in_our_format(path: Path) -> Path:
@@ -53,10 +55,6 @@ def _caution(path: Path) -> None:
         'github.com/LAION-AI/procedural-voice-captions in ears.folder, or set baseline.source = "corpus".',
         file=sys.stderr,
     )
-
-
-def _is_complete(content: bytes) -> bool:
-    return bool(_statistics(content))
 
 
 def _statistics(content: str | bytes) -> dict[str, dict[str, Any]] | None:

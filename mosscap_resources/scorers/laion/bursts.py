@@ -108,14 +108,11 @@ class Classifier:
             load_weights(member, path, state, "net.")
             self._members.append(member.float())
 
-    def probabilities(self, embeddings: torch.Tensor) -> torch.Tensor:
-        logits = torch.stack([member(embeddings) for member in self._members]).mean(0)
-        return logits.masked_fill(self._unused, -torch.inf).softmax(-1)
-
     def name(self, span: LocatedSound, embedding: torch.Tensor) -> ClassifiedBurst | None:
         """None unless some burst is likelier than no burst, which is stricter than LAION's cut at 0.5."""
-        probability, index = self.probabilities(embedding[None])[0].max(0)
+        logits = torch.stack([member(embedding[None]) for member in self._members]).mean(0)
+        probability, index = logits.masked_fill(self._unused, -torch.inf).softmax(-1)[0].max(0)
         name = self.classes[int(index)]
-        return (
-            None if name == NO_BURST else ClassifiedBurst(span, name, span.probability * float(probability))
-        )
+        if name == NO_BURST:
+            return None
+        return ClassifiedBurst(span, name, span.probability * float(probability))

@@ -1,6 +1,6 @@
 """LAION's 99 heads, fused into a few matrix products."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -83,15 +83,13 @@ class EmotionHeads:
 
     def __call__(self, frames: torch.Tensor) -> torch.Tensor:
         """`frames` is [sentences, inputs], on the device. Returns [sentences, heads], on the CPU."""
-        projected = torch.cat([(frames @ weight.T).float().cpu() for weight in self._projections()], dim=1)
+        projections = self._blocks or map(self._projection, self._paths)
+        projected = torch.cat([(frames @ weight.T).float().cpu() for weight in projections], dim=1)
         hidden = projected.unflatten(1, (-1, PROJECTED)).transpose(0, 1) + self._small["proj.bias"][:, None]
         for name in SMALL_LAYERS:
             weight, bias = self._small[f"{name}.weight"], self._small[f"{name}.bias"]
             hidden = torch.baddbmm(bias[:, None], hidden.relu(), weight.mT)
         return hidden[..., 0].T
-
-    def _projections(self) -> Iterator[torch.Tensor]:
-        return iter(self._blocks) if self._blocks else map(self._projection, self._paths)
 
     def _projection(self, path: Path) -> torch.Tensor:
         return self._read(path)["proj.weight"].to(self._device, self._dtype)

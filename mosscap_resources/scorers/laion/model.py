@@ -55,8 +55,7 @@ class LaionScorer:
             emotion_files, self._bud_e.frames * self._bud_e.width, device, dtype
         )
 
-        self.finds_bursts = repos.LOCATOR in folders
-        if self.finds_bursts:
+        if repos.LOCATOR in folders:
             [classifier] = (each for each in repos.CLASSIFIERS.values() if each in folders)
             self._locator = Locator(repos.paths(folders, repos.LOCATOR)[0], whisper, device, dtype)
             self._classifier = Classifier(repos.paths(folders, classifier), self._voice_heads.width)
@@ -76,7 +75,7 @@ class LaionScorer:
     def bursts(self, waves: Sequence[Wave]) -> list[list[ClassifiedBurst]]:
         """Each wave's timed bursts, in order."""
         found: list[list[ClassifiedBurst]] = [[] for _ in waves]
-        if not self.finds_bursts:
+        if repos.LOCATOR not in self._folders:
             return found
         parts = [windows_of(wave) for wave in waves]
         heard = iter(

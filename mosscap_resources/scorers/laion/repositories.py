@@ -5,12 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mosscap_resources.inference import hub
-from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS
-
-_LONGER_STEMS = {
-    "Hope/Optimism": "Hope Enthusiasm Optimism",
-    "Intoxication/Altered States": "Intoxication Altered States of Consciousness",
-}
+from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS, LONGER_NAMES
 
 
 @dataclass(frozen=True)
@@ -26,7 +21,7 @@ class Repository:
 
 
 def _emotion_file(emotion: str) -> str:
-    stem = _LONGER_STEMS.get(emotion, emotion).replace("/", "_").replace(" ", "_")
+    stem = LONGER_NAMES.get(emotion, emotion).replace("/", "_").replace(" ", "_")
     return f"model_{stem}_best.pth"
 
 
@@ -81,7 +76,7 @@ CLASSIFIERS = {
 Folders = dict[Repository, Path]
 
 
-def needed(bursts: bool, burst_classes: int = 16) -> list[Repository]:
+def needed(bursts: bool, burst_classes: int) -> list[Repository]:
     """Smallest first, so that a refusal comes before the long download."""
     scoring = [VOICENET, GENUINENESS, BLEND, VOICECLAP, BUD_E, EMPATHIC_INSIGHT]
     locating = [LOCATOR, CLASSIFIERS[burst_classes]] if bursts else []
@@ -99,18 +94,10 @@ def fetch_all(folder: str, bursts: bool, burst_classes: int = 16) -> Folders:
         return {
             each: hub.fetch(str(Path(folder).absolute() / each.name), each.files) for each in repositories
         }
-    if missing := [each for each in repositories if not _is_cached(each)]:
+    missing = [each for each in repositories if not hub.cached_files(each.hub_id, each.files, each.revision)]
+    if missing:
         total = sum(each.megabytes for each in missing)
         print(f"The laion scorer needs up to {total:,} MB that are not in the cache yet:", file=sys.stderr)
         for each in missing:
             print(f"{each.megabytes:>9,} MB  {each.hub_id}", file=sys.stderr)
     return {each: hub.fetch(each.hub_id, each.files, each.revision) for each in repositories}
-
-
-def _is_cached(repository: Repository) -> bool:
-    from huggingface_hub import try_to_load_from_cache
-
-    return all(
-        isinstance(try_to_load_from_cache(repository.hub_id, name, revision=repository.revision), str)
-        for name in repository.files
-    )
