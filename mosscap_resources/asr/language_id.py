@@ -200,10 +200,10 @@ def speech_samples(ref: AudioRef, info: AudioInfo) -> list[Wave]:
     # Every third excerpt from the last, then those between. The very first is the likeliest to mislead.
     spread = sorted(range(len(opening)), key=lambda index: (index == 0, -index % 3, -index))
     samples: list[Wave] = []
-    for heard, excerpt in enumerate(chain((opening[index] for index in spread), excerpts), start=1):
+    for examined, excerpt in enumerate(chain((opening[index] for index in spread), excerpts), start=1):
         samples = sorted([*samples, _speech_in(excerpt)], key=len, reverse=True)[:SAMPLES]
         good = sum(len(sample) >= GOOD_SAMPLE_S * MODEL_SAMPLE_RATE for sample in samples)
-        if good >= (SAMPLES if heard < len(opening) else 1):
+        if good >= (SAMPLES if examined < len(opening) else 1):
             break
     return [sample for sample in samples if len(sample)]
 

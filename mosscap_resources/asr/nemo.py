@@ -106,11 +106,11 @@ class NemoRecognizer:
                 padded, batch_size=len(padded), timestamps=True, verbose=False
             )
         return [
-            join_subwords(self._pieces(hypothesis), len(wave) / MODEL_SAMPLE_RATE) if wave.any() else []
+            join_subwords(self._subwords(hypothesis), len(wave) / MODEL_SAMPLE_RATE) if wave.any() else []
             for wave, hypothesis in zip(waves, hypotheses, strict=True)
         ]
 
-    def _pieces(self, hypothesis: Any) -> list[Subword]:
+    def _subwords(self, hypothesis: Any) -> list[Subword]:
         ids = [int(token) for token in hypothesis.y_sequence]
         texts = self._model.tokenizer.ids_to_tokens(ids)
         return [

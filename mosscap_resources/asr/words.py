@@ -13,7 +13,7 @@ import numpy as np
 from mosscap_resources.records import Span, Word
 
 _UNSPACED = r"\u3001-\u30ff\u3400-\u9fff，！？：；"
-_PIECE = re.compile(rf"\s*(?:[{_UNSPACED}]|[^\s{_UNSPACED}]+)")
+_SUBWORD = re.compile(rf"\s*(?:[{_UNSPACED}]|[^\s{_UNSPACED}]+)")
 SHORTEST_PAUSE_S = 0.2
 PUNCTUATION_PULL_S = 0.7
 """A pause goes to a punctuation mark rather than to a plain word gap that is up to this much nearer."""
@@ -27,22 +27,22 @@ class Subword(NamedTuple):
     probability: float
 
 
-def join_subwords(pieces: Iterable[Subword], duration_s: float, *, spaced: bool = True) -> list[Word]:
+def join_subwords(subwords: Iterable[Subword], duration_s: float, *, spaced: bool = True) -> list[Word]:
     """Words in order, inside the wave and not overlapping.
 
     Punctuation joins its word but adds nothing to its times or confidence, since it is often emitted
     late in the pause that follows. In a script that is not `spaced`, each piece is a word.
     """
     groups: list[list[Subword]] = []
-    for piece in pieces:
-        if groups and not _starts_word(_text(groups[-1]), piece.text, spaced):
-            groups[-1].append(piece)
+    for subword in subwords:
+        if groups and not _starts_word(_text(groups[-1]), subword.text, spaced):
+            groups[-1].append(subword)
         else:
-            groups.append([piece])
+            groups.append([subword])
     words: list[Word] = []
     for group in groups:
         text = " ".join(_text(group).split())
-        spoken = [piece for piece in group if is_spoken(piece.text)]
+        spoken = [subword for subword in group if is_spoken(subword.text)]
         if not spoken:
             if words and text:
                 words[-1] = replace(words[-1], text=f"{words[-1].text} {text}")
@@ -50,23 +50,23 @@ def join_subwords(pieces: Iterable[Subword], duration_s: float, *, spaced: bool 
         start_s = round(min(spoken[0].start_s, duration_s), 3)
         if words and (words[-1].end_s or 0) > start_s:
             words[-1] = replace(words[-1], end_s=start_s)
-        confidence = math.prod(piece.probability for piece in spoken) ** (1 / len(spoken))
+        confidence = math.prod(subword.probability for subword in spoken) ** (1 / len(spoken))
         words.append(Word(text, start_s, round(min(spoken[-1].end_s, duration_s), 3), round(confidence, 4)))
     return words
 
 
-def _starts_word(word: str, piece: str, spaced: bool) -> bool:
-    if piece.startswith(" "):
+def _starts_word(word: str, subword: str, spaced: bool) -> bool:
+    if subword.startswith(" "):
         return True
-    if spaced or not piece or not is_spoken(word):
+    if spaced or not subword or not is_spoken(word):
         return False
-    if piece[0].isascii() and word[-1].isascii():  # Latin words and numbers stay whole.
+    if subword[0].isascii() and word[-1].isascii():  # Latin words and numbers stay whole.
         return False
-    return piece[0].isalnum() or unicodedata.category(piece[0]) in ("Ps", "Pi")
+    return subword[0].isalnum() or unicodedata.category(subword[0]) in ("Ps", "Pi")
 
 
-def _text(pieces: list[Subword]) -> str:
-    return "".join(piece.text for piece in pieces)
+def _text(subwords: list[Subword]) -> str:
+    return "".join(subword.text for subword in subwords)
 
 
 def is_spoken(text: str) -> bool:
@@ -75,8 +75,8 @@ def is_spoken(text: str) -> bool:
 
 def spread_words(text: str, start_s: float, end_s: float, speech: Sequence[Span]) -> list[Word]:
     """The words of `text`, sharing the segment's speech by their length. No word spans a pause."""
-    pieces = (Subword(piece, 0, 0, 1) for piece in _PIECE.findall(" ".join(text.split())))
-    texts = [word.text for word in join_subwords(pieces, 0, spaced=False)]
+    subwords = (Subword(subword, 0, 0, 1) for subword in _SUBWORD.findall(" ".join(text.split())))
+    texts = [word.text for word in join_subwords(subwords, 0, spaced=False)]
     if not texts:
         return []
     stretches = _stretches(speech, start_s, end_s, len(texts))

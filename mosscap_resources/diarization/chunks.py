@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mosscap_resources.diarization.clustering import SHORTEST_HEARD_S, ClusteringInput, count_repeats
+from mosscap_resources.diarization.clustering import SHORTEST_EMBEDDED_S, ClusteringInput, count_repeats
 from mosscap_resources.diarization.embedding import Doubles, SpeakerEmbedder
 from mosscap_resources.diarization.segmentation import AUDIO_FRAME, FRAME_S, frame_time
 from mosscap_resources.diarization.segments import LocalSpeakers, Segment
@@ -16,11 +16,11 @@ from mosscap_resources.inference.client import Job
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Span
 from mosscap_resources.system.threads import prefetch
 
-LONGEST_PIECE_S = 3.0
+LONGEST_CHUNK_S = 3.0
 LONGEST_INNER_PAUSE_S = 0.25
 LONGEST_RUN_S = 30.0
-AGREED = 0.7
-PIECES_AT_ONCE = 64
+MIN_AGREEMENT = 0.7
+CHUNKS_PER_BATCH = 64
 MIN_WORDED_SHARE = 0.25
 
 
@@ -49,12 +49,12 @@ def agreement(one: LocalSpeakers, other: LocalSpeakers) -> float | None:
 
 def _continues(left: Segment, right: Segment) -> bool:
     close = (right.start - left.end) * FRAME_S < LONGEST_INNER_PAUSE_S
-    return close and (agreement(left.local_speakers, right.local_speakers) or 0) > AGREED
+    return close and (agreement(left.local_speakers, right.local_speakers) or 0) > MIN_AGREEMENT
 
 
 def _split(run: list[Segment]) -> Iterator[Segment]:
     """At the longest pause, where a change that the network missed is likeliest."""
-    if (run[-1].end - run[0].start) * FRAME_S <= LONGEST_PIECE_S:
+    if (run[-1].end - run[0].start) * FRAME_S <= LONGEST_CHUNK_S:
         yield _concatenate(run)
     elif len(run) == 1:
         yield from _even_parts(run[0])
@@ -75,7 +75,7 @@ def _concatenate(run: list[Segment]) -> Segment:
 
 
 def _even_parts(segment: Segment) -> Iterator[Segment]:
-    count = math.ceil((segment.end - segment.start) * FRAME_S / LONGEST_PIECE_S)
+    count = math.ceil((segment.end - segment.start) * FRAME_S / LONGEST_CHUNK_S)
     alone = np.arange(segment.start, segment.end)
     for first, stop in segment.overlaps:
         alone = alone[(alone < first) | (alone >= stop)]
@@ -96,36 +96,38 @@ class EmbeddedChunk(NamedTuple):
 
 def embed_chunks(chunks: Iterable[Segment], embedder: SpeakerEmbedder) -> Job[list[EmbeddedChunk]]:
     chunks, embedded = iter(chunks), []
-    for batch in prefetch(iter(lambda: list(islice(chunks, PIECES_AT_ONCE)), [])):
+    for batch in prefetch(iter(lambda: list(islice(chunks, CHUNKS_PER_BATCH)), [])):
         waves = [chunk.audio["samples"].ravel() for chunk in batch]
         lengths = np.array([len(wave) / MODEL_SAMPLE_RATE for wave in waves])
-        heard = lengths >= SHORTEST_HEARD_S
+        long_enough = lengths >= SHORTEST_EMBEDDED_S
         vectors = np.zeros((len(batch), len(embedder.between)))
-        if heard.any():
-            vectors[heard] = yield from embedder.embed([waves[index] for index in np.flatnonzero(heard)])
-        for chunk, seconds, vector in zip(batch, lengths * heard, vectors, strict=True):
+        if long_enough.any():
+            vectors[long_enough] = yield from embedder.embed(
+                [waves[index] for index in np.flatnonzero(long_enough)]
+            )
+        for chunk, seconds, vector in zip(batch, lengths * long_enough, vectors, strict=True):
             without_audio = replace(chunk, audio=np.empty(0, AUDIO_FRAME))
             embedded.append(EmbeddedChunk(without_audio, seconds, vector, embedder.between))
     return embedded
 
 
-def with_words(samples: Sequence[EmbeddedChunk], words: Sequence[Span]) -> list[EmbeddedChunk]:
+def with_words(embedded: Sequence[EmbeddedChunk], words: Sequence[Span]) -> list[EmbeddedChunk]:
     """`words` are in order. An overlap stays whatever was heard in it."""
-    if not (samples and words):
+    if not (embedded and words):
         return []
     times = np.maximum.accumulate(np.ravel(words))
     spoken_by = np.cumsum(np.diff(times, prepend=0) * np.tile([0, 1], len(words)))
-    edges = np.array([(frame_time(each.chunk.start), frame_time(each.chunk.end)) for each in samples])
+    edges = np.array([(frame_time(each.chunk.start), frame_time(each.chunk.end)) for each in embedded])
     shares = (np.diff(np.interp(edges, times, spoken_by)) / np.diff(edges)).ravel()
     return [
-        sample
-        for sample, share in zip(samples, shares, strict=True)
-        if share >= MIN_WORDED_SHARE or sample.chunk.overlaps
+        each
+        for each, share in zip(embedded, shares, strict=True)
+        if share >= MIN_WORDED_SHARE or each.chunk.overlaps
     ]
 
 
-def clustering_input(samples: Sequence[EmbeddedChunk]) -> ClusteringInput:
-    chunks, seconds, vectors, between = zip(*samples, strict=True)
+def clustering_input(embedded: Sequence[EmbeddedChunk]) -> ClusteringInput:
+    chunks, seconds, vectors, between = zip(*embedded, strict=True)
     pauses = [0, *((right.start - left.end) * FRAME_S for left, right in pairwise(chunks))]
     agreed = [
         None,
@@ -133,5 +135,5 @@ def clustering_input(samples: Sequence[EmbeddedChunk]) -> ClusteringInput:
     ]
     odds = [0 if share is None else math.log((share + 0.01) / (1.01 - share)) for share in agreed]
     embeddings = np.array(vectors)
-    heard_s, pauses_s, agreements = (np.array(each, float) for each in (seconds, pauses, odds))
-    return ClusteringInput(embeddings, between[0], heard_s, pauses_s, agreements, count_repeats(embeddings))
+    speech_s, pauses_s, agreements = (np.array(each, float) for each in (seconds, pauses, odds))
+    return ClusteringInput(embeddings, between[0], speech_s, pauses_s, agreements, count_repeats(embeddings))

@@ -11,27 +11,27 @@ from numpy.typing import NDArray
 
 from mosscap_resources.diarization.embedding import Doubles, length_normalize
 
-MAX_SEED_PIECES = 1500
+MAX_SEED_CHUNKS = 1500
 """Only so many are compared pair by pair. All else takes time in proportion to the recording."""
-SHORTEST_HEARD_S, SHORTEST_SEED_S = 0.3, 0.7
-USUAL_PIECE_S = 1.7
-MOOD = 0.18
+SHORTEST_EMBEDDED_S, SHORTEST_SEED_S = 0.3, 0.7
+USUAL_CHUNK_S = 1.7
+STYLE_VARIANCE = 0.18
 """The variance that a change of manner adds to a whole stretch, and that no pooling removes."""
 BETWEEN_SHARE = 0.6
-EVIDENCE = 30.0
+EFFECTIVE_DIMENSIONS = 30.0
 """How many independent dimensions a embedding is worth."""
-SAME_VOICE_ODDS = -2.0
-LOPSIDED, LONE_PIECE_ODDS = 1.5, 6.0
+SAME_SPEAKER_ODDS = -2.0
+IMBALANCE_ODDS, LONE_CHUNK_ODDS = 1.5, 6.0
 """A few odd chunks beside a much-heard voice are more often its laugh or whisper than a new person."""
 STAY_ODDS, STAY_PER_AGREEMENT, STAY_PER_PAUSE = -1.5, 0.5, -0.8
-ALIKE_PER_AGREEMENT, UNLIKE_ODDS, NEARBY_GAPS = 2.0, 3.0, 10
-SURE_ODDS, RESTLESS_ODDS = -9.0, 24.0
-PARTED_ODDS, PARTED_PER_LOG_PIECES, WELL_HEARD_PIECES = 4.0, 34.0, 5.0
-SHARED = 0.45
+SIMILARITY_PER_AGREEMENT, DISSIMILAR_ODDS, NEARBY_GAPS = 2.0, 3.0, 10
+BASE_THRESHOLD, THRESHOLD_PER_CHANGE_RATE = -9.0, 24.0
+SPLIT_ODDS, SPLIT_PER_LOG_CHUNKS, ENOUGH_CHUNKS = 4.0, 34.0, 5.0
+MEAN_REMOVED = 0.45
 """How much of a recording's mean embedding a closer look leaves out."""
-BREVITY = 0.45
+SHORT_CHUNK_BIAS = 0.45
 """How far short chunks all lean one way, whoever speaks. Measured by cropping the fitted speakers' chunks."""
-SAME_TAKE = 0.5
+REPEAT_DISTANCE = 0.5
 """Within this mean squared distance, two chunks are one sound played twice. Two takes lie about 2 apart."""
 
 
@@ -48,12 +48,12 @@ class ClusteringInput:
     """With `pauses_s`, of the gap before the chunk: the segmentation network's log odds on one voice."""
     repeats: Doubles
     """How often its sound occurs, as in a jingle or a loop. All of them together tell as much as one."""
-    leanings: Doubles | float = 0.0
+    bias_variance: Doubles | float = 0.0
     """A variance that like chunks share, so that pooling them does not remove it."""
 
     @cached_property
     def weights(self) -> Doubles:
-        return np.maximum(self.seconds / USUAL_PIECE_S, 1e-4)
+        return np.maximum(self.seconds / USUAL_CHUNK_S, 1e-4)
 
     @cached_property
     def pooled_weights(self) -> Doubles:
@@ -62,82 +62,88 @@ class ClusteringInput:
     def odds(self, known: Doubles, known_variance: Doubles, new: Doubles, new_variance: Doubles) -> Doubles:
         """The log odds that two noisy means are one speaker's, not two strangers'."""
         between, new_variance = BETWEEN_SHARE * self.between, new_variance[..., None]
-        trust = between / (between + known_variance[..., None])
-        same, other = between * (1 - trust) + new_variance, between + new_variance
-        each = np.log(other / same) - (new - trust * known) ** 2 / same + new**2 / other
-        return np.asarray(EVIDENCE / 2 * each.mean(axis=-1))
+        shrinkage = between / (between + known_variance[..., None])
+        same, other = between * (1 - shrinkage) + new_variance, between + new_variance
+        each = np.log(other / same) - (new - shrinkage * known) ** 2 / same + new**2 / other
+        return np.asarray(EFFECTIVE_DIMENSIONS / 2 * each.mean(axis=-1))
 
-    def magnified(self) -> "ClusteringInput":
+    def partly_centred(self) -> "ClusteringInput":
         """With less of what all the chunks share, such as their language and room.
 
         So closely, the short chunks of a long reading would look like a second person.
         """
         mean = np.einsum("p,pd->d", self.seconds, self.vectors) / (self.seconds.sum() + 3)
-        brevity = 1 / self.seconds.clip(SHORTEST_HEARD_S, USUAL_PIECE_S) - 1 / USUAL_PIECE_S
+        brevity = 1 / self.seconds.clip(SHORTEST_EMBEDDED_S, USUAL_CHUNK_S) - 1 / USUAL_CHUNK_S
         return replace(
             self,
             vectors=length_normalize(
-                (self.vectors - SHARED * mean) * (self.seconds > 0)[:, None], self.between
+                (self.vectors - MEAN_REMOVED * mean) * (self.seconds > 0)[:, None], self.between
             ),
-            leanings=BREVITY * brevity**2,
+            bias_variance=SHORT_CHUNK_BIAS * brevity**2,
         )
 
-    def pooled(self, shares: Doubles) -> tuple[Doubles, Doubles]:
+    def pooled(self, posteriors: Doubles) -> tuple[Doubles, Doubles]:
         """Each voice's weighted sum of vectors, and its weight."""
-        weighted = shares * self.pooled_weights[:, None]
+        weighted = posteriors * self.pooled_weights[:, None]
         return np.einsum("pv,pd->vd", weighted, self.vectors), weighted.sum(axis=0)
 
 
 def count_repeats(vectors: Doubles) -> Doubles:
-    """Past MAX_SEED_PIECES it is an estimate, from a sample that no loop keeps step with."""
+    """Past MAX_SEED_CHUNKS it is an estimate, from a sample that no loop keeps step with."""
     from scipy.spatial.distance import cdist
 
-    drawn = np.random.default_rng(0).permutation(len(vectors))[:MAX_SEED_PIECES]
-    parts = np.array_split(vectors, -(-len(vectors) // MAX_SEED_PIECES))
-    limit = SAME_TAKE * vectors.shape[1]
-    alike = np.concatenate(
+    drawn = np.random.default_rng(0).permutation(len(vectors))[:MAX_SEED_CHUNKS]
+    parts = np.array_split(vectors, -(-len(vectors) // MAX_SEED_CHUNKS))
+    limit = REPEAT_DISTANCE * vectors.shape[1]
+    copies = np.concatenate(
         [(cdist(part, vectors[drawn], "sqeuclidean") < limit).sum(axis=1) for part in parts]
     )
-    alike[drawn] -= 1
-    return np.asarray(1 + alike * len(vectors) / len(drawn))
+    copies[drawn] -= 1
+    return np.asarray(1 + copies * len(vectors) / len(drawn))
 
 
 def cluster(evidence: ClusteringInput, caution: float = 0, count: int = 0) -> Doubles:
     """[chunks, voices]: the probability that each chunk is each voice's."""
-    shares = _initial_clusters(evidence, count)
+    posteriors = _initial_clusters(evidence, count)
     for _ in range(2):
-        shares = _reassign(evidence, _reassign(evidence, shares, count), count)
-        shares = _merge_clusters(evidence, shares, caution, count)
-    return _reassign(evidence, shares, count)
+        posteriors = _reassign(evidence, _reassign(evidence, posteriors, count), count)
+        posteriors = _merge_clusters(evidence, posteriors, caution, count)
+    return _reassign(evidence, posteriors, count)
 
 
-def uncertain_changes(evidence: ClusteringInput, shares: Doubles, caution: float = 0) -> NDArray[np.bool_]:
+def uncertain_changes(
+    evidence: ClusteringInput, posteriors: Doubles, caution: float = 0
+) -> NDArray[np.bool_]:
     """For the gap before each chunk but the first: whether the voice may change there, whatever the label.
 
     Two like voices can share a label. A closer look tells them apart more often, and one person's moods
     too. They also show as many unlike neighbours, where a narrator has few.
     """
-    evidence = evidence.magnified()
-    closely = cluster(evidence, caution)
-    vectors, weights, voices = evidence.vectors, evidence.weights, shares.argmax(axis=1)
-    alike = evidence.odds(vectors[:-1], 1 / weights[:-1] + MOOD, vectors[1:], 1 / weights[1:])
-    alike += ALIKE_PER_AGREEMENT * evidence.agreements[1:]
-    telling = np.minimum(1, 2 * np.minimum(weights[:-1], weights[1:]))
-    telling *= (voices[:-1] == voices[1:]) & (evidence.pauses_s[1:] > 0.1)
-    unlike = (1 - np.tanh((alike - UNLIKE_ODDS) / 4)) / 2
+    evidence = evidence.partly_centred()
+    finer = cluster(evidence, caution)
+    vectors, weights, speakers = evidence.vectors, evidence.weights, posteriors.argmax(axis=1)
+    similarity = evidence.odds(vectors[:-1], 1 / weights[:-1] + STYLE_VARIANCE, vectors[1:], 1 / weights[1:])
+    similarity += SIMILARITY_PER_AGREEMENT * evidence.agreements[1:]
+    relevance = np.minimum(1, 2 * np.minimum(weights[:-1], weights[1:]))
+    relevance *= (speakers[:-1] == speakers[1:]) & (evidence.pauses_s[1:] > 0.1)
+    changed = (1 - np.tanh((similarity - DISSIMILAR_ODDS) / 4)) / 2
 
     def nearby(values: Doubles) -> Doubles:
         return np.convolve(np.pad(values, NEARBY_GAPS), np.ones(2 * NEARBY_GAPS + 1), "valid") - values
 
-    restless = (nearby(telling * unlike) + 0.1) / (nearby(telling) + 1) if len(alike) else alike
-    # One odd chunk is more often a mood. Two groups that are both well heard are more often two people.
-    heard = np.clip(evidence.pooled(closely)[1], 1e-3, WELL_HEARD_PIECES)
-    parted = PARTED_ODDS + PARTED_PER_LOG_PIECES * np.log(np.minimum(heard[:, None], heard))
-    np.fill_diagonal(parted, 0)
-    needed = (
-        SURE_ODDS + RESTLESS_ODDS * restless + np.einsum("pa,ab,pb->p", closely[:-1], parted, closely[1:])
+    change_rate = (
+        (nearby(relevance * changed) + 0.1) / (nearby(relevance) + 1) if len(similarity) else similarity
     )
-    return np.asarray(alike < needed + caution)
+    # One odd chunk is more often a mood. Two groups that are both well heard are more often two people.
+    sizes = np.clip(evidence.pooled(finer)[1], 1e-3, ENOUGH_CHUNKS)
+    split_odds = SPLIT_ODDS + SPLIT_PER_LOG_CHUNKS * np.log(np.minimum(sizes[:, None], sizes))
+    np.fill_diagonal(split_odds, 0)
+    threshold = (
+        BASE_THRESHOLD
+        + THRESHOLD_PER_CHANGE_RATE * change_rate
+        + np.einsum("pa,ab,pb->p", finer[:-1], split_odds, finer[1:])
+    )
+    return np.asarray(similarity < threshold + caution)
 
 
 def _initial_clusters(evidence: ClusteringInput, count: int) -> Doubles:
@@ -149,29 +155,31 @@ def _initial_clusters(evidence: ClusteringInput, count: int) -> Doubles:
         chosen = np.flatnonzero(evidence.seconds)
     if len(chosen) < 2 or count == 1:
         return np.ones((len(evidence.seconds), 1))
-    chosen = chosen[:: -(-len(chosen) // MAX_SEED_PIECES)]
+    chosen = chosen[:: -(-len(chosen) // MAX_SEED_CHUNKS)]
     groups = max(2, 2 * count, min(len(chosen) // 2, 12 + len(chosen) // 20))
-    telling = evidence.vectors[chosen] * np.sqrt(evidence.between / (evidence.between + 1))
-    labels = fcluster(linkage(telling, "ward"), groups, "maxclust") - 1
-    shares = np.zeros((len(evidence.seconds), labels.max() + 1))
-    shares[chosen, labels] = 1
-    return shares
+    scaled = evidence.vectors[chosen] * np.sqrt(evidence.between / (evidence.between + 1))
+    labels = fcluster(linkage(scaled, "ward"), groups, "maxclust") - 1
+    posteriors = np.zeros((len(evidence.seconds), labels.max() + 1))
+    posteriors[chosen, labels] = 1
+    return posteriors
 
 
-def _reassign(evidence: ClusteringInput, shares: Doubles, count: int) -> Doubles:
+def _reassign(evidence: ClusteringInput, posteriors: Doubles, count: int) -> Doubles:
     """Judges each chunk against all the other speech of each voice. A voice that wins no chunk goes."""
-    if shares.shape[1] == 1:
-        return np.ones_like(shares)
-    sums, totals = evidence.pooled(shares)
-    odds = np.empty_like(shares)
-    for voice, own in enumerate(shares.T * evidence.pooled_weights):
-        rest = np.maximum(totals[voice] - own, 1e-6)
-        means = (sums[voice] - own[:, None] * evidence.vectors) / rest[:, None]
-        odds[:, voice] = evidence.odds(means, 1 / rest + MOOD, evidence.vectors, 1 / evidence.weights)
+    if posteriors.shape[1] == 1:
+        return np.ones_like(posteriors)
+    sums, totals = evidence.pooled(posteriors)
+    odds = np.empty_like(posteriors)
+    for speaker, own in enumerate(posteriors.T * evidence.pooled_weights):
+        rest = np.maximum(totals[speaker] - own, 1e-6)
+        means = (sums[speaker] - own[:, None] * evidence.vectors) / rest[:, None]
+        odds[:, speaker] = evidence.odds(
+            means, 1 / rest + STYLE_VARIANCE, evidence.vectors, 1 / evidence.weights
+        )
     probabilities = _forward_backward(evidence, odds, np.sqrt(totals) / np.sqrt(totals).sum())
     winners = np.unique(probabilities.argmax(axis=1))
-    if len(winners) < min(count, shares.shape[1]):
-        return np.where(shares.any(axis=1, keepdims=True), shares, probabilities)
+    if len(winners) < min(count, posteriors.shape[1]):
+        return np.where(posteriors.any(axis=1, keepdims=True), posteriors, probabilities)
     return np.asarray(probabilities[:, winners] / probabilities[:, winners].sum(axis=1, keepdims=True))
 
 
@@ -179,38 +187,38 @@ def _forward_backward(evidence: ClusteringInput, odds: Doubles, prior: Doubles) 
     """Forward-backward over the chunks. A voice tends to go on, most of all across a short pause."""
     pauses = np.log(np.minimum(evidence.pauses_s, 1) + 0.1)
     stay = 1 / (1 + np.exp(-STAY_ODDS - STAY_PER_AGREEMENT * evidence.agreements - STAY_PER_PAUSE * pauses))
-    heard = np.exp(odds - odds.max(axis=1, keepdims=True)) + 1e-30
-    forward, backward, before = np.empty_like(heard), np.ones_like(heard), prior
-    for index in range(len(heard)):
-        probabilities = heard[index] * (stay[index] * before + (1 - stay[index]) * prior)
-        before = forward[index] = probabilities / probabilities.sum()
-    for index in range(len(heard) - 1, 0, -1):
-        probabilities = heard[index] * backward[index]
+    likelihoods = np.exp(odds - odds.max(axis=1, keepdims=True)) + 1e-30
+    forward, backward, previous = np.empty_like(likelihoods), np.ones_like(likelihoods), prior
+    for index in range(len(likelihoods)):
+        probabilities = likelihoods[index] * (stay[index] * previous + (1 - stay[index]) * prior)
+        previous = forward[index] = probabilities / probabilities.sum()
+    for index in range(len(likelihoods) - 1, 0, -1):
+        probabilities = likelihoods[index] * backward[index]
         probabilities = stay[index] * probabilities + (1 - stay[index]) * (prior * probabilities).sum()
         backward[index - 1] = probabilities / probabilities.sum()
     both = forward * backward
     return np.asarray(both / both.sum(axis=1, keepdims=True))
 
 
-def _merge_clusters(evidence: ClusteringInput, shares: Doubles, caution: float, count: int) -> Doubles:
+def _merge_clusters(evidence: ClusteringInput, posteriors: Doubles, caution: float, count: int) -> Doubles:
     """Joins the most alike voices, while they seem one person or there are more than `count`."""
-    sums, totals = evidence.pooled(shares)
-    leanings = np.einsum("pv,p->v", shares, evidence.pooled_weights * evidence.leanings)
+    sums, totals = evidence.pooled(posteriors)
+    biases = np.einsum("pv,p->v", posteriors, evidence.pooled_weights * evidence.bias_variance)
     while len(totals) > max(count, 1):
-        means, variances = sums / totals[:, None], np.maximum(leanings, 1) / totals + MOOD
+        means, variances = sums / totals[:, None], np.maximum(biases, 1) / totals + STYLE_VARIANCE
         odds = evidence.odds(means[:, None], variances[:, None], means, variances)
         smaller, larger = np.minimum(totals[:, None], totals), np.maximum(totals[:, None], totals)
-        odds += LOPSIDED * np.log(larger / smaller)
-        odds += LONE_PIECE_ODDS * (1 - smaller / larger) / np.maximum(smaller, 1) ** 2
+        odds += IMBALANCE_ODDS * np.log(larger / smaller)
+        odds += LONE_CHUNK_ODDS * (1 - smaller / larger) / np.maximum(smaller, 1) ** 2
         np.fill_diagonal(odds, -np.inf)
-        if not count and odds.max() + SAME_VOICE_ODDS < caution:
+        if not count and odds.max() + SAME_SPEAKER_ODDS < caution:
             break
         kept, gone = sorted(divmod(int(odds.argmax()), len(totals)))
-        sums, totals, leanings = (_merge_rows(each, kept, gone) for each in (sums, totals, leanings))
-        shares = _merge_rows(shares.T, kept, gone).T
-    return shares
+        sums, totals, biases = (_merge_rows(each, kept, gone) for each in (sums, totals, biases))
+        posteriors = _merge_rows(posteriors.T, kept, gone).T
+    return posteriors
 
 
-def _merge_rows(by_voice: Doubles, kept: int, gone: int) -> Doubles:
-    by_voice[kept] += by_voice[gone]
-    return np.delete(by_voice, gone, 0)
+def _merge_rows(by_speaker: Doubles, kept: int, gone: int) -> Doubles:
+    by_speaker[kept] += by_speaker[gone]
+    return np.delete(by_speaker, gone, 0)

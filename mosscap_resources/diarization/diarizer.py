@@ -26,7 +26,7 @@ from mosscap_resources.system.hashing import digest
 
 DIARIZER_VERSION = 5
 LONGEST_PAUSE_IN_TURN_S = 1.0
-INTERRUPTER_WITHIN_PIECES = 60
+INTERRUPTER_WITHIN_CHUNKS = 60
 
 
 @dataclass(frozen=True)
@@ -66,45 +66,47 @@ def embed_speech(
 
 
 def diarize(
-    samples: Sequence[EmbeddedChunk], caution: float = 0, count: int = 0, words: Sequence[Span] | None = None
+    embedded: Sequence[EmbeddedChunk], caution: float = 0, count: int = 0, words: Sequence[Span] | None = None
 ) -> Diarization:
     """Given the times of the `words`, a laugh or a noise between them is nobody."""
-    samples = samples if words is None else with_words(samples, words)
-    if not samples:
+    embedded = embedded if words is None else with_words(embedded, words)
+    if not embedded:
         return Diarization()
-    evidence = clustering_input(samples)
-    shares = cluster(evidence, caution, count)
-    chunks, voices = [sample.chunk for sample in samples], shares.argmax(axis=1).tolist()
-    spoken = [((chunk.start, chunk.end), voice) for chunk, voice in zip(chunks, voices, strict=True)]
-    names = {voice: f"voice-{number}" for number, voice in enumerate(dict.fromkeys(voices), 1)}
+    evidence = clustering_input(embedded)
+    posteriors = cluster(evidence, caution, count)
+    chunks, speakers = [each.chunk for each in embedded], posteriors.argmax(axis=1).tolist()
+    spoken = [((chunk.start, chunk.end), speaker) for chunk, speaker in zip(chunks, speakers, strict=True)]
+    names = {speaker: f"voice-{number}" for number, speaker in enumerate(dict.fromkeys(speakers), 1)}
     uncertain_gaps = []
     if count != 1:
         for number, chunk in enumerate(chunks):
-            spoken += [(frames, _interrupter(voices, number)) for frames in chunk.overlaps]
-        for gap in np.flatnonzero(uncertain_changes(evidence, shares, caution)):
+            spoken += [(frames, _interrupter(speakers, number)) for frames in chunk.overlaps]
+        for gap in np.flatnonzero(uncertain_changes(evidence, posteriors, caution)):
             uncertain_gaps.append(Span(frame_time(chunks[gap].end), frame_time(chunks[gap + 1].start)))
     # Evened out, or the few widest dimensions, such as gender, would decide every match.
-    sums = evidence.pooled(shares)[0] / np.sqrt(evidence.between + 1)
+    sums = evidence.pooled(posteriors)[0] / np.sqrt(evidence.between + 1)
     lengths = np.linalg.norm(sums, axis=1)
     embeddings = {
-        name: (sums[voice] / lengths[voice]).tolist() for voice, name in names.items() if lengths[voice]
+        name: (sums[speaker] / lengths[speaker]).tolist()
+        for speaker, name in names.items()
+        if lengths[speaker]
     }
     return Diarization(_turns(spoken, names), uncertain_gaps, embeddings)
 
 
-def _interrupter(voices: Sequence[int], number: int) -> int:
+def _interrupter(speakers: Sequence[int], number: int) -> int:
     """The second voice over a chunk: the nearest other one, else one that is never heard alone."""
-    for distance in range(1, INTERRUPTER_WITHIN_PIECES):
+    for distance in range(1, INTERRUPTER_WITHIN_CHUNKS):
         for near in (number + distance, number - distance):
-            if 0 <= near < len(voices) and voices[near] != voices[number]:
-                return voices[near]
+            if 0 <= near < len(speakers) and speakers[near] != speakers[number]:
+                return speakers[near]
     return -1
 
 
 def _turns(spoken: list[tuple[FrameRange, int]], names: dict[int, str]) -> list[Turn]:
     turns: list[Turn] = []
-    for (start, end), voice in sorted(spoken, key=lambda each: each[0][0]):
-        name = names.get(voice, f"voice-{len(names) + 1}")
+    for (start, end), speaker in sorted(spoken, key=lambda each: each[0][0]):
+        name = names.get(speaker, f"voice-{len(names) + 1}")
         start_s, end_s = round(frame_time(start), 3), round(frame_time(end), 3)
         if turns and turns[-1].speaker == name and start_s - turns[-1].end_s <= LONGEST_PAUSE_IN_TURN_S:
             turns[-1] = replace(turns[-1], end_s=max(end_s, turns[-1].end_s))

@@ -50,7 +50,7 @@ LONGEST_WINDOW_SAMPLES = 12 * MODEL_SAMPLE_RATE
 SHORTEST_WINDOW_SAMPLES = MODEL_SAMPLE_RATE // 5
 
 # The network's seven classes: nobody, each voice alone, then each pair.
-VOICES_OF_CLASS = np.array(
+SPEAKERS_OF_CLASS = np.array(
     [[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]], dtype=np.float32
 )
 

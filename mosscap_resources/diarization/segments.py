@@ -10,7 +10,7 @@ from mosscap_resources.diarization.segmentation import (
     AUDIO_FRAME,
     HOP_FRAMES,
     SHARED_FRAMES,
-    VOICES_OF_CLASS,
+    SPEAKERS_OF_CLASS,
     AudioFrames,
     SegmentedWindow,
 )
@@ -36,7 +36,7 @@ FRAMES = np.dtype(
         ("overlap", "f4"),
         # At most two windows hear a frame: an even one and an odd one.
         ("window", "i4", 2),
-        ("voices", "f4", (2, 3)),
+        ("speakers", "f4", (2, 3)),
     ]
 )
 FrameTable = NDArray[np.void]
@@ -78,17 +78,17 @@ def _add_window(held: FrameTable, offset: int, window: SegmentedWindow, index: i
     """In the shared stretch, each window decides the half nearer its own middle."""
     frames = np.zeros(offset + len(window.classes), FRAMES)
     frames[: len(held)] = held
-    heard = frames[offset:]
-    heard["window"][:, index % 2] = index
-    heard["voices"][:, index % 2] = window.classes[:, 1:4]
+    covered = frames[offset:]
+    covered["window"][:, index % 2] = index
+    covered["speakers"][:, index % 2] = window.classes[:, 1:4]
 
     db = window.audio["db"]
     speech = (window.classes[:, 0] < 0.5) & (db > centred_windows(db, LEVEL_FRAMES).max(axis=-1) - QUIET_DB)
     own = slice(SHARED_FRAMES // 2 if index else 0, None)
-    heard["audio"][own] = window.audio[own]
-    heard["speech"][own] = speech[own]
-    heard["change"][own] = _changes(window.classes, speech)[own]
-    heard["overlap"][own] = window.classes[own, 4:].sum(axis=1)
+    covered["audio"][own] = window.audio[own]
+    covered["speech"][own] = speech[own]
+    covered["change"][own] = _changes(window.classes, speech)[own]
+    covered["overlap"][own] = window.classes[own, 4:].sum(axis=1)
     return frames
 
 
@@ -97,7 +97,7 @@ def _changes(classes: Floats, speech: NDArray[np.bool_]) -> NDArray[np.bool_]:
     changes = np.zeros(len(speech), bool)
     spoken = np.flatnonzero(speech)
     if len(spoken):
-        activity = (classes[spoken, :, None] * VOICES_OF_CLASS).sum(axis=1)
+        activity = (classes[spoken, :, None] * SPEAKERS_OF_CLASS).sum(axis=1)
         lead = centred_windows(activity, SMOOTHING_FRAMES).mean(axis=-1).argmax(axis=1)
         changes[spoken[1:]] = lead[1:] != lead[:-1]
     return changes
@@ -118,11 +118,11 @@ def _segment(frames: FrameTable, first: int) -> Segment:
     alone = np.ones(len(frames), bool)
     for start, end in overlaps:
         alone[start:end] = False
-    windows, voices = frames["window"][alone], frames["voices"][alone]
+    windows, speakers = frames["window"][alone], frames["speakers"][alone]
     return Segment(
         first,
         first + len(frames),
         frames["audio"][alone],
-        {int(index): voices[windows == index].sum(axis=0) for index in np.unique(windows)},
+        {int(index): speakers[windows == index].sum(axis=0) for index in np.unique(windows)},
         [(first + start, first + end) for start, end in overlaps],
     )

@@ -113,8 +113,8 @@ class GraphBuilder:
         them, for norms whose bias is so large in a few channels that it would use up the 8 bits.
         """
         matrices = [weights[f"{name}.weight"].reshape(-1, len(weights[f"{norm}.bias"])) for name in names]
-        heard = (sum(np.square(each).sum(0, dtype=np.float64) for each in matrices) + 1e-12) ** 0.25
-        emphasis = np.asarray(heard, np.float32)
+        sensitivity = (sum(np.square(each).sum(0, dtype=np.float64) for each in matrices) + 1e-12) ** 0.25
+        emphasis = np.asarray(sensitivity, np.float32)
         gain, shift = weights[f"{norm}.weight"], weights[f"{norm}.bias"]
         kept_shift = np.zeros_like(shift) if centre else shift
         quantized = self.quantize(

@@ -31,7 +31,7 @@ _DISTURBING_DB = -14.0
 """A breath beside a burst is often fainter than this, and does not part it from its sentence."""
 
 # A burst's probability, over its likeliest quarter second. Among words, more evidence is needed.
-_SUSPECT, _SUSPECT_AMONG_WORDS, _SURE = 0.5, 0.75, 0.8
+_LIKELY, _LIKELY_AMONG_WORDS, _SURE = 0.5, 0.75, 0.8
 _CLEAR_KIND = 0.65
 
 # In frames of 10 ms.
@@ -53,7 +53,7 @@ class DetectedSounds(NamedTuple):
 
 
 def may_hold_a_burst(probabilities: FrameProbabilities) -> bool:
-    return bool(_smoothed(_burst_probability(probabilities)).max(initial=0) > _SUSPECT)
+    return bool(_smoothed(_burst_probability(probabilities)).max(initial=0) > _LIKELY)
 
 
 def holds_loud_sound(wave: Wave, gap: Span, sentence: Span) -> bool:
@@ -81,28 +81,28 @@ def find_sounds(
     """
     rest = np.zeros((max(len(wave) // HOP - len(probabilities), 0), probabilities.shape[1]), np.float32)
     rest[:, SOUNDS.index(SPEECH)] = 1
-    excerpt = _FrameAnalysis(wave, np.concatenate([probabilities, rest]), _frames(sentence))
-    own = excerpt.sentence
+    analysis = _FrameAnalysis(wave, np.concatenate([probabilities, rest]), _frames(sentence))
+    own = analysis.sentence
     first, stop = map(_frame, within)
     sounds, words = [], [own.start, own.stop]
-    left = np.ones(len(excerpt.level), bool)
-    for kind, core in excerpt.bursts(kinds):
-        words_end, begin = excerpt.parting(core.start, -1)
-        words_start, end = excerpt.parting(core.stop, 1)
+    unclaimed = np.ones(len(analysis.level), bool)
+    for kind, core in analysis.bursts(kinds):
+        words_end, begin = analysis.edges_beyond(core.start, -1)
+        words_start, end = analysis.edges_beyond(core.stop, 1)
         if core.stop <= own.start:
             end = min(end, own.start)
         elif core.start >= own.stop:
             begin = max(begin, own.stop)
         else:
-            if not excerpt.unburst[own.start : core.start].any():
+            if not analysis.non_burst[own.start : core.start].any():
                 begin, words[0] = min(begin, own.start), max(words_start, own.start)
-            if not excerpt.unburst[core.stop : own.stop].any():
+            if not analysis.non_burst[core.stop : own.stop].any():
                 end, words[1] = max(end, own.stop), min(words[1], words_end)
-        left[begin:end] = False
+        unclaimed[begin:end] = False
         if core.stop > first and core.start < stop:
             sounds.append((kind, max(begin, first), min(end, stop)))
-    left[:first] = left[own.start :] = False
-    sounds += [(OTHER, begin, end) for begin, end in excerpt.others(left)]
+    unclaimed[:first] = unclaimed[own.start :] = False
+    sounds += [(OTHER, begin, end) for begin, end in analysis.others(unclaimed)]
     found = [
         SoundEvent(kind, begin / SOUND_FRAMES_PER_S, end / SOUND_FRAMES_PER_S) for kind, begin, end in sounds
     ]
@@ -128,52 +128,52 @@ class _FrameAnalysis:
     def __init__(self, wave: Wave, probabilities: FrameProbabilities, sentence: slice) -> None:
         self.level = level = _levels_db(wave)
         self.sentence = sentence
-        self._chances = probabilities[np.minimum(np.arange(len(level)), len(probabilities) - 1)]
-        self._chance = _burst_probability(self._chances)
-        spoken = level[sentence][self._chance[sentence] < _SUSPECT]
+        self._probabilities = probabilities[np.minimum(np.arange(len(level)), len(probabilities) - 1)]
+        self._burst = _burst_probability(self._probabilities)
+        spoken = level[sentence][self._burst[sentence] < _LIKELY]
         if len(spoken) < 3 * _SHORTEST_SYLLABLE:
             spoken = level
-        speech_db, room_db = _speech_db(spoken), noise_floor_db(level)
-        self._audible = level > max(speech_db + _AUDIBLE_DB, min(room_db + 8, speech_db - 14))
-        self._loud = level > max(speech_db + _LOUD_DB, min(room_db + 11, speech_db - 8))
+        speech_db, floor_db = _speech_db(spoken), noise_floor_db(level)
+        self._audible = level > max(speech_db + _AUDIBLE_DB, min(floor_db + 8, speech_db - 14))
+        self._loud = level > max(speech_db + _LOUD_DB, min(floor_db + 11, speech_db - 8))
         self._disturbing = self._loud & (level > speech_db + _DISTURBING_DB)
-        self._lasting = level > max(speech_db + _AUDIBLE_DB, room_db + 15)
+        self._lasting = level > max(speech_db + _AUDIBLE_DB, floor_db + 15)
         # Loud sound that is plainly no burst: words, or a noise.
-        self.unburst = np.zeros(len(level), bool)
-        plain = self._loud & (self._chance < _SUSPECT / 2)
+        self.non_burst = np.zeros(len(level), bool)
+        plain = self._loud & (self._burst < _LIKELY / 2)
         for first, stop in merge_runs(runs(plain), 5):
-            self.unburst[first:stop] = plain[first:stop].sum() >= _SHORTEST_SYLLABLE
+            self.non_burst[first:stop] = plain[first:stop].sum() >= _SHORTEST_SYLLABLE
 
     def bursts(self, kinds: Sequence[str]) -> Iterator[tuple[str, slice]]:
         """Each burst's kind, and the frames that are surely its own."""
-        likely = self._loud & (self._chance > _SUSPECT)
-        smoothed = _smoothed(self._chance)
-        for first, stop in merge_runs(runs(likely), _BETWEEN_PULSES, self.unburst).tolist():
+        likely = self._loud & (self._burst > _LIKELY)
+        smoothed = _smoothed(self._burst)
+        for first, stop in merge_runs(runs(likely), _BETWEEN_PULSES, self.non_burst).tolist():
             frames = first + np.flatnonzero(likely[first:stop])
             if len(frames) < _SHORTEST_BURST:
                 continue
-            among_words = self.unburst[max(first - 10, 0) : stop + 10].any()
+            among_words = self.non_burst[max(first - 10, 0) : stop + 10].any()
             evidence = smoothed[frames].max()
-            if evidence < (_SUSPECT_AMONG_WORDS if among_words else _SUSPECT):
+            if evidence < (_LIKELY_AMONG_WORDS if among_words else _LIKELY):
                 continue
-            shares = self._chances[frames][:, _BURST_COLUMNS].sum(axis=0)
+            shares = self._probabilities[frames][:, _BURST_COLUMNS].sum(axis=0)
             named = evidence >= _SURE and shares.max() >= _CLEAR_KIND * shares.sum()
             yield kinds[int(shares.argmax())] if named else UNCLEAR, slice(first, stop)
 
-    def parting(self, edge: int, step: int) -> tuple[int, int]:
+    def edges_beyond(self, edge: int, step: int) -> tuple[int, int]:
         """Outward from a burst's sure frames: the edge of the next words, and the burst's own."""
         outward = slice(edge, None) if step > 0 else slice(edge - 1, None, -1) if edge else slice(0)
-        ahead = np.flatnonzero(self.unburst[outward])
+        ahead = np.flatnonzero(self.non_burst[outward])
         level = self.level[outward][: ahead[0] if len(ahead) else None]
         quiet = runs(~self._audible[outward][: len(level)])
         lengths = quiet[:, 1] - quiet[:, 0]
         if len(clear := quiet[lengths >= _CLEAR_SILENCE]):
-            own, theirs = clear[0, 0], clear[-1, 1]
+            burst_edge, words_edge = clear[0, 0], clear[-1, 1]
         elif len(quiet):
-            own, theirs = quiet[lengths.argmax()]
+            burst_edge, words_edge = quiet[lengths.argmax()]
         else:
-            own = theirs = level.argmin() if len(level) else 0
-        return edge + step * int(theirs), edge + step * int(own)
+            burst_edge = words_edge = level.argmin() if len(level) else 0
+        return edge + step * int(words_edge), edge + step * int(burst_edge)
 
     def others(self, among: Mask) -> Iterator[tuple[int, int]]:
         """What a pause may not hold: loud sounds, and faint ones that last."""

@@ -109,7 +109,7 @@ def score_and_detect_bursts(model: ScoringModel, excerpts: Sequence[SentenceAudi
             waves[index] = speech
             changed.append(index)
     if changed:
-        scored = _updated(scored, changed, model.score([waves[index] for index in changed]))
+        scored = _with_rescored_rows(scored, changed, model.score([waves[index] for index in changed]))
     return ScoredSentences(scored, waves, sounds)
 
 
@@ -128,7 +128,7 @@ def _detect_sounds(
     elif isinstance(model, LocatesBursts):
         gaps = {index: wave for index, each in enumerate(excerpts) if (wave := _loud_gap(each)) is not None}
         for index, proposed in zip(gaps, model.locate(list(gaps.values())), strict=True):
-            bursts = _under_no_word(excerpts[index], proposed)
+            bursts = _between_words(excerpts[index], proposed)
             yield index, _sounds_in(excerpts[index], *frame_probabilities_of(bursts, excerpts[index].wave))
 
 
@@ -139,7 +139,7 @@ def _loud_gap(excerpt: SentenceAudio) -> Wave | None:
     return None
 
 
-def _under_no_word(excerpt: SentenceAudio, bursts: Sequence[SoundEvent]) -> list[SoundEvent]:
+def _between_words(excerpt: SentenceAudio, bursts: Sequence[SoundEvent]) -> list[SoundEvent]:
     free = excerpt.local(Span(excerpt.place.last_words_s, excerpt.place.speech.start_s))
     return [
         SoundEvent(kind, max(start_s, free.start_s), min(end_s, free.end_s))
@@ -173,9 +173,9 @@ def _without_bursts(excerpt: SentenceAudio, sounds: Sequence[SoundEvent]) -> Wav
     return np.concatenate([*parts, excerpt.part(start_s, end_s)])
 
 
-def _updated(scored: Scored, rows: list[int], again: Scored) -> Scored:
+def _with_rescored_rows(scored: Scored, rows: list[int], rescored: Scored) -> Scored:
     values, voice = scored.values.copy(), {name: each.copy() for name, each in scored.voice.items()}
-    values[rows] = again.values
+    values[rows] = rescored.values
     for name, each in voice.items():
-        each[rows] = again.voice[name]
+        each[rows] = rescored.voice[name]
     return replace(scored, values=values, voice=voice)

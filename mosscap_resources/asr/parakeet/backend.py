@@ -75,11 +75,11 @@ class ParakeetRecognizer:
     def transcribe(self, waves: Sequence[Wave], language: str) -> list[list[Word]]:
         """Parakeet takes no language hint; it writes what it hears."""
         return [
-            join_subwords(self._pieces(tokens), len(wave) / MODEL_SAMPLE_RATE) if wave.any() else []
+            join_subwords(self._subwords(tokens), len(wave) / MODEL_SAMPLE_RATE) if wave.any() else []
             for wave, tokens in zip(waves, self._engine.tokens(waves), strict=True)
         ]
 
-    def _pieces(self, tokens: Iterable[TdtToken]) -> list[Subword]:
+    def _subwords(self, tokens: Iterable[TdtToken]) -> list[Subword]:
         return [
             Subword(self._texts[id_], frame * FRAME_S, (frame + max(frames, 1)) * FRAME_S, probability)
             for id_, frame, frames, probability in tokens

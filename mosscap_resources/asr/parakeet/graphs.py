@@ -95,10 +95,10 @@ def predictor(folder: Path, config: Config) -> bytes:
             g.project(g.quantize(value), *(weights[f"lstm.{p}_{kind}_l{level}"] for p in ("weight", "bias")))
             for value, kind in ((x, "ih"), (hidden, "hh"))
         ]
-        admit, keep, candidate, emit = g.split(g.op("Add", *parts), 4)
-        kept = g.op("Mul", g.op("Sigmoid", keep), cell)
-        cell = g.op("Add", kept, g.op("Mul", g.op("Sigmoid", admit), g.op("Tanh", candidate)))
-        x = g.op("Mul", g.op("Sigmoid", emit), g.op("Tanh", cell))
+        input_gate, forget_gate, candidate, output_gate = g.split(g.op("Add", *parts), 4)
+        kept = g.op("Mul", g.op("Sigmoid", forget_gate), cell)
+        cell = g.op("Add", kept, g.op("Mul", g.op("Sigmoid", input_gate), g.op("Tanh", candidate)))
+        x = g.op("Mul", g.op("Sigmoid", output_gate), g.op("Tanh", cell))
         updated += [x, cell]
     prediction = g.op("Gemm", x, weights["decoder_projector.weight"].T, weights["decoder_projector.bias"])
     return g.serialize(prediction, g.op("Concat", *updated, axis=0))
@@ -157,9 +157,9 @@ def _distance_keys(weights: Weights, heads: int) -> Array:
     projection = weights["self_attn.relative_k_proj.weight"]
     width = len(projection)
     angles = np.arange(MAX_FRAMES - 1, -MAX_FRAMES - 1, -1)[:, None] / 1e4 ** (np.arange(0, width, 2) / width)
-    waves = np.stack([np.sin(angles), np.cos(angles)], axis=-1).reshape(-1, width)
+    sinusoids = np.stack([np.sin(angles), np.cos(angles)], axis=-1).reshape(-1, width)
     # In float64, so that the BLAS and its thread count leave no trace in the result.
-    return (waves @ projection.T).astype(np.float32).reshape(len(waves), heads, -1).transpose(1, 0, 2)
+    return (sinusoids @ projection.T).astype(np.float32).reshape(len(sinusoids), heads, -1).transpose(1, 0, 2)
 
 
 def _convolution(g: GraphBuilder, x: str, weights: Weights) -> str:

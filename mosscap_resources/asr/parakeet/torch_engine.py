@@ -61,17 +61,17 @@ class TorchParakeet:
     def batch_tokens(self, waves: list[Wave]) -> list[list[TdtToken]]:
         inputs, lengths = self._inputs(waves)
         config = self._model.config
-        certainty = []
+        probabilities = []
 
-        def note_certainty(_tokens: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
-            certainty.append(logits[:, : config.vocab_size].float().softmax(-1).amax(-1))
+        def record_probability(_tokens: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
+            probabilities.append(logits[:, : config.vocab_size].float().softmax(-1).amax(-1))
             return logits
 
         steps = config.max_symbols_per_step * max(lengths)
-        output = self._model.generate(**inputs, max_new_tokens=steps, logits_processor=[note_certainty])
+        output = self._model.generate(**inputs, max_new_tokens=steps, logits_processor=[record_probability])
         ids, durations = output.sequences[:, 1:], output.durations[:, 1:]
         starts = durations.cumsum(1) - durations
-        columns = (each.tolist() for each in (ids, starts, durations, torch.stack(certainty, dim=1)))
+        columns = (each.tolist() for each in (ids, starts, durations, torch.stack(probabilities, dim=1)))
         return [
             [
                 token

@@ -91,14 +91,14 @@ class WhisperRecognizer:
             cut = _quietest_middle_frame(energy)
             first, second = self.transcribe(np.split(wave, [cut * FRAME_SAMPLES]), language)
             return first + [_later(word, cut * FRAME_S) for word in second]
-        words = join_subwords(self._pieces(transcript, energy), duration_s, spaced=language not in UNSPACED)
+        words = join_subwords(self._subwords(transcript, energy), duration_s, spaced=language not in UNSPACED)
         if language in STYLE_EXAMPLES:
             widen = partial(_MARK_AFTER_WIDE_LETTER.sub, lambda mark: mark[0].translate(_FULL_WIDTH))
             words = [replace(word, text=widen(word.text)) for word in words]
         # A loop is often confident. Zero makes sure that quality control rejects it.
         return words if transcript.complete else [replace(word, confidence=0.0) for word in words]
 
-    def _pieces(self, transcript: Transcript, energy: NDArray[np.float32]) -> Iterator[Subword]:
+    def _subwords(self, transcript: Transcript, energy: NDArray[np.float32]) -> Iterator[Subword]:
         starts = first_frames(transcript.attention, len(energy))
         starts[1:] = [min(start + _ATTENTION_LEAD_FRAMES, len(energy) - 1) for start in starts[1:]]
         texts = list(self._texts(transcript.tokens))

@@ -29,11 +29,11 @@ GRAPH_VERSION = 2
 
 
 def thinned(
-    states: NDArray[np.float32], sounding: int, scratch: tuple[int, ...]
+    states: NDArray[np.float32], audio_frames: int, scratch: tuple[int, ...]
 ) -> tuple[NDArray[np.float32], NDArray[np.intp]]:
     """Fewer states, of which the first `sounding` are as they were, and how many frames each stands for."""
     frames = np.arange(len(states))
-    alone = frames < sounding + MARGIN_FRAMES
+    alone = frames < audio_frames + MARGIN_FRAMES
     alone |= np.abs(frames[:, None] - scratch).min(axis=1) <= SCRATCH_REACH
     starts = np.flatnonzero(alone | np.roll(alone, 1) | (frames % GROUP_FRAMES == 0))
     counts = np.diff(starts, append=len(states))
@@ -76,10 +76,10 @@ class OnnxWhisper:
         load_sessions([*self._encoder, *self._cross_attention, *self._decoder, self._head], self._threads)
         return run_each(waves, job, self._threads)
 
-    def _encode(self, states: NDArray[np.float32], sounding: int) -> Steps[NDArray[np.float32]]:
+    def _encode(self, states: NDArray[np.float32], audio_frames: int) -> Steps[NDArray[np.float32]]:
         counts, given = np.ones(len(states), np.intp), {}
         if self._scratch:
-            states, counts = thinned(states, sounding, self._scratch)
+            states, counts = thinned(states, audio_frames, self._scratch)
             given["counts"] = counts.astype(np.float32)
         for layer in self._encoder:
             yield
@@ -88,16 +88,16 @@ class OnnxWhisper:
 
     def _start_decoding(self, encoded: NDArray[np.float32]) -> DecoderStep:
         audio = [cross_attention_inputs(states=encoded) for cross_attention_inputs in self._cross_attention]
-        earlier = [(keys[:, :0], values[:, :0]) for keys, values in audio]
+        kv_cache = [(keys[:, :0], values[:, :0]) for keys, values in audio]
 
         def step(tokens: NDArray[np.int64]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-            first = earlier[0][0].shape[1]
+            first = kv_cache[0][0].shape[1]
             positions = np.arange(first, first + tokens.shape[1], dtype=np.int64)
             mask = np.where(np.arange(positions[-1] + 1) > positions[:, None], -np.inf, 0).astype(np.float32)
             [states] = self._embedding(tokens=tokens[0], positions=positions)
             attentions = []
             for index, layer in enumerate(self._decoder):
-                (keys, values), (audio_keys, audio_values) = earlier[index], audio[index]
+                (keys, values), (audio_keys, audio_values) = kv_cache[index], audio[index]
                 states, keys, values, attention = layer(
                     states=states,
                     keys=keys,
@@ -106,7 +106,7 @@ class OnnxWhisper:
                     audio_keys=audio_keys,
                     audio_values=audio_values,
                 )
-                earlier[index] = keys, values
+                kv_cache[index] = keys, values
                 attentions.append(attention)
             [logits] = self._head(states=states[-1:])
             return logits, np.array([[attentions[layer][head, -1] for layer, head in self._alignment_heads]])

@@ -46,20 +46,20 @@ class TorchWhisper:
         encoded = model.model.encoder(features.to(model.device, model.dtype)).last_hidden_state
         # Only eager attention reports its weights, which the word times come from.
         model.set_attn_implementation("eager")
-        earlier = None
+        kv_cache = None
 
         def step(tokens: NDArray[np.int64]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-            nonlocal earlier
+            nonlocal kv_cache
             output = model.model.decoder(
                 input_ids=torch.from_numpy(tokens).to(model.device),
                 encoder_hidden_states=encoded,
-                cache=earlier,
+                cache=kv_cache,
                 use_cache=True,
                 output_attentions=True,
             )
-            earlier = output.cache
+            kv_cache = output.cache
             logits = model.proj_out(output.last_hidden_state[:, -1])
-            heard = [output.cross_attentions[layer][:, head, -1] for layer, head in self._alignment_heads]
-            return logits.float().cpu().numpy(), torch.stack(heard, dim=1).float().cpu().numpy()
+            attention = [output.cross_attentions[layer][:, head, -1] for layer, head in self._alignment_heads]
+            return logits.float().cpu().numpy(), torch.stack(attention, dim=1).float().cpu().numpy()
 
         return step

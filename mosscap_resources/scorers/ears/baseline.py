@@ -41,7 +41,7 @@ def in_our_format(path: Path) -> Path:
     if not (scores := _statistics(read_text(path))):
         raise MosscapError(f"{path} is not like {OF_SPEECH} or {OF_TRAINING}, with all 99 scores in it.")
     if path.name == OF_TRAINING:
-        _caution(path)
+        _warn_once(path)
     converted = baseline_cache() / f"{SCALE}-{digest(scores)}.json"
     if not converted.is_file():
         write_text(converted, json.dumps({"format": 1, "scorer": SCALE, "scores": scores}))
@@ -49,7 +49,7 @@ def in_our_format(path: Path) -> Path:
 
 
 @cache
-def _caution(path: Path) -> None:
+def _warn_once(path: Path) -> None:
     print(
         f"The baseline {path} does not fit LAION's released weights. If you use those, put {OF_SPEECH} from "
         'github.com/LAION-AI/procedural-voice-captions in ears.folder, or set baseline.source = "corpus".',

@@ -78,13 +78,13 @@ class LaionScorer:
         if repos.LOCATOR not in self._folders:
             return found
         parts = [windows_of(wave) for wave in waves]
-        heard = iter(
+        probabilities = iter(
             self._batched([window for each in parts for window in each], self._locator.probabilities)
         )
         spans = [
             (index, span)
             for index, each in enumerate(parts)
-            for span in spans_in(np.concatenate([next(heard) for _ in each]))
+            for span in spans_in(np.concatenate([next(probabilities) for _ in each]))
         ]
         if spans:
             embeddings = self._embed([span.cut(waves[index])[:WINDOW_SAMPLES] for index, span in spans])

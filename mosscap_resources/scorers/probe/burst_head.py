@@ -44,9 +44,9 @@ class BurstHead:
         features = self.standardised(frame_features(states))
         # Not a matrix product, whose rounding may follow the number of threads.
         probabilities = softmax(np.einsum("tf,sf->ts", features, self.weights) + self.intercepts, axis=1)
-        moments, frames = np.arange(len(states) * STEP) / STEP, np.arange(len(states))
+        positions, frames = np.arange(len(states) * STEP) / STEP, np.arange(len(states))
         return np.stack(
-            [np.interp(moments, frames, each) for each in probabilities.T], axis=1, dtype=np.float32
+            [np.interp(positions, frames, each) for each in probabilities.T], axis=1, dtype=np.float32
         )
 
     def save(self, path: Path, credit: str) -> None:

@@ -24,8 +24,8 @@ METADATA_KEY = "mosscap_heads"
 # From an emotion's probability to LAION's 0-4 scale, where ordinary speech spreads by about EMOTION_SPREAD.
 # The z values are the default gate's threshold and the intensity steps, so a strong word needs p >= 0.95.
 EMOTION_SPREAD = 0.4
-_Z_BY_CHANCE = {0.0: 0.0, 0.25: 0.25, 0.5: 1.5, 0.8: 1.7, 0.95: 2.05, 0.99: 2.4, 1.0: 3.0}
-_GLAD_FROM, _GRIM_UNTIL = (1.3, 2.3), (2.5, 3.5)
+_Z_BY_PROBABILITY = {0.0: 0.0, 0.25: 0.25, 0.5: 1.5, 0.8: 1.7, 0.95: 2.05, 0.99: 2.4, 1.0: 3.0}
+_POSITIVE_VALENCE, _NEGATIVE_VALENCE = (1.3, 2.3), (2.5, 3.5)
 
 # LAION's S_WHIS also runs high for soft voiced speech. With a whisper head, only a whisper reaches the top.
 _SOFTEST_VOICE, _FULL_WHISPER = 4.2, 6.0
@@ -115,13 +115,13 @@ class Heads:
                 f"{path} was fitted on other features ({description.features}) than this version of mosscap "
                 f"computes ({FEATURES_ID}). Run `mosscap fit` again."
             )
-        if not heads._is_sound():
+        if not heads._is_valid():
             raise MosscapError(
                 f"{path} is damaged: its weights do not match its heads. Run `mosscap fit` again."
             )
         return heads
 
-    def _is_sound(self) -> bool:
+    def _is_valid(self) -> bool:
         heads = self.description.heads
         return (
             bool(heads)
@@ -182,7 +182,7 @@ def read_out(heads: list[Head], outputs: FloatArray) -> tuple[NDArray[np.float32
         of_kind["emotion_class"], values[:, COLUMN["VALN"]]
     ).items():
         values[:, COLUMN[name]] = EMOTION_SPREAD * np.interp(
-            probability, list(_Z_BY_CHANCE), list(_Z_BY_CHANCE.values())
+            probability, list(_Z_BY_PROBABILITY), list(_Z_BY_PROBABILITY.values())
         )
     return values, voice
 
@@ -192,10 +192,10 @@ def _emotion_probabilities(log_odds: dict[str, FloatArray], valence: FloatArray)
     logits = np.array([np.zeros(len(valence)), *log_odds.values()])
     probabilities = dict(zip(log_odds, softmax(logits, axis=0)[1:], strict=True))
     # Shouted joy and shouted rage sound alike to the classes, so valence may overrule either.
-    glad = np.nan_to_num(np.interp(valence, _GLAD_FROM, (0, 1)), nan=1)
-    grim = np.nan_to_num(np.interp(valence, _GRIM_UNTIL, (1, 0)), nan=1)
+    positive = np.nan_to_num(np.interp(valence, _POSITIVE_VALENCE, (0, 1)), nan=1)
+    negative = np.nan_to_num(np.interp(valence, _NEGATIVE_VALENCE, (1, 0)), nan=1)
     return {
-        name: probability * (glad if name == "Elation" else grim)
+        name: probability * (positive if name == "Elation" else negative)
         for name, probability in probabilities.items()
     }
 

@@ -71,8 +71,8 @@ def test_one_reader_is_one_turn(count):
 @pytest.mark.parametrize("most", [1500, 100])
 @pytest.mark.parametrize(("takes", "expected"), [([7] * 20, [1]), ([7] * 10 + [8] * 10, [1, 2] * 15)])
 def test_audio_that_is_played_again_and_again_makes_no_more_voices(monkeypatch, most, takes, expected):
-    monkeypatch.setattr(clustering, "MAX_SEED_PIECES", most)
-    # Shouts are the pieces that lie farthest from their voice.
+    monkeypatch.setattr(clustering, "MAX_SEED_CHUNKS", most)
+    # Shouts are the chunks that lie farthest from their voice.
     segments = (
         segment(n * 150, 120, voice + SHOUT * (n % 4 == 0), n % 20) for n, voice in enumerate(takes * 15)
     )
@@ -109,7 +109,7 @@ def test_two_people_under_one_label_have_a_doubt_between_them():
 
 
 def test_no_more_than_a_sample_is_compared_pair_by_pair(monkeypatch):
-    monkeypatch.setattr(clustering, "MAX_SEED_PIECES", 50)
+    monkeypatch.setattr(clustering, "MAX_SEED_CHUNKS", 50)
     sizes, linkage = [], hierarchy.linkage
     monkeypatch.setattr(
         hierarchy, "linkage", lambda rows, *how: sizes.append(len(rows)) or linkage(rows, *how)
@@ -143,12 +143,12 @@ def test_pieces_end_at_a_long_pause_at_another_voice_and_before_they_grow_long()
         segment(456, 70),
         segment(600, 300, overlaps=[(740, 760)]),
     ]
-    pieces = list(find_chunks(segments))
-    assert [(piece.start, piece.end, len(piece.audio)) for piece in pieces] == [
+    chunks = list(find_chunks(segments))
+    assert [(chunk.start, chunk.end, len(chunk.audio)) for chunk in chunks] == [
         (0, 86, 80), (130, 170, 40), (176, 216, 40), (300, 446, 140), (456, 526, 70),
         (600, 750, 140), (750, 900, 140),
     ]  # fmt: skip
-    assert [piece.overlaps for piece in pieces[-2:]] == [[(740, 750)], [(750, 760)]]
+    assert [chunk.overlaps for chunk in chunks[-2:]] == [[(740, 750)], [(750, 760)]]
 
 
 @pytest.mark.parametrize("most", [4000, 12])
