@@ -1,7 +1,7 @@
 """Spoken language identification, from a few seconds of speech.
 
 A small Whisper goes first. If it is unsure, the language of Parakeet's transcript is identified, and if that
-leaves doubt a larger Whisper runs too. Both get a window just longer than the speech, not their usual 30 s.
+is unclear a larger Whisper runs too. Both get a window just longer than the speech, not their usual 30 s.
 """
 
 import math
@@ -48,11 +48,12 @@ MISTAKEN_FOR = {
 
 SURE_OF_OTHERS = 0.99
 RARELY_WRONG, RARELY_WRONG_IN_BRIEF = frozenset({"de", "en", "fr"}), frozenset({"en"})
-"""The small Whisper can be sure of Chinese for an accent, Finnish for Estonian or Spanish for Romanian."""
+"""For these, CONFIDENT is enough from the small Whisper. Others need SURE_OF_OTHERS, because it confidently
+takes accented English for Chinese, Estonian for Finnish and Romanian for Spanish."""
 ACCENT_SHARE = 0.05
-"""With English even this likely beside Chinese, it is an accent: real Chinese leaves no such doubt."""
+"""If English is this likely relative to Chinese, it is accented English. Real Chinese scores far lower."""
 TEXT_WEIGHT = 300
-"""How many times likelier fluent words make their language."""
+"""The factor by which a fluent transcript raises the odds of its language."""
 GUESS = 0.4
 """Below this no language is stated, since a wrong one would be exported as a label or as nonsense."""
 
@@ -64,7 +65,7 @@ COMMON = frozenset({"de", "en", "es", "fr", "ja", "ko", "ru", "zh"})
 """On a few words each model is now and then sure of a wrong language, so both must name any but these."""
 
 SAMPLE_S = (8.0, 16.0)
-"""What each detector hears of a sample."""
+"""How much of each speech sample the small and the larger Whisper get."""
 GOOD_SAMPLE_S = 3.0
 SAMPLES = 3
 EXCERPT_S = 30.0
@@ -176,7 +177,7 @@ def audio_detectors(samples: Sequence[Wave], compute: ComputeSettings) -> Detect
 
 
 def identify_by_transcript(sample: Wave, compute: ComputeSettings) -> Job[TextLanguage]:
-    """By the default Parakeet, which writes what it hears."""
+    """Transcribe with the default Parakeet, which takes no language hint, and identify the text."""
     [words] = yield from infer(
         transcribe, [sample[: round(SAMPLE_S[0] * MODEL_SAMPLE_RATE)]], AsrSettings(), compute, "en"
     )

@@ -72,7 +72,7 @@ def route(asr: AsrSettings, language: str) -> tuple[str, str]:
 
 
 def written_languages(asr: AsrSettings, language: str) -> Collection[str]:
-    """What this language's model may write, going by what it hears. Whisper writes what it is told."""
+    """The languages that this language's model may choose by itself. Whisper keeps to the one it is given."""
     name, _ = route(asr, language)
     return () if name == FALLBACK else {*(BACKENDS[name].LANGUAGES or LANGUAGES), language}
 

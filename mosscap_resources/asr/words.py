@@ -1,4 +1,4 @@
-"""Timed words from what a recognizer writes: timed sub-word pieces, or only timed segments."""
+"""Timed words from what a recognizer writes: timed subwords, or only timed segments."""
 
 import math
 import re
@@ -31,7 +31,7 @@ def join_subwords(subwords: Iterable[Subword], duration_s: float, *, spaced: boo
     """Words in order, inside the wave and not overlapping.
 
     Punctuation joins its word but adds nothing to its times or confidence, since it is often emitted
-    late in the pause that follows. In a script that is not `spaced`, each piece is a word.
+    late in the pause that follows. In a script that is not `spaced`, each subword is a word.
     """
     groups: list[list[Subword]] = []
     for subword in subwords:

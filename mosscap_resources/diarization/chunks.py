@@ -1,4 +1,4 @@
-"""Regroups segments into chunks: long enough to tell a voice by, and too short to hold two."""
+"""Regroups segments into chunks: long enough to identify a speaker, and too short to hold two."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -38,7 +38,7 @@ def find_chunks(segments: Iterable[Segment]) -> Iterator[Segment]:
 
 
 def agreement(one: LocalSpeakers, other: LocalSpeakers) -> float | None:
-    """How sure the network was that they are one voice. None if no window held both."""
+    """How sure the segmentation network is that two segments have one speaker; None if no window has both."""
     agreed = frames = 0.0
     for window in sorted(one.keys() & other.keys()):
         first, second = one[window], other[window]
@@ -53,7 +53,7 @@ def _continues(left: Segment, right: Segment) -> bool:
 
 
 def _split(run: list[Segment]) -> Iterator[Segment]:
-    """At the longest pause, where a change that the network missed is likeliest."""
+    """Split a long run at its longest pause, where a speaker change that the network missed is likeliest."""
     if (run[-1].end - run[0].start) * FRAME_S <= LONGEST_CHUNK_S:
         yield _concatenate(run)
     elif len(run) == 1:
@@ -89,7 +89,7 @@ class EmbeddedChunk(NamedTuple):
     chunk: Segment
     """Without its audio."""
     seconds: float
-    """0 where too little was heard for a embedding, which is then all zeros."""
+    """0 if the chunk is too short for an embedding. The vector is then all zeros."""
     vector: Doubles
     between: Doubles
 
@@ -112,7 +112,7 @@ def embed_chunks(chunks: Iterable[Segment], embedder: SpeakerEmbedder) -> Job[li
 
 
 def with_words(embedded: Sequence[EmbeddedChunk], words: Sequence[Span]) -> list[EmbeddedChunk]:
-    """`words` are in order. An overlap stays whatever was heard in it."""
+    """The chunks that hold enough words, or overlapping speech. `words` must be in order."""
     if not (embedded and words):
         return []
     times = np.maximum.accumulate(np.ravel(words))

@@ -1,4 +1,7 @@
-"""Decides which chunks of a recording are one voice.
+"""Clusters a recording's chunks by speaker.
+
+Embeddings are compared by a PLDA-style likelihood ratio, and labels are smoothed over time by an HMM.
+All odds here are log odds.
 
 The weights were tuned together; benchmarks/speaker_quality.py measures a change.
 """
@@ -12,27 +15,27 @@ from numpy.typing import NDArray
 from mosscap_resources.diarization.embedding import Doubles, length_normalize
 
 MAX_SEED_CHUNKS = 1500
-"""Only so many are compared pair by pair. All else takes time in proportion to the recording."""
+"""At most this many chunks are compared pair by pair. Everything else is linear in the recording's length."""
 SHORTEST_EMBEDDED_S, SHORTEST_SEED_S = 0.3, 0.7
 USUAL_CHUNK_S = 1.7
 STYLE_VARIANCE = 0.18
-"""The variance that a change of manner adds to a whole stretch, and that no pooling removes."""
+"""The variance that a change of speaking style adds to a whole stretch. Pooling does not remove it."""
 BETWEEN_SHARE = 0.6
 EFFECTIVE_DIMENSIONS = 30.0
-"""How many independent dimensions a embedding is worth."""
+"""How many independent dimensions an embedding is worth."""
 SAME_SPEAKER_ODDS = -2.0
 IMBALANCE_ODDS, LONE_CHUNK_ODDS = 1.5, 6.0
-"""A few odd chunks beside a much-heard voice are more often its laugh or whisper than a new person."""
+"""A few odd chunks beside a large cluster are more often that speaker's laugh or whisper than a new one."""
 STAY_ODDS, STAY_PER_AGREEMENT, STAY_PER_PAUSE = -1.5, 0.5, -0.8
 SIMILARITY_PER_AGREEMENT, DISSIMILAR_ODDS, NEARBY_GAPS = 2.0, 3.0, 10
 BASE_THRESHOLD, THRESHOLD_PER_CHANGE_RATE = -9.0, 24.0
 SPLIT_ODDS, SPLIT_PER_LOG_CHUNKS, ENOUGH_CHUNKS = 4.0, 34.0, 5.0
 MEAN_REMOVED = 0.45
-"""How much of a recording's mean embedding a closer look leaves out."""
+"""How much of a recording's mean embedding is subtracted for the finer clustering."""
 SHORT_CHUNK_BIAS = 0.45
-"""How far short chunks all lean one way, whoever speaks. Measured by cropping the fitted speakers' chunks."""
+"""The bias that all short chunks share, whoever speaks. It was measured by cropping the training chunks."""
 REPEAT_DISTANCE = 0.5
-"""Within this mean squared distance, two chunks are one sound played twice. Two takes lie about 2 apart."""
+"""Within this mean squared distance, two chunks are one sound played twice. Two utterances are 2 apart."""
 
 
 @dataclass(frozen=True)
@@ -41,15 +44,16 @@ class ClusteringInput:
 
     vectors: Doubles
     between: Doubles
+    """The between-speaker variance of each dimension."""
     seconds: Doubles
-    """Of the speech behind each vector; 0 for a chunk that has none."""
+    """The length of the speech that was embedded; 0 for a chunk without an embedding."""
     pauses_s: Doubles
     agreements: Doubles
-    """With `pauses_s`, of the gap before the chunk: the segmentation network's log odds on one voice."""
+    """The segmentation network's log odds that the speaker stays the same across the pause before it."""
     repeats: Doubles
-    """How often its sound occurs, as in a jingle or a loop. All of them together tell as much as one."""
+    """How often its audio occurs, as in a jingle or a loop. All the copies together weigh as much as one."""
     bias_variance: Doubles | float = 0.0
-    """A variance that like chunks share, so that pooling them does not remove it."""
+    """A variance that short chunks share, so that pooling them does not remove it."""
 
     @cached_property
     def weights(self) -> Doubles:
@@ -68,9 +72,9 @@ class ClusteringInput:
         return np.asarray(EFFECTIVE_DIMENSIONS / 2 * each.mean(axis=-1))
 
     def partly_centred(self) -> "ClusteringInput":
-        """With less of what all the chunks share, such as their language and room.
+        """Subtract part of the mean embedding, which holds what all chunks share, such as language and room.
 
-        So closely, the short chunks of a long reading would look like a second person.
+        The short chunks of a long reading would then look like a second speaker, so their bias is modelled.
         """
         mean = np.einsum("p,pd->d", self.seconds, self.vectors) / (self.seconds.sum() + 3)
         brevity = 1 / self.seconds.clip(SHORTEST_EMBEDDED_S, USUAL_CHUNK_S) - 1 / USUAL_CHUNK_S
@@ -83,13 +87,13 @@ class ClusteringInput:
         )
 
     def pooled(self, posteriors: Doubles) -> tuple[Doubles, Doubles]:
-        """Each voice's weighted sum of vectors, and its weight."""
+        """Each speaker's weighted sum of vectors, and its weight."""
         weighted = posteriors * self.pooled_weights[:, None]
         return np.einsum("pv,pd->vd", weighted, self.vectors), weighted.sum(axis=0)
 
 
 def count_repeats(vectors: Doubles) -> Doubles:
-    """Past MAX_SEED_CHUNKS it is an estimate, from a sample that no loop keeps step with."""
+    """Beyond MAX_SEED_CHUNKS this is an estimate. The sample is random, since a stride could match a loop."""
     from scipy.spatial.distance import cdist
 
     drawn = np.random.default_rng(0).permutation(len(vectors))[:MAX_SEED_CHUNKS]
@@ -103,7 +107,7 @@ def count_repeats(vectors: Doubles) -> Doubles:
 
 
 def cluster(evidence: ClusteringInput, caution: float = 0, count: int = 0) -> Doubles:
-    """[chunks, voices]: the probability that each chunk is each voice's."""
+    """[chunks, speakers]: the probability that each chunk belongs to each speaker."""
     posteriors = _initial_clusters(evidence, count)
     for _ in range(2):
         posteriors = _reassign(evidence, _reassign(evidence, posteriors, count), count)
@@ -114,10 +118,10 @@ def cluster(evidence: ClusteringInput, caution: float = 0, count: int = 0) -> Do
 def uncertain_changes(
     evidence: ClusteringInput, posteriors: Doubles, caution: float = 0
 ) -> NDArray[np.bool_]:
-    """For the gap before each chunk but the first: whether the voice may change there, whatever the label.
+    """For each gap between two chunks, whether the speaker may change there even if the label does not.
 
-    Two like voices can share a label. A closer look tells them apart more often, and one person's moods
-    too. They also show as many unlike neighbours, where a narrator has few.
+    Two similar speakers can share a label. A second, finer clustering separates them more often, but also
+    splits one speaker's styles. Another sign is many dissimilar neighbours nearby, where a narrator has few.
     """
     evidence = evidence.partly_centred()
     finer = cluster(evidence, caution)
@@ -134,7 +138,7 @@ def uncertain_changes(
     change_rate = (
         (nearby(relevance * changed) + 0.1) / (nearby(relevance) + 1) if len(similarity) else similarity
     )
-    # One odd chunk is more often a mood. Two groups that are both well heard are more often two people.
+    # One odd chunk is usually a change of style. Two sizeable clusters are usually two speakers.
     sizes = np.clip(evidence.pooled(finer)[1], 1e-3, ENOUGH_CHUNKS)
     split_odds = SPLIT_ODDS + SPLIT_PER_LOG_CHUNKS * np.log(np.minimum(sizes[:, None], sizes))
     np.fill_diagonal(split_odds, 0)
@@ -147,7 +151,7 @@ def uncertain_changes(
 
 
 def _initial_clusters(evidence: ClusteringInput, count: int) -> Doubles:
-    """More groups than there are likely to be voices."""
+    """Ward linkage into more clusters than there are likely to be speakers."""
     from scipy.cluster.hierarchy import fcluster, linkage
 
     chosen = np.flatnonzero(evidence.seconds > SHORTEST_SEED_S)
@@ -165,7 +169,7 @@ def _initial_clusters(evidence: ClusteringInput, count: int) -> Doubles:
 
 
 def _reassign(evidence: ClusteringInput, posteriors: Doubles, count: int) -> Doubles:
-    """Judges each chunk against all the other speech of each voice. A voice that wins no chunk goes."""
+    """Score each chunk against each speaker's other chunks. A speaker who wins no chunk is dropped."""
     if posteriors.shape[1] == 1:
         return np.ones_like(posteriors)
     sums, totals = evidence.pooled(posteriors)
@@ -184,7 +188,7 @@ def _reassign(evidence: ClusteringInput, posteriors: Doubles, count: int) -> Dou
 
 
 def _forward_backward(evidence: ClusteringInput, odds: Doubles, prior: Doubles) -> Doubles:
-    """Forward-backward over the chunks. A voice tends to go on, most of all across a short pause."""
+    """The posteriors of an HMM in which a speaker tends to go on, most of all across a short pause."""
     pauses = np.log(np.minimum(evidence.pauses_s, 1) + 0.1)
     stay = 1 / (1 + np.exp(-STAY_ODDS - STAY_PER_AGREEMENT * evidence.agreements - STAY_PER_PAUSE * pauses))
     likelihoods = np.exp(odds - odds.max(axis=1, keepdims=True)) + 1e-30
@@ -201,7 +205,7 @@ def _forward_backward(evidence: ClusteringInput, odds: Doubles, prior: Doubles) 
 
 
 def _merge_clusters(evidence: ClusteringInput, posteriors: Doubles, caution: float, count: int) -> Doubles:
-    """Joins the most alike voices, while they seem one person or there are more than `count`."""
+    """Merge the most similar clusters while they seem to be one speaker, or there are more than `count`."""
     sums, totals = evidence.pooled(posteriors)
     biases = np.einsum("pv,p->v", posteriors, evidence.pooled_weights * evidence.bias_variance)
     while len(totals) > max(count, 1):

@@ -34,9 +34,9 @@ class Diarization:
     turns: list[Turn] = field(default_factory=list)
     """By start time, labelled voice-1, voice-2... Where they overlap, so does the speech."""
     uncertain_gaps: list[Span] = field(default_factory=list)
-    """The gaps at which the voice may change, even if the label does not."""
+    """The gaps at which the speaker may change, even if the label does not."""
     embeddings: dict[str, list[float]] = field(default_factory=dict)
-    """A unit vector for each label, by which other recordings' voices are matched."""
+    """A unit vector for each label, by which speakers are matched across recordings."""
 
 
 def diarizer_identity(settings: SpeakerSettings, compute: ComputeSettings) -> str:
@@ -58,7 +58,7 @@ def prepare_diarizer(settings: SpeakerSettings) -> None:
 def embed_speech(
     blocks: Iterable[Wave], settings: SpeakerSettings, compute: ComputeSettings
 ) -> Job[list[EmbeddedChunk]]:
-    """With detection off there are none, and `blocks` is not read."""
+    """The embedded chunks of a recording. With detection off there are none, and `blocks` is not read."""
     if not settings.detect:
         return []
     segments = find_segments(segmentation.segment_audio(blocks, settings.model, thread_count(compute)))
@@ -68,7 +68,7 @@ def embed_speech(
 def diarize(
     embedded: Sequence[EmbeddedChunk], caution: float = 0, count: int = 0, words: Sequence[Span] | None = None
 ) -> Diarization:
-    """Given the times of the `words`, a laugh or a noise between them is nobody."""
+    """If the times of the `words` are given, a laugh or a noise between them is assigned to no speaker."""
     embedded = embedded if words is None else with_words(embedded, words)
     if not embedded:
         return Diarization()
@@ -83,7 +83,7 @@ def diarize(
             spoken += [(frames, _interrupter(speakers, number)) for frames in chunk.overlaps]
         for gap in np.flatnonzero(uncertain_changes(evidence, posteriors, caution)):
             uncertain_gaps.append(Span(frame_time(chunks[gap].end), frame_time(chunks[gap + 1].start)))
-    # Evened out, or the few widest dimensions, such as gender, would decide every match.
+    # Without whitening, the few widest dimensions, such as gender, would decide every match.
     sums = evidence.pooled(posteriors)[0] / np.sqrt(evidence.between + 1)
     lengths = np.linalg.norm(sums, axis=1)
     embeddings = {
@@ -95,7 +95,7 @@ def diarize(
 
 
 def _interrupter(speakers: Sequence[int], number: int) -> int:
-    """The second voice over a chunk: the nearest other one, else one that is never heard alone."""
+    """The second speaker in an overlap: the nearest other one, or -1 for one who never speaks alone."""
     for distance in range(1, INTERRUPTER_WITHIN_CHUNKS):
         for near in (number + distance, number - distance):
             if 0 <= near < len(speakers) and speakers[near] != speakers[number]:

@@ -29,7 +29,7 @@ _KALDI_SCALE = log_scale(700)
 
 PROJECTION_FILE = Path(__file__).with_name("projection.safetensors")
 LAYERS = (3, 4, 5)
-"""From 0. Their mean confuses fewer voices than any one layer, earlier or later."""
+"""From 0. Their mean confuses fewer speakers than any one layer, earlier or later."""
 NETWORK_BETWEEN = 4.5
 """Suits a network trained with an angular margin, to which strangers have a cosine near 0."""
 
@@ -131,7 +131,7 @@ def _project(waves: Sequence[Wave], compute: ComputeSettings) -> Job[Doubles]:
 
 
 def length_normalize(vectors: Floats | Doubles, between: Floats | Doubles) -> Doubles:
-    """All at the usual distance from the average voice, so that a shout is no outlier."""
+    """Scale each vector to the usual distance from the average speaker, so that a shout is no outlier."""
     lengths = np.sqrt((vectors.astype(float) ** 2 / (between + 1)).mean(axis=1, keepdims=True))
     return np.asarray(vectors / np.maximum(lengths, 1e-12))
 

@@ -1,4 +1,4 @@
-"""Which voices of different recordings are one person."""
+"""Links the speakers of different recordings who are one person."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from mosscap_resources.records import Floats
 
 SAME_PERSON = 0.45
-"""The least mean cosine. It errs towards joining, which costs a split nothing but choice."""
+"""The least mean cosine. It errs towards linking, which only gives the validation split fewer choices."""
 MAX_AT_ONCE = 4000
 
 
@@ -29,7 +29,7 @@ def link_speakers(embeddings: Floats) -> list[int]:
 
 
 def _neighbourhoods(embeddings: Floats, rows: NDArray[np.intp]) -> Iterator[NDArray[np.intp]]:
-    """Groups of like voices, each small enough to compare all its pairs."""
+    """Groups of similar embeddings, each small enough to compare all its pairs."""
     if len(rows) <= MAX_AT_ONCE:
         yield rows
         return

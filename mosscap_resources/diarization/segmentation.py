@@ -1,4 +1,4 @@
-"""pyannote's segmentation network over a stream: which of up to three voices talk in each window."""
+"""pyannote's segmentation network over a stream: which of up to three speakers talk in each window."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -42,14 +42,14 @@ MODEL_FILE = "onnx/model.onnx"
 
 WINDOW_FRAMES = 590
 SHARED_FRAMES = 120
-"""Two seconds that neighbouring windows both hear, so that a change near an edge is not missed."""
+"""Neighbouring windows overlap by two seconds, so that a change near an edge is not missed."""
 WINDOW_SAMPLES = FRAME_SPAN + (WINDOW_FRAMES - 1) * FRAME_STEP
 HOP_FRAMES = WINDOW_FRAMES - SHARED_FRAMES
 HOP_SAMPLES = HOP_FRAMES * FRAME_STEP
 LONGEST_WINDOW_SAMPLES = 12 * MODEL_SAMPLE_RATE
 SHORTEST_WINDOW_SAMPLES = MODEL_SAMPLE_RATE // 5
 
-# The network's seven classes: nobody, each voice alone, then each pair.
+# The network's seven classes: nobody, each speaker alone, then each pair.
 SPEAKERS_OF_CLASS = np.array(
     [[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]], dtype=np.float32
 )
@@ -73,7 +73,7 @@ def measure_frames(wave: Wave) -> AudioFrames:
 
 @dataclass(frozen=True, slots=True)
 class SegmentedWindow:
-    """About ten seconds of frames. Its voices are numbered independently of every other window's."""
+    """About ten seconds of frames. Its speakers are numbered independently of every other window's."""
 
     classes: NDArray[np.float32]
     """[frames, 7] probabilities."""

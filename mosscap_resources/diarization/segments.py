@@ -1,4 +1,4 @@
-"""Cuts the windows' frames into segments: speech between pauses and changes of voice."""
+"""Cuts the windows' frames into segments: speech between pauses and changes of speaker."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ FRAMES = np.dtype(
         ("speech", "?"),
         ("change", "?"),
         ("overlap", "f4"),
-        # At most two windows hear a frame: an even one and an odd one.
+        # At most two windows cover a frame: an even one and an odd one.
         ("window", "i4", 2),
         ("speakers", "f4", (2, 3)),
     ]
@@ -93,7 +93,7 @@ def _add_window(held: FrameTable, offset: int, window: SegmentedWindow, index: i
 
 
 def _changes(classes: Floats, speech: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """The frames where another voice takes the lead."""
+    """The frames where another speaker takes the lead."""
     changes = np.zeros(len(speech), bool)
     spoken = np.flatnonzero(speech)
     if len(spoken):

@@ -58,7 +58,7 @@ def analyse_frames(wave: Wave) -> PitchFrames:
     is_peak = (height > flattened[:, _LAGS - 1]) & (height >= flattened[:, _LAGS + 1])
     height /= np.sqrt(_WINDOW_OVERLAP[_LAGS])
     lag, voiced = pick(np.zeros_like(_LAG_OCTAVES))
-    if voiced.any():  # a second look, which distrusts leaps of an octave from the usual pitch
+    if voiced.any():  # A second pass penalises octave jumps from the median pitch.
         leap = np.abs(_LAG_OCTAVES - np.median(np.log2(lag[voiced])))
         lag, voiced = pick(-0.3 * np.maximum(leap - 0.5, 0))
 
@@ -81,7 +81,7 @@ def _autocorrelation(spectra: NDArray[np.float32]) -> NDArray[np.float32]:
 
 
 def _sustained(voiced: NDArray[np.bool_], pitch_hz: NDArray[np.float32]) -> NDArray[np.bool_]:
-    """Keep runs of four frames with a continuous pitch: noise looks periodic only by fits."""
+    """Keep runs of four frames with a continuous pitch: noise looks periodic only briefly."""
     linked = voiced[1:] & voiced[:-1] & (np.abs(np.diff(np.log2(pitch_hz))) < 0.12)
     run_starts = sliding_window_view(linked, 3).all(axis=1)
     return np.convolve(run_starts, np.ones(4)) > 0

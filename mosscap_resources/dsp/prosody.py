@@ -22,7 +22,7 @@ LONGEST_GAP = 9
 MIN_FOR_PITCH, MIN_FOR_RANGE, MIN_FOR_LOUDNESS = 12, 50, 25
 MIN_VOICED_SHARE = 0.2
 FARTHEST_SEMITONES = 10
-"""From the sentence's median. Beyond it lie creak and the tracker's slips of an octave."""
+"""From the sentence's median. Beyond it lie creak and the pitch tracker's octave errors."""
 
 
 class Prosody(NamedTuple):

@@ -109,7 +109,7 @@ class GraphBuilder:
     ) -> list[str]:
         """A layer norm and the linear layers that read it, rearranged to lose less to rounding.
 
-        Each channel is scaled by how much the layers listen to it. `centre` moves the norm's bias behind
+        Each channel is scaled by how sensitive the layers are to it. `centre` moves the norm's bias behind
         them, for norms whose bias is so large in a few channels that it would use up the 8 bits.
         """
         matrices = [weights[f"{name}.weight"].reshape(-1, len(weights[f"{norm}.bias"])) for name in names]

@@ -41,7 +41,7 @@ JOBS_PER_THREAD = 4
 
 _ARRAYS = ".arrays"
 _RECENT: dict["LazySession", int] = {}
-"""The sizes of the loaded layers, the latest needed last."""
+"""The sizes of the loaded graphs, with the most recently used last."""
 
 
 class LazySession:
@@ -119,9 +119,9 @@ def graph_sessions(builders: str, folder: Path, version: int) -> Callable[..., L
 
 
 def load_sessions(sessions: Sequence[LazySession], threads: int) -> None:
-    """Left to the jobs, all threads would wait while one of them converts the next layer.
+    """Load graphs side by side. If the jobs did it, all threads would wait while one converts a layer.
 
-    Past MAX_LOADED_BYTES, the graphs that were needed longest ago make room. They load again in a moment.
+    Beyond MAX_LOADED_BYTES, the least recently used graphs are unloaded. They are quick to load again.
     """
     _evict_unused(sessions)
     unloaded = (each for each in sessions if not each.is_loaded)

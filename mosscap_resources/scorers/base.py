@@ -18,12 +18,12 @@ OwnSettings = TypeVar("OwnSettings", bound=Section)
 SPEECH, NOISE = "speech", "noise"
 BURSTS = ("laughter", "cough", "throat_clearing", "sneeze")
 SOUNDS = (SPEECH, NOISE, *BURSTS)
-"""What a moment of audio can be. Speech takes in its pauses and breaths."""
+"""The classes of a 10 ms frame. Speech includes its pauses and breaths."""
 UNCLEAR, OTHER = "unclear", "other"
 """The kinds of a likely burst that cannot be named, and of a loud sound that is no burst."""
 SOUND_FRAMES_PER_S = 100
 FrameProbabilities = NDArray[np.float32]
-"""One row a moment of a wave, one column per name in SOUNDS."""
+"""One row per 10 ms frame, one column per name in SOUNDS."""
 
 
 class SoundEvent(NamedTuple):
@@ -38,9 +38,9 @@ class Scored:
     values: NDArray[np.float32]
     """One row a wave, one column per name in SCORES; NaN for a score this scorer does not produce."""
     voice: Mapping[str, NDArray[np.floating]] = field(default_factory=dict)
-    """Those of VOICE that the scorer has, with a value for each wave."""
+    """Those of SPEAKER_SCORES that the scorer has, with a value for each wave."""
     music: Sequence[float] = ()
-    """The probability of music under each wave, if the scorer listens for it."""
+    """The probability of music under each wave, if the scorer detects music."""
     burst: Sequence[str | None] = ()
     """The class of the clearest vocal burst located in each wave, if the scorer locates any."""
     probabilities: Sequence[FrameProbabilities] = ()
@@ -58,7 +58,7 @@ class Verification:
     """Laid over the scorer's own, to leave out work that gives no score."""
     caveat: str = ""
     share: float = 1.0
-    """Of the judged scores, that must reach the bar."""
+    """The share of the judged scores that must reach the bar."""
 
 
 class ScoringModel(Protocol):
@@ -68,7 +68,7 @@ class ScoringModel(Protocol):
 
 @runtime_checkable
 class ClassifiesFrames(Protocol):
-    """A scoring model that can also tell, moment by moment, a burst from speech and noise."""
+    """A scoring model that can also tell, frame by frame, a burst from speech and noise."""
 
     def classify_frames(self, waves: Sequence[Wave]) -> list[FrameProbabilities]:
         """Waves are up to 40 s long. A wave's probabilities never depend on the other waves."""

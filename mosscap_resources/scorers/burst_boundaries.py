@@ -22,13 +22,13 @@ from mosscap_resources.scorers.base import (
 )
 
 REACH_S = 6.0
-"""How far before a sentence sounds are listened for."""
+"""How far before a sentence the search for sounds begins."""
 
 _BURST_COLUMNS = slice(SOUNDS.index(BURSTS[0]), None)
-# Against the speech.
+# Relative to the level of the speech.
 _LOUD_DB, _AUDIBLE_DB = -18.0, -30.0
 _DISTURBING_DB = -14.0
-"""A breath beside a burst is often fainter than this, and does not part it from its sentence."""
+"""A breath beside a burst is often fainter than this, and does not separate it from its sentence."""
 
 # A burst's probability, over its likeliest quarter second. Among words, more evidence is needed.
 _LIKELY, _LIKELY_AMONG_WORDS, _SURE = 0.5, 0.75, 0.8
@@ -64,7 +64,7 @@ def holds_loud_sound(wave: Wave, gap: Span, sentence: Span) -> bool:
 
 
 def frame_probabilities_of(bursts: Sequence[SoundEvent], wave: Wave) -> tuple[FrameProbabilities, list[str]]:
-    """Certain of each burst, and of speech elsewhere. With the kinds that have a column."""
+    """One-hot probabilities, of each burst in its frames and of speech elsewhere, and the bursts' kinds."""
     kinds, columns = sorted({burst.kind for burst in bursts}), np.zeros(len(wave) // HOP, int)
     for kind, *span in bursts:
         columns[_frames(Span(*span))] = _BURST_COLUMNS.start + kinds.index(kind)
@@ -113,7 +113,7 @@ def find_sounds(
 
 
 def merge_sounds(sounds: Iterable[SoundEvent]) -> list[SoundEvent]:
-    """In order. Bursts that touch are one, of the longer's kind: two sentences may each report a part."""
+    """Sort, and join touching bursts under the longer one's kind: two sentences may each report a part."""
     merged: list[SoundEvent] = []
     for sound in sorted(sounds, key=lambda sound: sound.start_s):
         if merged and sound.start_s <= merged[-1].end_s + 0.02 and OTHER not in (sound.kind, merged[-1].kind):
@@ -161,7 +161,7 @@ class _FrameAnalysis:
             yield kinds[int(shares.argmax())] if named else UNCLEAR, slice(first, stop)
 
     def edges_beyond(self, edge: int, step: int) -> tuple[int, int]:
-        """Outward from a burst's sure frames: the edge of the next words, and the burst's own."""
+        """Search outward from a burst's core. Returns the edge of the nearest words, and the burst's edge."""
         outward = slice(edge, None) if step > 0 else slice(edge - 1, None, -1) if edge else slice(0)
         ahead = np.flatnonzero(self.non_burst[outward])
         level = self.level[outward][: ahead[0] if len(ahead) else None]
@@ -176,7 +176,7 @@ class _FrameAnalysis:
         return edge + step * int(words_edge), edge + step * int(burst_edge)
 
     def others(self, among: Mask) -> Iterator[tuple[int, int]]:
-        """What a pause may not hold: loud sounds, and faint ones that last."""
+        """The sounds that spoil a pause: loud ones, and faint ones that last."""
         for over, least in ((self._disturbing, _SHORTEST_OTHER), (self._lasting & ~self._loud, _LASTING)):
             for first, stop in merge_runs(runs(over & among), _CLEAR_SILENCE, ~among).tolist():
                 if over[first:stop].sum() >= least:

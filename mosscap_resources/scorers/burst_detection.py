@@ -1,4 +1,4 @@
-"""Scores sentences, listens for bursts in and before them, and scores again those that held one."""
+"""Scores sentences, detects bursts in and before them, and scores again those that held one."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -32,7 +32,7 @@ from mosscap_resources.scorers.burst_boundaries import (
 from mosscap_resources.scorers.registry import SCORERS
 
 _CONTEXT_S = 1.2
-"""Of the speech on either side: a sound is judged beside the voice and the room that it is heard with."""
+"""How much speech is included on either side, so that a sound is judged beside its speaker and its room."""
 _SHORTEST_SPEECH_S = 0.2
 _SPILL_S = 0.1
 """How far a located burst may reach into words without being taken for one of them."""
@@ -52,7 +52,7 @@ class SentencePosition(NamedTuple):
 
     @property
     def span(self) -> Span:
-        """All that is listened to."""
+        """The audio that is analysed: the gap, the sentence and their context."""
         return Span(round(max(self.gap.start_s - _CONTEXT_S, 0), 2), self.speech.end_s + _CONTEXT_S)
 
 
@@ -116,7 +116,7 @@ def score_and_detect_bursts(model: ScoringModel, excerpts: Sequence[SentenceAudi
 def _detect_sounds(
     model: ScoringModel, excerpts: Sequence[SentenceAudio], scored: Scored
 ) -> Iterator[tuple[int, DetectedSounds | None]]:
-    """Of those excerpts that are worth listening to. Most sentences cost nothing more than their scoring."""
+    """The index and sounds of each excerpt that may hold a burst. Most need no work beyond their scoring."""
     if isinstance(model, ClassifiesFrames):
         waves = {
             index: wave

@@ -29,7 +29,7 @@ LONGER_NAMES = {
 
 SCORES = (*DIMENSIONS, *EMOTIONS, "genuineness", "blend")
 SPEAKER_SCORES = ("p_male", "p_child", "age_years")
-"""Who a scorer hears: the calibrated probabilities of a man's and of a child's voice, and an adult's age."""
+"""The calibrated probabilities of a man's and of a child's voice, and an adult's estimated age."""
 COLUMN = {name: index for index, name in enumerate(SCORES)}
 
 # Emotion heads are unclamped: about 0-4, with dips below zero. Their range only catches a broken model.

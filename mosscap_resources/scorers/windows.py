@@ -1,4 +1,4 @@
-"""A Whisper encoder hears at most 30 s. This is how a scorer built on one takes any wave."""
+"""Splits long waves for the scorers built on a Whisper encoder, which takes at most 30 s."""
 
 import math
 from collections.abc import Callable, Sequence

@@ -1,6 +1,6 @@
 """Parakeet TDT as ONNX graphs. Every large matrix is int8; attention and the subsampling stay float32.
 
-A change to the numbers these produce needs a new GRAPH_VERSION in fast.py.
+A change to the numbers these produce needs a new GRAPH_VERSION in onnx_engine.py.
 """
 
 from functools import partial

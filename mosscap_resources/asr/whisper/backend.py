@@ -120,7 +120,10 @@ class WhisperRecognizer:
 
 
 def _without_silence(energy: NDArray[np.float32], start: int, end: int) -> tuple[int, int]:
-    """The attention path gives every frame to some token, pauses and a neighbour's edge included."""
+    """The longest stretch of sound in a token's frames.
+
+    The attention path gives every frame to some token, including pauses and the edge of a neighbour.
+    """
     levels = energy[start : max(end, start + 1)]
     sounding = start + np.flatnonzero(levels >= levels.max() * _SILENT_BELOW_PEAK)
     stretches = np.split(sounding, np.flatnonzero(np.diff(sounding) > _PAUSE_FRAMES) + 1)

@@ -1,6 +1,6 @@
 """Whisper as ONNX graphs. Every large matrix is int8; attention and the convolutions stay float32.
 
-A change to the numbers these produce needs a new GRAPH_VERSION in fast.py.
+A change to the numbers these produce needs a new GRAPH_VERSION in onnx_engine.py.
 """
 
 from pathlib import Path
@@ -84,7 +84,7 @@ def embedding(folder: Path, config: Config) -> bytes:
 
 
 def decoder_layer(folder: Path, config: Config, index: int) -> bytes:
-    """Gives the new tokens' states, all keys and values so far, and where the new tokens listened."""
+    """Gives the new tokens' states, all keys and values so far, and their attention over the audio."""
     weights = read_weights(folder, f"model.decoder.layers.{index}.")
     heads, size = _decoder_heads(config)
     g = GraphBuilder()

@@ -31,8 +31,8 @@ TAPER = np.hanning(FFT_SIZE + 1)[:-1].astype(np.float32)
 _OUR_CODES = {"jw": "jv"}
 
 DecoderStep = Callable[[NDArray[np.int64]], tuple[NDArray[np.float32], NDArray[np.float32]]]
-"""Feeds the decoder [waves, tokens] more. Gives the next token's logits [waves, vocabulary] and where the
-last token listened [waves, alignment heads, frames]."""
+"""Feeds the decoder [waves, tokens] more. Gives the next token's logits [waves, vocabulary] and the
+last token's cross-attention [waves, alignment heads, frames]."""
 
 
 class WhisperEngine(Protocol):

@@ -31,7 +31,7 @@ GRAPH_VERSION = 2
 def thinned(
     states: NDArray[np.float32], audio_frames: int, scratch: tuple[int, ...]
 ) -> tuple[NDArray[np.float32], NDArray[np.intp]]:
-    """Fewer states, of which the first `sounding` are as they were, and how many frames each stands for."""
+    """Average the padding's states in groups. Returns the states, and how many frames each stands for."""
     frames = np.arange(len(states))
     alone = frames < audio_frames + MARGIN_FRAMES
     alone |= np.abs(frames[:, None] - scratch).min(axis=1) <= SCRATCH_REACH

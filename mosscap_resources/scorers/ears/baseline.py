@@ -22,7 +22,7 @@ OF_SPEECH, OF_TRAINING = "baseline_stats_humaneness_medium_speech.json", "displa
 COMMIT = "a6a286fe7679e377a2b5cf36bd8cb00b0eed9bd5"
 SCALE = "ears"
 ERRORS = dict.fromkeys(EMOTIONS, 1 / 3)
-"""No spread is narrower. A rare emotion hardly varies, and would be named at a third of "faintly present"."""
+"""The least spread. A rare emotion hardly varies, so it would be named at a third of "faintly present"."""
 
 
 def in_folder(folder: str) -> Path:

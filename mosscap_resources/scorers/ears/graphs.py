@@ -79,7 +79,7 @@ class _Head(GraphBuilder):
         return self.dense(self.op("Gelu", self.dense(self.norm(x, f"{name}.0"), f"{name}.1")), f"{name}.3")
 
     def mixture(self, means: str, name: str) -> str:
-        """[layers, width] to [1, size]: each layer has the say that a gate gives it."""
+        """[layers, width] to [1, size]: the mean of the layers, weighted by a learnt gate."""
         projected = self.perceptron(means, f"{name}.project")
         gate = self.op("Transpose", self.dense(projected, f"{name}.gate"))
         shares = self.op("Softmax", self.op("Add", gate, self._weights[f"{name}.layer_bias"]))

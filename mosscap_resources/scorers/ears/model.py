@@ -27,7 +27,7 @@ from mosscap_resources.scorers.ears.release import Release
 from mosscap_resources.scorers.windows import score_in_windows
 from mosscap_resources.system.threads import Result
 
-# LAION's own cuts.
+# LAION's own thresholds.
 SURE_ONSET = 0.7
 SHORTEST_FRAMES = 4
 SURE_CLASS = 0.5
@@ -42,7 +42,7 @@ GENERAL_CLASSES = {
     "Sigh": ("Sigh",),
     "Throat Clearing": ("Throat Clearing", "Ahem"),
 }
-"""With the endings of the classes that each takes in: a laugh of no clear kind is still a laugh."""
+"""Each with the name endings of the classes that it covers: a laugh of no clear kind is still a laugh."""
 
 States = NDArray[np.float32]
 """[layers, frames, width]: the output of every layer, before the encoder's last norm."""
@@ -80,10 +80,7 @@ def _kind(probabilities: Mapping[str, float]) -> str:
     if probabilities[likeliest] >= SURE_CLASS or likeliest in PART_OF_SPEECH:
         return likeliest
     for general, endings in GENERAL_CLASSES.items():
-        if (
-            sum(probability for name, probability in probabilities.items() if name.endswith(endings))
-            >= SURE_CLASS
-        ):
+        if sum(each for name, each in probabilities.items() if name.endswith(endings)) >= SURE_CLASS:
             return general
     return UNCLEAR
 

@@ -55,7 +55,7 @@ class TorchEncoder:
         ]
 
     def _log_mel(self, wave: Wave) -> torch.Tensor:
-        """[an even number of frames, bands]. Alone, since the last frames would hear a batch's padding."""
+        """[an even number of frames, bands]. Alone, since the last frames would see a batch's padding."""
         [mel] = self._extractor(
             wave, sampling_rate=MODEL_SAMPLE_RATE, padding="longest", return_tensors="pt"
         ).input_features

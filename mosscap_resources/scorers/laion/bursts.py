@@ -29,7 +29,7 @@ GESTURES = ("Blowing a Kiss", "Finger Snaps", "Hand Scratching Head", "Hand Slap
 
 @dataclass(frozen=True, slots=True)
 class LocatedSound:
-    """Where the locator heard something, in seconds from the start of the wave."""
+    """A span that the locator marked, in seconds from the start of the wave."""
 
     start_s: float
     end_s: float
@@ -109,7 +109,7 @@ class Classifier:
             self._members.append(member.float())
 
     def name(self, span: LocatedSound, embedding: torch.Tensor) -> ClassifiedBurst | None:
-        """None unless some burst is likelier than no burst, which is stricter than LAION's cut at 0.5."""
+        """None unless some burst is likelier than no burst, which is stricter than LAION's 0.5 threshold."""
         logits = torch.stack([member(embedding[None]) for member in self._members]).mean(0)
         probability, index = logits.masked_fill(self._unused, -torch.inf).softmax(-1)[0].max(0)
         name = self.classes[int(index)]

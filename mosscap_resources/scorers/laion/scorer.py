@@ -108,7 +108,7 @@ def reference_baseline(settings: LaionSettings) -> Path:
 
 
 def errors(settings: LaionSettings) -> dict[str, float]:
-    """Its scores are what the scales mean."""
+    """It has no error, since its scores define the scales."""
     return {}
 
 

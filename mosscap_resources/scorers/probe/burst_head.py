@@ -19,7 +19,7 @@ from mosscap_resources.scorers.probe.features import FEATURES_ID
 
 BURST_HEAD = Path(__file__).with_name("bursts.safetensors")
 STEP = round(FRAME_S * SOUND_FRAMES_PER_S)
-"""Chances in one frame of the encoder, which is centred on the first of them."""
+"""The 10 ms frames in one encoder frame, which is centred on the first of them."""
 _CONTEXT_FRAMES = 5
 _FITTED_FOR = f"{FEATURES_ID}: {', '.join(SOUNDS)}"
 

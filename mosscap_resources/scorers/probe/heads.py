@@ -82,7 +82,7 @@ class Heads:
     def predict(
         self, features: FloatArray, seconds: FloatArray
     ) -> tuple[NDArray[np.float32], dict[str, FloatArray]]:
-        """The 99 scores and each of VOICE, NaN where there is no head."""
+        """The 99 scores and the SPEAKER_SCORES, NaN where there is no head."""
         design = standardised(features, self.centre, self.scale)
         # A word or two says little about delivery, so its scores stay nearer the average.
         design[:, :-1] *= np.minimum(seconds / _ENOUGH_SECONDS, 1)[:, None]
@@ -159,7 +159,7 @@ def standardised(features: FloatArray, centre: FloatArray, scale: FloatArray) ->
 
 
 def read_out(heads: list[Head], outputs: FloatArray) -> tuple[NDArray[np.float32], dict[str, FloatArray]]:
-    """Turn the heads' linear outputs into the 99 scores and each of VOICE, NaN where there is no head."""
+    """Turn the heads' linear outputs into the 99 scores and SPEAKER_SCORES, NaN where there is no head."""
     values = np.full((len(outputs), len(SCORES)), np.nan, np.float32)
     voice: dict[str, FloatArray] = {name: np.full(len(outputs), np.nan) for name in SPEAKER_SCORES}
     of_kind: dict[str, dict[str, FloatArray]] = defaultdict(dict)
@@ -178,12 +178,10 @@ def read_out(heads: list[Head], outputs: FloatArray) -> tuple[NDArray[np.float32
     binary = {name: sigmoid(log_odds) for name, log_odds in of_kind["emotion"].items()}
     for name, score in format_1_emotion_scores(binary).items():
         values[:, COLUMN[name]] = score
-    for name, probability in _emotion_probabilities(
-        of_kind["emotion_class"], values[:, COLUMN["VALN"]]
-    ).items():
-        values[:, COLUMN[name]] = EMOTION_SPREAD * np.interp(
-            probability, list(_Z_BY_PROBABILITY), list(_Z_BY_PROBABILITY.values())
-        )
+    emotions = _emotion_probabilities(of_kind["emotion_class"], values[:, COLUMN["VALN"]])
+    for name, probability in emotions.items():
+        z = np.interp(probability, list(_Z_BY_PROBABILITY), list(_Z_BY_PROBABILITY.values()))
+        values[:, COLUMN[name]] = EMOTION_SPREAD * z
     return values, voice
 
 

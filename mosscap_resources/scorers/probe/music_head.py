@@ -1,4 +1,4 @@
-"""A linear head that hears music under a sentence."""
+"""A linear head that detects music under a sentence."""
 
 from dataclasses import dataclass
 from functools import cache
