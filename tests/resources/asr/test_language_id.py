@@ -73,9 +73,9 @@ def test_a_foreign_announcement_does_not_decide_and_the_rest_is_not_decoded(
 GIBBERISH = TextLanguage({"en": 0.9, "es": 0.1}, trust=0)
 
 
-def decided(first, second, reading=GIBBERISH):
+def decided(first, second, reading=GIBBERISH, brief=True):
     detectors = [completed(first), completed(second)]
-    return finish(language_id.decide_language(detectors.__getitem__, lambda: completed(reading), brief=True))
+    return finish(language_id.decide_language(detectors.__getitem__, lambda: completed(reading), brief))
 
 
 @pytest.mark.parametrize(
@@ -109,6 +109,13 @@ def test_the_words_and_the_larger_model_are_asked_only_in_doubt(first, second, r
 def test_a_guess_or_a_disputed_rarer_language_on_a_few_words_is_not_stated(first, second):
     with pytest.raises(BadRecording, match="--language"):
         decided(first, second)
+
+
+@pytest.mark.parametrize(("language", "probability"), [("de", 0.93), ("tr", 0.995)])
+def test_the_small_model_decides_more_alone_when_the_speech_is_longer(language, probability):
+    first, reading = {language: probability, "en": 1 - probability}, TextLanguage({"en": 0.99}, 1)
+    assert decided(first, None, reading, brief=False) == language
+    assert decided(first, None, reading, brief=True) == "en"
 
 
 def test_a_few_fluent_words_are_not_given_a_language_that_they_are_not_in():

@@ -1,4 +1,4 @@
-"""Phrases to turns, with made-up voices."""
+"""Segments to turns, with made-up voices."""
 
 from itertools import combinations
 
@@ -126,7 +126,7 @@ def test_overlap_becomes_two_voices_at_once(voices):
     assert other.start_s == pytest.approx(90 * FRAME_S, abs=0.03)
 
 
-def test_a_phrase_that_is_all_overlap_has_two_voices():
+def test_a_segment_that_is_all_overlap_has_two_voices():
     voices = voices_of([segment(0, 100, overlaps=[(0, 100)])], SpeakerEmbedder(embed, np.ones(SIZE)))
     assert labels(voices) == [1, 2] and not voices.embeddings
 
@@ -135,7 +135,7 @@ def test_no_speech_gives_no_turns():
     assert found([]).turns == []
 
 
-def test_pieces_end_at_a_long_pause_at_another_voice_and_before_they_grow_long():
+def test_chunks_end_at_a_long_pause_at_another_voice_and_before_they_grow_long():
     segments = [segment(0, 40), segment(46, 40), segment(130, 40), segment(176, 40, local_speakers=1)]
     segments += [
         segment(300, 70),
@@ -159,7 +159,7 @@ def test_a_host_is_matched_across_recordings_and_the_guests_are_not(monkeypatch,
     assert set(people[::2]) == {0} and people[1::2] == list(range(1, 16, 2))
 
 
-def test_the_short_phrases_of_a_long_reading_put_no_gaps_in_doubt():
+def test_the_short_segments_of_a_long_reading_put_no_gaps_in_doubt():
     lean = np.random.default_rng(1).normal(size=SIZE) * 0.7
 
     def leaning(waves):

@@ -44,12 +44,12 @@ def test_a_change_without_a_pause_is_found_wherever_the_windows_meet(at):
 
 
 @pytest.mark.parametrize("at", range(520, 541))
-def test_a_catch_of_breath_where_windows_meet_ends_no_phrase(at):
+def test_a_catch_of_breath_where_windows_meet_ends_no_segment(at):
     script = (NOBODY, at - 100), (A, 100), (NOBODY, 4), (A, 100), (NOBODY, 300)
     assert spans(windows_of(*script)) == [(at - 100, at + 104)]
 
 
-def test_a_pause_that_the_network_bridged_still_ends_a_phrase():
+def test_a_pause_that_the_network_bridged_still_ends_a_segment():
     db = np.zeros(200)
     db[100:108] = -40
     assert spans(windows_of((A, 200), db=db)) == [(0, 100), (108, 200)]
@@ -61,7 +61,7 @@ def test_endless_speech_is_not_held_in_memory():
     assert max(end - start for start, end in found) < LONGEST_FRAMES + WINDOW_FRAMES
 
 
-def test_overlap_is_reported_and_kept_out_of_the_voiceprint():
+def test_overlap_is_reported_and_kept_out_of_the_embedding():
     [segment] = find_segments(windows_of((A, 100), (BOTH, 30), (A, 100)))
     assert segment.overlaps == [(100, 130)]
     assert len(segment.audio) == 200

@@ -39,7 +39,7 @@ def beeps(hertz, seed):
     return (0.3 * tone + 1e-3 * np.random.default_rng(seed).normal(size=RATE)).astype(np.float32)
 
 
-def test_a_named_network_makes_the_voiceprints_and_parakeet_is_not_loaded(tmp_path, monkeypatch):
+def test_a_named_network_makes_the_embeddings_and_parakeet_is_not_loaded(tmp_path, monkeypatch):
     monkeypatch.setattr(embedding, "load_encoder", None)
     embedder = embedding.load_embedder(band_swings(tmp_path), COMPUTE)
     low, again, high = finish(embedder.embed([beeps(300, 0), beeps(300, 1) / 10, beeps(2000, 2)]))

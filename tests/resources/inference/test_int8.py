@@ -21,6 +21,8 @@ def test_the_largest_inputs_do_not_overflow_the_int8_kernel():
     weight[0], weight[1], weight[2], weight[3] = 1, -1, np.resize([1, 0], 256), np.resize([0, 1, 1, 0], 256)
     frames = np.ones((5, 256), np.float32)
     levels, scale = quantize_weight(weight)
+    # Only an AVX2 kernel clips, so on another CPU the product below is right whatever the levels.
+    assert 255 * np.abs(levels.reshape(-1, 2).sum(axis=1, dtype=int)).max() < 2**15
     [result] = open_session(linear_graph(weight)).run(None, {"x": frames})
     np.testing.assert_allclose(result, frames @ (levels * scale[:, None]).T, atol=1e-3)
 
