@@ -8,11 +8,15 @@ from typing import Any
 
 from mosscap_resources.sources.formats.fields import PLACE_FIELDS
 from mosscap_resources.sources.formats.file_types import HEAD_BYTES, starts_like_media
-from mosscap_resources.sources.formats.registry import ARCHIVES
-from mosscap_resources.sources.formats.table import ManifestTable, Member, Row, read_table
+from mosscap_resources.sources.formats.parquet import read_parquet
+from mosscap_resources.sources.formats.shards import read_tar
+from mosscap_resources.sources.formats.table import ManifestTable, Member, Reader, Row, read_table
 from mosscap_resources.sources.unused import unused_in
 from mosscap_resources.system.files import write_text
 from mosscap_resources.system.hashing import digest, file_digest
+
+ARCHIVES: tuple[Reader, ...] = (read_parquet, read_tar)
+"""Their rows hold recordings."""
 
 _FORMAT = 1
 _TABLE_FORMAT = 2

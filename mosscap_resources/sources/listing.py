@@ -12,11 +12,11 @@ from functools import lru_cache
 from pathlib import Path
 
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.sources.beside import Beside
 from mosscap_resources.sources.formats.file_types import FileType
 from mosscap_resources.sources.formats.kaldi import kaldi_files
 from mosscap_resources.sources.inventory import may_be_manifest
 from mosscap_resources.sources.manifest import read_manifest
+from mosscap_resources.sources.sidecars import Beside
 from mosscap_resources.sources.walk import Found, OwnFolders, find_files
 from mosscap_resources.system.files import FileVersion, file_version
 from mosscap_resources.system.hashing import KEY_LENGTH

@@ -12,21 +12,47 @@ from typing import NamedTuple
 
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.rejections import RejectionReason
+from mosscap_resources.sources.formats.columns import columns_of, field_of, nearest_field
+from mosscap_resources.sources.formats.delimited import read_delimited, read_headerless
 from mosscap_resources.sources.formats.fields import (
     TIME_FIELDS,
     WHOLE_FILE,
     Annotations,
     AudioExcerpt,
     bad_row,
+    channel_number,
     decimal_mark,
     read_annotations,
     read_excerpt,
+    seconds,
 )
 from mosscap_resources.sources.formats.file_types import FileType, file_type
-from mosscap_resources.sources.formats.registry import MANIFESTS
-from mosscap_resources.sources.formats.table import FormatError, Row, place, read_table
-from mosscap_resources.sources.unused import Unused, misnamed_times, settle_channels, unused_in
+from mosscap_resources.sources.formats.json_rows import read_json, read_json_lines
+from mosscap_resources.sources.formats.kaldi import read_kaldi, read_librispeech
+from mosscap_resources.sources.formats.parquet import read_parquet
+from mosscap_resources.sources.formats.table import (
+    FormatError,
+    ManifestTable,
+    Reader,
+    Row,
+    place,
+    read_table,
+    unused_columns,
+)
+from mosscap_resources.sources.unused import Unused, unused_in
 from mosscap_resources.sources.walk import is_address
+from mosscap_resources.system.files import printable_path
+
+MANIFESTS: tuple[Reader, ...] = (
+    read_parquet,
+    read_kaldi,
+    read_librispeech,
+    read_json,
+    read_json_lines,
+    read_headerless,
+    read_delimited,
+)
+"""Their rows name recordings. The last takes any file, or says why it is no manifest."""
 
 AUDIO_FOLDERS = ("wavs", "wav", "clips", "audio")
 _IMPLIED_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".WAV")
@@ -149,3 +175,45 @@ def _spellings(name: str) -> Iterator[str]:
         yield form
         if file_type(form) is FileType.UNKNOWN:
             yield from (form + suffix for suffix in _IMPLIED_SUFFIXES)
+
+
+def misnamed_times(table: ManifestTable) -> str | None:
+    """Going on without a column of times would put each row's labels on other speech."""
+    given = {field.removesuffix("_ms") for field in columns_of(table.used)}
+    near = {
+        field.removesuffix("_ms"): name
+        for name, value in table.columns.items()
+        if not field_of(name) and (field := nearest_field(name)) and _is_time(value)
+    }
+    lacking = [] if "start" in given else ["start"]
+    if "end" not in given and not given >= {"start", "duration"}:
+        lacking += ["end", "duration"] if "start" in given | near.keys() else ["end"]
+    if not (
+        misnamed := [f"{printable_path(near[field])!r} to {field}" for field in lacking if field in near]
+    ):
+        return None
+    table.used.update(near[field] for field in lacking if field in near)
+    others = unused_columns(table)
+    return (
+        f"it seems to give times under unknown names. Rename {' and '.join(misnamed)} (in seconds), "
+        f"or remove what is no time in the recording.{others and f' Other {others}.'}"
+    )
+
+
+def settle_channels(table: ManifestTable) -> str | None:
+    """A `channel` may as well be a broadcaster. Gives the fault of one that is ambiguous."""
+    values = {str(value): value for row in table.rows if (value := row.fields.get("channel")) is not None}
+    if 2 * sum(channel_number(value) is not None for value in values.values()) < len(values):
+        table.ignore(["channel"])
+        return None
+    numbers = {channel_number(value) for text, value in values.items() if not text.isalpha()} - {None}
+    if 2 in numbers and numbers <= {1, 2}:
+        return "it seems to count channels from 1. Write 0 and 1, left and right, or A, B and C."
+    return None
+
+
+def _is_time(value: object) -> bool:
+    try:
+        return seconds("", value, ";") is not None
+    except BadRecording:
+        return False

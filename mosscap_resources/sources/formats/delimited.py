@@ -1,13 +1,23 @@
-"""Manifests with a header line, as programs and spreadsheets save them."""
+"""Delimited manifests, as programs and spreadsheets save them.
+
+LJSpeech's table and the pipe lists of Coqui, Piper, VITS and GPT-SoVITS have no header. There the first
+column names the audio, and the others are told apart by what they hold.
+"""
 
 import csv
+import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import combinations, islice
+from statistics import median, mode
 from typing import NamedTuple
 
+from rapidfuzz.fuzz import ratio
+
 from mosscap_resources.audio import limits
+from mosscap_resources.errors import MosscapError
 from mosscap_resources.sources.formats.columns import columns_of, repeated_column
+from mosscap_resources.sources.formats.file_types import FileType, file_type
 from mosscap_resources.sources.formats.table import (
     DELIMITERS,
     FormatError,
@@ -16,8 +26,12 @@ from mosscap_resources.sources.formats.table import (
     ManifestTable,
     NotLabels,
     Row,
+    is_blank,
     too_long,
 )
+from mosscap_resources.text.languages import folder_language, normalize_language
+
+_NAME = re.compile(r"(\S{1,70}\s+){0,2}\S{0,70}(?<![.,!?;。，！？])")
 
 
 class Header(NamedTuple):
@@ -108,3 +122,103 @@ def _cells(line: str, delimiter: str) -> list[str]:
     with suppress(csv.Error):
         return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
     return []
+
+
+def read_headerless(file: InputFile) -> ManifestTable | None:
+    if find_header(file).is_certain or not (layout := _layout(file)):
+        return None
+    delimiter, names = layout
+    return ManifestTable(list(_rows(list(file.lines()), delimiter, names)), delimiter)
+
+
+def _filled(cells: list[str]) -> list[str]:
+    while cells and not cells[-1].strip():
+        cells.pop()
+    return cells
+
+
+def _layout(file: InputFile) -> tuple[str, list[str]] | None:
+    """The delimiter, and each column's field."""
+    lines = [line for line in file.head if line and not is_blank(line)]
+    for delimiter in "|\t;,":
+        sample = [
+            _filled(cells) for _, cells in records([*lines], 0, delimiter, 2) if isinstance(cells, list)
+        ]
+        sample = [cells for cells in sample if len(cells) > 1]
+        if not sample or 2 * len(sample) < len(lines):
+            continue
+        width = mode(map(len, sample))
+        names = _fields([[cell.strip() for cell in cells] for cells in sample if len(cells) == width])
+        if delimiter == "|":
+            # A text file may as well list moods or voices.
+            last = tuple(cells[-1].strip() for cells in sample)
+            lists_labels = width == 2 and 2 * len({*last}) <= len(last) and _are_names(last)
+            if names is None or (lists_labels and file.name.endswith(".txt")):
+                cause = "it is unclear what the columns hold. Add a header line such as audio|speaker|text."
+                raise file.unusable(1, cause)
+            return delimiter, names
+        # Without pipes, it may as well be labels, or descriptions under a header that we do not know.
+        has_sentences = median(len(cells[-1].split()) for cells in sample) >= 3
+        starts_with_data = width == 3 or file_type(sample[0][0]) is FileType.AUDIO
+        if names and {*names} <= {"audio", "text", "normalized_text"} and has_sentences and starts_with_data:
+            return delimiter, names
+    return None
+
+
+def _fields(sample: list[list[str]]) -> list[str] | None:
+    columns = dict(enumerate(zip(*sample, strict=True)))
+    del columns[0]
+    if len(columns) > 4:
+        return None
+    alike = next((pair for pair in combinations(columns, 2) if _alike(*map(columns.__getitem__, pair))), None)
+    # Labels are short and come again.
+    text = max(reversed(columns), key=lambda at: (not _are_names(columns[at]), len("".join({*columns[at]}))))
+    names = {0: "audio"} | ({alike[0]: "text", alike[1]: "normalized_text"} if alike else {text: "text"})
+    labels = [at for at in columns if at not in names]
+    # Ben is a name, and Bengali's code.
+    is_language = _is_language if len(labels) > 1 else folder_language
+    if languages := [at for at in labels if 2 * sum(map(bool, map(is_language, columns[at]))) > len(sample)]:
+        names[languages[-1]] = "language"
+        labels.remove(languages[-1])
+    if len(labels) > 1 or not all(_are_names(columns[at]) for at in labels):
+        return None
+    return [names.get(at, "speaker") for at in range(len(columns) + 1)]
+
+
+def _alike(written: tuple[str, ...], spoken: tuple[str, ...]) -> bool:
+    """One text, the second time with its numbers spelled out. The first may be left empty."""
+    pairs = [(one.lower(), other.lower()) for one, other in zip(written, spoken, strict=True) if one]
+    grew = [len(other) > len(one) and re.search(r"\d", one) is not None for one, other in pairs]
+    if _are_names(written):  # As Chapter 4 is, and p225 too.
+        alike = sum(ratio(*pair) > (60 if has else 80) for pair, has in zip(pairs, grew, strict=True))
+        return 2 * alike >= len(pairs)
+    return 4 * sum(has or ratio(*pair) > 60 for pair, has in zip(pairs, grew, strict=True)) >= len(pairs)
+
+
+def _are_names(values: tuple[str, ...]) -> bool:
+    return 4 * sum(_NAME.fullmatch(value) is not None for value in values) >= 3 * len(values)
+
+
+def _is_language(value: str) -> bool:
+    try:
+        return bool(normalize_language(value))
+    except MosscapError:
+        return False
+
+
+def _rows(lines: list[Line], delimiter: str, names: list[str]) -> Iterator[Row]:
+    # LJSpeech's quotes belong to the speech, unless a spreadsheet has put them around the ids too.
+    bare = delimiter == "|" and not any(line and line.startswith('"') for line in lines)
+    # With a cell missing, a label could be taken for the text.
+    least = len(names) if {"speaker", "language"} & {*names} else 0
+    started = False
+    for number, cells in records(lines, 0, delimiter, len(names), bare):
+        if isinstance(cells, Row):
+            yield cells
+            continue
+        count = len(cells)
+        if len(_filled(cells)) > (0 if started else 1):  # Titles have one cell.
+            started = True
+            fits = least <= count and len(cells) <= len(names)
+            problem = None if fits else f"{count} cells where other rows have {len(names)}"
+            yield Row(number, dict(zip(names, cells, strict=False)), problem)

@@ -13,7 +13,7 @@ from typing import IO, Any, NamedTuple, TextIO
 from mosscap_resources.audio import limits
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.rejections import RejectionReason
-from mosscap_resources.sources.formats.columns import columns_of
+from mosscap_resources.sources.formats.columns import columns_of, field_of, nearest_field
 from mosscap_resources.system.files import is_valid_text, opens_like_text, printable_path
 
 Line = str | None
@@ -21,6 +21,7 @@ Line = str | None
 
 DELIMITERS = ",;\t|"
 _HEAD_LINES = 30
+_MAX_COLUMNS = 30
 _AUDIO_NAME = re.compile(r"\.(wav|flac|mp3|ogg|opus|m4a)\b", re.IGNORECASE)
 
 
@@ -183,3 +184,22 @@ def _head(lines: Iterator[Line]) -> list[Line]:
         if filled == _HEAD_LINES:
             break
     return head
+
+
+def unused_columns(table: ManifestTable) -> str:
+    names = [name for name in table.columns if name not in table.used and name.strip()]
+    described = ", ".join(printable_path(name[:60]) + _hint(name, table) for name in names[:_MAX_COLUMNS])
+    more = f" and {len(names) - _MAX_COLUMNS} more" if len(names) > _MAX_COLUMNS else ""
+    return described and f"columns not used: {described}{more}"
+
+
+def _hint(name: str, table: ManifestTable) -> str:
+    given = columns_of(sorted(table.used))
+    if field := field_of(name):
+        return (
+            f" ({printable_path(given[field])} comes first)"
+            if field in given
+            else " (not a place in this audio)"
+        )
+    nearest = nearest_field(name)
+    return f" (did you mean {nearest}?)" if nearest and nearest not in given else ""
