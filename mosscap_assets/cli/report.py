@@ -16,7 +16,7 @@ from mosscap_assets.stages.graph import GRAPH
 from mosscap_assets.training_prompts.export.summary import export_summary
 from mosscap_assets.training_prompts.export.write import card_note
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.sources.unused import UNUSED_FILE, Unused, load_unused
+from mosscap_resources.sources.result import UNUSED_FILE, UnusedLabel, load_unused
 from mosscap_resources.store.database import named_queries
 from mosscap_resources.text.formatting import counted, format_hours
 
@@ -102,11 +102,11 @@ def _by_origin(counts: dict[str, int]) -> Iterator[str]:
     return (f"{count:,} from {origin}" for origin, count in totals.most_common())
 
 
-def _unused_lines(unused: list[Unused]) -> Iterator[str]:
+def _unused_lines(unused: list[UnusedLabel]) -> Iterator[str]:
     """Every kind of cause gets a line before any gets many."""
-    by_cause: dict[str, list[Unused]] = {}
+    by_cause: dict[str, list[UnusedLabel]] = {}
     for each in unused:
-        by_cause.setdefault(re.sub(r"(?<=line )\d+", "", each.why), []).append(each)
+        by_cause.setdefault(re.sub(r"(?<=line )\d+", "", each.cause), []).append(each)
     most = NAMES_SHOWN if len(unused) <= NAMES_SHOWN else FILES_SHOWN
     for alike in sorted(by_cause.values(), key=len, reverse=True):
         yield from (f"{source}: {why}" for source, why in alike[:most])

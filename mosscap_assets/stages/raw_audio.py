@@ -18,9 +18,9 @@ from mosscap_resources.inference.client import Job, ModelClient
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import AudioRef, Recording
 from mosscap_resources.rejections import RejectionReason
-from mosscap_resources.sources.listing import listing
+from mosscap_resources.sources.fingerprint import fingerprint_inputs
+from mosscap_resources.sources.result import save_unused
 from mosscap_resources.sources.scan import scan
-from mosscap_resources.sources.unused import save_unused
 from mosscap_resources.store.recordings import (
     ENTRY_COLUMNS,
     INFO_COLUMNS,
@@ -167,7 +167,7 @@ RAW_AUDIO = InputStage[Project](
     files=lambda _: {"the language detector": detector_identity()},
     columns=pl.Schema({**ENTRY_COLUMNS, **INFO_COLUMNS, **text_columns("copy_of")}),
     find=_find,
-    fingerprint=lambda project: listing(project.settings.inputs.paths, project.own_folders),
+    fingerprint=lambda project: fingerprint_inputs(project.settings.inputs.paths, project.own_folders),
     analyses=(
         InputAnalysis(
             INSPECTIONS,

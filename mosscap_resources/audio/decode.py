@@ -62,7 +62,7 @@ def read_for_playback(ref: AudioRef, mix: Sequence[float], span: Span, sample_ra
     """For listening: a span anywhere in a long recording, at once, but perhaps some milliseconds off."""
     start_s, end_s = ((ref.start_s or 0) + max(0, time_s) for time_s in span)
     part = replace(ref, start_s=start_s, end_s=min(end_s, ref.end_s or end_s))
-    return np.concatenate([_NO_SAMPLES, *_mono(AudioReader(part, roughly=True), mix, sample_rate)])
+    return np.concatenate([_NO_SAMPLES, *_mono(AudioReader(part, approximate=True), mix, sample_rate)])
 
 
 def _mono(reader: AudioReader, mix: Sequence[float], sample_rate: int) -> Generator[Wave, None, None]:

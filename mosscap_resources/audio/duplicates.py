@@ -11,7 +11,7 @@ MAX_DISTANCE = 0.35
 """As a share of a pattern's size. Lossy copies lie within about 0.3, and two takes of a line beyond 0.5."""
 MAX_SPREAD_RATIO = 1.04
 ORDERS, BITS = 24, 10
-AT_ONCE = 20_000
+PATTERNS_AT_ONCE = 20_000
 
 
 def find_originals(fingerprints: Sequence[bytes]) -> NDArray[np.intp]:
@@ -29,7 +29,7 @@ def find_originals(fingerprints: Sequence[bytes]) -> NDArray[np.intp]:
         order = np.lexsort((spreads, hashes))
         left, right = order[:-1], order[1:]
         near = (hashes[left] == hashes[right]) & (spreads[right] < MAX_SPREAD_RATIO * spreads[left])
-        pairs.append(_alike(prints["pattern"], left[near], right[near]))
+        pairs.append(_similar_pairs(prints["pattern"], left[near], right[near]))
     left, right = np.hstack(pairs)
     if not len(left):
         return np.arange(count)
@@ -47,16 +47,18 @@ def _hashes(patterns: NDArray[np.int8]) -> NDArray[np.int32]:
         np.array([-1, 1], np.float32), (patterns.shape[1], ORDERS * BITS)
     )
     hashes = []
-    for first in range(0, len(patterns), AT_ONCE):
-        sides = patterns[first : first + AT_ONCE] @ planes > 0
+    for first in range(0, len(patterns), PATTERNS_AT_ONCE):
+        sides = patterns[first : first + PATTERNS_AT_ONCE] @ planes > 0
         hashes.append(sides.reshape(-1, ORDERS, BITS) @ (1 << np.arange(BITS, dtype=np.int32)))
     return np.vstack(hashes)
 
 
-def _alike(patterns: NDArray[np.int8], left: NDArray[np.intp], right: NDArray[np.intp]) -> NDArray[np.intp]:
+def _similar_pairs(
+    patterns: NDArray[np.int8], left: NDArray[np.intp], right: NDArray[np.intp]
+) -> NDArray[np.intp]:
     limit = patterns.shape[1] * (MAX_DISTANCE * PATTERN_RMS) ** 2
     alike = np.zeros(len(left), bool)
-    for some in (slice(first, first + AT_ONCE) for first in range(0, len(left), AT_ONCE)):
+    for some in (slice(first, first + PATTERNS_AT_ONCE) for first in range(0, len(left), PATTERNS_AT_ONCE)):
         differences = patterns[left[some]].astype(np.float32) - patterns[right[some]]
         alike[some] = np.einsum("pc,pc->p", differences, differences) < limit
     return np.stack([left[alike], right[alike]])

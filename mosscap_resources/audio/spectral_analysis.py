@@ -78,7 +78,7 @@ class SpectrumAnalyzer:
         steps = (self._hertz // _STEP_HZ).astype(int)
         levels = 10 * np.log10(np.bincount(steps, self._total) / np.bincount(steps) + 1e-30)
         levels -= levels[min(2, len(levels) - 1) :].max()
-        return min(min(_cliff(levels), _fade(levels)) * _STEP_HZ, self._rate // 2)
+        return min(min(_cutoff_step(levels), _rolloff_step(levels)) * _STEP_HZ, self._rate // 2)
 
     def fingerprint(self) -> bytes | None:
         """A FINGERPRINT, or None for a sound that is too steady to have one."""
@@ -101,7 +101,7 @@ class SpectrumAnalyzer:
         return np.array((spread * self._pooled * self._hop / self._rate, pattern), FINGERPRINT).tobytes()
 
 
-def _fade(levels: NDArray[np.float64]) -> int:
+def _rolloff_step(levels: NDArray[np.float64]) -> int:
     """The step from which all is inaudible, or the level hiss that rounding leaves on a quiet file."""
     hiss = np.median(levels[len(levels) // 2 :])
     is_level = hiss < _LOUDEST_HISS_DB and np.mean(np.abs(levels - hiss) < _LEVEL_DB) > _LEVEL_SHARE
@@ -109,7 +109,7 @@ def _fade(levels: NDArray[np.float64]) -> int:
     return int(heard[-1]) + 1 if len(heard) else len(levels)
 
 
-def _cliff(levels: NDArray[np.float64]) -> int:
+def _cutoff_step(levels: NDArray[np.float64]) -> int:
     """The first step at which the level drops for good. Clipping or a whistle can leave a little above it."""
     for step in range(_LOWEST_CUT_HZ // _STEP_HZ, int(len(levels) / 1.25)):
         past = int(step * 1.2)

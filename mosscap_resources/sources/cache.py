@@ -6,16 +6,22 @@ import time
 from pathlib import Path
 from typing import Any
 
-from mosscap_resources.sources.formats.fields import PLACE_FIELDS
+from mosscap_resources.sources.formats.fields import POSITION_FIELDS
 from mosscap_resources.sources.formats.file_types import HEAD_BYTES, starts_like_media
 from mosscap_resources.sources.formats.parquet import read_parquet
 from mosscap_resources.sources.formats.shards import read_tar
-from mosscap_resources.sources.formats.table import ManifestTable, Member, Reader, Row, read_table
-from mosscap_resources.sources.unused import unused_in
+from mosscap_resources.sources.formats.table import (
+    ArchiveMember,
+    FormatReader,
+    ManifestTable,
+    RawRow,
+    read_table,
+)
+from mosscap_resources.sources.result import unused_in
 from mosscap_resources.system.files import write_text
 from mosscap_resources.system.hashing import digest, file_digest
 
-ARCHIVES: tuple[Reader, ...] = (read_parquet, read_tar)
+ARCHIVE_READERS: tuple[FormatReader, ...] = (read_parquet, read_tar)
 """Their rows hold recordings."""
 
 _FORMAT = 1
@@ -57,17 +63,17 @@ class ScanCache:
         store = self._folder / "shards" / f"{digest(Path(path).name, stat.st_ino or path)}.json"
         stored, version = _load(store), f"{_TABLE_FORMAT}:{_version(path, stat)}"
         if stored.get("version") != version:
-            table = read_table(path, ARCHIVES)
-            table.ignore(PLACE_FIELDS)
-            notes = [why for _, why in unused_in(path, table)]
+            table = read_table(path, ARCHIVE_READERS)
+            table.drop_fields(POSITION_FIELDS)
+            notes = [cause for _, cause in unused_in(path, table)]
             index = {"rows": table.rows, "notes": notes, "damage": table.damage}
             text = json.dumps({"format": _FORMAT, "version": version, **index}, default=str)
             write_text(store, text)
             stored = json.loads(text)
-        rows = [Row._make([*values, Member(*member)]) for *values, member in stored["rows"]]
+        rows = [RawRow._make([*values, ArchiveMember(*member)]) for *values, member in stored["rows"]]
         return ManifestTable(rows, notes=stored["notes"], damage=stored["damage"])
 
-    def forget_unused(self) -> None:
+    def prune(self) -> None:
         if len(self._ids) > len(self._used) + _SPARE_ENTRIES:
             self._ids = {key: value for key, value in self._ids.items() if key in self._used}
             self._changed = True

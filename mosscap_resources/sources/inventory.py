@@ -12,18 +12,18 @@ from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.sources.formats.file_types import FileType, file_type
 from mosscap_resources.sources.formats.json_rows import is_emilia
 from mosscap_resources.sources.formats.parquet import holds_audio
-from mosscap_resources.sources.formats.table import FormatError, NotLabels
+from mosscap_resources.sources.formats.table import FormatError, NoLabelsError
 from mosscap_resources.sources.formats.vctk import first_microphone
-from mosscap_resources.sources.manifest import Listed, Manifest, read_manifest
-from mosscap_resources.sources.unused import Refusal, Unused
-from mosscap_resources.sources.walk import Found, OwnFolders
+from mosscap_resources.sources.manifest import Manifest, ManifestRow, read_manifest
+from mosscap_resources.sources.result import RejectedInput, UnusedLabel
+from mosscap_resources.sources.walk import FoundFile, OutputFolders
 from mosscap_resources.system.files import printable_path
 
 
 @dataclass(slots=True)
-class Item:
-    file: Found
-    rows: list[Listed] | None = None
+class AudioSource:
+    file: FoundFile
+    rows: list[ManifestRow] | None = None
     """The usable rows that name it; None if no row does, and so all of it is wanted."""
     named: bool = False
     """The user pointed at this very file, so it counts as audio whatever it looks like."""
@@ -32,16 +32,16 @@ class Item:
 
 
 class Inventory:
-    def __init__(self, own: OwnFolders, gave_audio: set[str]) -> None:
-        self._own, self._gave_audio = own, gave_audio
+    def __init__(self, outputs: OutputFolders, gave_audio: set[str]) -> None:
+        self._outputs, self._gave_audio = outputs, gave_audio
         self._real_folder = cache(os.path.realpath)
-        self._manifests: dict[str, list[Item]] = {}
-        self.files: dict[str, Item] = {}
-        self.refused: list[Refusal] = []
-        self.notes: list[Unused] = []
+        self._manifests: dict[str, list[AudioSource]] = {}
+        self.files: dict[str, AudioSource] = {}
+        self.refused: list[RejectedInput] = []
+        self.notes: list[UnusedLabel] = []
         self.used: set[str] = set()
         """Files that were read as manifests, or refused by name."""
-        self.passed_over: dict[str, str] = {}
+        self.skip_causes: dict[str, str] = {}
         """Why each other file that was tried is no manifest."""
 
     def identity(self, path: str) -> str:
@@ -50,52 +50,52 @@ class Inventory:
         folder, _, name = path.rpartition(os.sep)
         return self._real_folder(folder or os.sep) + os.sep + name
 
-    def add_file(self, found: Found, given: str) -> Item | None:
+    def add_file(self, found: FoundFile, given: str) -> AudioSource | None:
         """Call after all manifests: a file that one names is taken only through its rows."""
         if found.stat is None:
             self._dead_link(found)
         elif found.kind is FileType.OTHER_ARCHIVE:
             detail = "only .tar and .tar.gz archives are read in place; unpack this one"
             self.refused.append(
-                Refusal(printable_path(found.path), RejectionReason.UNSUPPORTED_ARCHIVE, detail)
+                RejectedInput(printable_path(found.path), RejectionReason.UNSUPPORTED_ARCHIVE, detail)
             )
         elif found.kind in {FileType.AUDIO, FileType.SHARD, FileType.UNKNOWN}:
             identity = self.identity(found.path)
             if identity not in self._manifests:
-                item = self.files.setdefault(identity, Item(found))
-                item.named |= found.root is None
-                item.inputs += (given,)
-                return item
+                source = self.files.setdefault(identity, AudioSource(found))
+                source.named |= found.root is None
+                source.inputs += (given,)
+                return source
         return None
 
-    def add_manifest(self, found: Found, given: str, is_sidecar: bool) -> bool:
+    def add_manifest(self, found: FoundFile, given: str, is_sidecar: bool) -> bool:
         """Whether the file is a manifest that names existing audio."""
         if found.stat is None or not may_be_manifest(found, is_sidecar):
             return False
         identity = self.identity(found.path)
         if identity not in self._manifests:
             rows = self._rows(found, is_certain=found.kind is not FileType.SIDECAR and not is_sidecar)
-            self._manifests[identity] = [item for row in rows if (item := self._add_row(found, row))]
-        for item in self._manifests[identity]:
-            if given not in item.inputs:
-                item.inputs += (given,)
+            self._manifests[identity] = [source for row in rows if (source := self._add_row(found, row))]
+        for source in self._manifests[identity]:
+            if given not in source.inputs:
+                source.inputs += (given,)
         if self._manifests[identity]:
             self.used.add(found.path)
         return bool(self._manifests[identity])
 
     def drop_second_microphones(self) -> None:
-        for item in self.files.values():
-            if (first := first_microphone(item.file.path)) and self.identity(first) in self.files:
-                item.rows = []
+        for source in self.files.values():
+            if (first := first_microphone(source.file.path)) and self.identity(first) in self.files:
+                source.rows = []
                 self.refused.append(
-                    Refusal(
-                        printable_path(item.file.path),
+                    RejectedInput(
+                        printable_path(source.file.path),
                         RejectionReason.DUPLICATE,
                         f"the same take as {printable_path(first)}",
                     )
                 )
 
-    def _rows(self, found: Found, is_certain: bool) -> list[Listed]:
+    def _rows(self, found: FoundFile, is_certain: bool) -> list[ManifestRow]:
         """A text file, or one that bears a recording's name, need not be meant as a manifest."""
         required = (is_certain and found.root is None) or found.path in self._gave_audio
         try:
@@ -107,26 +107,28 @@ class Inventory:
         except FormatError as error:
             if required:
                 raise
-            if is_certain and not isinstance(error, NotLabels):
+            if is_certain and not isinstance(error, NoLabelsError):
                 self.refused.append(
-                    Refusal(printable_path(found.path), RejectionReason.BAD_MANIFEST, str(error))
+                    RejectedInput(printable_path(found.path), RejectionReason.BAD_MANIFEST, str(error))
                 )
                 self.used.add(found.path)
-            elif is_certain or not isinstance(error, NotLabels) or error.line is None:
-                self.passed_over[found.path] = error.cause
+            elif is_certain or not isinstance(error, NoLabelsError) or error.line is None:
+                self.skip_causes[found.path] = error.cause
             return []
-        if manifest.fault:
-            raise MosscapError(f"{printable_path(found.path)}: {manifest.fault}")
+        if manifest.column_error:
+            raise MosscapError(f"{printable_path(found.path)}: {manifest.column_error}")
         if is_certain or len(manifest.rows) > 1:
             self._gave_audio.add(found.path)
         self.used.update(manifest.files)
         self.notes += manifest.unused
         return manifest.rows
 
-    def _add_row(self, manifest: Found, row: Listed) -> Item | None:
+    def _add_row(self, manifest: FoundFile, row: ManifestRow) -> AudioSource | None:
         def refuse(reason: RejectionReason, detail: str) -> None:
             self.refused.append(
-                Refusal(printable_path(row.path or row.file)[:1000], reason, f"{row.place}: {detail}")
+                RejectedInput(
+                    printable_path(row.path or row.file)[:1000], reason, f"{row.location}: {detail}"
+                )
             )
 
         if row.problem:
@@ -134,18 +136,20 @@ class Inventory:
         if row.stat is None:
             return None
         identity = self.identity(row.path)
-        if self._own.hold(identity.rpartition(os.sep)[0]):
+        if self._outputs.contains(identity.rpartition(os.sep)[0]):
             refuse(RejectionReason.OWN_OUTPUT, "the file is part of a mosscap export")
             return None
         if identity not in self.files:
-            file = Found(row.path, FileType.AUDIO, row.stat, manifest.root or os.path.dirname(manifest.path))
-            self.files[identity] = Item(file, [], named=True)
-        item = self.files[identity]
-        if not row.problem and item.rows is not None:
-            item.rows.append(row)
-        return item
+            file = FoundFile(
+                row.path, FileType.AUDIO, row.stat, manifest.root or os.path.dirname(manifest.path)
+            )
+            self.files[identity] = AudioSource(file, [], named=True)
+        source = self.files[identity]
+        if not row.problem and source.rows is not None:
+            source.rows.append(row)
+        return source
 
-    def _dead_link(self, found: Found) -> None:
+    def _dead_link(self, found: FoundFile) -> None:
         if found.path in self._gave_audio:
             raise MosscapError(
                 f"The link {printable_path(found.path)} led to recordings and now leads nowhere. "
@@ -153,11 +157,13 @@ class Inventory:
             )
         if found.kind in {FileType.AUDIO, FileType.SHARD}:
             self.refused.append(
-                Refusal(printable_path(found.path), RejectionReason.MISSING_AUDIO, "the link leads nowhere")
+                RejectedInput(
+                    printable_path(found.path), RejectionReason.MISSING_AUDIO, "the link leads nowhere"
+                )
             )
 
 
-def may_be_manifest(found: Found, is_sidecar: bool) -> bool:
+def may_be_manifest(found: FoundFile, is_sidecar: bool) -> bool:
     suffix = found.path.rpartition(".")[2].lower()
     if suffix == "parquet":
         return not holds_audio(found.path)
@@ -169,16 +175,16 @@ def may_be_manifest(found: Found, is_sidecar: bool) -> bool:
 def _names_no_audio(path: str, manifest: Manifest) -> FormatError:
     first = next((row for row in manifest.rows if row.path), manifest.rows[0] if manifest.rows else None)
     if first is None or first.problem is None:
-        return NotLabels(path, None, "it has no rows.")
+        return NoLabelsError(path, None, "it has no rows.")
     if first.problem.reason != RejectionReason.MISSING_AUDIO:
         kind = (
-            NotLabels
+            NoLabelsError
             if first.problem.reason in {RejectionReason.NOT_AUDIO, RejectionReason.BAD_ROW}
             else FormatError
         )
-        return kind(path, None, f"no row can be used ({first.place}: {first.problem}).")
+        return kind(path, None, f"no row can be used ({first.location}: {first.problem}).")
     cause = (
         f"it names no audio that exists (line {first.line}, {printable_path(first.path)}: {first.problem}). "
         "Check its paths, or mount their drive."
     )
-    return (FormatError if file_type(first.path) is FileType.AUDIO else NotLabels)(path, None, cause)
+    return (FormatError if file_type(first.path) is FileType.AUDIO else NoLabelsError)(path, None, cause)

@@ -32,18 +32,18 @@ from mosscap_resources.sources.formats.kaldi import read_kaldi, read_librispeech
 from mosscap_resources.sources.formats.parquet import read_parquet
 from mosscap_resources.sources.formats.table import (
     FormatError,
+    FormatReader,
     ManifestTable,
-    Reader,
-    Row,
-    place,
+    RawRow,
+    describe_unused_columns,
+    location,
     read_table,
-    unused_columns,
 )
-from mosscap_resources.sources.unused import Unused, unused_in
-from mosscap_resources.sources.walk import is_address
+from mosscap_resources.sources.result import UnusedLabel, unused_in
+from mosscap_resources.sources.walk import is_url
 from mosscap_resources.system.files import printable_path
 
-MANIFESTS: tuple[Reader, ...] = (
+MANIFEST_READERS: tuple[FormatReader, ...] = (
     read_parquet,
     read_kaldi,
     read_librispeech,
@@ -61,7 +61,7 @@ _LISTS = re.compile(r"(file)?lists?$|manifests?$|metadata$", re.IGNORECASE)
 _MAY_BE_AUDIO = {FileType.AUDIO, FileType.UNKNOWN}
 
 
-class Listed(NamedTuple):
+class ManifestRow(NamedTuple):
     """One row. It has a `stat` if its audio exists, and a `problem` if it cannot be used."""
 
     manifest: str
@@ -75,24 +75,24 @@ class Listed(NamedTuple):
     problem: BadRecording | None
 
     @property
-    def place(self) -> str:
-        return place(self.file, self.line)
+    def location(self) -> str:
+        return location(self.file, self.line)
 
 
 class Manifest(NamedTuple):
-    rows: list[Listed]
+    rows: list[ManifestRow]
     files: list[str]
     """Any others that were read with it."""
-    unused: list[Unused]
-    fault: str | None
+    unused: list[UnusedLabel]
+    column_error: str | None
     """What must be put right before any row can be trusted."""
 
 
 def read_manifest(path: str) -> Manifest:
-    table = read_table(path, MANIFESTS)
+    table = read_table(path, MANIFEST_READERS)
     if table.damage:
         raise FormatError(path, None, table.damage)
-    fault = settle_channels(table) or misnamed_times(table)
+    column_error = _check_channels(table) or _check_time_columns(table)
     names = [_audio_name(row) for row in table.rows]
     base = _base_folder(os.path.dirname(path), [name for name in names if name])
     mark = decimal_mark((row.fields.get(name) for row in table.rows for name in TIME_FIELDS), table.delimiter)
@@ -101,7 +101,7 @@ def read_manifest(path: str) -> Manifest:
         for name, row in zip(names, table.rows, strict=True)
         if row.fields.get("start") or row.fields.get("start_ms")
     }
-    listed, file = [], table.files[0] if table.files else path
+    rows, file = [], table.files[0] if table.files else path
     for name, row in zip(names, table.rows, strict=True):
         audio, status = _locate(base, name)
         excerpt, annotations, problem = WHOLE_FILE, {}, None
@@ -111,16 +111,16 @@ def read_manifest(path: str) -> Manifest:
             annotations = read_annotations(row.fields, excerpt)
         except BadRecording as error:
             problem = error.with_traceback(None)
-        listed.append(Listed(path, file, row.line, audio, status, excerpt, annotations, problem))
-    return Manifest(listed, table.files, unused_in(path, table), fault)
+        rows.append(ManifestRow(path, file, row.line, audio, status, excerpt, annotations, problem))
+    return Manifest(rows, table.files, unused_in(path, table), column_error)
 
 
-def _check(row: Row, name: str, audio: str, status: os.stat_result | None) -> None:
+def _check(row: RawRow, name: str, audio: str, status: os.stat_result | None) -> None:
     if row.problem:
         raise BadRecording(row.reason, row.problem)
     if not name:
         raise bad_row("the row names no audio")
-    if is_address(name):
+    if is_url(name):
         raise BadRecording(RejectionReason.NOT_LOCAL)
     if status is None and file_type(audio) not in _MAY_BE_AUDIO:
         raise BadRecording(RejectionReason.NOT_AUDIO, "the row names a file that is not a recording")
@@ -128,7 +128,7 @@ def _check(row: Row, name: str, audio: str, status: os.stat_result | None) -> No
         raise BadRecording(RejectionReason.MISSING_AUDIO)
 
 
-def _audio_name(row: Row) -> str:
+def _audio_name(row: RawRow) -> str:
     value = row.fields.get("audio")
     if isinstance(value, dict):  # Hugging Face's Audio feature.
         value = value.get("path")
@@ -152,7 +152,7 @@ def _base_folder(folder: str, names: list[str]) -> str:
 
 
 def _locate(base: str, name: str) -> tuple[str, os.stat_result | None]:
-    if not name or is_address(name):
+    if not name or is_url(name):
         return name, None
     for spelling in _spellings(name):
         path = os.path.normpath(os.path.join(base, spelling))
@@ -177,7 +177,7 @@ def _spellings(name: str) -> Iterator[str]:
             yield from (form + suffix for suffix in _IMPLIED_SUFFIXES)
 
 
-def misnamed_times(table: ManifestTable) -> str | None:
+def _check_time_columns(table: ManifestTable) -> str | None:
     """Going on without a column of times would put each row's labels on other speech."""
     given = {field.removesuffix("_ms") for field in columns_of(table.used)}
     near = {
@@ -193,18 +193,18 @@ def misnamed_times(table: ManifestTable) -> str | None:
     ):
         return None
     table.used.update(near[field] for field in lacking if field in near)
-    others = unused_columns(table)
+    others = describe_unused_columns(table)
     return (
         f"it seems to give times under unknown names. Rename {' and '.join(misnamed)} (in seconds), "
         f"or remove what is no time in the recording.{others and f' Other {others}.'}"
     )
 
 
-def settle_channels(table: ManifestTable) -> str | None:
+def _check_channels(table: ManifestTable) -> str | None:
     """A `channel` may as well be a broadcaster. Gives the fault of one that is ambiguous."""
     values = {str(value): value for row in table.rows if (value := row.fields.get("channel")) is not None}
     if 2 * sum(channel_number(value) is not None for value in values.values()) < len(values):
-        table.ignore(["channel"])
+        table.drop_fields(["channel"])
         return None
     numbers = {channel_number(value) for text, value in values.items() if not text.isalpha()} - {None}
     if 2 in numbers and numbers <= {1, 2}:

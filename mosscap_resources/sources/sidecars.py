@@ -19,15 +19,15 @@ from mosscap_resources.sources.formats.fields import Annotations, AudioExcerpt, 
 from mosscap_resources.sources.formats.file_types import FileType, file_type, stem_of
 from mosscap_resources.sources.formats.json_rows import read_emilia
 from mosscap_resources.sources.formats.rttm import read_rttm
-from mosscap_resources.sources.formats.table import FormatError, NotLabels, Reader, read_table
+from mosscap_resources.sources.formats.table import FormatError, FormatReader, NoLabelsError, read_table
 from mosscap_resources.sources.formats.transcripts import read_lab, read_subtitles, read_transcript
-from mosscap_resources.sources.formats.vctk import Trees, utterance
-from mosscap_resources.sources.merging import add_text, with_origin
-from mosscap_resources.sources.unused import NOT_READ, Unused, unused_in
+from mosscap_resources.sources.formats.vctk import VctkLayout, utterance_id
+from mosscap_resources.sources.merging import add_alternative_text, with_origin
+from mosscap_resources.sources.result import UNSUPPORTED_FORMAT, UnusedLabel, unused_in
 from mosscap_resources.system.files import printable_path
 from mosscap_resources.text.languages import normalize_language
 
-SIDECARS: dict[str, Reader] = {
+SIDECAR_READERS: dict[str, FormatReader] = {
     **dict.fromkeys(("vtt", "srt", "ass", "ssa"), read_subtitles),
     "lab": read_lab,
     "txt": read_transcript,
@@ -37,13 +37,13 @@ SIDECARS: dict[str, Reader] = {
 """By suffix. They describe the recording of their name. Of equally good texts, the earlier counts."""
 
 Timed = TypeVar("Timed", Cue, Turn)
-Fields = dict[str, Any] | BadRecording
+SidecarFields = dict[str, Any] | BadRecording
 """What a file gives a recording, or why it cannot be read."""
 
 # A cue that reaches only this far into a span is its neighbour's.
 _CUE_SLACK_S = 0.5
 
-_RANKS = {suffix: rank for rank, suffix in enumerate(SIDECARS)}
+_RANKS = {suffix: rank for rank, suffix in enumerate(SIDECAR_READERS)}
 
 
 class Sidecar(NamedTuple):
@@ -53,26 +53,26 @@ class Sidecar(NamedTuple):
     """What stands between the name and the suffix, as in talk.en.srt and talk.normalized.txt."""
 
 
-class Beside:
+class SidecarIndex:
     """Lists each folder once, instead of probing for every recording."""
 
     def __init__(self) -> None:
-        self.trees = Trees()
-        self._index = cache(self._by_name)
+        self.vctk = VctkLayout()
+        self._folder_index = cache(self._index_folder)
 
-    def __call__(self, audio: str) -> list[Sidecar]:
+    def find(self, audio: str) -> list[Sidecar]:
         """In order of precedence."""
         folder, _, name = audio.rpartition(os.sep)
-        if not (by_name := self._index(folder)):
+        if not (by_name := self._folder_index(folder)):
             return []
         found = [sidecar for key in _keys(name) for sidecar in by_name.get(key, ())]
         return sorted(found, key=lambda one: (_RANKS.get(one.suffix, len(_RANKS)), one.tag != "normalized"))
 
-    def _by_name(self, folder: str) -> dict[str, list[Sidecar]]:
+    def _index_folder(self, folder: str) -> dict[str, list[Sidecar]]:
         """Under their recording's name: the very one, else in another letter case, else without a tag."""
-        names = _names(folder)
+        names = _list_folder(folder)
         files = [(folder, name) for name in names]
-        files += [(other, name) for other in self.trees.text_folders(folder) for name in _names(other)]
+        files += [(other, name) for other in self.vctk.text_folders(folder) for name in _list_folder(other)]
         if not (labels := [(place, name) for place, name in files if _holds_labels(name)]):
             return {}
         exact = {key for name in names if file_type(name) is FileType.AUDIO for key in _keys(name)}
@@ -93,15 +93,15 @@ class Beside:
 
 
 def _keys(audio_name: str) -> dict[str, None]:
-    return dict.fromkeys((audio_name, stem_of(audio_name), utterance(stem_of(audio_name))))
+    return dict.fromkeys((audio_name, stem_of(audio_name), utterance_id(stem_of(audio_name))))
 
 
 def _holds_labels(name: str) -> bool:
     stem, _, suffix = name.rpartition(".")
-    return bool(stem) and (suffix.lower() in SIDECARS or file_type(name) is FileType.OTHER_LABELS)
+    return bool(stem) and (suffix.lower() in SIDECAR_READERS or file_type(name) is FileType.OTHER_LABELS)
 
 
-def _names(folder: str) -> list[str]:
+def _list_folder(folder: str) -> list[str]:
     with suppress(OSError):
         return sorted(os.listdir(folder or os.sep))
     return []
@@ -111,28 +111,28 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-class Sidecars:
+class SidecarReader:
     def __init__(self) -> None:
-        self.beside = Beside()
+        self.index = SidecarIndex()
         self.used: set[str] = set()
-        self.passed_over: dict[str, str] = {}
+        self.skip_causes: dict[str, str] = {}
         """Why, for each file that some recording did not use."""
-        self.notes: list[Unused] = []
+        self.notes: list[UnusedLabel] = []
 
     def fill(
         self, audio: str, parts: dict[AudioExcerpt, Annotations], language: str | None
     ) -> Iterator[tuple[AudioExcerpt, Annotations | BadRecording]]:
         """Each part in order, with what the manifests left out."""
-        sidecars, labels = self.beside(audio), self._speaker(audio)
-        read: dict[Sidecar, Fields] = {}
+        sidecars, labels = self.index.find(audio), self._speaker(audio)
+        read: dict[Sidecar, SidecarFields] = {}
         is_split = len({part.channel for part in parts}) > 1
         for excerpt in sorted(parts, key=lambda part: [value or 0 for value in part]):
             given, found = parts[excerpt], []
             for sidecar in sidecars:
-                why = _objection(sidecar, sidecars, excerpt, given, given.get("language", language))
-                if why or is_split:
-                    self.passed_over[sidecar.path] = (
-                        why or "it describes channels that a manifest takes apart"
+                cause = _skip_cause(sidecar, sidecars, excerpt, given, given.get("language", language))
+                if cause or is_split:
+                    self.skip_causes[sidecar.path] = (
+                        cause or "it describes channels that a manifest takes apart"
                     )
                 else:
                     if sidecar not in read:
@@ -144,34 +144,34 @@ class Sidecars:
                 yield excerpt, problem
 
     def _speaker(self, audio: str) -> Annotations:
-        fields, info = self.beside.trees.speaker(audio)
+        fields, info = self.index.vctk.speaker(audio)
         if info:
             self.used.add(info)
         return with_origin(read_annotations(fields), "folder name") if fields else {}
 
-    def _read(self, sidecar: Sidecar, stem: str) -> Fields:
+    def _read(self, sidecar: Sidecar, stem: str) -> SidecarFields:
         try:
             if not os.path.isfile(sidecar.path):
-                raise NotLabels(sidecar.path, None, "it is no file")
-            table = read_table(sidecar.path, [SIDECARS[sidecar.suffix]])
+                raise NoLabelsError(sidecar.path, None, "it is no file")
+            table = read_table(sidecar.path, [SIDECAR_READERS[sidecar.suffix]])
             own = [row for row in table.rows if len(table.rows) == 1 or row.fields["audio"] == stem]
             if table.rows and not own:
                 raise FormatError(
                     sidecar.path, None, f"of its recordings, none is named {printable_path(stem)}"
                 )
-        except NotLabels as error:
-            self.passed_over[sidecar.path] = error.cause
+        except NoLabelsError as error:
+            self.skip_causes[sidecar.path] = error.cause
             return {}
         except (FormatError, OSError) as error:
-            self.passed_over[sidecar.path] = getattr(error, "cause", str(error))
+            self.skip_causes[sidecar.path] = getattr(error, "cause", str(error))
             return BadRecording(RejectionReason.BAD_SIDECAR, printable_path(str(error)))
-        self.passed_over[sidecar.path] = "it says nothing about the speech that is used"
+        self.skip_causes[sidecar.path] = "it says nothing about the speech that is used"
         self.notes += unused_in(sidecar.path, table)
         fields = own[0].fields if own else {}
-        return fields | {name: _Sweep(fields[name]) for name in ("cues", "turns") if name in fields}
+        return fields | {name: _IntervalSweep(fields[name]) for name in ("cues", "turns") if name in fields}
 
     def _combined(
-        self, found: list[tuple[Sidecar, Fields]], excerpt: AudioExcerpt, given: Annotations
+        self, found: list[tuple[Sidecar, SidecarFields]], excerpt: AudioExcerpt, given: Annotations
     ) -> Annotations:
         combined: Annotations = {}
         first_text = None
@@ -180,9 +180,9 @@ class Sidecars:
                 continue
             self.used.add(sidecar.path)
             if _has_text(given) or _has_text(combined):
-                if "text" in combined and "text" in own and add_text(combined, own["text"]):
-                    why = f"{first_text} has another text. The one that matches the speech is used"
-                    self.notes.append(Unused(printable_path(sidecar.path), why))
+                if "text" in combined and "text" in own and add_alternative_text(combined, own["text"]):
+                    cause = f"{first_text} has another text. The one that matches the speech is used"
+                    self.notes.append(UnusedLabel(printable_path(sidecar.path), cause))
                 own = {name: own[name] for name in own.keys() - {"text", "words", "cues", "text_from"}}
             combined, first_text = own | combined, first_text or own.get("text_from")
         for sidecar, fields in found:
@@ -197,12 +197,12 @@ def _has_text(annotations: Annotations) -> bool:
     return "text" in annotations or "words" in annotations
 
 
-def _objection(
+def _skip_cause(
     sidecar: Sidecar, others: list[Sidecar], excerpt: AudioExcerpt, given: Annotations, language: str | None
 ) -> str | None:
     """Why a file is not for this part, as far as its name tells."""
-    if sidecar.suffix not in SIDECARS:
-        return NOT_READ
+    if sidecar.suffix not in SIDECAR_READERS:
+        return UNSUPPORTED_FORMAT
     if sidecar.suffix in {"txt", "json"} and excerpt.start_s is not None:
         return "it describes a whole file that a manifest cuts up"
     if _has_text(given) and sidecar.suffix not in {"json", "rttm"}:
@@ -238,7 +238,7 @@ def _annotations(sidecar: Sidecar, fields: dict[str, Any], excerpt: AudioExcerpt
     return {"cues": cues, "text": "\n".join(cue.text for cue in cues), "text_from": origin, **voices}
 
 
-class _Sweep(Generic[Timed]):
+class _IntervalSweep(Generic[Timed]):
     """Hands timed labels to spans, both in order of their starts, in one pass."""
 
     def __init__(self, labels: Sequence[Timed]) -> None:

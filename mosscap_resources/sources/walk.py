@@ -25,7 +25,7 @@ _WILDCARD = re.compile(r"[*?]|\[.+\]")
 
 
 @dataclass(frozen=True, slots=True)
-class Found:
+class FoundFile:
     path: str
     kind: FileType
     stat: os.stat_result | None
@@ -34,29 +34,29 @@ class Found:
     """The input folder it lies in; None if the user named the file itself."""
 
 
-class OwnFolders:
+class OutputFolders:
     """Folders that mosscap wrote. Reading them back would feed an export into itself."""
 
     def __init__(self, exclude: Sequence[Path]) -> None:
         self._known = dict.fromkeys((os.path.realpath(folder) for folder in exclude), True)
 
-    def hold(self, real_folder: str) -> bool:
+    def contains(self, real_folder: str) -> bool:
         if real_folder not in self._known:
             parent, name = os.path.split(real_folder)
             is_own = name in _PROJECT_FOLDERS and os.path.exists(os.path.join(parent, "mosscap.toml"))
-            self._known[real_folder] = is_own or (parent != real_folder and self.hold(parent))
+            self._known[real_folder] = is_own or (parent != real_folder and self.contains(parent))
         return self._known[real_folder]
 
 
-def is_address(name: str) -> bool:
+def is_url(name: str) -> bool:
     return "://" in name and re.match(r"[A-Za-z][\w+.-]+://", name) is not None
 
 
-def find_files(given: str, own: OwnFolders) -> list[Found]:
+def find_files(given: str, outputs: OutputFolders) -> list[FoundFile]:
     """The files of one input, sorted. A name that exists is never read as a glob."""
     if not given.strip():
         raise MosscapError("An input is an empty string. Give a folder, a file or a glob.")
-    if is_address(given):
+    if is_url(given):
         raise MosscapError(f"The input {given} is an address. Download it, and give the local folder.")
     root, pattern = os.path.abspath(os.path.expanduser(given)), list[str]()
     while not os.path.lexists(root) and os.path.basename(root):
@@ -65,42 +65,44 @@ def find_files(given: str, own: OwnFolders) -> list[Found]:
     if not os.path.exists(root) or (pattern and not _WILDCARD.search(pattern[0])):
         raise MosscapError(f"The input {printable_path(given)} does not exist. {MISSING_ADVICE}")
     is_file = not pattern and not os.path.isdir(root)
-    if own.hold(os.path.realpath(os.path.dirname(root) if is_file else root)):
+    if outputs.contains(os.path.realpath(os.path.dirname(root) if is_file else root)):
         raise MosscapError(
             f"The input {printable_path(given)} is mosscap's own output. Give the original recordings."
         )
     if not is_file:
-        return sorted(_walk(root, [*pattern, _ANY_DEPTH], own), key=lambda found: found.path)
+        return sorted(_walk(root, [*pattern, _ANY_DEPTH], outputs), key=lambda found: found.path)
     if not os.path.isfile(root):
         raise MosscapError(
             f"The input {printable_path(given)} is a pipe or a device. Save it to a file first."
         )
-    return [Found(root, file_type(os.path.basename(root)), os.stat(root), None)]
+    return [FoundFile(root, file_type(os.path.basename(root)), os.stat(root), None)]
 
 
-def _walk(root: str, pattern: list[str], own: OwnFolders) -> Iterator[Found]:
+def _walk(root: str, pattern: list[str], outputs: OutputFolders) -> Iterator[FoundFile]:
     """One walk serves folders and globs. The standard glob follows link loops and hides read errors."""
     real_root = os.path.realpath(root)
     pending = deque([(root, real_root, _with_skips(pattern, {0}))])
     visited = set()
     while pending:
-        folder, real, places = pending.pop()
-        if (real, places) in visited or own.hold(real):
+        folder, real, positions = pending.pop()
+        if (real, positions) in visited or outputs.contains(real):
             continue
-        visited.add((real, places))
-        takes_all = len(pattern) - 1 in places
+        visited.add((real, positions))
+        takes_all = len(pattern) - 1 in positions
         for item in _list(folder):
             if item.name.startswith("."):
-                after = _advance(pattern, places, item.name) if len(pattern) > 1 else frozenset()
+                after = _advance(pattern, positions, item.name) if len(pattern) > 1 else frozenset()
             else:
-                after = places if takes_all and len(pattern) == 1 else _advance(pattern, places, item.name)
+                after = (
+                    positions if takes_all and len(pattern) == 1 else _advance(pattern, positions, item.name)
+                )
             if not after or item.name in _SYSTEM_FOLDERS:
                 continue
             status = _stat(item)
             if status is None or stat.S_ISREG(status.st_mode):
                 kind = file_type(item.name)
                 if len(pattern) - 1 in after and kind is not FileType.UNRELATED:
-                    yield Found(item.path, kind, status, root)
+                    yield FoundFile(item.path, kind, status, root)
             elif stat.S_ISDIR(status.st_mode) and not item.is_symlink():
                 pending.append((item.path, os.path.join(real, item.name), after))
             elif stat.S_ISDIR(status.st_mode):
@@ -110,26 +112,26 @@ def _walk(root: str, pattern: list[str], own: OwnFolders) -> Iterator[Found]:
                     pending.appendleft((item.path, target, after))
 
 
-def _advance(pattern: list[str], places: frozenset[int], name: str) -> frozenset[int]:
+def _advance(pattern: list[str], positions: frozenset[int], name: str) -> frozenset[int]:
     """The places in the pattern that are reached after one more path component."""
     hidden = name.startswith(".")
     reached = set()
-    for place in places:
-        part = pattern[place]
+    for position in positions:
+        part = pattern[position]
         if hidden and not part.startswith("."):
             continue
         if part == _ANY_DEPTH:
-            reached.add(place)
+            reached.add(position)
         elif name == part or fnmatchcase(name, part):
-            reached.add(place + 1)
+            reached.add(position + 1)
     return _with_skips(pattern, reached)
 
 
-def _with_skips(pattern: list[str], places: set[int]) -> frozenset[int]:
-    for place, part in enumerate(pattern[:-1]):
-        if place in places and part == _ANY_DEPTH:
-            places.add(place + 1)
-    return frozenset(places)
+def _with_skips(pattern: list[str], positions: set[int]) -> frozenset[int]:
+    for position, part in enumerate(pattern[:-1]):
+        if position in positions and part == _ANY_DEPTH:
+            positions.add(position + 1)
+    return frozenset(positions)
 
 
 def _list(folder: str) -> list[os.DirEntry[str]]:

@@ -24,7 +24,7 @@ _INDIRECT_FORMATS = {"concat", "dash", "hls", "image2", "imf", "rtp", "rtsp", "s
 
 
 @dataclass(frozen=True, slots=True)
-class Track:
+class AudioTrack:
     """A file's main audio stream, open for reading."""
 
     data: RecordingBytes
@@ -35,25 +35,25 @@ class Track:
 
 
 _IDLE_TRACKS = 4
-_idle: list[tuple[object, Track]] = []
+_idle: list[tuple[object, AudioTrack]] = []
 _idle_lock = threading.Lock()
 
 
 @cache
-def _confinement() -> dict[str, str]:
+def _sandbox_options() -> dict[str, str]:
     direct_formats = ",".join(sorted(av.formats_available - _INDIRECT_FORMATS))
     # The bytes come through a Python object, which needs no protocol, so every protocol can be refused.
     return {"protocol_whitelist": "none", "format_whitelist": direct_formats}
 
 
 @contextmanager
-def open_track(ref: AudioRef) -> Iterator[Track]:
+def open_track(ref: AudioRef) -> Iterator[AudioTrack]:
     with open_bytes(ref) as data, _open_container(data) as container:
         yield _main_track(data, container)
 
 
 @contextmanager
-def open_to_seek(ref: AudioRef) -> Iterator[Track]:
+def open_to_seek(ref: AudioRef) -> Iterator[AudioTrack]:
     """The track at no known place. Opening an MP4 reads an index of every frame, so that is kept."""
     with open_bytes(ref) as data:
         key = file_version(ref.path), ref.member_offset, os.getpid()
@@ -67,7 +67,7 @@ def open_to_seek(ref: AudioRef) -> Iterator[Track]:
                 yield track
             return
         try:
-            yield replace(track, decoder=_unused_decoder(track))
+            yield replace(track, decoder=_fresh_decoder(track))
         finally:
             with _idle_lock:
                 _idle[:] = [*_idle, (key, track)][-_IDLE_TRACKS:]
@@ -77,12 +77,12 @@ def _open_container(data: RecordingBytes) -> InputContainer:
     if data.size == 0:
         raise BadRecording(RejectionReason.NO_SAMPLES, "the file is empty")
     try:
-        return av.open(data, "r", container_options=dict(_confinement()), metadata_errors="replace")
+        return av.open(data, "r", container_options=dict(_sandbox_options()), metadata_errors="replace")
     except av.FFmpegError as error:
         raise BadRecording(RejectionReason.NOT_AUDIO) from error
 
 
-def _main_track(data: RecordingBytes, container: InputContainer) -> Track:
+def _main_track(data: RecordingBytes, container: InputContainer) -> AudioTrack:
     if not container.streams.audio:
         raise BadRecording(RejectionReason.NOT_AUDIO, "the file has no audio stream")
     stream = cast(av.AudioStream, container.streams.best("audio") or container.streams.audio[0])
@@ -95,10 +95,10 @@ def _main_track(data: RecordingBytes, container: InputContainer) -> Track:
     stream.codec_context.thread_count = 1
     if stream.channels and stream.sample_rate:
         check_format(stream.channels, stream.sample_rate)
-    return Track(data, container, stream, stream.codec_context, container.format.name.partition(",")[0])
+    return AudioTrack(data, container, stream, stream.codec_context, container.format.name.partition(",")[0])
 
 
-def _unused_decoder(track: Track) -> av.AudioCodecContext:
+def _fresh_decoder(track: AudioTrack) -> av.AudioCodecContext:
     """AAC fills some bands with noise that no seek resets, so samples would depend on earlier reads."""
     if track.decoder.name != "aac" or not track.decoder.extradata:
         return track.decoder

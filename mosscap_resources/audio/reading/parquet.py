@@ -19,7 +19,7 @@ _AUDIO_WORDS = ("audio", "wav", "flac", "mp3", "opus", "ogg", "speech", "sound",
 
 
 @contextmanager
-def _damage() -> Iterator[None]:
+def _arrow_errors() -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, OSError, ValueError) as error:
@@ -30,7 +30,7 @@ def _damage() -> Iterator[None]:
 
 def open_parquet(path: Path) -> pq.ParquetFile:
     """Raises BadRecording, as reading does, where the file is damaged."""
-    with _damage():
+    with _arrow_errors():
         # Without these options, a row group's whole column is read before its first row is given.
         return pq.ParquetFile(pa.OSFile(os.fsencode(path)), buffer_size=1 << 20, pre_buffer=False)
 
@@ -57,12 +57,12 @@ def _is_filled(file: pq.ParquetFile, column: int) -> bool:
 def group_rows(file: pq.ParquetFile, group: int, columns: list[str]) -> Iterator[dict[str, object]]:
     about = file.metadata.row_group(group)
     size = min(max(1, _BATCH_BYTES * about.num_rows // max(1, about.total_byte_size)), 1000)
-    with _damage():
+    with _arrow_errors():
         batches = iter(file.iter_batches(size, row_groups=[group], columns=columns, use_threads=False))
 
     # Nothing is yielded inside `_damage`: a reader that is left open is closed after Arrow is gone.
     def next_rows() -> list[dict[str, object]] | None:
-        with _damage():
+        with _arrow_errors():
             batch = next(batches, None)
             return None if batch is None else batch.to_pylist()
 

@@ -21,10 +21,10 @@ import av
 
 from mosscap_resources.audio import limits
 from mosscap_resources.audio.reading.blocks import Block, join_frames
-from mosscap_resources.audio.reading.container import Track, check_format, open_to_seek, open_track
+from mosscap_resources.audio.reading.container import AudioTrack, check_format, open_to_seek, open_track
 from mosscap_resources.audio.reading.storage import read_errors
 from mosscap_resources.audio.reading.timeline import BARE_STREAMS, Timeline
-from mosscap_resources.audio.reading.truncation import Ending, is_chained, is_truncated, least_seconds
+from mosscap_resources.audio.reading.truncation import Ending, is_chained, is_truncated, minimum_seconds
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.records import AudioRef
 from mosscap_resources.rejections import RejectionReason
@@ -47,7 +47,7 @@ class _SeekPoint:
     origin_s: float
 
 
-class _Start(NamedTuple):
+class _ReadPosition(NamedTuple):
     packets: Iterator[av.Packet | None]
     """None stands where the container is damaged."""
     timeline: Timeline
@@ -79,9 +79,9 @@ def _shared_index(version: FileVersion, member_offset: int | None) -> _SeekIndex
 class AudioReader:
     """The format is known once `blocks` has yielded, and the rest once it has finished."""
 
-    def __init__(self, ref: AudioRef, roughly: bool = False) -> None:
-        """`roughly` seeks by timestamp in any format: at once, but perhaps some milliseconds off."""
-        self._ref, self._roughly = ref, roughly
+    def __init__(self, ref: AudioRef, approximate: bool = False) -> None:
+        """`approximate` seeks by timestamp in any format: at once, but perhaps some milliseconds off."""
+        self._ref, self._approximate = ref, approximate
         self._first_sample = 0
         self._index = _SeekIndex()
         self.lost_samples = 0
@@ -101,7 +101,7 @@ class AudioReader:
             raise _too_long()
         if start_s >= _SEEK_FROM_SECONDS:
             with suppress(_SeekPointMissed), open_to_seek(self._ref) as track:  # Raised before any block.
-                if track.format_name == "mov" or (self._roughly and _seeks_by_time(track)):
+                if track.format_name == "mov" or (self._approximate and _seeks_by_time(track)):
                     yield from self._span(track, _seek_by_time(track, start_s))
                 else:
                     yield from self._span(track, _seek_to_point(track, self._seek_points_before(start_s)))
@@ -112,32 +112,32 @@ class AudioReader:
     def _seek_points_before(self, start_s: float) -> list[_SeekPoint]:
         """Three in a row: where to seek, where to count from, and a margin for the decoder to settle."""
         with read_errors():
-            known = self._index = _shared_index(file_version(self._ref.path), self._ref.member_offset)
+            index = self._index = _shared_index(file_version(self._ref.path), self._ref.member_offset)
 
         def reaches_start() -> bool:
-            return bool(known.seek_points) and known.seek_points[-1].sample > start_s * known.sample_rate
+            return bool(index.seek_points) and index.seek_points[-1].sample > start_s * index.sample_rate
 
         # The map is extended first and used afterwards, so that samples never depend on earlier reads.
-        with known.lock:
-            if not known.complete and not reaches_start():
+        with index.lock:
+            if not index.complete and not reaches_start():
                 with open_track(self._ref) as track:
-                    resume = known.seek_points[-3:] if len(known.seek_points) > 3 else []
+                    resume = index.seek_points[-3:] if len(index.seek_points) > 3 else []
                     try:
-                        for _ in self._frames(track, _seek_to_point(track, resume), mapping=True):
-                            if reaches_start() or known.complete:
+                        for _ in self._frames(track, _seek_to_point(track, resume), indexing=True):
+                            if reaches_start() or index.complete:
                                 break
                         else:
-                            known.complete = True
+                            index.complete = True
                     except _SeekPointMissed:
-                        known.complete = True
+                        index.complete = True
             count = bisect.bisect(
-                known.seek_points, start_s * known.sample_rate, key=lambda mark: mark.sample
+                index.seek_points, start_s * index.sample_rate, key=lambda point: point.sample
             )
-            return known.seek_points[count - 3 : count] if count > 3 else []
+            return index.seek_points[count - 3 : count] if count > 3 else []
 
-    def _span(self, track: Track, start: _Start) -> Iterator[Block]:
+    def _span(self, track: AudioTrack, start: _ReadPosition) -> Iterator[Block]:
         ref = self._ref
-        with closing(self._frames(track, start, mapping=False)) as frames:
+        with closing(self._frames(track, start, indexing=False)) as frames:
             if ref.end_s is None:
                 _check_length(track)
             first_frame = next(frames, None)
@@ -161,18 +161,18 @@ class AudioReader:
 
     def _require_known_times(self) -> None:
         ref, damage_s = self._ref, self._index.times_hold_until_s
-        if not self._roughly and (ref.start_s or ref.end_s) and damage_s < (ref.end_s or math.inf):
+        if not self._approximate and (ref.start_s or ref.end_s) and damage_s < (ref.end_s or math.inf):
             raise BadRecording(
                 RejectionReason.DAMAGED,
                 f"the file is damaged at {damage_s:.1f} s, and its times after that are unknown",
             )
 
     def _frames(
-        self, track: Track, start: _Start, mapping: bool
+        self, track: AudioTrack, start: _ReadPosition, indexing: bool
     ) -> Generator[av.AudioFrame | int, None, None]:
         """Decoded frames, and the number of samples wherever some are missing, so that later times hold."""
-        known, (packets, timeline, sample) = self._index, start
-        rate = known.sample_rate
+        index, (packets, timeline, sample) = self._index, start
+        rate = index.sample_rate
         position: float | None = sample
         first, last = self._ref.start_s or 0, self._ref.end_s or math.inf
         failed, last_packet = False, None
@@ -191,7 +191,7 @@ class AudioReader:
                 continue
             if not frames:
                 continue
-            rate = rate or _learn_format(known, frames[0])
+            rate = rate or _learn_format(index, frames[0])
             failed = packet.is_corrupt or (failed and not packet.size)
             if position is None:
                 position = sample = round(min(timeline.time_s(packet), first) * rate)
@@ -199,10 +199,10 @@ class AudioReader:
 
             gap = round(timeline.gap_s(packet, position / rate) * rate)
             if timeline.is_guess:
-                known.times_hold_until_s = min(known.times_hold_until_s, position / rate)
+                index.times_hold_until_s = min(index.times_hold_until_s, position / rate)
             if gap < 0:
                 continue
-            if gap and timeline.is_damage and not mapping and first <= position / rate < last:
+            if gap and timeline.is_damage and not indexing and first <= position / rate < last:
                 self.lost_samples += gap
             position += gap
             if position > limits.MAX_HOURS * 3600 * rate:
@@ -210,12 +210,12 @@ class AudioReader:
             if gap:
                 yield gap
 
-            if mapping and packet.size:
+            if indexing and packet.size:
                 place = packet.pos if track.format_name in _SEEK_BY_BYTES else packet.pts
-                _add_seek_point(known, round(position), place, packet, timeline.origin_s)
+                _add_seek_point(index, round(position), place, packet, timeline.origin_s)
             for frame in frames:
-                if mapping and frame.sample_rate != rate:
-                    known.complete = True  # Past a change of rate, only a pass from before it counts alike.
+                if indexing and frame.sample_rate != rate:
+                    index.complete = True  # Past a change of rate, only a pass from before it counts alike.
                 position += frame.samples * rate / frame.sample_rate
                 yield frame
 
@@ -233,28 +233,28 @@ def refuse_if_too_long(ref: AudioRef) -> None:
         _check_length(track)
 
 
-def _check_length(track: Track) -> None:
-    if least_seconds(track) > limits.MAX_HOURS * 3600:
+def _check_length(track: AudioTrack) -> None:
+    if minimum_seconds(track) > limits.MAX_HOURS * 3600:
         raise _too_long()
 
 
-def _learn_format(known: _SeekIndex, frame: av.AudioFrame) -> int:
+def _learn_format(index: _SeekIndex, frame: av.AudioFrame) -> int:
     check_format(frame.layout.nb_channels, frame.sample_rate)
-    known.channel_names = tuple(channel.name for channel in frame.layout.channels)
-    known.sample_rate = frame.sample_rate
+    index.channel_names = tuple(channel.name for channel in frame.layout.channels)
+    index.sample_rate = frame.sample_rate
     return frame.sample_rate
 
 
 def _add_seek_point(
-    known: _SeekIndex, sample: int, place: int | None, packet: av.Packet, origin_s: float
+    index: _SeekIndex, sample: int, place: int | None, packet: av.Packet, origin_s: float
 ) -> None:
-    previous = known.seek_points[-1] if known.seek_points else None
-    if place is None or (previous and sample < previous.sample + _SEEK_POINT_SECONDS * known.sample_rate):
+    previous = index.seek_points[-1] if index.seek_points else None
+    if place is None or (previous and sample < previous.sample + _SEEK_POINT_SECONDS * index.sample_rate):
         return
     if previous and place - previous.place <= 0:
-        known.complete = True  # Timestamps began again, as in joined files, so they no longer name one place.
+        index.complete = True  # Timestamps began again, as in joined files, so they no longer name one place.
     else:
-        known.seek_points.append(_SeekPoint(sample, place, _checksum(packet), origin_s))
+        index.seek_points.append(_SeekPoint(sample, place, _checksum(packet), origin_s))
 
 
 def _checksum(packet: av.Packet) -> int:
@@ -262,7 +262,7 @@ def _checksum(packet: av.Packet) -> int:
     return zlib.crc32(bytes(packet), packet.pos or 0)
 
 
-def _packets(track: Track) -> Iterator[av.Packet | None]:
+def _packets(track: AudioTrack) -> Iterator[av.Packet | None]:
     failed_at = -1
     while track.data.tell() > failed_at:
         failed_at = track.data.tell()
@@ -273,24 +273,24 @@ def _packets(track: Track) -> Iterator[av.Packet | None]:
             yield None
 
 
-def _seeks_by_time(track: Track) -> bool:
+def _seeks_by_time(track: AudioTrack) -> bool:
     """In a compressed WAV, FFmpeg estimates the place from a rounded bit rate."""
     return track.decoder.name.startswith("pcm_") if track.format_name == "wav" else not is_chained(track)
 
 
-def _seek_by_time(track: Track, time_s: float) -> _Start:
+def _seek_by_time(track: AudioTrack, time_s: float) -> _ReadPosition:
     timeline = Timeline(track)
     ticks = (timeline.origin_s + time_s - _SETTLING_SECONDS) / (track.stream.time_base or 1)
     try:
         track.container.seek(round(ticks), stream=track.stream)
     except av.FFmpegError:
         raise _SeekPointMissed from None
-    return _Start(_packets(track), timeline, None)
+    return _ReadPosition(_packets(track), timeline, None)
 
 
-def _seek_to_point(track: Track, seek_points: list[_SeekPoint]) -> _Start:
+def _seek_to_point(track: AudioTrack, seek_points: list[_SeekPoint]) -> _ReadPosition:
     if not seek_points:
-        return _Start(_packets(track), Timeline(track), 0)
+        return _ReadPosition(_packets(track), Timeline(track), 0)
     before, seek_point, _ = seek_points
     by_bytes = track.format_name in _SEEK_BY_BYTES
     try:
@@ -303,7 +303,9 @@ def _seek_to_point(track: Track, seek_points: list[_SeekPoint]) -> _Start:
         if packet is None or (place is not None and place > seek_point.place):
             break
         if place == seek_point.place and _checksum(packet) == seek_point.checksum:
-            return _Start(chain([packet], packets), Timeline(track, seek_point.origin_s), seek_point.sample)
+            return _ReadPosition(
+                chain([packet], packets), Timeline(track, seek_point.origin_s), seek_point.sample
+            )
         # Most codecs need the packets before to give this one's samples in full.
         with suppress(av.FFmpegError):
             track.decoder.decode(packet)

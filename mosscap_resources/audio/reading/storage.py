@@ -22,18 +22,18 @@ _PIECE_BYTES = 4 << 20
 _PIECES_KEPT = 8
 _RETRY_WAITS_S = (0.02, 0.2)
 
-_KEPT: ContextVar[Callable[..., object]] = ContextVar("kept archives")
+_ARCHIVE_CACHE: ContextVar[Callable[..., object]] = ContextVar("kept archives")
 _OPENING = threading.Lock()
 
 T = TypeVar("T")
-Read = Callable[[int, int], bytes]
+ReadAt = Callable[[int, int], bytes]
 """From a position and a count."""
 
 
 class RecordingBytes:
     """A read-only file for FFmpeg that shows one recording and nothing around it."""
 
-    def __init__(self, read: Read, start: int, size: int, suffix: str) -> None:
+    def __init__(self, read: ReadAt, start: int, size: int, suffix: str) -> None:
         self._read = read
         self._start = start
         self._position = 0
@@ -103,14 +103,14 @@ def keep_own_archives() -> None:
 
     One that is opened anew is read from its start again, so work on others must not push it out.
     """
-    _KEPT.set(lru_cache(maxsize=2)(_opened))
+    _ARCHIVE_CACHE.set(lru_cache(maxsize=2)(_opened))
 
 
 def _archive(kind: Callable[[Path], T], path: str) -> T:
-    if not _KEPT.get(None):
+    if not _ARCHIVE_CACHE.get(None):
         keep_own_archives()
     with _OPENING:
-        return cast(T, _KEPT.get()(kind, file_version(path), os.getpid()))
+        return cast(T, _ARCHIVE_CACHE.get()(kind, file_version(path), os.getpid()))
 
 
 @lru_cache(maxsize=2)
@@ -133,11 +133,11 @@ def open_bytes(ref: AudioRef) -> Iterator[RecordingBytes]:
     """FFmpeg would take a failed read for damage or for the end, so it is raised over whatever followed."""
     failures: list[OSError] = []
     with read_errors(), ExitStack() as stack:
-        read, start, size = _retried(lambda: _source(ref, stack))
+        read, start, size = _with_retries(lambda: _source(ref, stack))
 
         def guarded(position: int, count: int) -> bytes:
             try:
-                return b"" if failures else _retried(lambda: read(position, count))
+                return b"" if failures else _with_retries(lambda: read(position, count))
             except OSError as error:
                 failures.append(error)
                 return b""
@@ -150,7 +150,7 @@ def open_bytes(ref: AudioRef) -> Iterator[RecordingBytes]:
                 raise failures[0]
 
 
-def _source(ref: AudioRef, stack: ExitStack) -> tuple[Read, int, int]:
+def _source(ref: AudioRef, stack: ExitStack) -> tuple[ReadAt, int, int]:
     """How to read, where the recording starts, and its size."""
     path = local_path(ref.path)
     if not path.is_file():
@@ -173,7 +173,7 @@ def _source(ref: AudioRef, stack: ExitStack) -> tuple[Read, int, int]:
     return read, ref.member_offset, ref.member_size or 0
 
 
-def _retried(attempt: Callable[[], T]) -> T:
+def _with_retries(attempt: Callable[[], T]) -> T:
     for wait_s in _RETRY_WAITS_S:
         try:
             return attempt()

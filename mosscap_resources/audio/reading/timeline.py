@@ -3,7 +3,7 @@
 import av
 from av.stream import Disposition
 
-from mosscap_resources.audio.reading.container import Track
+from mosscap_resources.audio.reading.container import AudioTrack
 
 BARE_STREAMS = {"mp3", "aac", "ac3", "eac3"}
 """Frames in a row, with no times of their own."""
@@ -21,7 +21,7 @@ _TAGS = (b"ID3", b"TAG", b"APETAGEX", b"LYRICS")
 class Timeline:
     """Follows one pass over a track, and says where sound is missing or left over."""
 
-    def __init__(self, track: Track, origin_s: float | None = None) -> None:
+    def __init__(self, track: AudioTrack, origin_s: float | None = None) -> None:
         self._track = track
         self._tick_s = float(track.stream.time_base or 0)
         self._follows_picture = _has_picture(track) and track.container.start_time is not None
@@ -89,5 +89,5 @@ class Timeline:
         return (self._track.stream.start_time or 0) * self._tick_s
 
 
-def _has_picture(track: Track) -> bool:
+def _has_picture(track: AudioTrack) -> bool:
     return any(not video.disposition & Disposition.attached_pic for video in track.container.streams.video)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import av
 
-from mosscap_resources.audio.reading.container import Track
+from mosscap_resources.audio.reading.container import AudioTrack
 from mosscap_resources.audio.reading.storage import RecordingBytes
 
 _TOLERANCE_S = 0.15
@@ -29,7 +29,7 @@ class Ending:
     """The last packet could not be read or decoded."""
 
 
-def is_truncated(track: Track, ending: Ending) -> bool:
+def is_truncated(track: AudioTrack, ending: Ending) -> bool:
     match track.format_name:
         case "wav":
             return _riff_is_cut(track.data)
@@ -40,17 +40,17 @@ def is_truncated(track: Track, ending: Ending) -> bool:
         case "mp3":
             # A failing last packet says nothing here: tags and padding follow many whole MP3s.
             return _mp3_frame_is_cut(ending.last_packet) or _mp3_seconds(track) > ending.seconds + 0.3
-        case "flac" if stated_seconds(track):
-            return stated_seconds(track) > ending.seconds + 0.001
+        case "flac" if _stated_seconds(track):
+            return _stated_seconds(track) > ending.seconds + 0.001
         case "mov" if ending.last_packet is not None and ending.last_packet.pts is not None:
             # By timestamps, because a phone's video may skip some without being cut.
             packet = ending.last_packet
             ticks = ending.last_packet.pts + (packet.duration or 0) - (track.stream.start_time or 0)
-            return ending.failed or stated_seconds(track) > ticks * packet.time_base + _TOLERANCE_S
-    return ending.failed or stated_seconds(track) > ending.seconds + _TOLERANCE_S
+            return ending.failed or _stated_seconds(track) > ticks * packet.time_base + _TOLERANCE_S
+    return ending.failed or _stated_seconds(track) > ending.seconds + _TOLERANCE_S
 
 
-def stated_seconds(track: Track) -> float:
+def _stated_seconds(track: AudioTrack) -> float:
     """The length in the header, for formats that count it; 0 where FFmpeg may only have estimated it."""
     stream = track.stream
     counted = track.format_name in {"flac", "mov", "aiff", "caf", "wv", "ape", "tta"}
@@ -59,7 +59,7 @@ def stated_seconds(track: Track) -> float:
     )
 
 
-def least_seconds(track: Track) -> float:
+def minimum_seconds(track: AudioTrack) -> float:
     """A length that is known without decoding. The bytes of a WAV say it even where its header does not."""
     stream = track.stream
     if track.format_name in {"wav", "w64", "au", "nistsphere"} and stream.bit_rate:
@@ -68,10 +68,10 @@ def least_seconds(track: Track) -> float:
     if track.format_name == "ogg" or (track.format_name == "matroska" and len(track.container.streams) == 1):
         # A recording of a live stream starts at a late timestamp, which may be counted into its length.
         return ((track.container.duration or 0) - (track.container.start_time or 0)) / av.time_base
-    return _mp3_seconds(track) if track.format_name == "mp3" else stated_seconds(track)
+    return _mp3_seconds(track) if track.format_name == "mp3" else _stated_seconds(track)
 
 
-def is_chained(track: Track) -> bool:
+def is_chained(track: AudioTrack) -> bool:
     """Whether an Ogg file ends with another stream than it began with, so that its timestamps repeat."""
     if track.format_name != "ogg":
         return False
@@ -132,7 +132,7 @@ def _mp3_frame_is_cut(packet: av.Packet | None) -> bool:
     return len(frame) < size
 
 
-def _mp3_seconds(track: Track) -> float:
+def _mp3_seconds(track: AudioTrack) -> float:
     """The length in the Xing or VBRI frame, or 0 without one."""
     position = 0
     while (tag := track.data.read_at(position, 10))[:3] == b"ID3":

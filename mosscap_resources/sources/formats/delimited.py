@@ -22,26 +22,26 @@ from mosscap_resources.sources.formats.table import (
     DELIMITERS,
     FormatError,
     InputFile,
-    Line,
     ManifestTable,
-    NotLabels,
-    Row,
+    NoLabelsError,
+    RawRow,
+    TextLine,
     is_blank,
-    too_long,
+    line_too_long,
 )
 from mosscap_resources.text.languages import folder_language, normalize_language
 
 _NAME = re.compile(r"(\S{1,70}\s+){0,2}\S{0,70}(?<![.,!?;。，！？])")
 
 
-class Header(NamedTuple):
+class _HeaderLine(NamedTuple):
     line: int
     delimiter: str
     names: list[str]
     is_certain: bool
 
 
-def find_header(file: InputFile) -> Header:
+def _find_header(file: InputFile) -> _HeaderLine:
     """The line, and the delimiter, that show the most known columns. Titles stand above it.
 
     csv.Sniffer goes by regular counts instead, which titles, decimal commas and transcripts upset.
@@ -56,46 +56,46 @@ def find_header(file: InputFile) -> Header:
     index, delimiter, columns = max(options, key=lambda option: ("audio" in option[2], len(option[2])))
     # A transcript between pipes may hold ", file," and so look like a header with commas.
     is_certain = len(columns) > 1 or ("audio" in columns and (delimiter == "|" or "|" not in lines[index]))
-    return Header(index + 1, delimiter, _cells(lines[index], delimiter), is_certain)
+    return _HeaderLine(index + 1, delimiter, _cells(lines[index], delimiter), is_certain)
 
 
 def read_delimited(file: InputFile) -> ManifestTable:
-    line, delimiter, names, _ = find_header(file)
+    line, delimiter, names, _ = _find_header(file)
     columns = columns_of(names)
     if "audio" not in columns:
         cause = "no column is named audio. Add a header line such as audio,text."
-        raise file.unusable(line, cause) if "text" in columns else NotLabels(file.path, line, cause)
+        raise file.format_error(line, cause) if "text" in columns else NoLabelsError(file.path, line, cause)
     if repeated := repeated_column(names):
         raise FormatError(file.path, line, f"two columns are named {repeated!r}. Rename or remove one.")
 
     table = ManifestTable(delimiter=delimiter)
-    for number, cells in records(list(file.lines()), line, delimiter, len(names)):
-        if isinstance(cells, Row):
+    for number, cells in _records(list(file.lines()), line, delimiter, len(names)):
+        if isinstance(cells, RawRow):
             table.rows.append(cells)
         elif any(cell.strip() for cell in cells) and cells != names:
-            fields = table.known(dict(zip(names, map(str.strip, cells), strict=False)))
+            fields = table.extract_fields(dict(zip(names, map(str.strip, cells), strict=False)))
             problem = None
             if any(cell.strip() for cell in cells[len(names) :]):
                 problem = (
                     f"{len(cells)} cells under {len(names)} columns; "
                     f"put quotes around values that hold {delimiter!r}"
                 )
-            table.rows.append(Row(number, fields, problem))
+            table.rows.append(RawRow(number, fields, problem))
     return table
 
 
-def records(
-    lines: list[Line], position: int, delimiter: str, width: int, bare: bool = False
-) -> Iterator[tuple[int, list[str] | Row]]:
+def _records(
+    lines: list[TextLine], position: int, delimiter: str, width: int, ignore_quotes: bool = False
+) -> Iterator[tuple[int, list[str] | RawRow]]:
     """Records with their line numbers. A stray quote never swallows the rows after it."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_TEXT_BYTES))
     while position < len(lines):
         line, start = lines[position], position
         position += 1
         if line is None:
-            yield position, too_long(position)
+            yield position, line_too_long(position)
             continue
-        if bare:
+        if ignore_quotes:
             yield position, line.rstrip("\r\n").split(delimiter)
             continue
         following = (lines[at] or "" for at in range(start, len(lines)))
@@ -115,7 +115,7 @@ def records(
                 yield position, line.rstrip("\r\n").split(delimiter)
             else:
                 problem = 'a quoted value is not closed properly; write a quote inside one as ""'
-                yield position, Row(position, {}, problem)
+                yield position, RawRow(position, {}, problem)
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -125,37 +125,39 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 
 def read_headerless(file: InputFile) -> ManifestTable | None:
-    if find_header(file).is_certain or not (layout := _layout(file)):
+    if _find_header(file).is_certain or not (layout := _infer_layout(file)):
         return None
     delimiter, names = layout
-    return ManifestTable(list(_rows(list(file.lines()), delimiter, names)), delimiter)
+    return ManifestTable(list(_headerless_rows(list(file.lines()), delimiter, names)), delimiter)
 
 
-def _filled(cells: list[str]) -> list[str]:
+def _without_trailing_blanks(cells: list[str]) -> list[str]:
     while cells and not cells[-1].strip():
         cells.pop()
     return cells
 
 
-def _layout(file: InputFile) -> tuple[str, list[str]] | None:
+def _infer_layout(file: InputFile) -> tuple[str, list[str]] | None:
     """The delimiter, and each column's field."""
     lines = [line for line in file.head if line and not is_blank(line)]
     for delimiter in "|\t;,":
         sample = [
-            _filled(cells) for _, cells in records([*lines], 0, delimiter, 2) if isinstance(cells, list)
+            _without_trailing_blanks(cells)
+            for _, cells in _records([*lines], 0, delimiter, 2)
+            if isinstance(cells, list)
         ]
         sample = [cells for cells in sample if len(cells) > 1]
         if not sample or 2 * len(sample) < len(lines):
             continue
         width = mode(map(len, sample))
-        names = _fields([[cell.strip() for cell in cells] for cells in sample if len(cells) == width])
+        names = _infer_fields([[cell.strip() for cell in cells] for cells in sample if len(cells) == width])
         if delimiter == "|":
             # A text file may as well list moods or voices.
             last = tuple(cells[-1].strip() for cells in sample)
             lists_labels = width == 2 and 2 * len({*last}) <= len(last) and _are_names(last)
             if names is None or (lists_labels and file.name.endswith(".txt")):
                 cause = "it is unclear what the columns hold. Add a header line such as audio|speaker|text."
-                raise file.unusable(1, cause)
+                raise file.format_error(1, cause)
             return delimiter, names
         # Without pipes, it may as well be labels, or descriptions under a header that we do not know.
         has_sentences = median(len(cells[-1].split()) for cells in sample) >= 3
@@ -165,12 +167,14 @@ def _layout(file: InputFile) -> tuple[str, list[str]] | None:
     return None
 
 
-def _fields(sample: list[list[str]]) -> list[str] | None:
+def _infer_fields(sample: list[list[str]]) -> list[str] | None:
     columns = dict(enumerate(zip(*sample, strict=True)))
     del columns[0]
     if len(columns) > 4:
         return None
-    alike = next((pair for pair in combinations(columns, 2) if _alike(*map(columns.__getitem__, pair))), None)
+    alike = next(
+        (pair for pair in combinations(columns, 2) if _same_text(*map(columns.__getitem__, pair))), None
+    )
     # Labels are short and come again.
     text = max(reversed(columns), key=lambda at: (not _are_names(columns[at]), len("".join({*columns[at]}))))
     names = {0: "audio"} | ({alike[0]: "text", alike[1]: "normalized_text"} if alike else {text: "text"})
@@ -185,7 +189,7 @@ def _fields(sample: list[list[str]]) -> list[str] | None:
     return [names.get(at, "speaker") for at in range(len(columns) + 1)]
 
 
-def _alike(written: tuple[str, ...], spoken: tuple[str, ...]) -> bool:
+def _same_text(written: tuple[str, ...], spoken: tuple[str, ...]) -> bool:
     """One text, the second time with its numbers spelled out. The first may be left empty."""
     pairs = [(one.lower(), other.lower()) for one, other in zip(written, spoken, strict=True) if one]
     grew = [len(other) > len(one) and re.search(r"\d", one) is not None for one, other in pairs]
@@ -206,19 +210,19 @@ def _is_language(value: str) -> bool:
         return False
 
 
-def _rows(lines: list[Line], delimiter: str, names: list[str]) -> Iterator[Row]:
+def _headerless_rows(lines: list[TextLine], delimiter: str, names: list[str]) -> Iterator[RawRow]:
     # LJSpeech's quotes belong to the speech, unless a spreadsheet has put them around the ids too.
-    bare = delimiter == "|" and not any(line and line.startswith('"') for line in lines)
+    ignore_quotes = delimiter == "|" and not any(line and line.startswith('"') for line in lines)
     # With a cell missing, a label could be taken for the text.
     least = len(names) if {"speaker", "language"} & {*names} else 0
     started = False
-    for number, cells in records(lines, 0, delimiter, len(names), bare):
-        if isinstance(cells, Row):
+    for number, cells in _records(lines, 0, delimiter, len(names), ignore_quotes):
+        if isinstance(cells, RawRow):
             yield cells
             continue
         count = len(cells)
-        if len(_filled(cells)) > (0 if started else 1):  # Titles have one cell.
+        if len(_without_trailing_blanks(cells)) > (0 if started else 1):  # Titles have one cell.
             started = True
             fits = least <= count and len(cells) <= len(names)
             problem = None if fits else f"{count} cells where other rows have {len(names)}"
-            yield Row(number, dict(zip(names, cells, strict=False)), problem)
+            yield RawRow(number, dict(zip(names, cells, strict=False)), problem)

@@ -33,7 +33,7 @@ WHOLE_FILE = AudioExcerpt(None, None)
 
 LABEL_FIELDS = ("language", "speaker", "gender", "age", "domain", "scene", "persona")
 TIME_FIELDS = ("start", "end", "duration", "start_ms", "end_ms", "duration_ms")
-PLACE_FIELDS = (*TIME_FIELDS, "channel")
+POSITION_FIELDS = (*TIME_FIELDS, "channel")
 """For a clip that was cut already, these are its place in the recording that it came from."""
 
 _BLANKS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "do_not_wish_to_say"}

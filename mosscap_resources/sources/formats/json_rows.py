@@ -8,15 +8,15 @@ from pathlib import Path
 
 from mosscap_resources.audio import limits
 from mosscap_resources.sources.formats.columns import columns_of
-from mosscap_resources.sources.formats.fields import PLACE_FIELDS
+from mosscap_resources.sources.formats.fields import POSITION_FIELDS
 from mosscap_resources.sources.formats.table import (
     FormatError,
     InputFile,
-    Line,
     ManifestTable,
-    NotLabels,
-    Row,
-    too_long,
+    NoLabelsError,
+    RawRow,
+    TextLine,
+    line_too_long,
 )
 
 
@@ -27,7 +27,7 @@ def read_json(file: InputFile) -> ManifestTable | None:
     small = Path(file.path).stat().st_size <= limits.MAX_TEXT_BYTES
     text = "".join(filter(None, file.lines())) if small else file.opening[:100_000]
     if not _has_audio_key(text):
-        raise NotLabels(file.path, 1, 'expected objects with an "audio" field.')
+        raise NoLabelsError(file.path, 1, 'expected objects with an "audio" field.')
     if not small:
         raise FormatError(file.path, 1, "a JSON array this large must be saved as one object a line.")
     try:
@@ -47,7 +47,7 @@ def read_json_lines(file: InputFile) -> ManifestTable | None:
     if not any("audio" in row.fields for row in rows):
         if broken := next((row for row in rows if row.problem and _has_audio_key(file.opening)), None):
             raise FormatError(file.path, broken.line, f"{broken.problem}.")
-        raise NotLabels(file.path, 1, 'expected one JSON object a line, with an "audio" field.')
+        raise NoLabelsError(file.path, 1, 'expected one JSON object a line, with an "audio" field.')
     table = ManifestTable()
     table.rows.extend(_rows(table, file.lines()))
     return table
@@ -66,10 +66,10 @@ def read_emilia(file: InputFile) -> ManifestTable:
         record = json.loads(file.text())
         if isinstance(record, dict) and "text" in record and record.keys() & {"wav", "dnsmos"}:
             table = ManifestTable()
-            table.rows.append(Row(1, table.known(record)))
-            table.ignore(PLACE_FIELDS)
+            table.rows.append(RawRow(1, table.extract_fields(record)))
+            table.drop_fields(POSITION_FIELDS)
             return table
-    raise NotLabels(
+    raise NoLabelsError(
         file.path, None, 'JSON is read if it is Emilia\'s, or is an input and has an "audio" field'
     )
 
@@ -78,19 +78,19 @@ def _has_audio_key(text: str) -> bool:
     return "audio" in columns_of(set(re.findall(r'"(\w+)"\s*:', text)))
 
 
-def _row(table: ManifestTable, number: int, record: object) -> Row:
+def _row(table: ManifestTable, number: int, record: object) -> RawRow:
     if isinstance(record, dict):
-        return Row(number, table.known(record))
-    return Row(number, {}, "expected a JSON object")
+        return RawRow(number, table.extract_fields(record))
+    return RawRow(number, {}, "expected a JSON object")
 
 
-def _rows(table: ManifestTable, lines: Iterable[Line]) -> Iterator[Row]:
+def _rows(table: ManifestTable, lines: Iterable[TextLine]) -> Iterator[RawRow]:
     for number, line in enumerate(lines, 1):
         if line is None:
-            yield too_long(number)
+            yield line_too_long(number)
         elif line.strip():
             try:
                 # Files joined with cat carry a byte-order mark at each seam.
                 yield _row(table, number, json.loads(line.lstrip("\ufeff"), strict=False))
             except (ValueError, RecursionError) as error:
-                yield Row(number, {}, f"not valid JSON: {getattr(error, 'msg', 'too deep or too long')}")
+                yield RawRow(number, {}, f"not valid JSON: {getattr(error, 'msg', 'too deep or too long')}")

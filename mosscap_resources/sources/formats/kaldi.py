@@ -6,7 +6,13 @@ from pathlib import Path
 
 from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.sources.formats.file_types import KALDI_FILES
-from mosscap_resources.sources.formats.table import FormatError, InputFile, ManifestTable, Row, too_long
+from mosscap_resources.sources.formats.table import (
+    FormatError,
+    InputFile,
+    ManifestTable,
+    RawRow,
+    line_too_long,
+)
 from mosscap_resources.system.files import printable_path
 
 
@@ -49,7 +55,7 @@ def read_librispeech(file: InputFile) -> ManifestTable | None:
         return None
     speaker = file.name.partition("-")[0]
     return ManifestTable(
-        [Row(n, {"audio": key, "text": text, "speaker": speaker}) for n, key, text in _entries(file)]
+        [RawRow(n, {"audio": key, "text": text, "speaker": speaker}) for n, key, text in _entries(file)]
     )
 
 
@@ -62,7 +68,7 @@ def _entries(file: InputFile) -> Iterator[tuple[int, str, str]]:
     seen: dict[str, str] = {}
     for number, line in enumerate(file.lines(), 1):
         if line is None:
-            raise FormatError(file.path, number, too_long(number).problem or "")
+            raise FormatError(file.path, number, line_too_long(number).problem or "")
         if cells := line.lstrip("\ufeff").split(maxsplit=1):
             key, value = cells[0], "".join(cells[1:]).strip()
             if seen.setdefault(key, value) != value:
@@ -74,29 +80,29 @@ def _values(file: InputFile) -> dict[str, str]:
     return {key: value for _, key, value in _entries(file)}
 
 
-def _recording(line: int, key: str, audio: str) -> Row:
+def _recording(line: int, key: str, audio: str) -> RawRow:
     if audio.endswith("|") or audio.startswith("|"):
         problem = (
             f"wav.scp has a command for {printable_path(key)}, and commands are never run; give a file's path"
         )
-        return Row(line, {}, problem, RejectionReason.COMMAND)
+        return RawRow(line, {}, problem, RejectionReason.COMMAND)
     if re.search(r"\.ark:\d+$", audio):
-        return Row(
+        return RawRow(
             line,
             {},
             f"{printable_path(key)} is in a Kaldi archive; give a file's path",
             RejectionReason.UNSUPPORTED_ARCHIVE,
         )
-    return Row(line, {"audio": audio.strip("\"'")})
+    return RawRow(line, {"audio": audio.strip("\"'")})
 
 
-def _segments(file: InputFile, recordings: dict[str, str]) -> Iterator[tuple[str, Row]]:
+def _segments(file: InputFile, recordings: dict[str, str]) -> Iterator[tuple[str, RawRow]]:
     for line, key, value in _entries(file):
         cells = value.split()
         if len(cells) not in {3, 4}:
-            yield key, Row(line, {}, "expected an utterance, a recording, a start and an end")
+            yield key, RawRow(line, {}, "expected an utterance, a recording, a start and an end")
         elif cells[0] not in recordings:
-            yield key, Row(line, {}, f"wav.scp has no recording {printable_path(cells[0])}")
+            yield key, RawRow(line, {}, f"wav.scp has no recording {printable_path(cells[0])}")
         else:
             row = _recording(line, cells[0], recordings[cells[0]])
             row.fields.update(zip(("start", "end", "channel"), cells[1:], strict=False))

@@ -11,12 +11,12 @@ from mosscap_resources.errors import BadRecording
 from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.sources.formats.columns import columns_of, field_of
 from mosscap_resources.sources.formats.table import (
+    ArchiveMember,
     FormatError,
     InputFile,
     ManifestTable,
-    Member,
-    NotLabels,
-    Row,
+    NoLabelsError,
+    RawRow,
 )
 from mosscap_resources.system.hashing import KEY_LENGTH
 
@@ -48,7 +48,7 @@ def read_parquet(file: InputFile) -> ManifestTable | None:
             else:
                 _require_paths(file, parquet)
                 rows = enumerate(_records(table, parquet, []), 1)
-                table.rows.extend(Row(number, table.known(record)) for number, record in rows)
+                table.rows.extend(RawRow(number, table.extract_fields(record)) for number, record in rows)
     except BadRecording as error:
         table.damage = f"the file is cut short or damaged after {len(table.rows)} recordings: {error}"
     return table
@@ -59,21 +59,21 @@ def _require_paths(file: InputFile, parquet: "ParquetFile") -> None:
         cause = "its audio is stored as lists of samples. Save it again after cast_column('audio', Audio())."
         raise FormatError(file.path, None, cause)
     if "audio" not in columns_of(parquet.schema_arrow.names):
-        raise NotLabels(file.path, None, "no column holds audio or is named audio.")
+        raise NoLabelsError(file.path, None, "no column holds audio or is named audio.")
 
 
-def _members(table: ManifestTable, parquet: "ParquetFile", column: str) -> Iterator[Row]:
+def _members(table: ManifestTable, parquet: "ParquetFile", column: str) -> Iterator[RawRow]:
     from mosscap_resources.audio.reading.parquet import value_at
 
     holder = column if column in parquet.schema_arrow.names else column.partition(".")[0]
     for number, record in enumerate(_records(table, parquet, [holder])):
         data, path = value_at(record, column), value_at(record.pop(holder), "path")
-        fields = table.known(record)
+        fields = table.extract_fields(record)
         name = str(path or fields.pop("audio", "")).replace("\\", "/").rpartition("/")[2]
         data = data if isinstance(data, bytes) else b""
         content_id = hashlib.sha256(data).hexdigest()[:KEY_LENGTH]
-        member = Member(f"{number}/{name}".rstrip("/"), number, len(data), content_id)
-        yield Row(
+        member = ArchiveMember(f"{number}/{name}".rstrip("/"), number, len(data), content_id)
+        yield RawRow(
             number, fields, None if data else "the row holds no audio", RejectionReason.MISSING_AUDIO, member
         )
 

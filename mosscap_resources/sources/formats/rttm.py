@@ -4,7 +4,7 @@ from mosscap_resources.errors import BadRecording
 from mosscap_resources.records import Turn
 from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.sources.formats.fields import plain_text, seconds
-from mosscap_resources.sources.formats.table import FormatError, InputFile, ManifestTable, Row
+from mosscap_resources.sources.formats.table import FormatError, InputFile, ManifestTable, RawRow
 
 _OTHER_RTTM_TYPES = {"SPKR-INFO", "LEXEME", "NON-LEX", "NON-SPEECH", "SEGMENT", "NOSCORE", "NO_RT_METADATA"}
 _OTHER_RTTM_TYPES |= {"FILLER", "EDIT", "IP", "SU", "CB", "A/P"}
@@ -24,7 +24,7 @@ def read_rttm(file: InputFile) -> ManifestTable:
         by_recording.setdefault(name, set()).add(turn)
     return ManifestTable(
         [
-            Row(1, {"audio": name, "turns": sorted(turns, key=_in_order)})
+            RawRow(1, {"audio": name, "turns": sorted(turns, key=_in_order)})
             for name, turns in by_recording.items()
         ]
     )

@@ -22,12 +22,12 @@ from mosscap_resources.sources.formats.file_types import (
     stem_of,
 )
 from mosscap_resources.sources.formats.table import (
+    ArchiveMember,
     FormatError,
     InputFile,
     ManifestTable,
-    Member,
-    Row,
-    whole_text,
+    RawRow,
+    decode_text,
 )
 from mosscap_resources.system.files import printable_path
 from mosscap_resources.system.hashing import KEY_LENGTH
@@ -37,7 +37,7 @@ _MAX_NOTES = 3
 _DAMAGE = (tarfile.TarError, gzip.BadGzipFile, zlib.error, EOFError, ValueError, RecursionError)
 
 
-class _Guarded:
+class _GuardedTarStream:
     """tarfile reads an extended header of any size into memory, and takes a broken header for the end."""
 
     def __init__(self, file: BufferedIOBase) -> None:
@@ -55,7 +55,7 @@ class _Guarded:
 
 def read_tar(file: InputFile) -> ManifestTable:
     table = ManifestTable()
-    notes: dict[str, dict[str, Any]] = {}
+    labels: dict[str, dict[str, Any]] = {}
     problems: dict[str, str] = {}
     with Path(file.path).open("rb") as raw:
         try:
@@ -63,7 +63,7 @@ def read_tar(file: InputFile) -> ManifestTable:
                 key, _, suffix = info.name.rpartition(".")
                 if suffix.lower() in {"json", "txt", "lab"} and data:
                     try:
-                        notes[key] = notes.get(key, {}) | table.known(_record(info, data))
+                        labels[key] = labels.get(key, {}) | table.extract_fields(_record(info, data))
                     except (ValueError, RecursionError, FormatError) as error:
                         problems[key] = f"its .{suffix} cannot be read: {getattr(error, 'cause', error)}"
                 elif row := _audio(info, data):
@@ -76,11 +76,11 @@ def read_tar(file: InputFile) -> ManifestTable:
             table.damage = f"the archive is cut short or damaged after {len(table.rows)} recordings: {error}"
     for at, row in enumerate(table.rows):
         name = row.member.name if row.member else ""
-        row.fields.update(notes.get(stem_of(name)) or notes.get(name, {}))
+        row.fields.update(labels.get(stem_of(name)) or labels.get(name, {}))
         if not row.problem and stem_of(name) in problems:
             table.rows[at] = row._replace(problem=problems[stem_of(name)], reason=RejectionReason.BAD_SIDECAR)
     names = {key for row in table.rows if row.member for key in (row.member.name, stem_of(row.member.name))}
-    if stray := [key for key in notes if key not in names]:
+    if stray := [key for key in labels if key not in names]:
         table.notes.append(
             f"{len(stray):,} texts have no recording of their name, such as {printable_path(stray[0])}"
         )
@@ -89,7 +89,7 @@ def read_tar(file: InputFile) -> ManifestTable:
 
 def _files(file: BufferedIOBase) -> Iterator[tuple[tarfile.TarInfo, IO[bytes] | None]]:
     """Each visible member, with its data if that is stored in one piece."""
-    guarded = _Guarded(file)
+    guarded = _GuardedTarStream(file)
     with tarfile.TarFile(fileobj=cast(IO[bytes], guarded)) as archive:
         for info in archive:
             if not info.isdir() and not info.name.rpartition("/")[2].startswith("."):
@@ -100,7 +100,7 @@ def _files(file: BufferedIOBase) -> Iterator[tuple[tarfile.TarInfo, IO[bytes] | 
         pass  # The checksum comes last.
 
 
-def _audio(info: tarfile.TarInfo, data: IO[bytes] | None) -> Row | None:
+def _audio(info: tarfile.TarInfo, data: IO[bytes] | None) -> RawRow | None:
     kind = file_type(info.name)
     head = data.read(HEAD_BYTES) if data and kind in {FileType.AUDIO, FileType.UNKNOWN} else b""
     if kind is not FileType.AUDIO and not starts_like_media(head):
@@ -114,12 +114,12 @@ def _audio(info: tarfile.TarInfo, data: IO[bytes] | None) -> Row | None:
     else:
         while chunk := data.read(_CHUNK):
             content.update(chunk)
-    member = Member(info.name, info.offset_data, info.size, content.hexdigest()[:KEY_LENGTH])
-    return Row(0, {}, problem, reason, member)
+    member = ArchiveMember(info.name, info.offset_data, info.size, content.hexdigest()[:KEY_LENGTH])
+    return RawRow(0, {}, problem, reason, member)
 
 
 def _record(info: tarfile.TarInfo, data: IO[bytes]) -> dict[str, Any]:
-    text = whole_text(info.name, data, info.size)
+    text = decode_text(info.name, data, info.size)
     record = json.loads(text, strict=False) if info.name.lower().endswith(".json") else {"text": text}
     if not isinstance(record, dict):
         raise ValueError("expected a JSON object")

@@ -16,7 +16,7 @@ from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.sources.formats.columns import columns_of, field_of, nearest_field
 from mosscap_resources.system.files import is_valid_text, opens_like_text, printable_path
 
-Line = str | None
+TextLine = str | None
 """None stands for a line past the limit, which is skipped without being held."""
 
 DELIMITERS = ",;\t|"
@@ -25,7 +25,7 @@ _MAX_COLUMNS = 30
 _AUDIO_NAME = re.compile(r"\.(wav|flac|mp3|ogg|opus|m4a)\b", re.IGNORECASE)
 
 
-def place(path: str, line: int | None) -> str:
+def location(path: str, line: int | None) -> str:
     return printable_path(path) + (f", line {line}" if line else "")
 
 
@@ -33,15 +33,15 @@ class FormatError(MosscapError):
     """The whole file cannot be used."""
 
     def __init__(self, path: str, line: int | None, cause: str) -> None:
-        super().__init__(f"{place(path, line)}: {cause}")
+        super().__init__(f"{location(path, line)}: {cause}")
         self.line, self.cause = line, cause
 
 
-class NotLabels(FormatError):
+class NoLabelsError(FormatError):
     """The file shows no sign of describing speech."""
 
 
-class Member(NamedTuple):
+class ArchiveMember(NamedTuple):
     """A recording inside the file that lists it."""
 
     name: str
@@ -50,18 +50,18 @@ class Member(NamedTuple):
     content_id: str
 
 
-class Row(NamedTuple):
+class RawRow(NamedTuple):
     line: int
     fields: dict[str, Any]
     """By the names in columns.py, with `cues` and `turns` for timed labels."""
     problem: str | None = None
     reason: RejectionReason = RejectionReason.BAD_ROW
-    member: Member | None = None
+    member: ArchiveMember | None = None
 
 
 @dataclass(slots=True)
 class ManifestTable:
-    rows: list[Row] = field(default_factory=list)
+    rows: list[RawRow] = field(default_factory=list)
     delimiter: str | None = None
     files: list[str] = field(default_factory=list)
     """For a format of several files: all that were read, first the one whose lines the rows count."""
@@ -73,7 +73,7 @@ class ManifestTable:
     """Every column that holds anything, with its first value."""
     used: set[str] = field(default_factory=set)
 
-    def known(self, record: Mapping[str, object]) -> dict[str, Any]:
+    def extract_fields(self, record: Mapping[str, object]) -> dict[str, Any]:
         """The fields among a record's columns. Those that no row gives a field from are reported."""
         given = {name: value for name, value in record.items() if value is not None and value != ""}
         if not self.columns.keys() >= given.keys():
@@ -82,7 +82,7 @@ class ManifestTable:
         self.used.update(names.values())
         return {field: given[name] for field, name in names.items()}
 
-    def ignore(self, fields: Iterable[str]) -> None:
+    def drop_fields(self, fields: Iterable[str]) -> None:
         """Take fields out again that mean something else here."""
         for name in fields:
             if columns := {column for column in self.used if name in columns_of([column])}:
@@ -99,13 +99,13 @@ class InputFile:
         self._stack = stack
 
     @cached_property
-    def _rest(self) -> Iterator[Line]:
+    def _rest(self) -> Iterator[TextLine]:
         # Bytes that are not UTF-8 are kept, so that they cost their own row and no other.
         stream = Path(self.path).open(encoding="utf-8-sig", errors="surrogateescape", newline="")  # noqa: SIM115
         return _lines(self._stack.enter_context(stream))
 
     @cached_property
-    def head(self) -> list[Line]:
+    def head(self) -> list[TextLine]:
         """The first lines, for telling the format."""
         head = _head(self._rest)
         if not opens_like_text("".join(filter(None, head))):
@@ -117,39 +117,39 @@ class InputFile:
     def opening(self) -> str:
         return "".join(filter(None, self.head)).lstrip()
 
-    def lines(self) -> Iterator[Line]:
+    def lines(self) -> Iterator[TextLine]:
         """From the first line. There is only one pass."""
         return chain(self.head, self._rest)
 
     def text(self) -> str:
         """All of a file that is only good whole, with plain line breaks."""
         with Path(self.path).open("rb") as data:
-            return whole_text(self.path, data, os.fstat(data.fileno()).st_size)
+            return decode_text(self.path, data, os.fstat(data.fileno()).st_size)
 
     def companion(self, path: str) -> "InputFile":
         return InputFile(path, self._stack)
 
-    def unusable(self, line: int, cause: str) -> FormatError:
+    def format_error(self, line: int, cause: str) -> FormatError:
         """A table that mentions recordings was meant as a manifest, so its owner should hear why not."""
         meant = self.name == "metadata.csv" or _AUDIO_NAME.search(self.opening)
-        return (FormatError if meant else NotLabels)(self.path, line, cause)
+        return (FormatError if meant else NoLabelsError)(self.path, line, cause)
 
 
-Reader = Callable[[InputFile], ManifestTable | None]
+FormatReader = Callable[[InputFile], ManifestTable | None]
 """Gives None for a file in another format, having looked only at its name and head."""
 
 
-def read_table(path: str, readers: Iterable[Reader]) -> ManifestTable:
+def read_table(path: str, readers: Iterable[FormatReader]) -> ManifestTable:
     """By the first reader that takes the file. Raises FormatError or OSError."""
     with ExitStack() as stack:
         file = InputFile(path, stack)
         for read in readers:
             if table := read(file):
                 return table
-    raise NotLabels(path, None, "it is in no format that mosscap reads")
+    raise NoLabelsError(path, None, "it is in no format that mosscap reads")
 
 
-def whole_text(name: str, data: IO[bytes], size: int) -> str:
+def decode_text(name: str, data: IO[bytes], size: int) -> str:
     if size > limits.MAX_TEXT_BYTES:
         raise FormatError(name, None, f"it is larger than the limit of {limits.MAX_TEXT_BYTES >> 20} MB.")
     text = data.read(size).decode("utf-8-sig", errors="surrogateescape")
@@ -162,11 +162,11 @@ def is_blank(line: str) -> bool:
     return not line.strip(DELIMITERS + " \r\n")
 
 
-def too_long(number: int) -> Row:
-    return Row(number, {}, f"the line is longer than the limit of {limits.MAX_TEXT_BYTES >> 20} MB")
+def line_too_long(number: int) -> RawRow:
+    return RawRow(number, {}, f"the line is longer than the limit of {limits.MAX_TEXT_BYTES >> 20} MB")
 
 
-def _lines(file: TextIO) -> Iterator[Line]:
+def _lines(file: TextIO) -> Iterator[TextLine]:
     while line := file.readline(limits.MAX_TEXT_BYTES + 1):
         if len(line) <= limits.MAX_TEXT_BYTES:
             yield line
@@ -176,7 +176,7 @@ def _lines(file: TextIO) -> Iterator[Line]:
         yield None
 
 
-def _head(lines: Iterator[Line]) -> list[Line]:
+def _head(lines: Iterator[TextLine]) -> list[TextLine]:
     head, filled = [], 0
     for line in lines:
         head.append(line)
@@ -186,7 +186,7 @@ def _head(lines: Iterator[Line]) -> list[Line]:
     return head
 
 
-def unused_columns(table: ManifestTable) -> str:
+def describe_unused_columns(table: ManifestTable) -> str:
     names = [name for name in table.columns if name not in table.used and name.strip()]
     described = ", ".join(printable_path(name[:60]) + _hint(name, table) for name in names[:_MAX_COLUMNS])
     more = f" and {len(names) - _MAX_COLUMNS} more" if len(names) > _MAX_COLUMNS else ""

@@ -12,7 +12,13 @@ from statistics import median
 
 from mosscap_resources.records import Cue
 from mosscap_resources.sources.formats.fields import plain_text, transcript
-from mosscap_resources.sources.formats.table import FormatError, InputFile, ManifestTable, NotLabels, Row
+from mosscap_resources.sources.formats.table import (
+    FormatError,
+    InputFile,
+    ManifestTable,
+    NoLabelsError,
+    RawRow,
+)
 
 _TIMED = re.compile(r"(\d{1,15}(?:[.,]\d+)?)\s+(\d{1,15}(?:[.,]\d+)?)(?:\s+(.*))?")
 _HTK_TICKS_PER_S = 10_000_000
@@ -32,25 +38,25 @@ _STYLE = re.compile(
 
 
 def read_transcript(file: InputFile) -> ManifestTable:
-    return ManifestTable([Row(1, {"text": file.text()})])
+    return ManifestTable([RawRow(1, {"text": file.text()})])
 
 
 def read_lab(file: InputFile) -> ManifestTable:
     lines = [line for line in transcript(file.text()).splitlines() if line]
     if "#" in lines[:5]:
-        raise NotLabels(file.path, None, "it lists phones, not words")  # Festival's header ends so.
+        raise NoLabelsError(file.path, None, "it lists phones, not words")  # Festival's header ends so.
     timed = [match for line in lines if (match := _TIMED.fullmatch(line))]
     if len(timed) < len(lines) or not (cues := _lab_cues(timed)):
         return read_transcript(file)
     if _are_phones(cues):
-        raise NotLabels(file.path, None, "it lists phones, not words")
+        raise NoLabelsError(file.path, None, "it lists phones, not words")
     if any(len(cue.text) > _MAX_LETTERS_PER_S * (cue.end_s - cue.start_s) for cue in cues):
         # The numbers count something else, or are said. The aligner can hear which.
         words = " ".join(cue.text for cue in cues)
-        return ManifestTable([Row(1, {"text": words})]) if len(lines) > 1 else read_transcript(file)
+        return ManifestTable([RawRow(1, {"text": words})]) if len(lines) > 1 else read_transcript(file)
     if any(" " in cue.text for cue in cues):
-        return ManifestTable([Row(1, {"cues": tuple(cues)})])
-    return ManifestTable([Row(1, {"words": [[cue.text, cue.start_s, cue.end_s] for cue in cues]})])
+        return ManifestTable([RawRow(1, {"cues": tuple(cues)})])
+    return ManifestTable([RawRow(1, {"words": [[cue.text, cue.start_s, cue.end_s] for cue in cues]})])
 
 
 def _lab_cues(lines: list[re.Match[str]]) -> list[Cue]:
@@ -70,13 +76,13 @@ def _are_phones(cues: list[Cue]) -> bool:
 
 
 def read_subtitles(file: InputFile) -> ManifestTable:
-    cues = sorted(dict.fromkeys(_cues(file)), key=lambda cue: cue.start_s)
+    cues = sorted(dict.fromkeys(_subtitle_cues(file)), key=lambda cue: cue.start_s)
     if not cues:
-        raise NotLabels(file.path, None, "it holds no subtitles")
-    return ManifestTable([Row(1, {"cues": tuple(_unrolled(cues))})])
+        raise NoLabelsError(file.path, None, "it holds no subtitles")
+    return ManifestTable([RawRow(1, {"cues": tuple(_without_scrolled_lines(cues))})])
 
 
-def _cues(file: InputFile) -> Iterator[Cue]:
+def _subtitle_cues(file: InputFile) -> Iterator[Cue]:
     import pysubs2
 
     text = file.text()
@@ -88,7 +94,7 @@ def _cues(file: InputFile) -> Iterator[Cue]:
         if broken := _BROKEN_TIMES.search(text):
             cause = f"{broken[0][:60]!r} should look like 00:01:02,500 --> 00:01:04,000"
             raise FormatError(file.path, text.count("\n", 0, broken.start()) + 1, cause)
-        text = _numbered(text)
+        text = _renumber_cues(text)
     try:
         events = pysubs2.SSAFile.from_string(text, kind, keep_html_tags=True)
     except (pysubs2.Pysubs2Error, ValueError, LookupError) as error:
@@ -103,14 +109,14 @@ def _cues(file: InputFile) -> Iterator[Cue]:
                     yield Cue(event.start / 1000, event.end / 1000, lines.replace("\n\n", "\n"), speaker)
 
 
-def _numbered(text: str) -> str:
+def _renumber_cues(text: str) -> str:
     """pysubs2 takes all between two lines of times for text, less one number: also comments and cue names."""
     text = "\n\n" + "\n".join(line.rstrip() if line.strip() or not line else " " for line in text.split("\n"))
     text = _COMMENT.sub("", re.sub(rf"\n \n(?=(?:\d+\n)?{_TIMES})", "\n\n", text))
     return _CUE_NAME.sub("\n\n0\n", text) + "\n\n0\n"
 
 
-def _unrolled(cues: list[Cue]) -> Iterator[Cue]:
+def _without_scrolled_lines(cues: list[Cue]) -> Iterator[Cue]:
     """Captions that scroll, as YouTube's automatic ones do, open with the line that was shown last."""
     repeats = [now.text.partition("\n")[0] == last.text.rpartition("\n")[2] for last, now in pairwise(cues)]
     scrolls = sum(repeats) > 0.6 * len(repeats) and any("\n" in cue.text for cue in cues)

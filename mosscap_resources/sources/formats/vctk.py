@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from mosscap_resources.sources.formats.table import FormatError, InputFile, ManifestTable, Row, read_table
+from mosscap_resources.sources.formats.table import FormatError, InputFile, ManifestTable, RawRow, read_table
 
 _AUDIO_TREE = re.compile(r"wav|audio|flac|mp3|clips", re.IGNORECASE)
 _TEXT_TREE = re.compile(r"te?xts?|transcript(ion)?s?|labs?|subtitles|srt|vtt|rttms?", re.IGNORECASE)
@@ -16,7 +16,7 @@ _SPEAKERS_FILE = re.compile(
 _MICROPHONE = re.compile(r"_mic\d$", re.IGNORECASE)
 
 
-class Trees:
+class VctkLayout:
     """What lies beside the trees that folders of recordings are in."""
 
     def __init__(self) -> None:
@@ -50,7 +50,7 @@ def first_microphone(audio: str) -> str | None:
     )
 
 
-def utterance(stem: str) -> str:
+def utterance_id(stem: str) -> str:
     """VCTK 0.92 has each utterance from two microphones, and one text."""
     return _MICROPHONE.sub("", stem)
 
@@ -77,4 +77,4 @@ def _read_info(file: InputFile) -> ManifestTable:
     header, *lines = [line.lower().split() for line in file.text().splitlines() if line.strip()] or [[]]
     if header[:3] != ["id", "age", "gender"]:
         return ManifestTable()
-    return ManifestTable([Row(0, dict(zip(header[:3], cells, strict=False))) for cells in lines])
+    return ManifestTable([RawRow(0, dict(zip(header[:3], cells, strict=False))) for cells in lines])

@@ -8,7 +8,7 @@ import pytest
 
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.records import Cue, Word
-from mosscap_resources.sources.listing import listing
+from mosscap_resources.sources.fingerprint import fingerprint_inputs
 
 H, M = "Has never been surpassed.", "In being comparatively modern."
 SAVED = {
@@ -120,7 +120,7 @@ def test_broken_times_are_named_by_their_line(corpus, put, run):
     assert refusal.reason == "bad_sidecar" and "h.srt, line 6" in refusal.detail
     put("h.txt", H)
     result = run(corpus)
-    assert result.entries[0].text == H and "should look like" in result.unused[0].why
+    assert result.entries[0].text == H and "should look like" in result.unused[0].cause
 
 
 @pytest.mark.parametrize(
@@ -163,12 +163,15 @@ def test_a_kaldi_folder(corpus, put, save, run):
 def test_a_kaldi_folder_without_segments_and_what_the_watcher_sees_of_it(corpus, put, run):
     audio = put("../far/a.wav")
     files = kaldi(put, **{"wav.scp": f"u1 {audio}\n", "segments": ""})
-    result, seen = run(corpus), {listing([str(files["wav.scp"])], [])[0], listing([str(corpus)], [])[0]}
+    result, seen = (
+        run(corpus),
+        {fingerprint_inputs([str(files["wav.scp"])], [])[0], fingerprint_inputs([str(corpus)], [])[0]},
+    )
     assert [(entry.text, entry.speaker) for entry in result.entries] == [(H, "anna")]
-    assert "text has 1 keys that wav.scp lacks, such as u2" in [why for _, why in result.unused]
+    assert "text has 1 keys that wav.scp lacks, such as u2" in [cause for _, cause in result.unused]
     for changed in (audio, files["text"]):
         changed.write_text("Other words.")
-        now = {listing([str(given)], [])[0] for given in (files["wav.scp"], corpus)}
+        now = {fingerprint_inputs([str(given)], [])[0] for given in (files["wav.scp"], corpus)}
         assert not now & seen
         seen = now
 

@@ -10,7 +10,7 @@ from mosscap_resources.audio.decode import inspect_audio
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.records import Turn
 from mosscap_resources.sources import cache
-from mosscap_resources.sources.listing import listing
+from mosscap_resources.sources.fingerprint import fingerprint_inputs
 from tests.resources.audio.media import encode, voice
 
 
@@ -196,12 +196,15 @@ def test_hashes_are_saved_along_the_way(tmp_path, put, hashed, monkeypatch):
 def test_the_listing_follows_audio_and_sidecars_only(corpus, put):
     put("a.wav")
     manifest = put("../lists/m.csv", "audio\n../corpus/a.wav\n")
-    seen = [listing([str(given)], []) for given in (corpus, manifest)]
+    seen = [fingerprint_inputs([str(given)], []) for given in (corpus, manifest)]
     put("cover.jpg")
-    assert [listing([str(given)], []) for given in (corpus, manifest)] == seen
+    assert [fingerprint_inputs([str(given)], []) for given in (corpus, manifest)] == seen
     changed = put("a.txt").stat().st_ctime
     for given, (fingerprint, _) in zip((corpus, manifest), seen, strict=True):
-        assert listing([str(given)], []) != (fingerprint, changed) and listing([str(given)], [])[1] == changed
+        assert (
+            fingerprint_inputs([str(given)], []) != (fingerprint, changed)
+            and fingerprint_inputs([str(given)], [])[1] == changed
+        )
 
 
 def test_a_scan_loads_no_decoder_or_model():

@@ -7,7 +7,7 @@ from mosscap_resources.audio import limits
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.records import AudioRef, Entry, Word
 from mosscap_resources.sources import manifest
-from mosscap_resources.sources.formats.table import ManifestTable, Row
+from mosscap_resources.sources.formats.table import ManifestTable, RawRow
 
 
 @pytest.fixture(autouse=True)
@@ -226,10 +226,10 @@ def test_a_format_is_one_reader(put, run, monkeypatch):
             return None
         pairs = (line.split(" -> ") for line in file.lines())
         return ManifestTable(
-            [Row(at, {"audio": name, "text": text}) for at, (name, text) in enumerate(pairs, 1)]
+            [RawRow(at, {"audio": name, "text": text}) for at, (name, text) in enumerate(pairs, 1)]
         )
 
-    monkeypatch.setattr(manifest, "MANIFESTS", (read_arrows, *manifest.MANIFESTS))
+    monkeypatch.setattr(manifest, "MANIFEST_READERS", (read_arrows, *manifest.MANIFEST_READERS))
     result = run(put("m.csv", "a.wav -> One\n"), put("n.csv", "audio,text\nb.wav,Two\n"))
     assert [entry.text for entry in result.entries] == ["One", "Two"]
 

@@ -35,7 +35,7 @@ def test_rows_are_read_in_place(corpus, run, name, options, monkeypatch):
         (f"Clip {n}.", "de") for n in range(5)
     ]
     assert result.entries[1].source.endswith("#1" if "audio" in options else "#1/1.flac")
-    assert [why for _, why in result.unused] == ["columns not used: start (not a place in this audio)"]
+    assert [cause for _, cause in result.unused] == ["columns not used: start (not a place in this audio)"]
     for index in (4, 0, 3, 1, 1, 2):
         np.testing.assert_array_equal(decoded(result.entries[index].audio) * 32768, noise(index))
 
@@ -101,6 +101,6 @@ def test_files_that_cannot_be_used_say_why(corpus, put, run):
     pq.write_table(pa.table({"score": [1]}), corpus / "scores.parquet")
     result = run(corpus)
     assert sorted(refusal.reason for refusal in result.refused) == ["bad_manifest", "damaged"]
-    assert [why for _, why in result.unused] == ["no column holds audio or is named audio"]
+    assert [cause for _, cause in result.unused] == ["no column holds audio or is named audio"]
     with pytest.raises(MosscapError, match="lists of samples"):
         run(corpus / "floats.parquet")

@@ -26,7 +26,7 @@ def spans(result):
 
 
 def unused(result):
-    return {Path(source).name: why for source, why in result.unused}
+    return {Path(source).name: cause for source, cause in result.unused}
 
 
 @pytest.mark.parametrize("times", ["3,", ",5.2", ",", "3,8.8", "1,2.9", "0,"])
@@ -103,10 +103,10 @@ def test_other_unused_columns_are_named_once(put, run):
     header = "audio,speakr,txt,from,stars,source_start,length,empty"
     result = run(put("m.csv", f"{header}\n" + f"ep.wav,ben,{M},Paris,4,70,2.5,\n" * 2))
     (note,) = result.unused
-    assert note.why.startswith(
+    assert note.cause.startswith(
         "columns not used: speakr (did you mean speaker?), txt (did you mean text?), from"
     )
-    assert spans(result) == [""] and "source_start" in note.why and "empty" not in note.why
+    assert spans(result) == [""] and "source_start" in note.cause and "empty" not in note.cause
 
 
 @pytest.mark.parametrize(
@@ -141,7 +141,7 @@ def test_where_manifests_disagree_both_are_named(put, run):
     (entry,) = result.entries
     assert (entry.text, entry.other_texts, entry.speaker, entry.age) == (H, (M,), "anna", "30")
     assert [source for source, _ in result.unused] == [f"{old}, line 2"] * 2
-    assert all(why.startswith(f"{new}, line 2 has another") for _, why in result.unused)
+    assert all(cause.startswith(f"{new}, line 2 has another") for _, cause in result.unused)
 
 
 def test_texts_beside_a_recording_are_rivals_unless_they_say_the_same(corpus, put, run):

@@ -16,23 +16,23 @@ from mosscap_resources.sources.formats.file_types import FileType
 from mosscap_resources.sources.formats.kaldi import kaldi_files
 from mosscap_resources.sources.inventory import may_be_manifest
 from mosscap_resources.sources.manifest import read_manifest
-from mosscap_resources.sources.sidecars import Beside
-from mosscap_resources.sources.walk import Found, OwnFolders, find_files
+from mosscap_resources.sources.sidecars import SidecarIndex
+from mosscap_resources.sources.walk import FoundFile, OutputFolders, find_files
 from mosscap_resources.system.files import FileVersion, file_version
 from mosscap_resources.system.hashing import KEY_LENGTH
 
 
-def listing(inputs: Sequence[str], exclude: Sequence[Path]) -> tuple[str, float]:
+def fingerprint_inputs(inputs: Sequence[str], exclude: Sequence[Path]) -> tuple[str, float]:
     """The fingerprint, and when the newest file changed. Manifests that lie among recordings are not read."""
-    own, beside = OwnFolders(exclude), Beside()
+    outputs, index = OutputFolders(exclude), SidecarIndex()
     stats: dict[str, os.stat_result | None] = {}
     for given in inputs:
-        files = [file for file in find_files(given, own) if file.kind is not FileType.OTHER_LABELS]
+        files = [file for file in find_files(given, outputs) if file.kind is not FileType.OTHER_LABELS]
         stats |= {file.path: file.stat for file in files}
         audio = [file.path for file in files if file.kind is FileType.AUDIO or file.root is None]
         if not any(file.kind is FileType.AUDIO for file in files):
-            audio += [path for file in files for path in _reached_through(file)]
-        sidecars = [sidecar.path for path in audio for sidecar in beside(path)]
+            audio += [path for file in files for path in _referenced_files(file)]
+        sidecars = [sidecar.path for path in audio for sidecar in index.find(path)]
         for path in {*audio, *sidecars} - stats.keys():
             with suppress(OSError, ValueError):
                 stats[path] = os.stat(path)
@@ -45,17 +45,17 @@ def listing(inputs: Sequence[str], exclude: Sequence[Path]) -> tuple[str, float]
     return fingerprint.hexdigest()[:KEY_LENGTH], newest
 
 
-def _reached_through(file: Found) -> Iterator[str]:
+def _referenced_files(file: FoundFile) -> Iterator[str]:
     with suppress(OSError):
         if file.stat and may_be_manifest(file, is_sidecar=False):
             is_kaldi = Path(file.path).name.lower() == "wav.scp"
             others = tuple(kaldi_files(file.path).values()) if is_kaldi else ()
             yield from others
-            yield from _named_by(file.path, tuple(map(file_version, (file.path, *others))))
+            yield from _audio_paths(file.path, tuple(map(file_version, (file.path, *others))))
 
 
 @lru_cache(maxsize=16)
-def _named_by(manifest: str, versions: tuple[FileVersion, ...]) -> tuple[str, ...]:
+def _audio_paths(manifest: str, versions: tuple[FileVersion, ...]) -> tuple[str, ...]:
     with suppress(MosscapError):
         return tuple({row.path for row in read_manifest(manifest).rows if os.path.isabs(row.path)})
     return ()
