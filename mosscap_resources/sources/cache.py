@@ -17,7 +17,6 @@ from mosscap_resources.sources.formats.table import (
     RawRow,
     read_table,
 )
-from mosscap_resources.sources.result import unused_in
 from mosscap_resources.system.files import write_text
 from mosscap_resources.system.hashing import digest, file_digest
 
@@ -65,8 +64,7 @@ class ScanCache:
         if stored.get("version") != version:
             table = read_table(path, ARCHIVE_READERS)
             table.drop_fields(POSITION_FIELDS)
-            notes = [cause for _, cause in unused_in(path, table)]
-            index = {"rows": table.rows, "notes": notes, "damage": table.damage}
+            index = {"rows": table.rows, "notes": table.warnings(), "damage": table.damage}
             text = json.dumps({"format": _FORMAT, "version": version, **index}, default=str)
             write_text(store, text)
             stored = json.loads(text)

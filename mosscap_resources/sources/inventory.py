@@ -15,7 +15,7 @@ from mosscap_resources.sources.formats.parquet import holds_audio
 from mosscap_resources.sources.formats.table import FormatError, NoLabelsError
 from mosscap_resources.sources.formats.vctk import first_microphone
 from mosscap_resources.sources.manifest import Manifest, ManifestRow, read_manifest
-from mosscap_resources.sources.result import RejectedInput, UnusedLabel
+from mosscap_resources.sources.result import ScanResult
 from mosscap_resources.sources.walk import FoundFile, OutputFolders
 from mosscap_resources.system.files import printable_path
 
@@ -32,13 +32,11 @@ class AudioSource:
 
 
 class Inventory:
-    def __init__(self, outputs: OutputFolders, gave_audio: set[str]) -> None:
-        self._outputs, self._gave_audio = outputs, gave_audio
+    def __init__(self, outputs: OutputFolders, gave_audio: set[str], result: ScanResult) -> None:
+        self._outputs, self._gave_audio, self._result = outputs, gave_audio, result
         self._real_folder = cache(os.path.realpath)
         self._manifests: dict[str, list[AudioSource]] = {}
         self.files: dict[str, AudioSource] = {}
-        self.refused: list[RejectedInput] = []
-        self.notes: list[UnusedLabel] = []
         self.used: set[str] = set()
         """Files that were read as manifests, or refused by name."""
         self.skip_causes: dict[str, str] = {}
@@ -56,9 +54,7 @@ class Inventory:
             self._dead_link(found)
         elif found.kind is FileType.OTHER_ARCHIVE:
             detail = "only .tar and .tar.gz archives are read in place; unpack this one"
-            self.refused.append(
-                RejectedInput(printable_path(found.path), RejectionReason.UNSUPPORTED_ARCHIVE, detail)
-            )
+            self._result.reject(found.path, RejectionReason.UNSUPPORTED_ARCHIVE, detail)
         elif found.kind in {FileType.AUDIO, FileType.SHARD, FileType.UNKNOWN}:
             identity = self.identity(found.path)
             if identity not in self._manifests:
@@ -87,13 +83,8 @@ class Inventory:
         for source in self.files.values():
             if (first := first_microphone(source.file.path)) and self.identity(first) in self.files:
                 source.rows = []
-                self.refused.append(
-                    RejectedInput(
-                        printable_path(source.file.path),
-                        RejectionReason.DUPLICATE,
-                        f"the same take as {printable_path(first)}",
-                    )
-                )
+                detail = f"the same take as {printable_path(first)}"
+                self._result.reject(source.file.path, RejectionReason.DUPLICATE, detail)
 
     def _rows(self, found: FoundFile, is_certain: bool) -> list[ManifestRow]:
         """A text file, or one that bears a recording's name, need not be meant as a manifest."""
@@ -108,9 +99,7 @@ class Inventory:
             if required:
                 raise
             if is_certain and not isinstance(error, NoLabelsError):
-                self.refused.append(
-                    RejectedInput(printable_path(found.path), RejectionReason.BAD_MANIFEST, str(error))
-                )
+                self._result.reject(found.path, RejectionReason.BAD_MANIFEST, str(error))
                 self.used.add(found.path)
             elif is_certain or not isinstance(error, NoLabelsError) or error.line is None:
                 self.skip_causes[found.path] = error.cause
@@ -120,34 +109,29 @@ class Inventory:
         if is_certain or len(manifest.rows) > 1:
             self._gave_audio.add(found.path)
         self.used.update(manifest.files)
-        self.notes += manifest.unused
+        self._result.add_unused(found.path, *manifest.warnings)
         return manifest.rows
 
     def _add_row(self, manifest: FoundFile, row: ManifestRow) -> AudioSource | None:
-        def refuse(reason: RejectionReason, detail: str) -> None:
-            self.refused.append(
-                RejectedInput(
-                    printable_path(row.path or row.file)[:1000], reason, f"{row.location}: {detail}"
-                )
-            )
-
         if row.problem:
-            refuse(row.problem.reason, row.problem.detail)
+            self._reject_row(row, row.problem.reason, row.problem.detail)
         if row.stat is None:
             return None
         identity = self.identity(row.path)
         if self._outputs.contains(identity.rpartition(os.sep)[0]):
-            refuse(RejectionReason.OWN_OUTPUT, "the file is part of a mosscap export")
+            self._reject_row(row, RejectionReason.OWN_OUTPUT, "the file is part of a mosscap export")
             return None
         if identity not in self.files:
-            file = FoundFile(
-                row.path, FileType.AUDIO, row.stat, manifest.root or os.path.dirname(manifest.path)
-            )
+            root = manifest.root or os.path.dirname(manifest.path)
+            file = FoundFile(row.path, FileType.AUDIO, row.stat, root)
             self.files[identity] = AudioSource(file, [], named=True)
         source = self.files[identity]
         if not row.problem and source.rows is not None:
             source.rows.append(row)
         return source
+
+    def _reject_row(self, row: ManifestRow, reason: RejectionReason, detail: str) -> None:
+        self._result.reject(printable_path(row.path or row.file)[:1000], reason, f"{row.location}: {detail}")
 
     def _dead_link(self, found: FoundFile) -> None:
         if found.path in self._gave_audio:
@@ -156,11 +140,7 @@ class Inventory:
                 "Mount its drive, or remove the link."
             )
         if found.kind in {FileType.AUDIO, FileType.SHARD}:
-            self.refused.append(
-                RejectedInput(
-                    printable_path(found.path), RejectionReason.MISSING_AUDIO, "the link leads nowhere"
-                )
-            )
+            self._result.reject(found.path, RejectionReason.MISSING_AUDIO, "the link leads nowhere")
 
 
 def may_be_manifest(found: FoundFile, is_sidecar: bool) -> bool:
@@ -177,11 +157,8 @@ def _names_no_audio(path: str, manifest: Manifest) -> FormatError:
     if first is None or first.problem is None:
         return NoLabelsError(path, None, "it has no rows.")
     if first.problem.reason != RejectionReason.MISSING_AUDIO:
-        kind = (
-            NoLabelsError
-            if first.problem.reason in {RejectionReason.NOT_AUDIO, RejectionReason.BAD_ROW}
-            else FormatError
-        )
+        is_unrelated = first.problem.reason in {RejectionReason.NOT_AUDIO, RejectionReason.BAD_ROW}
+        kind = NoLabelsError if is_unrelated else FormatError
         return kind(path, None, f"no row can be used ({first.location}: {first.problem}).")
     cause = (
         f"it names no audio that exists (line {first.line}, {printable_path(first.path)}: {first.problem}). "

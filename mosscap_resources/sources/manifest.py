@@ -39,7 +39,6 @@ from mosscap_resources.sources.formats.table import (
     location,
     read_table,
 )
-from mosscap_resources.sources.result import UnusedLabel, unused_in
 from mosscap_resources.sources.walk import is_url
 from mosscap_resources.system.files import printable_path
 
@@ -83,7 +82,7 @@ class Manifest(NamedTuple):
     rows: list[ManifestRow]
     files: list[str]
     """Any others that were read with it."""
-    unused: list[UnusedLabel]
+    warnings: list[str]
     column_error: str | None
     """What must be put right before any row can be trusted."""
 
@@ -112,7 +111,7 @@ def read_manifest(path: str) -> Manifest:
         except BadRecording as error:
             problem = error.with_traceback(None)
         rows.append(ManifestRow(path, file, row.line, audio, status, excerpt, annotations, problem))
-    return Manifest(rows, table.files, unused_in(path, table), column_error)
+    return Manifest(rows, table.files, table.warnings(), column_error)
 
 
 def _check(row: RawRow, name: str, audio: str, status: os.stat_result | None) -> None:

@@ -1,26 +1,20 @@
-"""From all the rows that name one file, to the parts of it that are wanted. No speech is wanted twice."""
+"""Merges the manifest rows that name one file into excerpts of it, so that no speech is used twice."""
 
 import math
 from bisect import bisect, insort
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.sources.formats.fields import LABEL_FIELDS, Annotations, AudioExcerpt
 from mosscap_resources.sources.manifest import ManifestRow
-from mosscap_resources.sources.result import RejectedInput, UnusedLabel
+from mosscap_resources.sources.result import ScanResult
 from mosscap_resources.system.files import printable_path
 
 # Segmenters pad their spans, so neighbours may share this much.
 _SHARED_MARGIN_S = 0.5
 _ORIGINS = {"text": "text_from", "words": "text_from", "speaker": "speaker_from", "language": "language_from"}
 
-
-@dataclass(slots=True)
-class Merged:
-    parts: dict[AudioExcerpt, Annotations] = field(default_factory=dict)
-    refused: list[RejectedInput] = field(default_factory=list)
-    unused: list[UnusedLabel] = field(default_factory=list)
+RowsByExcerpt = dict[AudioExcerpt, list[ManifestRow]]
 
 
 def with_origin(annotations: Annotations, origin: str) -> Annotations:
@@ -28,7 +22,7 @@ def with_origin(annotations: Annotations, origin: str) -> Annotations:
 
 
 def add_alternative_text(annotations: Annotations, text: str) -> bool:
-    """Enter a rival for the text. False if it says the same."""
+    """Returns False, and adds nothing, if the annotations already have this text."""
     texts = (annotations["text"], *annotations.get("other_texts", ()))
     if any(text.split() == other.split() for other in texts):
         return False
@@ -36,26 +30,22 @@ def add_alternative_text(annotations: Annotations, text: str) -> bool:
     return True
 
 
-def merge(rows: list[ManifestRow]) -> Merged:
-    """`rows` are in order of precedence."""
+def merge(rows: list[ManifestRow], result: ScanResult) -> dict[AudioExcerpt, Annotations]:
+    """`rows` are in order of precedence. Overlaps and disagreements are reported to `result`."""
     if len(rows) == 1:
-        return Merged({rows[0].excerpt: with_origin(rows[0].annotations, printable_path(rows[0].manifest))})
-    merged = Merged()
-    by_excerpt: dict[AudioExcerpt, list[ManifestRow]] = {}
+        return {rows[0].excerpt: with_origin(rows[0].annotations, printable_path(rows[0].manifest))}
+    by_excerpt: RowsByExcerpt = {}
     for row in rows:
         by_excerpt.setdefault(row.excerpt, []).append(row)
-    whole_file_rows = _take_whole_file_labels(by_excerpt, merged)
-    for excerpt in _without_overlaps(by_excerpt, merged):
-        inherited = [row for row in whole_file_rows if row.excerpt.channel in {None, excerpt.channel}]
-        merged.parts[excerpt] = _merge_annotations(inherited, merged) | _merge_annotations(
-            by_excerpt[excerpt], merged
-        )
-    return merged
+    whole_file_rows = _take_whole_file_labels(by_excerpt, result)
+    parts = {}
+    for excerpt in _without_overlaps(by_excerpt, result):
+        shared = [row for row in whole_file_rows if row.excerpt.channel in {None, excerpt.channel}]
+        parts[excerpt] = _merge_annotations(shared, result) | _merge_annotations(by_excerpt[excerpt], result)
+    return parts
 
 
-def _take_whole_file_labels(
-    by_excerpt: dict[AudioExcerpt, list[ManifestRow]], merged: Merged
-) -> list[ManifestRow]:
+def _take_whole_file_labels(by_excerpt: RowsByExcerpt, result: ScanResult) -> list[ManifestRow]:
     """Where one manifest cuts a file up, another's row for all of it only adds its labels."""
     whole_file_rows = []
     for whole in [excerpt for excerpt in by_excerpt if excerpt.start_s is None]:
@@ -70,16 +60,14 @@ def _take_whole_file_labels(
             whole_file_rows.append(row._replace(annotations=labels))
             if "text" in row.annotations:
                 cause = f"its text is for a whole file that {printable_path(min(segmenting))} cuts up"
-                merged.unused.append(UnusedLabel(row.location, cause))
+                result.add_unused(row.location, cause)
         by_excerpt[whole] = [row for row in by_excerpt[whole] if not segmenting or row.manifest in segmenting]
         if not by_excerpt[whole]:
             del by_excerpt[whole]
     return whole_file_rows
 
 
-def _without_overlaps(
-    by_excerpt: dict[AudioExcerpt, list[ManifestRow]], merged: Merged
-) -> Iterator[AudioExcerpt]:
+def _without_overlaps(by_excerpt: RowsByExcerpt, result: ScanResult) -> Iterator[AudioExcerpt]:
     """Taking the earliest end first refuses the one row whose wrong or missing time swallows others."""
     manifests = {
         name: at for at, name in enumerate(dict.fromkeys(r[0].manifest for r in by_excerpt.values()))
@@ -91,15 +79,13 @@ def _without_overlaps(
 
     for row in sorted((rows[0] for rows in by_excerpt.values()), key=precedence):
         channel = row.excerpt.channel
-        same_channel = (
+        candidates = (
             rows for other, rows in accepted.items() if None in {channel, other} or other == channel
         )
-        if other := next(filter(None, (_find_overlap(row, rows) for rows in same_channel)), None):
+        if other := next(filter(None, (_find_overlap(row, rows) for rows in candidates)), None):
             cause = " since it has no end" if row.excerpt.end_s is None else ""
             detail = f"{row.location}: its span overlaps that of {other.location}{cause}"
-            merged.refused.append(
-                RejectedInput(printable_path(row.path), RejectionReason.OVERLAPPING_ROW, detail)
-            )
+            result.reject(row.path, RejectionReason.OVERLAPPING_ROW, detail)
         else:
             insort(accepted.setdefault(channel, []), row, key=_start_s)
             yield row.excerpt
@@ -123,8 +109,8 @@ def _end_s(row: ManifestRow) -> float:
     return row.excerpt.end_s or math.inf
 
 
-def _merge_annotations(rows: list[ManifestRow], merged: Merged) -> Annotations:
-    """The first row to give a field decides it. Between texts, the speech will."""
+def _merge_annotations(rows: list[ManifestRow], result: ScanResult) -> Annotations:
+    """The first row to give a field decides it. All texts are kept, for alignment to pick the best match."""
     annotations: Annotations = {}
     origins: dict[str, ManifestRow] = {}
     for row in rows:
@@ -132,11 +118,9 @@ def _merge_annotations(rows: list[ManifestRow], merged: Merged) -> Annotations:
         if "text" in given and "text" in annotations and add_alternative_text(annotations, given.pop("text")):
             given.pop("words", None)
             cause = f"{origins['text'].location} has another text. The one that matches the speech is used"
-            merged.unused.append(UnusedLabel(row.location, cause))
+            result.add_unused(row.location, cause)
         for name, value in given.items():
             if origins.setdefault(name, row) is not row and annotations[name] != value:
-                merged.unused.append(
-                    UnusedLabel(row.location, f"{origins[name].location} has another {name}, and is used")
-                )
+                result.add_unused(row.location, f"{origins[name].location} has another {name}, and is used")
         annotations = with_origin(given, printable_path(row.manifest)) | annotations
     return annotations

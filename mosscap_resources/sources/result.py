@@ -1,21 +1,19 @@
-"""What the user supplied that was not used, and why."""
+"""What a scan finds, and the file that lists the labels that it did not use."""
 
 import re
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from mosscap_resources.records import Entry
 from mosscap_resources.rejections import RejectionReason
-from mosscap_resources.sources.formats.table import ManifestTable, describe_unused_columns
 from mosscap_resources.system.files import printable_path, write_text
 
 UNUSED_FILE = "unused_labels.txt"
-UNSUPPORTED_FORMAT = "this format is not read. Save it as plain CSV, text, SRT or RTTM"
-
-_DOCUMENTATION = re.compile(r"read.?me|licen[cs]e|copying|change(s|log)|requirements|notice", re.IGNORECASE)
 
 
 class RejectedInput(NamedTuple):
-    """An input that was set aside before any decoding."""
+    """An input that was rejected before any decoding."""
 
     source: str
     reason: RejectionReason
@@ -23,8 +21,26 @@ class RejectedInput(NamedTuple):
 
 
 class UnusedLabel(NamedTuple):
+    """A file, row or column of labels that the user supplied and the scan did not use."""
+
     source: str
     cause: str
+
+
+@dataclass(slots=True)
+class ScanResult:
+    """Every step of a scan adds to the same result."""
+
+    entries: list[Entry] = field(default_factory=list)
+    """Sorted by path, then by position in the file."""
+    refused: list[RejectedInput] = field(default_factory=list)
+    unused: list[UnusedLabel] = field(default_factory=list)
+
+    def reject(self, source: str, reason: RejectionReason, detail: str) -> None:
+        self.refused.append(RejectedInput(printable_path(source), reason, detail))
+
+    def add_unused(self, source: str, *causes: str) -> None:
+        self.unused += (UnusedLabel(printable_path(source), cause) for cause in causes)
 
 
 def save_unused(folder: Path, unused: list[UnusedLabel]) -> None:
@@ -38,15 +54,3 @@ def load_unused(folder: Path) -> list[UnusedLabel]:
     path = folder / UNUSED_FILE
     lines = path.read_text("utf-8").splitlines() if path.exists() else []
     return [UnusedLabel(*line.partition("\t")[::2]) for line in lines]
-
-
-def is_documentation(name: str) -> bool:
-    return _DOCUMENTATION.match(name) is not None
-
-
-def unused_in(path: str, table: ManifestTable) -> list[UnusedLabel]:
-    return [
-        UnusedLabel(printable_path(path), cause)
-        for cause in (*table.notes, describe_unused_columns(table))
-        if cause
-    ]

@@ -1,9 +1,9 @@
-"""From what the user typed to one entry a recording. Nothing is decoded here."""
+"""Turns the inputs that the user typed into one entry for each recording. Nothing is decoded here."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
@@ -16,25 +16,16 @@ from mosscap_resources.sources.formats.file_types import KALDI_FILES, LABEL_TYPE
 from mosscap_resources.sources.formats.table import ManifestTable
 from mosscap_resources.sources.inventory import AudioSource, Inventory
 from mosscap_resources.sources.manifest import AUDIO_FOLDERS
-from mosscap_resources.sources.merging import Merged, merge, with_origin
-from mosscap_resources.sources.result import UNSUPPORTED_FORMAT, RejectedInput, UnusedLabel, is_documentation
-from mosscap_resources.sources.sidecars import SidecarReader
+from mosscap_resources.sources.merging import merge, with_origin
+from mosscap_resources.sources.result import ScanResult
+from mosscap_resources.sources.sidecars import UNSUPPORTED_FORMAT, SidecarReader
 from mosscap_resources.sources.walk import MISSING_ADVICE, FoundFile, OutputFolders, find_files
 from mosscap_resources.system.files import printable_path, storable_path
 from mosscap_resources.text.languages import folder_language, normalize_language
 
 # Smaller files are hashed sooner than their header is read.
 _LARGE_BYTES = 128 << 20
-
-Outcome = Entry | RejectedInput | UnusedLabel
-
-
-@dataclass(frozen=True, slots=True)
-class ScanResult:
-    entries: list[Entry] = field(default_factory=list)
-    """By path, then by place in the file."""
-    refused: list[RejectedInput] = field(default_factory=list)
-    unused: list[UnusedLabel] = field(default_factory=list)
+_DOCUMENTATION = re.compile(r"read.?me|licen[cs]e|copying|change(s|log)|requirements|notice", re.IGNORECASE)
 
 
 def scan(
@@ -49,33 +40,34 @@ def scan(
     """`languages` replaces `language` for single inputs. `progress` gets the bytes passed and in all."""
     if not inputs:
         raise MosscapError("There are no inputs. Give a folder, a file, a glob or a manifest.")
-    outputs, sidecars, cache = OutputFolders(exclude), SidecarReader(), ScanCache(cache_dir)
+    result = ScanResult()
+    outputs, sidecars, cache = OutputFolders(exclude), SidecarReader(result), ScanCache(cache_dir)
     found = {given: find_files(given, outputs) for given in inputs}
     files = [(file, given) for given, files in found.items() for file in files]
-    inventory = Inventory(outputs, cache.gave_audio)
+    inventory = Inventory(outputs, cache.gave_audio, result)
     manifests = _add_manifests(files, inventory, sidecars)
-    item_for = {file.path: item for file, given in files if (item := inventory.add_file(file, given))}
+    source_of = {file.path: source for file, given in files if (source := inventory.add_file(file, given))}
     inventory.drop_second_microphones()
+    # A file that several inputs reach is rejected once.
+    result.refused = list(dict.fromkeys(result.refused))
 
-    result = ScanResult(refused=list(dict.fromkeys(inventory.refused)))
-    wanted = sorted(inventory.files.values(), key=lambda item: item.file.path)
+    sources = sorted(inventory.files.values(), key=lambda source: source.file.path)
     stated = {
         given: (at, languages[given]) for at, given in enumerate(inputs) if languages and given in languages
     }
-    total, done, without_audio = sum(map(_size, wanted)), 0, set()
+    total, done, without_audio = sum(map(_size, sources)), 0, set()
     try:
-        for item in wanted:
-            _, typed = max((stated[given] for given in item.inputs if given in stated), default=(0, language))
-            outcomes = list(_outcomes(item, _default_language(item.file, typed), cache, sidecars))
-            result.entries.extend(outcome for outcome in outcomes if isinstance(outcome, Entry))
-            result.refused.extend(outcome for outcome in outcomes if isinstance(outcome, RejectedInput))
-            result.unused.extend(outcome for outcome in outcomes if isinstance(outcome, UnusedLabel))
-            if item.rows is None and not outcomes:
-                without_audio.add(item.file.path)
+        for source in sources:
+            _, typed = max((stated[name] for name in source.inputs if name in stated), default=(0, language))
+            count = len(result.entries) + len(result.refused)
+            _add_entries(source, _default_language(source.file, typed), cache, sidecars, result)
+            if source.rows is None and len(result.entries) + len(result.refused) == count:
+                without_audio.add(source.file.path)
             if progress:
-                progress(done := done + _size(item), total)
-        result.unused[:] = sorted({*result.unused, *_unused_files(found, inventory, sidecars)})
-        with_audio = {path for path, item in item_for.items() if item.file.path not in without_audio}
+                progress(done := done + _size(source), total)
+        _add_unused_files([file for file, _ in files], inventory, sidecars, result)
+        result.unused = sorted(set(result.unused))
+        with_audio = {path for path, source in source_of.items() if source.file.path not in without_audio}
         _require_audio(found, manifests | with_audio | sidecars.used, result)
         cache.gave_audio |= _symlinked_folders(with_audio)
         cache.prune()
@@ -97,8 +89,8 @@ def _add_manifests(
     }
 
 
-def _size(item: AudioSource) -> int:
-    return item.file.stat.st_size if item.file.stat else 0
+def _size(source: AudioSource) -> int:
+    return source.file.stat.st_size if source.file.stat else 0
 
 
 def _default_language(file: FoundFile, typed: str | None) -> Annotations:
@@ -108,58 +100,58 @@ def _default_language(file: FoundFile, typed: str | None) -> Annotations:
     return {"language": named, "language_from": "folder name"} if named else {}
 
 
-def _outcomes(
-    item: AudioSource, defaults: Annotations, cache: ScanCache, sidecars: SidecarReader
-) -> Iterator[Outcome]:
-    file = item.file
-    if file.stat is None or item.rows == []:
+def _add_entries(
+    source: AudioSource, defaults: Annotations, cache: ScanCache, sidecars: SidecarReader, result: ScanResult
+) -> None:
+    file = source.file
+    if file.stat is None or source.rows == []:
         return
     name, path = printable_path(file.path), storable_path(file.path)
-    merged = merge(item.rows) if item.rows else Merged({WHOLE_FILE: {}})
-    yield from merged.refused
-    yield from merged.unused
+    parts = merge(source.rows, result) if source.rows else {WHOLE_FILE: {}}
     try:
         if file.kind is FileType.SHARD:
-            yield from _members(file, cache.archive(file.path, file.stat), defaults)
+            _add_members(file, cache.archive(file.path, file.stat), defaults, result)
             return
         is_new_and_large = file.stat.st_size >= _LARGE_BYTES and not cache.knows(file.path, file.stat)
-        if is_new_and_large and file.kind is FileType.AUDIO and not any(p.end_s for p in merged.parts):
+        if is_new_and_large and file.kind is FileType.AUDIO and not any(part.end_s for part in parts):
             from mosscap_resources.audio.reading.reader import refuse_if_too_long
 
             refuse_if_too_long(AudioRef(path))
-        content_id = cache.content_id(file.path, file.stat, file.kind is FileType.UNKNOWN and not item.named)
+        if_media = file.kind is FileType.UNKNOWN and not source.named
+        if not (content_id := cache.content_id(file.path, file.stat, if_media)):
+            return
     except OSError as error:
-        yield RejectedInput(name, RejectionReason.UNREADABLE, f"the file cannot be read: {error.strerror}")
+        result.reject(name, RejectionReason.UNREADABLE, f"the file cannot be read: {error.strerror}")
         return
     except BadRecording as problem:
-        yield RejectedInput(name, problem.reason, problem.detail)
+        result.reject(name, problem.reason, problem.detail)
         return
-    for excerpt, given in (
-        sidecars.fill(file.path, merged.parts, defaults.get("language")) if content_id else ()
-    ):
-        source = name + _fragment(excerpt)
+    for excerpt, given in sidecars.fill(file.path, parts, defaults.get("language")):
+        shown = name + _fragment(excerpt)
         if isinstance(given, BadRecording):
-            yield RejectedInput(source, given.reason, given.detail)
+            result.reject(shown, given.reason, given.detail)
         else:
             audio = AudioRef(path, None, None, excerpt.start_s, excerpt.end_s)
-            yield Entry(source, audio, content_id, channel=excerpt.channel, **defaults | given)
+            entry = Entry(shown, audio, content_id, channel=excerpt.channel, **defaults | given)
+            result.entries.append(entry)
 
 
-def _members(archive: FoundFile, table: ManifestTable, defaults: Annotations) -> Iterator[Outcome]:
+def _add_members(archive: FoundFile, table: ManifestTable, defaults: Annotations, result: ScanResult) -> None:
     name, path = printable_path(archive.path), storable_path(archive.path)
     for row, member in ((row, row.member) for row in table.rows if row.member):
-        source = f"{name}#{printable_path(member.name)}"
+        shown = f"{name}#{printable_path(member.name)}"
         try:
             if row.problem:
                 raise BadRecording(row.reason, row.problem)
             annotations = defaults | with_origin(read_annotations(row.fields), name)
-            yield Entry(source, AudioRef(path, member.offset, member.size), member.content_id, **annotations)
+            audio = AudioRef(path, member.offset, member.size)
+            result.entries.append(Entry(shown, audio, member.content_id, **annotations))
         except BadRecording as problem:
-            yield RejectedInput(source, problem.reason, problem.detail)
+            result.reject(shown, problem.reason, problem.detail)
     if table.damage:
-        yield RejectedInput(name, RejectionReason.DAMAGED, table.damage)
+        result.reject(name, RejectionReason.DAMAGED, table.damage)
     if table.rows:
-        yield from (UnusedLabel(name, note) for note in table.notes)
+        result.add_unused(name, *table.notes)
 
 
 def _fragment(excerpt: AudioExcerpt) -> str:
@@ -179,21 +171,20 @@ def _language_of_folder(folder: str, root: str | None) -> str | None:
     return named.pop() if len(named) == 1 else None
 
 
-def _unused_files(
-    found: dict[str, list[FoundFile]], inventory: Inventory, sidecars: SidecarReader
-) -> Iterator[UnusedLabel]:
-    files = [file for files in found.values() for file in files]
-    reasons = {file.path: _default_skip_cause(file.path) for file in files if file.kind in LABEL_TYPES}
+def _add_unused_files(
+    files: list[FoundFile], inventory: Inventory, sidecars: SidecarReader, result: ScanResult
+) -> None:
+    causes = {file.path: _default_skip_cause(file.path) for file in files if file.kind in LABEL_TYPES}
+    # A user who names only LJSpeech's wavs folder probably wants the manifest beside it too.
     for root in {file.root for file in files if file.root and Path(file.root).name.lower() in AUDIO_FOLDERS}:
         with suppress(OSError):
-            tables = (
-                str(path) for path in Path(root).parent.iterdir() if file_type(path.name) is FileType.TABLE
-            )
-            reasons = dict.fromkeys(tables, "it lies outside the inputs. Name it too") | reasons
-    for path, cause in (reasons | sidecars.skip_causes | inventory.skip_causes).items():
-        if path not in inventory.used and path not in sidecars.used and not is_documentation(Path(path).name):
-            yield UnusedLabel(printable_path(path), cause.rstrip("."))
-    yield from (*inventory.notes, *sidecars.notes)
+            for sibling in Path(root).parent.iterdir():
+                if file_type(sibling.name) is FileType.TABLE:
+                    causes.setdefault(str(sibling), "it lies outside the inputs. Name it too")
+    used = inventory.used | sidecars.used
+    for path, cause in (causes | sidecars.skip_causes | inventory.skip_causes).items():
+        if path not in used and not _DOCUMENTATION.match(Path(path).name):
+            result.add_unused(path, cause.rstrip("."))
 
 
 def _default_skip_cause(path: str) -> str:

@@ -23,7 +23,7 @@ from mosscap_resources.sources.formats.table import FormatError, FormatReader, N
 from mosscap_resources.sources.formats.transcripts import read_lab, read_subtitles, read_transcript
 from mosscap_resources.sources.formats.vctk import VctkLayout, utterance_id
 from mosscap_resources.sources.merging import add_alternative_text, with_origin
-from mosscap_resources.sources.result import UNSUPPORTED_FORMAT, UnusedLabel, unused_in
+from mosscap_resources.sources.result import ScanResult
 from mosscap_resources.system.files import printable_path
 from mosscap_resources.text.languages import normalize_language
 
@@ -35,6 +35,8 @@ SIDECAR_READERS: dict[str, FormatReader] = {
     "rttm": read_rttm,
 }
 """By suffix. They describe the recording of their name. Of equally good texts, the earlier counts."""
+
+UNSUPPORTED_FORMAT = "this format is not read. Save it as plain CSV, text, SRT or RTTM"
 
 Timed = TypeVar("Timed", Cue, Turn)
 SidecarFields = dict[str, Any] | BadRecording
@@ -112,12 +114,12 @@ def _folded(name: str) -> str:
 
 
 class SidecarReader:
-    def __init__(self) -> None:
+    def __init__(self, result: ScanResult) -> None:
+        self._result = result
         self.index = SidecarIndex()
         self.used: set[str] = set()
         self.skip_causes: dict[str, str] = {}
         """Why, for each file that some recording did not use."""
-        self.notes: list[UnusedLabel] = []
 
     def fill(
         self, audio: str, parts: dict[AudioExcerpt, Annotations], language: str | None
@@ -166,7 +168,7 @@ class SidecarReader:
             self.skip_causes[sidecar.path] = getattr(error, "cause", str(error))
             return BadRecording(RejectionReason.BAD_SIDECAR, printable_path(str(error)))
         self.skip_causes[sidecar.path] = "it says nothing about the speech that is used"
-        self.notes += unused_in(sidecar.path, table)
+        self._result.add_unused(sidecar.path, *table.warnings())
         fields = own[0].fields if own else {}
         return fields | {name: _IntervalSweep(fields[name]) for name in ("cues", "turns") if name in fields}
 
@@ -182,7 +184,7 @@ class SidecarReader:
             if _has_text(given) or _has_text(combined):
                 if "text" in combined and "text" in own and add_alternative_text(combined, own["text"]):
                     cause = f"{first_text} has another text. The one that matches the speech is used"
-                    self.notes.append(UnusedLabel(printable_path(sidecar.path), cause))
+                    self._result.add_unused(sidecar.path, cause)
                 own = {name: own[name] for name in own.keys() - {"text", "words", "cues", "text_from"}}
             combined, first_text = own | combined, first_text or own.get("text_from")
         for sidecar, fields in found:

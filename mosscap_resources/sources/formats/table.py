@@ -90,6 +90,10 @@ class ManifestTable:
                 for row in self.rows:
                     row.fields.pop(name, None)
 
+    def warnings(self) -> list[str]:
+        """What the file holds that was not used: the reader's notes, then the columns."""
+        return [warning for warning in (*self.notes, describe_unused_columns(self)) if warning]
+
 
 class InputFile:
     """A file of labels. It is opened as text only if a reader asks for that."""
