@@ -13,7 +13,7 @@ from typing import NamedTuple
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.sources.formats.columns import columns_of, field_of, nearest_field
-from mosscap_resources.sources.formats.delimited import read_delimited, read_headerless
+from mosscap_resources.sources.formats.delimited import read_delimited
 from mosscap_resources.sources.formats.fields import (
     TIME_FIELDS,
     WHOLE_FILE,
@@ -48,7 +48,6 @@ MANIFEST_READERS: tuple[FormatReader, ...] = (
     read_librispeech,
     read_json,
     read_json_lines,
-    read_headerless,
     read_delimited,
 )
 """Their rows name recordings. The last takes any file, or says why it is no manifest."""
@@ -187,14 +186,13 @@ def _check_time_columns(table: ManifestTable) -> str | None:
     lacking = [] if "start" in given else ["start"]
     if "end" not in given and not given >= {"start", "duration"}:
         lacking += ["end", "duration"] if "start" in given | near.keys() else ["end"]
-    if not (
-        misnamed := [f"{printable_path(near[field])!r} to {field}" for field in lacking if field in near]
-    ):
+    if not (misnamed := {field: near[field] for field in lacking if field in near}):
         return None
-    table.used.update(near[field] for field in lacking if field in near)
+    renames = " and ".join(f"{printable_path(name)!r} to {field}" for field, name in misnamed.items())
+    table.used.update(misnamed.values())
     others = describe_unused_columns(table)
     return (
-        f"it seems to give times under unknown names. Rename {' and '.join(misnamed)} (in seconds), "
+        f"it seems to give times under unknown names. Rename {renames} (in seconds), "
         f"or remove what is no time in the recording.{others and f' Other {others}.'}"
     )
 

@@ -88,14 +88,11 @@ def _walk(root: str, pattern: list[str], outputs: OutputFolders) -> Iterator[Fou
         if (real, positions) in visited or outputs.contains(real):
             continue
         visited.add((real, positions))
-        takes_all = len(pattern) - 1 in positions
         for item in _list(folder):
-            if item.name.startswith("."):
-                after = _advance(pattern, positions, item.name) if len(pattern) > 1 else frozenset()
-            else:
-                after = (
-                    positions if takes_all and len(pattern) == 1 else _advance(pattern, positions, item.name)
-                )
+            if len(pattern) > 1:
+                after = _advance(pattern, positions, item.name)
+            else:  # A plain folder needs no matching, which would be slow.
+                after = frozenset() if item.name.startswith(".") else positions
             if not after or item.name in _SYSTEM_FOLDERS:
                 continue
             status = _stat(item)

@@ -6,7 +6,7 @@ column names the audio, and the others are told apart by what they hold.
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import combinations, islice
 from statistics import median, mode
@@ -60,7 +60,11 @@ def _find_header(file: InputFile) -> _HeaderLine:
 
 
 def read_delimited(file: InputFile) -> ManifestTable:
-    line, delimiter, names, _ = _find_header(file)
+    line, delimiter, names, is_certain = _find_header(file)
+    if not is_certain and (layout := _infer_layout(file)):
+        delimiter, names = layout
+        return ManifestTable(list(_headerless_rows(list(file.lines()), delimiter, names)), delimiter)
+
     columns = columns_of(names)
     if "audio" not in columns:
         cause = "no column is named audio. Add a header line such as audio,text."
@@ -85,7 +89,7 @@ def read_delimited(file: InputFile) -> ManifestTable:
 
 
 def _records(
-    lines: list[TextLine], position: int, delimiter: str, width: int, ignore_quotes: bool = False
+    lines: Sequence[TextLine], position: int, delimiter: str, width: int, ignore_quotes: bool = False
 ) -> Iterator[tuple[int, list[str] | RawRow]]:
     """Records with their line numbers. A stray quote never swallows the rows after it."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_TEXT_BYTES))
@@ -124,13 +128,6 @@ def _cells(line: str, delimiter: str) -> list[str]:
     return []
 
 
-def read_headerless(file: InputFile) -> ManifestTable | None:
-    if _find_header(file).is_certain or not (layout := _infer_layout(file)):
-        return None
-    delimiter, names = layout
-    return ManifestTable(list(_headerless_rows(list(file.lines()), delimiter, names)), delimiter)
-
-
 def _without_trailing_blanks(cells: list[str]) -> list[str]:
     while cells and not cells[-1].strip():
         cells.pop()
@@ -143,7 +140,7 @@ def _infer_layout(file: InputFile) -> tuple[str, list[str]] | None:
     for delimiter in "|\t;,":
         sample = [
             _without_trailing_blanks(cells)
-            for _, cells in _records([*lines], 0, delimiter, 2)
+            for _, cells in _records(lines, 0, delimiter, 2)
             if isinstance(cells, list)
         ]
         sample = [cells for cells in sample if len(cells) > 1]

@@ -17,6 +17,7 @@ from mosscap_resources.sources.formats.table import (
     RawRow,
     TextLine,
     line_too_long,
+    read_whole_text,
 )
 
 
@@ -63,7 +64,7 @@ def is_emilia(path: str) -> bool:
 def read_emilia(file: InputFile) -> ManifestTable:
     """An unpacked shard keeps its JSON files. What another program means by `text` is unknown."""
     with suppress(ValueError, RecursionError, FormatError):
-        record = json.loads(file.text())
+        record = json.loads(read_whole_text(file.path))
         if isinstance(record, dict) and "text" in record and record.keys() & {"wav", "dnsmos"}:
             table = ManifestTable()
             table.rows.append(RawRow(1, table.extract_fields(record)))

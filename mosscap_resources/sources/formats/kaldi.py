@@ -81,18 +81,13 @@ def _values(file: InputFile) -> dict[str, str]:
 
 
 def _recording(line: int, key: str, audio: str) -> RawRow:
+    key = printable_path(key)
     if audio.endswith("|") or audio.startswith("|"):
-        problem = (
-            f"wav.scp has a command for {printable_path(key)}, and commands are never run; give a file's path"
-        )
+        problem = f"wav.scp has a command for {key}, and commands are never run; give a file's path"
         return RawRow(line, {}, problem, RejectionReason.COMMAND)
     if re.search(r"\.ark:\d+$", audio):
-        return RawRow(
-            line,
-            {},
-            f"{printable_path(key)} is in a Kaldi archive; give a file's path",
-            RejectionReason.UNSUPPORTED_ARCHIVE,
-        )
+        problem = f"{key} is in a Kaldi archive; give a file's path"
+        return RawRow(line, {}, problem, RejectionReason.UNSUPPORTED_ARCHIVE)
     return RawRow(line, {"audio": audio.strip("\"'")})
 
 

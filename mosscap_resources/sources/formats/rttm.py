@@ -1,10 +1,18 @@
 """Speaker turns in RTTM."""
 
+from operator import attrgetter
+
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.records import Turn
 from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.sources.formats.fields import plain_text, seconds
-from mosscap_resources.sources.formats.table import FormatError, InputFile, ManifestTable, RawRow
+from mosscap_resources.sources.formats.table import (
+    FormatError,
+    InputFile,
+    ManifestTable,
+    RawRow,
+    read_whole_text,
+)
 
 _OTHER_RTTM_TYPES = {"SPKR-INFO", "LEXEME", "NON-LEX", "NON-SPEECH", "SEGMENT", "NOSCORE", "NO_RT_METADATA"}
 _OTHER_RTTM_TYPES |= {"FILLER", "EDIT", "IP", "SU", "CB", "A/P"}
@@ -12,8 +20,8 @@ _OTHER_RTTM_TYPES |= {"FILLER", "EDIT", "IP", "SU", "CB", "A/P"}
 
 def read_rttm(file: InputFile) -> ManifestTable:
     """One row for each recording that it names."""
-    by_recording: dict[str, set[Turn]] = {}
-    for number, line in enumerate(file.text().splitlines(), 1):
+    turns_of: dict[str, set[Turn]] = {}
+    for number, line in enumerate(read_whole_text(file.path).splitlines(), 1):
         cells = line.lstrip("\ufeff").split()
         if not cells or cells[0].startswith((";", "#")) or cells[0].upper() in _OTHER_RTTM_TYPES:
             continue
@@ -21,17 +29,11 @@ def read_rttm(file: InputFile) -> ManifestTable:
             name, turn = _turn(cells)
         except BadRecording as error:
             raise FormatError(file.path, number, error.detail) from error
-        by_recording.setdefault(name, set()).add(turn)
+        turns_of.setdefault(name, set()).add(turn)
+    order = attrgetter("start_s", "end_s", "speaker")
     return ManifestTable(
-        [
-            RawRow(1, {"audio": name, "turns": sorted(turns, key=_in_order)})
-            for name, turns in by_recording.items()
-        ]
+        [RawRow(1, {"audio": name, "turns": sorted(turns, key=order)}) for name, turns in turns_of.items()]
     )
-
-
-def _in_order(turn: Turn) -> tuple[float, float, str]:
-    return turn.start_s, turn.end_s, turn.speaker
 
 
 def _turn(cells: list[str]) -> tuple[str, Turn]:

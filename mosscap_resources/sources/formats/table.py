@@ -85,7 +85,7 @@ class ManifestTable:
     def drop_fields(self, fields: Iterable[str]) -> None:
         """Take fields out again that mean something else here."""
         for name in fields:
-            if columns := {column for column in self.used if name in columns_of([column])}:
+            if columns := {column for column in self.used if field_of(column) == name}:
                 self.used -= columns
                 for row in self.rows:
                     row.fields.pop(name, None)
@@ -125,11 +125,6 @@ class InputFile:
         """From the first line. There is only one pass."""
         return chain(self.head, self._rest)
 
-    def text(self) -> str:
-        """All of a file that is only good whole, with plain line breaks."""
-        with Path(self.path).open("rb") as data:
-            return decode_text(self.path, data, os.fstat(data.fileno()).st_size)
-
     def companion(self, path: str) -> "InputFile":
         return InputFile(path, self._stack)
 
@@ -153,7 +148,13 @@ def read_table(path: str, readers: Iterable[FormatReader]) -> ManifestTable:
     raise NoLabelsError(path, None, "it is in no format that mosscap reads")
 
 
+def read_whole_text(path: str) -> str:
+    with Path(path).open("rb") as data:
+        return decode_text(path, data, os.fstat(data.fileno()).st_size)
+
+
 def decode_text(name: str, data: IO[bytes], size: int) -> str:
+    """For a file that cannot be used in part, so any invalid byte is an error. Lines end in a line feed."""
     if size > limits.MAX_TEXT_BYTES:
         raise FormatError(name, None, f"it is larger than the limit of {limits.MAX_TEXT_BYTES >> 20} MB.")
     text = data.read(size).decode("utf-8-sig", errors="surrogateescape")
@@ -199,11 +200,9 @@ def describe_unused_columns(table: ManifestTable) -> str:
 
 def _hint(name: str, table: ManifestTable) -> str:
     given = columns_of(sorted(table.used))
-    if field := field_of(name):
-        return (
-            f" ({printable_path(given[field])} comes first)"
-            if field in given
-            else " (not a place in this audio)"
-        )
+    if (known := field_of(name)) in given:
+        return f" ({printable_path(given[known])} comes first)"
+    if known:
+        return " (not a place in this audio)"
     nearest = nearest_field(name)
     return f" (did you mean {nearest}?)" if nearest and nearest not in given else ""

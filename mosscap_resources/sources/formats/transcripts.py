@@ -18,6 +18,7 @@ from mosscap_resources.sources.formats.table import (
     ManifestTable,
     NoLabelsError,
     RawRow,
+    read_whole_text,
 )
 
 _TIMED = re.compile(r"(\d{1,15}(?:[.,]\d+)?)\s+(\d{1,15}(?:[.,]\d+)?)(?:\s+(.*))?")
@@ -38,11 +39,11 @@ _STYLE = re.compile(
 
 
 def read_transcript(file: InputFile) -> ManifestTable:
-    return ManifestTable([RawRow(1, {"text": file.text()})])
+    return ManifestTable([RawRow(1, {"text": read_whole_text(file.path)})])
 
 
 def read_lab(file: InputFile) -> ManifestTable:
-    lines = [line for line in transcript(file.text()).splitlines() if line]
+    lines = [line for line in transcript(read_whole_text(file.path)).splitlines() if line]
     if "#" in lines[:5]:
         raise NoLabelsError(file.path, None, "it lists phones, not words")  # Festival's header ends so.
     timed = [match for line in lines if (match := _TIMED.fullmatch(line))]
@@ -85,7 +86,7 @@ def read_subtitles(file: InputFile) -> ManifestTable:
 def _subtitle_cues(file: InputFile) -> Iterator[Cue]:
     import pysubs2
 
-    text = file.text()
+    text = read_whole_text(file.path)
     if file.name.endswith((".ass", ".ssa")):
         kind = file.name[-3:]
     else:

@@ -5,7 +5,10 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from mosscap_resources.sources.formats.table import FormatError, InputFile, ManifestTable, RawRow, read_table
+from mosscap_resources.sources.formats.table import (
+    FormatError,
+    read_whole_text,
+)
 
 _AUDIO_TREE = re.compile(r"wav|audio|flac|mp3|clips", re.IGNORECASE)
 _TEXT_TREE = re.compile(r"te?xts?|transcript(ion)?s?|labs?|subtitles|srt|vtt|rttms?", re.IGNORECASE)
@@ -17,7 +20,7 @@ _MICROPHONE = re.compile(r"_mic\d$", re.IGNORECASE)
 
 
 class VctkLayout:
-    """What lies beside the trees that folders of recordings are in."""
+    """Finds the text folders and the speaker table beside an audio tree, and remembers recent listings."""
 
     def __init__(self) -> None:
         self._children = lru_cache(maxsize=64)(_children)
@@ -43,11 +46,9 @@ class VctkLayout:
 
 def first_microphone(audio: str) -> str | None:
     """For a take from VCTK's second microphone, the path that the first one's would have."""
-    return (
-        "_mic1.".join(audio.rsplit("_mic2.", 1))
-        if "_mic2." in audio and _SPEAKERS_FILE.search(audio)
-        else None
-    )
+    if "_mic2." in audio and _SPEAKERS_FILE.search(audio):
+        return "_mic1.".join(audio.rsplit("_mic2.", 1))
+    return None
 
 
 def utterance_id(stem: str) -> str:
@@ -67,14 +68,11 @@ def _children(folder: Path) -> list[Path]:
 
 
 def _speakers(path: str) -> dict[str, dict[str, str]]:
-    """The first release writes 225 for p225."""
-    with suppress(OSError, FormatError):
-        return {row.fields.pop("id").lstrip("p"): row.fields for row in read_table(path, [_read_info]).rows}
-    return {}
-
-
-def _read_info(file: InputFile) -> ManifestTable:
-    header, *lines = [line.lower().split() for line in file.text().splitlines() if line.strip()] or [[]]
-    if header[:3] != ["id", "age", "gender"]:
-        return ManifestTable()
-    return ManifestTable([RawRow(0, dict(zip(header[:3], cells, strict=False))) for cells in lines])
+    """The speakers in speaker-info.txt by their number, since the first release writes 225 for p225."""
+    try:
+        rows = [cells for line in read_whole_text(path).lower().splitlines() if (cells := line.split())]
+    except (OSError, FormatError):
+        return {}
+    if not rows or rows[0][:3] != ["id", "age", "gender"]:
+        return {}
+    return {name.lstrip("p"): dict(zip(("age", "gender"), cells, strict=False)) for name, *cells in rows[1:]}
