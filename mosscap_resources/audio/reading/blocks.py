@@ -1,6 +1,7 @@
 """Decoded frames gathered into blocks of float samples at one sample rate."""
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 import av
 import numpy as np
@@ -21,18 +22,17 @@ _SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4",
 
 def join_frames(frames: Iterable[av.AudioFrame | int], sample_rate: int, channels: int) -> Iterator[Block]:
     """Join frames, and counts of lost samples as silence, into blocks at `sample_rate`."""
-    shape: tuple[int, int] | None = None
-    resampler = None
-    for rate, block in _join(frames, sample_rate, channels):
-        if shape != (rate, len(block)):
-            if resampler is not None and shape is not None:
-                yield resampler.resample_chunk(np.zeros((0, shape[1]), np.float32), last=True).T
-            shape = rate, len(block)
-            check_format(len(block), rate)
-            resampler = soxr.ResampleStream(rate, sample_rate, len(block)) if rate != sample_rate else None
-        yield block if resampler is None else resampler.resample_chunk(np.ascontiguousarray(block.T)).T
-    if resampler is not None and shape is not None:
-        yield resampler.resample_chunk(np.zeros((0, shape[1]), np.float32), last=True).T
+    blocks = _join(frames, sample_rate, channels)
+    # The rate or the number of channels may change part-way, and each stretch needs its own resampler.
+    for (rate, count), stretch in groupby(blocks, key=lambda pair: (pair[0], len(pair[1]))):
+        check_format(count, rate)
+        if rate == sample_rate:
+            yield from (block for _, block in stretch)
+            continue
+        resampler = soxr.ResampleStream(rate, sample_rate, count)
+        for _, block in stretch:
+            yield resampler.resample_chunk(np.ascontiguousarray(block.T)).T
+        yield resampler.resample_chunk(np.zeros((0, count), np.float32), last=True).T
 
 
 def _join(frames: Iterable[av.AudioFrame | int], rate: int, channels: int) -> Iterator[tuple[int, Block]]:

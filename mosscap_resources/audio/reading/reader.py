@@ -1,8 +1,8 @@
 """One pass over a recording's samples, from the start of its file or from a known place inside it.
 
 Timestamps are not sample counts in most formats, so a plain seek lands a little off. A first decode
-therefore leaves seek_points: a packet's identity and the count of samples before it. A later pass seeks to
-somewhere before a seek_point and counts on from the packet itself, which is exact in any format. MP4 has
+therefore leaves seek points: a packet's identity and the count of samples before it. A later pass seeks to
+somewhere before a seek point and counts on from the packet itself, which is exact in any format. MP4 has
 an exact index of its own.
 """
 
@@ -24,7 +24,7 @@ from mosscap_resources.audio.reading.blocks import Block, join_frames
 from mosscap_resources.audio.reading.container import AudioTrack, check_format, open_to_seek, open_track
 from mosscap_resources.audio.reading.storage import read_errors
 from mosscap_resources.audio.reading.timeline import BARE_STREAMS, Timeline
-from mosscap_resources.audio.reading.truncation import Ending, is_chained, is_truncated, minimum_seconds
+from mosscap_resources.audio.reading.truncation import is_chained, is_truncated, minimum_seconds
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.records import AudioRef
 from mosscap_resources.rejections import RejectionReason
@@ -68,7 +68,7 @@ class _SeekIndex:
 
 
 class _SeekPointMissed(Exception):
-    pass
+    """A seek did not land where it should, so the file must be read from its start."""
 
 
 @lru_cache(maxsize=64)
@@ -117,7 +117,7 @@ class AudioReader:
         def reaches_start() -> bool:
             return bool(index.seek_points) and index.seek_points[-1].sample > start_s * index.sample_rate
 
-        # The map is extended first and used afterwards, so that samples never depend on earlier reads.
+        # The index is extended first and used afterwards, so that samples never depend on earlier reads.
         with index.lock:
             if not index.complete and not reaches_start():
                 with open_track(self._ref) as track:
@@ -220,7 +220,7 @@ class AudioReader:
                 yield frame
 
         if rate:
-            self.truncated = is_truncated(track, Ending((position or 0) / rate, last_packet, failed))
+            self.truncated = is_truncated(track, (position or 0) / rate, last_packet, failed)
         elif sample is None:
             raise _SeekPointMissed
         elif failed or not track.stream.sample_rate:

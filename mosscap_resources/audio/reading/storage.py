@@ -71,31 +71,26 @@ class _GzipArchive:
     def __init__(self, path: Path) -> None:
         from indexed_gzip import IndexedGzipFile
 
-        self._file = IndexedGzipFile(
+        file = IndexedGzipFile(
             fileobj=path.open("rb"),  # Closes when the archive leaves the cache.
             spacing=_PIECE_BYTES // 2,
             readbuf_size=1 << 18,
             buffer_size=1 << 12,
         )
-        self._lock = threading.Lock()
+
         # Neighbouring members share a piece, and two threads at different places each keep theirs.
-        self._pieces: dict[int, bytes] = {}
+        @lru_cache(maxsize=_PIECES_KEPT)
+        def piece(number: int) -> bytes:
+            file.seek(number * _PIECE_BYTES)
+            return file.read(_PIECE_BYTES)
+
+        self._piece, self._lock = piece, threading.Lock()
 
     def read(self, position: int, count: int) -> bytes:
         first, skipped = divmod(position, _PIECE_BYTES)
         with self._lock:
             data = self._piece(first)[skipped : skipped + count]
         return data + self.read(position + len(data), count - len(data)) if 0 < len(data) < count else data
-
-    def _piece(self, number: int) -> bytes:
-        piece = self._pieces.pop(number, None)
-        if piece is None:
-            self._file.seek(number * _PIECE_BYTES)
-            piece = self._file.read(_PIECE_BYTES)
-        self._pieces[number] = piece
-        if len(self._pieces) > _PIECES_KEPT:
-            del self._pieces[next(iter(self._pieces))]
-        return piece
 
 
 def keep_own_archives() -> None:

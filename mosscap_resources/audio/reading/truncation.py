@@ -4,8 +4,6 @@ Its durations and corrupt-packet flags are used where they can tell. They miss a
 blame a WAV written to a pipe, a padded MP3, and a Matroska video whose picture outlasts its sound.
 """
 
-from dataclasses import dataclass
-
 import av
 
 from mosscap_resources.audio.reading.container import AudioTrack
@@ -19,17 +17,8 @@ _MP3_KBPS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Ending:
-    """How decoding ended."""
-
-    seconds: float
-    last_packet: av.Packet | None
-    failed: bool
-    """The last packet could not be read or decoded."""
-
-
-def is_truncated(track: AudioTrack, ending: Ending) -> bool:
+def is_truncated(track: AudioTrack, decoded_s: float, last_packet: av.Packet | None, failed: bool) -> bool:
+    """Call when decoding has ended. `failed` means that the last packet could not be read or decoded."""
     match track.format_name:
         case "wav":
             return _riff_is_cut(track.data)
@@ -39,15 +28,14 @@ def is_truncated(track: AudioTrack, ending: Ending) -> bool:
             return _matroska_is_cut(track.data)
         case "mp3":
             # A failing last packet says nothing here: tags and padding follow many whole MP3s.
-            return _mp3_frame_is_cut(ending.last_packet) or _mp3_seconds(track) > ending.seconds + 0.3
+            return _mp3_frame_is_cut(last_packet) or _mp3_seconds(track) > decoded_s + 0.3
         case "flac" if _stated_seconds(track):
-            return _stated_seconds(track) > ending.seconds + 0.001
-        case "mov" if ending.last_packet is not None and ending.last_packet.pts is not None:
+            return _stated_seconds(track) > decoded_s + 0.001
+        case "mov" if last_packet is not None and last_packet.pts is not None:
             # By timestamps, because a phone's video may skip some without being cut.
-            packet = ending.last_packet
-            ticks = ending.last_packet.pts + (packet.duration or 0) - (track.stream.start_time or 0)
-            return ending.failed or _stated_seconds(track) > ticks * packet.time_base + _TOLERANCE_S
-    return ending.failed or _stated_seconds(track) > ending.seconds + _TOLERANCE_S
+            ticks = last_packet.pts + (last_packet.duration or 0) - (track.stream.start_time or 0)
+            return failed or _stated_seconds(track) > ticks * last_packet.time_base + _TOLERANCE_S
+    return failed or _stated_seconds(track) > decoded_s + _TOLERANCE_S
 
 
 def _stated_seconds(track: AudioTrack) -> float:
