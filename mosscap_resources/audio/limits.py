@@ -1,4 +1,4 @@
-"""What one input may be. Each limit lies well above real use; docs/inputs.md lists them."""
+"""What one input may be. Each limit lies well above real use; docs/rejections.md lists them."""
 
 MIN_SECONDS = 0.1
 MAX_HOURS = 100

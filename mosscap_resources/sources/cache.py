@@ -21,7 +21,7 @@ from mosscap_resources.system.files import write_text
 from mosscap_resources.system.hashing import digest, file_digest
 
 ARCHIVE_READERS: tuple[FormatReader, ...] = (read_parquet, read_tar)
-"""Their rows hold recordings."""
+"""The readers of formats that hold the recordings themselves."""
 
 _FORMAT = 1
 _TABLE_FORMAT = 2
@@ -58,7 +58,7 @@ class ScanCache:
         return _version(path, stat) in self._ids
 
     def archive(self, path: str, stat: os.stat_result) -> ManifestTable:
-        """Each has a file of its own, as a corpus of shards holds far too many members for one."""
+        """An archive's index. Each is cached in its own file, since a corpus has too many members for one."""
         store = self._folder / "shards" / f"{digest(Path(path).name, stat.st_ino or path)}.json"
         stored, version = _load(store), f"{_TABLE_FORMAT}:{_version(path, stat)}"
         if stored.get("version") != version:

@@ -1,4 +1,4 @@
-"""The recordings that the inputs amount to: each once, with every row that names it."""
+"""Lists each audio file and archive among the inputs once, with every manifest row that names it."""
 
 # Paths stay strings here: pathlib is too slow to run on each of a million files.
 # ruff: noqa: PTH114, PTH120
@@ -40,7 +40,7 @@ class Inventory:
         self.used: set[str] = set()
         """Files that were read as manifests, or refused by name."""
         self.skip_causes: dict[str, str] = {}
-        """Why each other file that was tried is no manifest."""
+        """For every other file that was tried, why it is not a manifest."""
 
     def identity(self, path: str) -> str:
         if os.path.islink(path):
@@ -87,7 +87,7 @@ class Inventory:
                 self._result.reject(source.file.path, RejectionReason.DUPLICATE, detail)
 
     def _rows(self, found: FoundFile, is_certain: bool) -> list[ManifestRow]:
-        """A text file, or one that bears a recording's name, need not be meant as a manifest."""
+        """`is_certain` is false for a text file or a sidecar, which may never have been a manifest."""
         required = (is_certain and found.root is None) or found.path in self._gave_audio
         try:
             manifest = read_manifest(found.path)

@@ -50,7 +50,7 @@ MANIFEST_READERS: tuple[FormatReader, ...] = (
     read_json_lines,
     read_delimited,
 )
-"""Their rows name recordings. The last takes any file, or says why it is no manifest."""
+"""The readers of manifests, tried in order. The last takes any file, or says why it is not a manifest."""
 
 AUDIO_FOLDERS = ("wavs", "wav", "clips", "audio")
 _IMPLIED_SUFFIXES = (".wav", ".flac", ".mp3", ".ogg", ".opus", ".m4a", ".WAV")
@@ -64,7 +64,7 @@ class ManifestRow(NamedTuple):
 
     manifest: str
     file: str
-    """The one that has its line: the manifest, unless that is made of several."""
+    """The file that `line` counts in. It differs from the manifest in Kaldi's format of several files."""
     line: int
     path: str
     stat: os.stat_result | None
@@ -80,10 +80,10 @@ class ManifestRow(NamedTuple):
 class Manifest(NamedTuple):
     rows: list[ManifestRow]
     files: list[str]
-    """Any others that were read with it."""
+    """The other files that were read as part of the manifest."""
     warnings: list[str]
     column_error: str | None
-    """What must be put right before any row can be trusted."""
+    """A problem with the columns that makes every row unreliable, and so stops the run."""
 
 
 def read_manifest(path: str) -> Manifest:
@@ -176,7 +176,7 @@ def _spellings(name: str) -> Iterator[str]:
 
 
 def _check_time_columns(table: ManifestTable) -> str | None:
-    """Going on without a column of times would put each row's labels on other speech."""
+    """The error, if a time column seems misnamed. Ignoring it would put the labels on the wrong speech."""
     given = {field.removesuffix("_ms") for field in columns_of(table.used)}
     near = {
         field.removesuffix("_ms"): name
@@ -198,7 +198,7 @@ def _check_time_columns(table: ManifestTable) -> str | None:
 
 
 def _check_channels(table: ManifestTable) -> str | None:
-    """A `channel` may as well be a broadcaster. Gives the fault of one that is ambiguous."""
+    """Drops a `channel` column that names broadcasters. Returns the error if its numbers are ambiguous."""
     values = {str(value): value for row in table.rows if (value := row.fields.get("channel")) is not None}
     if 2 * sum(channel_number(value) is not None for value in values.values()) < len(values):
         table.drop_fields(["channel"])

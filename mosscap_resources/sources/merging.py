@@ -68,7 +68,7 @@ def _take_whole_file_labels(by_excerpt: RowsByExcerpt, result: ScanResult) -> li
 
 
 def _without_overlaps(by_excerpt: RowsByExcerpt, result: ScanResult) -> Iterator[AudioExcerpt]:
-    """Taking the earliest end first refuses the one row whose wrong or missing time swallows others."""
+    """Rows are accepted by earliest end, so that a row with a wrong or missing end is the one rejected."""
     manifests = {
         name: at for at, name in enumerate(dict.fromkeys(r[0].manifest for r in by_excerpt.values()))
     }

@@ -1,4 +1,4 @@
-"""What the transcripts, subtitles and speaker turns beside a recording add to its manifests' rows."""
+"""Finds and reads sidecars: the transcripts, subtitles and speaker turns named after a recording."""
 
 # Paths stay strings here: pathlib is too slow to run on each of a million files.
 # ruff: noqa: PTH113, PTH208
@@ -34,7 +34,7 @@ SIDECAR_READERS: dict[str, FormatReader] = {
     "json": read_emilia,
     "rttm": read_rttm,
 }
-"""By suffix. They describe the recording of their name. Of equally good texts, the earlier counts."""
+"""The reader for each suffix. Between equally good texts, the earlier suffix takes precedence."""
 
 UNSUPPORTED_FORMAT = "this format is not read. Save it as plain CSV, text, SRT or RTTM"
 
@@ -56,14 +56,14 @@ class Sidecar(NamedTuple):
 
 
 class SidecarIndex:
-    """Lists each folder once, instead of probing for every recording."""
+    """Matches sidecars to recordings by name. Listing a folder once is faster than probing for each file."""
 
     def __init__(self) -> None:
         self.vctk = VctkLayout()
         self._folder_index = cache(self._index_folder)
 
     def find(self, audio: str) -> list[Sidecar]:
-        """In order of precedence."""
+        """The recording's sidecars, in order of precedence."""
         folder, _, name = audio.rpartition(os.sep)
         if not (by_name := self._folder_index(folder)):
             return []
@@ -71,7 +71,7 @@ class SidecarIndex:
         return sorted(found, key=lambda one: (_RANKS.get(one.suffix, len(_RANKS)), one.tag != "normalized"))
 
     def _index_folder(self, folder: str) -> dict[str, list[Sidecar]]:
-        """Under their recording's name: the very one, else in another letter case, else without a tag."""
+        """Sidecars by recording name. An exact match wins, then another letter case, then a tagged name."""
         names = _list_folder(folder)
         files = [(folder, name) for name in names]
         files += [(other, name) for other in self.vctk.text_folders(folder) for name in _list_folder(other)]
@@ -124,7 +124,7 @@ class SidecarReader:
     def fill(
         self, audio: str, parts: dict[AudioExcerpt, Annotations], language: str | None
     ) -> Iterator[tuple[AudioExcerpt, Annotations | BadRecording]]:
-        """Each part in order, with what the manifests left out."""
+        """Each part in time order, with the labels that the manifests lack filled in from sidecars."""
         sidecars, labels = self.index.find(audio), self._speaker(audio)
         read: dict[Sidecar, SidecarFields] = {}
         is_split = len({part.channel for part in parts}) > 1

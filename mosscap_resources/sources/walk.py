@@ -110,7 +110,7 @@ def _walk(root: str, pattern: list[str], outputs: OutputFolders) -> Iterator[Fou
 
 
 def _advance(pattern: list[str], positions: frozenset[int], name: str) -> frozenset[int]:
-    """The places in the pattern that are reached after one more path component."""
+    """The positions in the pattern that are reached after one more path component."""
     hidden = name.startswith(".")
     reached = set()
     for position in positions:

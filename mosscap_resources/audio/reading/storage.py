@@ -27,7 +27,7 @@ _OPENING = threading.Lock()
 
 T = TypeVar("T")
 ReadAt = Callable[[int, int], bytes]
-"""From a position and a count."""
+"""Reads a number of bytes at a position: `read(position, count)`."""
 
 
 class RecordingBytes:
@@ -94,9 +94,9 @@ class _GzipArchive:
 
 
 def keep_own_archives() -> None:
-    """From here on, this work and the threads that it starts keep the archives that they read last.
+    """Give the caller, and the threads that it starts, their own cache of open archives.
 
-    One that is opened anew is read from its start again, so work on others must not push it out.
+    A reopened archive is read from its start again, so work on other archives must not evict it.
     """
     _ARCHIVE_CACHE.set(lru_cache(maxsize=2)(_opened))
 

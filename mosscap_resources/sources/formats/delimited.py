@@ -176,7 +176,7 @@ def _infer_fields(sample: list[list[str]]) -> list[str] | None:
     text = max(reversed(columns), key=lambda at: (not _are_names(columns[at]), len("".join({*columns[at]}))))
     names = {0: "audio"} | ({alike[0]: "text", alike[1]: "normalized_text"} if alike else {text: "text"})
     labels = [at for at in columns if at not in names]
-    # Ben is a name, and Bengali's code.
+    # A lone label column needs the stricter test: "Ben" is a name as well as Bengali's code.
     is_language = _is_language if len(labels) > 1 else folder_language
     if languages := [at for at in labels if 2 * sum(map(bool, map(is_language, columns[at]))) > len(sample)]:
         names[languages[-1]] = "language"
@@ -187,10 +187,10 @@ def _infer_fields(sample: list[list[str]]) -> list[str] | None:
 
 
 def _same_text(written: tuple[str, ...], spoken: tuple[str, ...]) -> bool:
-    """One text, the second time with its numbers spelled out. The first may be left empty."""
+    """Whether the second column is the first with its numbers spelled out. The first may have blanks."""
     pairs = [(one.lower(), other.lower()) for one, other in zip(written, spoken, strict=True) if one]
     grew = [len(other) > len(one) and re.search(r"\d", one) is not None for one, other in pairs]
-    if _are_names(written):  # As Chapter 4 is, and p225 too.
+    if _are_names(written):  # "Chapter 4" looks like a name, as the speaker "p225" does.
         alike = sum(ratio(*pair) > (60 if has else 80) for pair, has in zip(pairs, grew, strict=True))
         return 2 * alike >= len(pairs)
     return 4 * sum(has or ratio(*pair) > 60 for pair, has in zip(pairs, grew, strict=True)) >= len(pairs)

@@ -1,4 +1,4 @@
-"""The values of a row's fields, in one spelling."""
+"""Parses and normalises the values of a row's fields: text, labels, times, channels and words."""
 
 import json
 import math

@@ -55,7 +55,7 @@ def read_json_lines(file: InputFile) -> ManifestTable | None:
 
 
 def is_emilia(path: str) -> bool:
-    """Its files name their audio too, but their times are of the recording that it was cut from."""
+    """Emilia's JSON looks like a manifest, but its times refer to the recording that a clip was cut from."""
     with suppress(OSError), Path(path).open("rb") as file:
         return b'"dnsmos"' in file.read(1 << 16)
     return False

@@ -1,4 +1,4 @@
-"""The index of a tar shard, built in one pass without unpacking. Member names are only ever labels."""
+"""The index of a tar shard, built in one pass without unpacking. Member names are never used as paths."""
 
 import gzip
 import hashlib

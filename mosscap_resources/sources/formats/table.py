@@ -66,7 +66,7 @@ class ManifestTable:
     files: list[str] = field(default_factory=list)
     """For a format of several files: all that were read, first the one whose lines the rows count."""
     notes: list[str] = field(default_factory=list)
-    """What the reader passed over."""
+    """Messages about content that the reader skipped."""
     damage: str | None = None
     """Why the rows stop early."""
     columns: dict[str, Any] = field(default_factory=dict)
@@ -83,7 +83,7 @@ class ManifestTable:
         return {field: given[name] for field, name in names.items()}
 
     def drop_fields(self, fields: Iterable[str]) -> None:
-        """Take fields out again that mean something else here."""
+        """Remove fields whose columns have a known name but mean something else in this file."""
         for name in fields:
             if columns := {column for column in self.used if field_of(column) == name}:
                 self.used -= columns
@@ -139,7 +139,7 @@ FormatReader = Callable[[InputFile], ManifestTable | None]
 
 
 def read_table(path: str, readers: Iterable[FormatReader]) -> ManifestTable:
-    """By the first reader that takes the file. Raises FormatError or OSError."""
+    """Read with the first reader that accepts the file. Raises FormatError or OSError."""
     with ExitStack() as stack:
         file = InputFile(path, stack)
         for read in readers:
