@@ -132,14 +132,14 @@ class SidecarReader:
             given, found = parts[excerpt], []
             for sidecar in sidecars:
                 cause = _skip_cause(sidecar, sidecars, excerpt, given, given.get("language", language))
-                if cause or is_split:
-                    self.skip_causes[sidecar.path] = (
-                        cause or "it describes channels that a manifest takes apart"
-                    )
-                else:
-                    if sidecar not in read:
-                        read[sidecar] = self._read(sidecar, stem_of(audio.rpartition(os.sep)[2]))
-                    found.append((sidecar, read[sidecar]))
+                if is_split and not cause:
+                    cause = "it describes channels that a manifest takes apart"
+                if cause:
+                    self.skip_causes[sidecar.path] = cause
+                    continue
+                if sidecar not in read:
+                    read[sidecar] = self._read(sidecar, stem_of(audio.rpartition(os.sep)[2]))
+                found.append((sidecar, read[sidecar]))
             try:
                 yield excerpt, labels | self._combined(found, excerpt, given) | given
             except BadRecording as problem:
@@ -158,9 +158,8 @@ class SidecarReader:
             table = read_table(sidecar.path, [SIDECAR_READERS[sidecar.suffix]])
             own = [row for row in table.rows if len(table.rows) == 1 or row.fields["audio"] == stem]
             if table.rows and not own:
-                raise FormatError(
-                    sidecar.path, None, f"of its recordings, none is named {printable_path(stem)}"
-                )
+                cause = f"of its recordings, none is named {printable_path(stem)}"
+                raise FormatError(sidecar.path, None, cause)
         except NoLabelsError as error:
             self.skip_causes[sidecar.path] = error.cause
             return {}

@@ -97,8 +97,7 @@ class AudioReader:
 
     def blocks(self) -> Generator[Block, None, None]:
         start_s = self._ref.start_s or 0
-        if (self._ref.end_s or start_s) > limits.MAX_HOURS * 3600:
-            raise _too_long()
+        _check_length(self._ref.end_s or start_s)
         if start_s >= _SEEK_FROM_SECONDS:
             with suppress(_SeekPointMissed), open_to_seek(self._ref) as track:  # Raised before any block.
                 if track.format_name == "mov" or (self._approximate and _seeks_by_time(track)):
@@ -139,7 +138,7 @@ class AudioReader:
         ref = self._ref
         with closing(self._frames(track, start, indexing=False)) as frames:
             if ref.end_s is None:
-                _check_length(track)
+                _check_length(minimum_seconds(track))
             first_frame = next(frames, None)
             if first_frame is None:
                 return
@@ -205,8 +204,7 @@ class AudioReader:
             if gap and timeline.is_damage and not indexing and first <= position / rate < last:
                 self.lost_samples += gap
             position += gap
-            if position > limits.MAX_HOURS * 3600 * rate:
-                raise _too_long()
+            _check_length(position / rate)
             if gap:
                 yield gap
 
@@ -230,12 +228,13 @@ class AudioReader:
 def refuse_if_too_long(ref: AudioRef) -> None:
     """From the header alone."""
     with open_track(ref) as track:
-        _check_length(track)
+        _check_length(minimum_seconds(track))
 
 
-def _check_length(track: AudioTrack) -> None:
-    if minimum_seconds(track) > limits.MAX_HOURS * 3600:
-        raise _too_long()
+def _check_length(seconds: float) -> None:
+    if seconds > limits.MAX_HOURS * 3600:
+        detail = f"the recording is longer than the limit of {limits.MAX_HOURS} hours"
+        raise BadRecording(RejectionReason.TOO_LONG, detail)
 
 
 def _learn_format(index: _SeekIndex, frame: av.AudioFrame) -> int:
@@ -310,9 +309,3 @@ def _seek_to_point(track: AudioTrack, seek_points: list[_SeekPoint]) -> _ReadPos
         with suppress(av.FFmpegError):
             track.decoder.decode(packet)
     raise _SeekPointMissed
-
-
-def _too_long() -> BadRecording:
-    return BadRecording(
-        RejectionReason.TOO_LONG, f"the recording is longer than the limit of {limits.MAX_HOURS} hours"
-    )

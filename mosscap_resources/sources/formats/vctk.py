@@ -5,10 +5,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from mosscap_resources.sources.formats.table import (
-    FormatError,
-    read_whole_text,
-)
+from mosscap_resources.sources.formats.table import FormatError, read_whole_text
 
 _AUDIO_TREE = re.compile(r"wav|audio|flac|mp3|clips", re.IGNORECASE)
 _TEXT_TREE = re.compile(r"te?xts?|transcript(ion)?s?|labs?|subtitles|srt|vtt|rttms?", re.IGNORECASE)
