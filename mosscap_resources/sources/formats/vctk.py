@@ -6,6 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from mosscap_resources.sources.formats.table import FormatError, read_whole_text
+from mosscap_resources.system.files import printable_path
 
 _AUDIO_TREE = re.compile(r"wav|audio|flac|mp3|clips", re.IGNORECASE)
 _TEXT_TREE = re.compile(r"te?xts?|transcript(ion)?s?|labs?|subtitles|srt|vtt|rttms?", re.IGNORECASE)
@@ -38,7 +39,7 @@ class VctkLayout:
             return {}, None
         info = next((str(path) for path in files if path.name.lower() == "speaker-info.txt"), None)
         described = self._speakers(info).get(name.lower().lstrip("p"), {}) if info else {}
-        return {"speaker": name, **described}, info
+        return {"speaker": printable_path(name), **described}, info
 
 
 def first_microphone(audio: str) -> str | None:

@@ -197,6 +197,11 @@ def test_vctk(corpus, put, save, run, tree):
         assert labels(run(given), "text", "speaker", "gender", "age") == expected
 
 
+def test_a_vctk_speakers_name_may_hold_any_bytes(corpus, put, run):
+    put("wav48/p\udce9/p\udce9_1.wav"), put("txt/p\udce9/p\udce9_1.txt", H)
+    assert labels(run(corpus), "text", "speaker") == [(H, "p\\xe9")]
+
+
 def test_vctks_second_microphone_is_not_exported_again(corpus, put, run):
     put("wav48/p1/p1_1_mic1.flac"), put("wav48/p1/p1_1_mic2.flac"), put("wav48/p1/p1_2_mic2.flac")
     put("txt/p1/p1_1.txt", H), put("txt/p1/p1_2.txt", M)
