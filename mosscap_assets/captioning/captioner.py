@@ -13,7 +13,7 @@ from mosscap_assets.alignment.transcripts.offsets import moved_offsets
 from mosscap_assets.captioning.baselines.baseline import Baseline
 from mosscap_assets.captioning.clips.layout import lay_out_clips
 from mosscap_assets.captioning.gate import GateSettings, gate_emotions
-from mosscap_assets.captioning.lexicon import Lexicon
+from mosscap_assets.captioning.lexicon import Lexicon, concept_of
 from mosscap_assets.captioning.lexicon.wording import LITERAL, StoredSentence, Wording, caption_of
 from mosscap_assets.captioning.phrases.decisions import CaptionDecisions, decide_captions
 from mosscap_assets.captioning.phrases.explain import Rationale, explain_recording
@@ -146,10 +146,10 @@ def _concepts(plan: CaptionDecisions, lexicon: Lexicon) -> Iterator[list[str]]:
     sentences = ((clip, sentence) for clip in plan.stored for sentence in clip["sentences"])
     for row, (clip, sentence) in enumerate(sentences):
         said = [
-            lexicon.phrases.get(slot[1:]) if slot.startswith(LITERAL) else slot.rpartition(":")[0]
+            lexicon.phrases.get(slot[1:]) if slot.startswith(LITERAL) else concept_of(slot)
             for slot in (*sentence.get("delivery", ()), *sentence.get("emotions", ()))
         ]
-        feeling = clip.get("feeling", "").rpartition(":")[0]
+        feeling = concept_of(clip.get("feeling", ""))
         if feeling and plan.inline.credible_emotions[row, EMOTIONS.index(feeling)]:
             said.append(feeling)
         yield list(filter(None, said))

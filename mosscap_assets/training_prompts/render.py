@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from mosscap_assets.captioning.lexicon import Lexicon
+from mosscap_assets.captioning.lexicon import Lexicon, concept_of
 from mosscap_assets.captioning.lexicon.wording import StoredClip, StoredSentence, Wording, caption_of
 from mosscap_assets.captioning.markup import FRAMES_PER_SECOND
 from mosscap_assets.training_prompts.notation.inline import Unit, write
@@ -210,5 +210,5 @@ def _instruction(clip: StoredClip, kind: InstructionKind, bare: bool, wording: W
     if kind == "moved":
         for sentence in clip["sentences"]:
             for slot in sentence.get("emotions", ()):
-                moved.setdefault(slot.rpartition(":")[0], slot)
+                moved.setdefault(concept_of(slot), slot)
     return wording.rich_instruction(clip, bursts=not bare, emotions=list(moved.values()))

@@ -3,7 +3,7 @@
 import polars as pl
 from pydantic_core import from_json
 
-from mosscap_assets.captioning.lexicon import Lexicon
+from mosscap_assets.captioning.lexicon import Lexicon, concept_of
 from mosscap_assets.captioning.lexicon.wording import LITERAL, StoredClip
 from mosscap_assets.training_prompts.render import AugmentSettings, Notation, render
 from mosscap_resources.store.recordings import text_columns
@@ -49,9 +49,9 @@ def prompt_rows(
 
 
 def _emotions(clip: StoredClip, lexicon: Lexicon) -> list[str]:
-    concepts = {clip.get("feeling", "").rpartition(":")[0]}
+    concepts = {concept_of(clip.get("feeling", ""))}
     for sentence in clip["sentences"]:
-        concepts.update(slot.rpartition(":")[0] for slot in sentence.get("emotions", ()))
+        concepts.update(concept_of(slot) for slot in sentence.get("emotions", ()))
         typed = (slot[1:] for slot in sentence.get("delivery", ()) if slot.startswith(LITERAL))
         concepts.update(lexicon.phrases.get(phrase, "") for phrase in typed)
     return sorted(concepts & lexicon.words.emotions.keys())

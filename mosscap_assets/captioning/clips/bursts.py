@@ -109,7 +109,7 @@ class _BurstPlacer:
         return bool(kinds) and OTHER not in kinds
 
     def _has_note(self, label: str | None) -> bool:
-        return bool(label and self._settings.bursts != "off" and self._lexicon.burst_for_label(label))
+        return self._settings.bursts != "off" and self._lexicon.burst_for_label(label) is not None
 
     def _told_by(self, row: SentenceRow) -> Iterator[SoundEvent]:
         """The bursts within a row that its transcript's tag, or a "ha ha" in its text, already tells of."""

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from mosscap_assets.captioning.lexicon.intensity import BARE
 from mosscap_assets.captioning.lexicon.schema import Directions, Grades, LexiconFile, validated
 from mosscap_assets.captioning.markup import MAX_PHRASES, split_phrases
 from mosscap_resources.errors import MosscapError
@@ -24,51 +25,53 @@ DEFAULT_LEXICON = Path(__file__).with_name(LEXICON_FILE)
 INSTRUCTION_ONLY = ("RCQL", "BKGN", "EXPL")
 
 
+def slot_for(concept: str, form: int | str = BARE) -> str:
+    """`form` is an intensity level, with a "g" after it for the genuineness note."""
+    return f"{concept}:{form}"
+
+
+def concept_of(slot: str) -> str:
+    return slot.rpartition(":")[0]
+
+
 class Lexicon:
     def __init__(self, words: LexiconFile) -> None:
         self.words = words
         self.key = digest(words)
         self.slots: dict[str, tuple[int, tuple[str, ...]]] = {}
         """Each slot's wordings, after a number that keeps concepts from rotating in step."""
-        for name, directions in (
-            *words.dimensions.items(),
-            *words.measures.items(),
-            ("genuineness", words.genuineness),
-        ):
+        traits = {**words.dimensions, **words.measures, "genuineness": words.genuineness}
+        for name, directions in traits.items():
             self._add_trait(name, directions)
         for name, bands in words.voice.items():
             self._add_trait(f"voice.{name}", bands)
             if bands.middle:
-                self._add(f"voice.{name}", "0", bands.middle)
+                self._add(f"voice.{name}", bands.middle)
         for name, grades in words.emotions.items():
             self._add_emotion(name, grades)
         for name, directions in words.drift.items():
             for sign, phrases in directions.signed():
-                self._add(f"drift.{name}{sign}", "0", phrases)
+                self._add(f"drift.{name}{sign}", phrases)
         for name, phrases in words.notes:
-            self._add(name, "0", phrases)
+            self._add(name, phrases)
         for name, phrases in words.flaws:
-            self._add(f"flaws.{name}", "0", phrases)
+            self._add(f"flaws.{name}", phrases)
         for name, burst in words.bursts.items():
-            self._add(f"burst.{name}", "0", burst.notes)
+            self._add(f"burst.{name}", burst.notes)
         self._bursts_by_label: dict[str, str | None] = {}
 
     def has(self, concept: str) -> bool:
-        return f"{concept}:0" in self.slots
+        return slot_for(concept) in self.slots
 
     @cached_property
     def phrases(self) -> dict[str, str]:
         """Every phrase that may stand in a caption, with its concept: the choices for a correction."""
         return {
-            phrase: slot.rpartition(":")[0]
+            phrase: concept_of(slot)
             for slot, (_, wordings) in sorted(self.slots.items(), reverse=True)
             if not slot.startswith(("drift.", "burst.", "voice.", "flaws.", *INSTRUCTION_ONLY))
             for phrase in wordings
         }
-
-    @cached_property
-    def burst_notes(self) -> frozenset[str]:
-        return frozenset(note for burst in self.words.bursts.values() for note in burst.notes)
 
     def check_override(self, phrases: Sequence[str]) -> None:
         """Raise unless `phrases` may replace a caption."""
@@ -80,13 +83,15 @@ class Lexicon:
         if (count := len(split_phrases(", ".join(phrases)))) > MAX_PHRASES:
             raise MosscapError(f"A caption has at most {MAX_PHRASES} phrases, not {count}.")
 
-    def burst_for_label(self, label: str) -> str | None:
+    def burst_for_label(self, label: str | None) -> str | None:
         """The slot for a transcript's tag or a classifier's class; None when no keyword fits."""
+        if not label:
+            return None
         if label not in self._bursts_by_label:
             spaced = _spaced(label)
             # In "Breathy Giggle" the last word names the burst, so the match that ends last wins.
             matches = [
-                (spaced.rindex(_spaced(keyword)) + len(keyword), len(keyword), f"burst.{name}:0")
+                (spaced.rindex(_spaced(keyword)) + len(keyword), len(keyword), slot_for(f"burst.{name}"))
                 for name, burst in self.words.bursts.items()
                 for keyword in burst.keywords
                 if _spaced(keyword) in spaced
@@ -97,19 +102,18 @@ class Lexicon:
     @cached_property
     def burst_for_emotion(self) -> dict[str, str]:
         bursts = sorted(self.words.bursts.items())
-        return {emotion: f"burst.{name}:0" for name, burst in bursts for emotion in burst.emotions}
+        return {emotion: slot_for(f"burst.{name}") for name, burst in bursts for emotion in burst.emotions}
 
-    def _add(self, concept: str, form: str, wordings: Iterable[str]) -> None:
-        self.slots[f"{concept}:{form}"] = (zlib.crc32(concept.encode()) % 1024, tuple(wordings))
+    def _add(self, concept: str, wordings: Iterable[str], form: int | str = BARE) -> None:
+        self.slots[slot_for(concept, form)] = (zlib.crc32(concept.encode()) % 1024, tuple(wordings))
 
     def _add_trait(self, name: str, directions: Directions) -> None:
         adverbs = self.words.intensity
+        ladder = (adverbs.somewhat, adverbs.notably, adverbs.very, adverbs.extremely)
         for sign, phrases in directions.signed():
-            self._add(name + sign, "0", phrases)
-            for level, adverb in enumerate(
-                (adverbs.somewhat, adverbs.notably, adverbs.very, adverbs.extremely), 1
-            ):
-                self._add(name + sign, str(level), _after(adverb, phrases))
+            self._add(name + sign, phrases)
+            for level, adverb in enumerate(ladder, 1):
+                self._add(name + sign, _after(adverb, phrases), level)
 
     def _add_emotion(self, name: str, grades: Grades) -> None:
         adverbs = self.words.intensity
@@ -126,14 +130,13 @@ class Lexicon:
             "4g": _after(adverbs.deeply, plain) + _after(adverbs.genuinely, strong),
         }
         for form, wordings in forms.items():
-            self._add(name, form, wordings)
+            self._add(name, wordings, form)
 
 
 def load_lexicon(path: Path = DEFAULT_LEXICON) -> Lexicon:
     tables = read_toml(path)
-    return Lexicon(
-        validated(tables | tomllib.loads(missing_tables(tables, read_text(DEFAULT_LEXICON))), path)
-    )
+    defaults = tomllib.loads(missing_tables(tables, read_text(DEFAULT_LEXICON)))
+    return Lexicon(validated(tables | defaults, path))
 
 
 def project_lexicon(project: Path | None) -> Lexicon:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from typing import NotRequired, TypedDict
 
-from mosscap_assets.captioning.lexicon import Lexicon
+from mosscap_assets.captioning.lexicon import Lexicon, concept_of, slot_for
 from mosscap_resources.errors import MosscapError
 
 LITERAL = "="
@@ -82,7 +82,7 @@ class Wording:
             if slot.startswith(LITERAL):
                 return slot[1:]
             raise MosscapError(
-                f"The lexicon has no phrase for {slot.rpartition(':')[0]}, which a stored clip uses. "
+                f"The lexicon has no phrase for {concept_of(slot)}, which a stored clip uses. "
                 "Run `mosscap run` again after editing the lexicon."
             ) from None
         return wordings[self._picks[(offset + SENTENCE_STRIDE * position) % PICKS] % len(wordings)]
@@ -132,7 +132,7 @@ class Wording:
         # Nobody dashes off "medium-pitched" when there is more to say.
         voice = sorted(clip.get("voice", []), key=lambda slot: slot.startswith("voice.pitch:"))
         leading = [slots[0] for slots in (voice, clip.get("manner") or clip.get("mood")) if slots]
-        slots = [slot.rpartition(":")[0] + ":0" for slot in leading]
+        slots = [slot_for(concept_of(slot)) for slot in leading]
         if "feeling" in clip:
             slots.append(clip["feeling"])
         return ", ".join([clip["who"].partition(" ")[2], *map(self.phrase, slots + clip.get("flaws", []))])

@@ -66,8 +66,7 @@ def decide_captions(
         seconds=(kept["end_s"] - kept["start_s"]).to_numpy().round(3),
         has_persona=has_persona[clip_of_row],
         bursts=[
-            (lexicon.burst_for_label(tag) if tag else None)
-            or (lexicon.burst_for_label(found) if found else None)
+            lexicon.burst_for_label(tag) or lexicon.burst_for_label(found)
             for tag, found in kept.select("burst", "located_burst").iter_rows()
         ],
         high_blend=baseline.z_scores(score_matrix(kept, ["blend"]), ["blend"])[:, 0] > CLEAR_Z,

@@ -11,7 +11,7 @@ import polars as pl
 from mosscap_assets.captioning.baselines.baseline import Baseline, score_matrix
 from mosscap_assets.captioning.clips.layout import lay_out_clips
 from mosscap_assets.captioning.gate import GENUINENESS, REASONS
-from mosscap_assets.captioning.lexicon import Lexicon, concepts
+from mosscap_assets.captioning.lexicon import Lexicon, concept_of, concepts
 from mosscap_assets.captioning.lexicon.concepts import CLASH, CONCEPTS, DIMENSION, INDEX, WHISPER, Rule
 from mosscap_assets.captioning.lexicon.wording import LITERAL, StoredClip, Wording
 from mosscap_assets.captioning.phrases.decisions import CaptionDecisions, decide_captions
@@ -138,19 +138,19 @@ class _Explainer:
                 yield Rationale("inline", phrase, "chosen in a correction")
             else:
                 rule = f"salient; delivery phrase {rank} by |z|"
-                if _concept(slot) == WHISPER:
+                if concept_of(slot) == WHISPER:
                     rule = WHISPER_RULE
-                elif _score(_concept(slot)) in MEASURES:
-                    rule = self._compared(row, _score(_concept(slot)))
-                yield self._of_sentence(Rationale("inline", phrase, rule), row, _concept(slot))
+                elif _score(concept_of(slot)) in MEASURES:
+                    rule = self._compared(row, _score(concept_of(slot)))
+                yield self._of_sentence(Rationale("inline", phrase, rule), row, concept_of(slot))
         for rank, slot in enumerate(sentence.get("emotions", []), 1):
             rule = f"salient; emotion {rank} by z"
             rule += "; genuineness is well above the median" if slot.endswith("g") else ""
             yield self._of_sentence(
-                Rationale("inline", wording.phrase(slot, position), rule), row, _concept(slot)
+                Rationale("inline", wording.phrase(slot, position), rule), row, concept_of(slot)
             )
         if note := sentence.get("note"):
-            rule = NOTES.get(_concept(note), "genuineness is well away from the median")
+            rule = NOTES.get(concept_of(note), "genuineness is well away from the median")
             yield self._of_sentence(
                 Rationale("inline", wording.phrase(note, position), rule), row, GENUINENESS
             )
@@ -229,15 +229,15 @@ class _Explainer:
         }
         for rule, slots in parts.items():
             for slot in slots:
-                why = WHISPER_RULE if _concept(slot) == WHISPER else rule
-                why += "; judged by its value, not by z" if _concept(slot) in BANDS else ""
+                why = WHISPER_RULE if concept_of(slot) == WHISPER else rule
+                why += "; judged by its value, not by z" if concept_of(slot) in BANDS else ""
                 yield self._of_clip(
-                    Rationale("instruction", wording.phrase(slot), why, concept=_concept(slot)),
+                    Rationale("instruction", wording.phrase(slot), why, concept=concept_of(slot)),
                     index,
-                    _concept(slot),
+                    concept_of(slot),
                 )
         if slot := clip.get("feeling", ""):
-            emotion = _concept(slot)
+            emotion = concept_of(slot)
             passed = [row for row in rows if self.plan.inline.credible_emotions[row, EMOTIONS.index(emotion)]]
             rule = (
                 f"the most persistent emotion: it passed the gate in {len(passed)} of {len(rows)} sentences"
@@ -248,7 +248,7 @@ class _Explainer:
             )
         if slot := clip.get("drift", ""):
             rule = f"z changes steadily, by {self.plan.instructions.drift_z[index]:+.1f} over the clip"
-            code = _concept(slot).removeprefix("drift.")
+            code = concept_of(slot).removeprefix("drift.")
             yield self._of_clip(Rationale("instruction", wording.phrase(slot), rule), index, code)
         for slot in clip.get("bursts", []):
             row = next(row for row in rows if self.plan.inline.bursts[row] == slot)
@@ -268,18 +268,18 @@ class _Explainer:
                 reason = Rationale("instruction", clip["who"], f"{fact}, {over}; stated only when clear")
                 yield self._scored(reason, score, own[SPEAKER_PREFIX + score])
         for slot in filter(None, [*clip.get("voice", []), clip.get("pace")]):
-            score = _score(_concept(slot)).removeprefix("voice.")
+            score = _score(concept_of(slot)).removeprefix("voice.")
             value, rule = own[SPEAKER_PREFIX + score], f"the voice, {over}"
             if score in MEASURES:
                 rule = f"{in_units(score, value)} {over}, against ordinary speakers like them"
             elif score == "REGS":
                 rule += "; judged by its value, not by z"
-            reason = Rationale("instruction", wording.phrase(slot), rule, concept=_concept(slot))
+            reason = Rationale("instruction", wording.phrase(slot), rule, concept=concept_of(slot))
             yield self._scored(reason, score, value)
 
     def _burst(self, reason: Rationale, row: int) -> Rationale:
         for column, origin in (("burst", "the transcript's tag"), ("located_burst", "the located burst")):
-            if (label := self.plan.kept[column][row]) and self.lexicon.burst_for_label(label):
+            if self.lexicon.burst_for_label(label := self.plan.kept[column][row]):
                 return replace(reason, rule=f"{origin} {label!r}")
         return self._of_sentence(
             replace(reason, rule="blend is high; matched to the leading emotion"), row, "blend"
@@ -308,10 +308,6 @@ class _Explainer:
             return replace(reason, score=score, value=value)
         z = float(self.baseline.z_scores(np.array([value], dtype=np.float32), [score])[0])
         return replace(reason, score=score, value=value, median=stats.median, spread=stats.spread, z=z)
-
-
-def _concept(slot: str) -> str:
-    return slot.rpartition(":")[0]
 
 
 def _score(concept: str) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mosscap_assets.captioning.lexicon import Lexicon, concepts
+from mosscap_assets.captioning.lexicon import Lexicon, concepts, slot_for
 from mosscap_assets.captioning.lexicon.concepts import (
     EMOTION_COLUMNS,
     INDEX,
@@ -113,7 +113,7 @@ def choose_inline(
 
     has_phrases = (written > 0) | (emotion_picks != NONE).any(axis=1)
     notes = _notes(features, given, anything_salient, has_phrases, lexicon, settings)
-    notes[given.overridden | ((inline_burst | (written == room)) & (notes != "flat:0"))] = None
+    notes[given.overridden | ((inline_burst | (written == room)) & (notes != slot_for("flat")))] = None
     strength = at(selection.strength, delivery_picks)
     levels = np.select(
         [delivery_picks == INDEX[WHISPER], concepts.MEASURE[delivery_picks]],
@@ -227,10 +227,10 @@ def _notes(
     calm = (traits[:, INDEX["AROU+"]] <= 0) & ~features.contradicted[:, INDEX["AROU-"]]
     flat = narrow & calm & ~energetic
     # A note on how the emotion was meant says nothing by itself.
-    notes[gated.performed & has_phrases & flat] = "measured:0"
-    notes[gated.performed & has_phrases & energetic] = "performed:0"
+    notes[gated.performed & has_phrases & flat] = slot_for("measured")
+    notes[gated.performed & has_phrases & energetic] = slot_for("performed")
     for level in np.unique(gated.genuineness_level[gated.genuineness_level != 0]):
         if lexicon.has(concept := "genuineness+" if level > 0 else "genuineness-"):
-            notes[gated.genuineness_level == level] = f"{concept}:{abs(level)}"
-    notes[_has_dropped(features) & ~anything_salient & ~has_phrases & flat] = "flat:0"
+            notes[gated.genuineness_level == level] = slot_for(concept, abs(level))
+    notes[_has_dropped(features) & ~anything_salient & ~has_phrases & flat] = slot_for("flat")
     return notes

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from mosscap_assets.captioning.baselines.baseline import score_matrix
 from mosscap_assets.captioning.clips.quality import LIKELY_MUSIC
-from mosscap_assets.captioning.lexicon import Lexicon, concepts
+from mosscap_assets.captioning.lexicon import Lexicon, concepts, slot_for
 from mosscap_assets.captioning.lexicon.concepts import (
     CONCEPTS,
     DIMENSION,
@@ -165,7 +165,7 @@ def _drifts(
     worded = np.array([lexicon.has(name) for name in names])
     towards = np.hstack([changes, -changes]) * (worded & ~has_persona[:, None])
     best, drifting = towards.argmax(axis=1), towards.max(axis=1) >= DRIFT_Z
-    slots = np.array([f"{name}:0" for name in names] + [None], dtype=object)
+    slots = np.array([slot_for(name) for name in names] + [None], dtype=object)
     change = changes[np.arange(len(best)), best % len(DRIFTING)] * drifting
     return slots[np.where(drifting, best, NONE)].tolist(), change
 
@@ -188,7 +188,7 @@ def find_flaws(kept: pl.DataFrame, clips: Groups) -> Mask:
 
 
 def flaw_slots(flaws: list[bool]) -> list[str]:
-    return [f"flaws.{name}:0" for name, found in zip(FLAWS, flaws, strict=True) if found]
+    return [slot_for(f"flaws.{name}") for name, found in zip(FLAWS, flaws, strict=True) if found]
 
 
 @dataclass(frozen=True)
@@ -243,4 +243,4 @@ def _band(measure: str, deviation: float, lexicon: Lexicon) -> str | None:
     concept = f"voice.{measure}{'+' if deviation >= 1 else '-' if deviation <= -1 else ''}"
     if np.isnan(deviation) or not lexicon.has(concept):
         return None
-    return f"{concept}:{VERY if measure == 'pitch' and abs(deviation) >= VERY_UNUSUAL else BARE}"
+    return slot_for(concept, VERY if measure == "pitch" and abs(deviation) >= VERY_UNUSUAL else BARE)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from mosscap_assets.captioning.lexicon import Lexicon
+from mosscap_assets.captioning.lexicon import Lexicon, slot_for
 from mosscap_assets.captioning.lexicon.concepts import CLASH, CONCEPTS, Mask, Rule
 from mosscap_resources.records import Floats
 
@@ -13,7 +13,7 @@ FIRST = np.float32(1000)
 GENUINE_FORM = 5
 """Added to a level, it gives the form with a genuineness note."""
 _FORMS = ("0", "1", "2", "3", "4", "0", "1g", "2g", "3g", "4g")
-_SLOTS = np.array([[f"{concept}:{form}" for form in _FORMS] for concept in CONCEPTS], dtype=object)
+_SLOTS = np.array([[slot_for(concept, form) for form in _FORMS] for concept in CONCEPTS], dtype=object)
 
 Picks = NDArray[np.intp]
 """Concepts' indices, a row per caption, strongest first; NONE where a place is empty."""

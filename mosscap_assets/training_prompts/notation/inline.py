@@ -9,7 +9,7 @@ duration = "${token:" integer "}"
 """
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from mosscap_assets.captioning.markup import MAX_PHRASES, UNSPACED, has_words, split_phrases
@@ -42,7 +42,7 @@ _TIGHT_JOINT = re.compile(f"[{_WIDE_PUNCTUATION}].|.[{_WIDE_PUNCTUATION}]|[{UNSP
 
 
 def write(units: Iterable[Unit], tokens: int | None = None) -> str:
-    """The text for units whose words have been through `neutralise`."""
+    """The text for units whose words have been through `sanitize_text`."""
     text = f"${{token:{tokens}}}" if tokens else ""
     after_words = False
     for words, caption, burst, frames, pause_after_s, quoted in units:
@@ -66,9 +66,8 @@ def write(units: Iterable[Unit], tokens: int | None = None) -> str:
 def _joined(left: str, right: str) -> str:
     """Chinese and Japanese have no spaces between sentences."""
     joint = left[-1:] + right[:1]
-    return (
-        left + right if not left or (not joint.isascii() and _TIGHT_JOINT.match(joint)) else f"{left} {right}"
-    )
+    is_tight = not left or (not joint.isascii() and _TIGHT_JOINT.match(joint))
+    return left + right if is_tight else f"{left} {right}"
 
 
 _UNIT = re.compile(
@@ -84,8 +83,8 @@ _UNIT = re.compile(
 _CLIP_DURATION = re.compile(r"\$\{token:([1-9][0-9]{0,8})\}\s*")
 
 
-def parse(text: str, burst_notes: Collection[str] = ()) -> ParsedText:
-    """Raises GrammarError. A lone bracket is a burst if it is one of `burst_notes`, else a caption."""
+def parse(text: str) -> ParsedText:
+    """Raises GrammarError. A burst note with no caption before it is returned as a caption."""
     text = text.strip()
     position, clip_tokens = 0, None
     leading = _CLIP_DURATION.match(text)
@@ -101,8 +100,6 @@ def parse(text: str, burst_notes: Collection[str] = ()) -> ParsedText:
             raise GrammarError(_why_no_words(text, match.end(4 if plain is None else 5)))
         if plain and plain.count('"') % 2:
             raise GrammarError(f"an unclosed quote, or markup inside quotes, near {words[:30]!r}")
-        if burst is None and caption in burst_notes:
-            caption, burst = None, caption
         _check_brackets(caption, burst)
         if pause is not None and not float(pause):
             raise GrammarError("a pause of no length")
@@ -139,11 +136,3 @@ def _why_no_words(text: str, position: int) -> str:
     if rest[:1] in ("(", ")", "]", "}"):
         return f"an unbalanced or nested bracket, at {near}"
     return "markup or punctuation with no words to speak" if text else "no words"
-
-
-def strip_markup(text: str) -> str:
-    """The transcript."""
-    transcript = ""
-    for unit in parse(text).units:
-        transcript = _joined(transcript, unit.words)
-    return transcript

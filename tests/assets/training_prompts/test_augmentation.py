@@ -10,10 +10,11 @@ from pydantic import ValidationError
 
 from mosscap_assets.captioning.lexicon import DEFAULT_LEXICON
 from mosscap_assets.training_prompts.contract import row_problems
-from mosscap_assets.training_prompts.notation.inline import parse, strip_markup
+from mosscap_assets.training_prompts.notation.inline import parse
 from mosscap_assets.training_prompts.render import AugmentSettings, render_variant
 from mosscap_assets.training_prompts.rows import PROMPTS_SCHEMA, prompt_rows
 from tests.assets.captioning.scored_sentences import LEXICON, captioned, line, random_corpus, recording
+from tests.assets.training_prompts.read_back import parse_with_bursts, strip_markup
 
 CAPTIONS = captioned(random_corpus(200))
 CLIPS = CAPTIONS.drop_nulls("clip")
@@ -32,7 +33,7 @@ def test_without_augmentation_rows_hold_exactly_the_captions_table():
     rows = prompt_rows(CLIPS, AugmentSettings(enabled=False, seed=7, variants=3, quotes=True), LEXICON)
     assert rows.schema == PROMPTS_SCHEMA
     assert rows.select("instruction", "tokens").rows() == CLIPS.select("instruction", "tokens").rows()
-    units = [unit for text in rows["text"] for unit in parse(text, LEXICON.burst_notes).units]
+    units = [unit for text in rows["text"] for unit in parse_with_bursts(text).units]
     assert [unit[:3] for unit in units] == CAPTIONS.select("text", "caption", "burst_note").rows()
 
 

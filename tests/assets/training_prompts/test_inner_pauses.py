@@ -2,9 +2,10 @@
 
 import pytest
 
-from mosscap_assets.training_prompts.notation.inline import parse, strip_markup
+from mosscap_assets.training_prompts.notation.inline import parse
 from mosscap_assets.training_prompts.render import AugmentSettings, render_variant
 from tests.assets.captioning.scored_sentences import LEXICON, captioned, line, recording, stored
+from tests.assets.training_prompts.read_back import strip_markup
 
 
 def clip_of(heard, text=None, seconds=0.84, **given):

@@ -7,15 +7,9 @@ from hypothesis import strategies as st
 from mosscap_assets.captioning.lexicon.wording import caption_of
 from mosscap_assets.captioning.markup import has_words, sanitize_instruction, sanitize_text
 from mosscap_assets.training_prompts.contract import row_problems
-from mosscap_assets.training_prompts.notation.inline import (
-    GrammarError,
-    ParsedText,
-    Unit,
-    parse,
-    strip_markup,
-    write,
-)
+from mosscap_assets.training_prompts.notation.inline import GrammarError, ParsedText, Unit, parse, write
 from tests.assets.captioning.scored_sentences import LEXICON
+from tests.assets.training_prompts.read_back import BURST_NOTES, parse_with_bursts, strip_markup
 
 PIECES = [
     *"()[]{}<>|$\"' \n\t\x00\u2028,.。",
@@ -44,7 +38,7 @@ UNITS = st.builds(
     Unit,
     words=WORDS,
     caption=st.none() | CAPTIONS,
-    burst=st.none() | st.sampled_from(sorted(LEXICON.burst_notes)),
+    burst=st.none() | st.sampled_from(BURST_NOTES),
     pause_after_s=st.none() | st.integers(1, 99).map(lambda tenths: tenths / 10),
     tokens=st.none(),
     quoted=st.just(False),
@@ -79,9 +73,7 @@ def as_they_can_be_told_apart(units):
 @given(scripts())
 def test_parsing_gives_back_what_was_written(script):
     text = write(*script)
-    assert parse(text, LEXICON.burst_notes) == ParsedText(
-        as_they_can_be_told_apart(script.units), script.tokens
-    )
+    assert parse_with_bursts(text) == ParsedText(as_they_can_be_told_apart(script.units), script.tokens)
     assert strip_markup(text) == write([Unit(unit.words) for unit in script.units])
     assert row_problems({"audio": "a.flac", "text": text}) == []
 
