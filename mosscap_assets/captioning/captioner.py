@@ -11,30 +11,24 @@ from pydantic_core import to_json
 
 from mosscap_assets.alignment.transcripts.offsets import moved_offsets
 from mosscap_assets.captioning.baselines.baseline import Baseline
-from mosscap_assets.captioning.clips.layout import lay_out_clips
+from mosscap_assets.captioning.clips.layout import ClipLayout, lay_out_clips
 from mosscap_assets.captioning.gate import GateSettings, gate_emotions
 from mosscap_assets.captioning.lexicon import Lexicon, concept_of
 from mosscap_assets.captioning.lexicon.wording import LITERAL, StoredSentence, Wording, caption_of
 from mosscap_assets.captioning.phrases.decisions import CaptionDecisions, decide_captions
-from mosscap_assets.captioning.phrases.explain import Rationale, explain_recording
+from mosscap_assets.captioning.phrases.explain import Explainer, Rationale, rejection
 from mosscap_assets.captioning.sentence_table import SentenceRow
 from mosscap_assets.captioning.settings import CaptionSettings
+from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.scorers.catalog import EMOTIONS
+from mosscap_resources.store.recordings import text_columns
 
 CAPTIONS_SCHEMA = pl.Schema(
     {
-        "recording_id": pl.String(),
-        "sentence_id": pl.String(),
-        "clip_id": pl.String(),
-        "text": pl.String(),
-        "caption": pl.String(),
-        "phrases": pl.List(pl.String),
-        "concepts": pl.List(pl.String),
-        "burst_note": pl.String(),
-        "instruction": pl.String(),
-        "rejected": pl.String(),
-        "clip_start_s": pl.Float64(),
-        "clip_end_s": pl.Float64(),
+        **text_columns("recording_id", "sentence_id", "clip_id", "text", "caption"),
+        **dict.fromkeys(("phrases", "concepts"), pl.List(pl.String)),
+        **text_columns("burst_note", "instruction", "rejected"),
+        **dict.fromkeys(("clip_start_s", "clip_end_s"), pl.Float64()),
         "tokens": pl.Int32(),
         "clip": pl.String(),
     }
@@ -46,6 +40,8 @@ CAPTIONS_SCHEMA = pl.Schema(
 
 
 def add_times(sentence: StoredSentence, row: SentenceRow, clip_start_s: float, min_pause_s: float) -> None:
+    """Adds the spans of its words, its burst and its inner pauses, in seconds from the clip's start."""
+
     def span(start_s: float, end_s: float) -> tuple[float, float]:
         return round(start_s - clip_start_s, 2), round(end_s - clip_start_s, 2)
 
@@ -68,30 +64,6 @@ def add_times(sentence: StoredSentence, row: SentenceRow, clip_start_s: float, m
         sentence["pause_spans"] = [span(start, start + seconds) for _, start, seconds in placed]
 
 
-@dataclass(frozen=True)
-class Captioner:
-    """`sentences` is a sentence table of whole recordings, with the speakers' profiles filled in."""
-
-    baseline: Baseline
-    lexicon: Lexicon
-    gate_settings: GateSettings
-    settings: CaptionSettings
-
-    def gate(self, sentences: pl.DataFrame) -> pl.DataFrame:
-        return gate_emotions(sentences, self.baseline, self.gate_settings)
-
-    def caption(self, sentences: pl.DataFrame, gated: pl.DataFrame | None = None) -> pl.DataFrame:
-        """A row per sentence, in order. `gated` spares the gate where its rows are at hand."""
-        gated = self.gate(sentences) if gated is None else gated
-        return _caption_rows(sentences, gated, self.baseline, self.lexicon, self.settings)
-
-    def explain(
-        self, sentences: pl.DataFrame, gated: pl.DataFrame, only: Container[str] | None = None
-    ) -> dict[str, list[Rationale]]:
-        cut = self.gate_settings.min_z
-        return explain_recording(sentences, gated, self.baseline, self.lexicon, self.settings, cut, only)
-
-
 @contextmanager
 def _collector_paused() -> Iterator[None]:
     """A batch makes many small containers and no cycles; the collector would keep rescanning them."""
@@ -105,51 +77,87 @@ def _collector_paused() -> Iterator[None]:
         gc.enable()
 
 
-@_collector_paused()
-def _caption_rows(
-    sentences: pl.DataFrame,
-    gated: pl.DataFrame,
-    baseline: Baseline,
-    lexicon: Lexicon,
-    settings: CaptionSettings,
-) -> pl.DataFrame:
-    layout = lay_out_clips(sentences, settings)
-    columns: dict[str, Any] = {name: [None] * sentences.height for name in CAPTIONS_SCHEMA}
-    plan = decide_captions(sentences, layout, gated, baseline, lexicon, settings) if layout.clips else None
-    said = _concepts(plan, lexicon) if plan else iter(())
-    for clip, parts in zip(layout.clips, plan.stored if plan else [], strict=True):
-        wording = Wording(lexicon, clip.clip_id)
-        instruction = wording.rich_instruction(parts)
-        for position, (row, sentence) in enumerate(zip(clip.rows, parts["sentences"], strict=True)):
-            columns["clip_id"][row] = clip.clip_id
-            columns["instruction"][row] = instruction
-            columns["concepts"][row] = "\n".join(next(said)) or None
-            add_times(sentence, layout.rows[row], clip.start_s, settings.min_pause_s)
-            if phrases := wording.phrases(sentence, position):
-                columns["caption"][row] = caption_of(phrases, settings.style)
-                columns["phrases"][row] = "\n".join(phrases)
-            if "burst" in sentence:
-                columns["burst_note"][row] = wording.phrase(sentence["burst"], position)
-        first = clip.rows.start
-        columns["clip_start_s"][first], columns["clip_end_s"][first] = clip.start_s, clip.end_s
-        columns["tokens"][first], columns["clip"][first] = clip.tokens, to_json(parts).decode()
-    # Splitting in polars is many times faster than converting Python lists.
-    for name in ("phrases", "concepts"):
-        columns[name] = pl.Series(columns[name], dtype=pl.String).str.split("\n").fill_null([])
-    columns |= {"text": layout.texts, "rejected": layout.rejected}
-    columns |= {name: sentences[name] for name in ("recording_id", "sentence_id")}
-    return pl.DataFrame(columns, schema=CAPTIONS_SCHEMA)
+@dataclass(frozen=True)
+class Captioner:
+    """`sentences` is a sentence table of whole recordings, with the speakers' profiles filled in."""
+
+    baseline: Baseline
+    lexicon: Lexicon
+    gate_settings: GateSettings
+    settings: CaptionSettings
+
+    def gate(self, sentences: pl.DataFrame) -> pl.DataFrame:
+        return gate_emotions(sentences, self.baseline, self.gate_settings)
+
+    @_collector_paused()
+    def caption(self, sentences: pl.DataFrame, gated: pl.DataFrame | None = None) -> pl.DataFrame:
+        """Returns a row per sentence, in order. Pass `gated` if the gate's rows are already at hand."""
+        gated = self.gate(sentences) if gated is None else gated
+        layout = lay_out_clips(sentences, self.settings)
+        columns: dict[str, Any] = {name: [None] * sentences.height for name in CAPTIONS_SCHEMA}
+        if layout.clips:
+            self._fill_kept_rows(columns, layout, self._decide(sentences, layout, gated))
+        # Splitting in polars is many times faster than converting Python lists.
+        for name in ("phrases", "concepts"):
+            columns[name] = pl.Series(columns[name], dtype=pl.String).str.split("\n").fill_null([])
+        columns |= {"text": layout.texts, "rejected": layout.rejected}
+        columns |= {name: sentences[name] for name in ("recording_id", "sentence_id")}
+        return pl.DataFrame(columns, schema=CAPTIONS_SCHEMA)
+
+    def explain(
+        self, sentences: pl.DataFrame, gated: pl.DataFrame, only: Container[str] | None = None
+    ) -> dict[str, list[Rationale]]:
+        """Returns the reasons by sentence id, for every rejected sentence and the kept ones in `only`."""
+        layout = lay_out_clips(sentences, self.settings)
+        reasons = {
+            sentence_id: [rejection(RejectionReason(rejected), self.settings)]
+            for sentence_id, rejected in zip(sentences["sentence_id"], layout.rejected, strict=True)
+            if rejected
+        }
+        if layout.clips:
+            decisions = self._decide(sentences, layout, gated)
+            explainer = Explainer(decisions, gated, self.baseline, self.lexicon)
+            for row, sentence_id in enumerate(decisions.kept["sentence_id"]):
+                if only is None or sentence_id in only:
+                    reasons[sentence_id] = explainer.reasons(
+                        row, self.settings.min_z, self.gate_settings.min_z
+                    )
+        return reasons
+
+    def _decide(self, sentences: pl.DataFrame, layout: ClipLayout, gated: pl.DataFrame) -> CaptionDecisions:
+        return decide_captions(sentences, layout, gated, self.baseline, self.lexicon, self.settings)
+
+    def _fill_kept_rows(
+        self, columns: dict[str, Any], layout: ClipLayout, decisions: CaptionDecisions
+    ) -> None:
+        concepts = _concepts(decisions, self.lexicon)
+        for clip, stored in zip(layout.clips, decisions.stored, strict=True):
+            wording = Wording(self.lexicon, clip.clip_id)
+            instruction = wording.rich_instruction(stored)
+            for position, (row, sentence) in enumerate(zip(clip.rows, stored["sentences"], strict=True)):
+                columns["clip_id"][row] = clip.clip_id
+                columns["instruction"][row] = instruction
+                columns["concepts"][row] = "\n".join(next(concepts)) or None
+                add_times(sentence, layout.rows[row], clip.start_s, self.settings.min_pause_s)
+                if phrases := wording.phrases(sentence, position):
+                    columns["caption"][row] = caption_of(phrases, self.settings.style)
+                    columns["phrases"][row] = "\n".join(phrases)
+                if "burst" in sentence:
+                    columns["burst_note"][row] = wording.phrase(sentence["burst"], position)
+            first = clip.rows.start
+            columns["clip_start_s"][first], columns["clip_end_s"][first] = clip.start_s, clip.end_s
+            columns["tokens"][first], columns["clip"][first] = clip.tokens, to_json(stored).decode()
 
 
-def _concepts(plan: CaptionDecisions, lexicon: Lexicon) -> Iterator[list[str]]:
-    """For each kept sentence. A corrected phrase that the lexicon lacks stands for none."""
-    sentences = ((clip, sentence) for clip in plan.stored for sentence in clip["sentences"])
+def _concepts(decisions: CaptionDecisions, lexicon: Lexicon) -> Iterator[list[str]]:
+    """Yields each kept sentence's concepts. A corrected phrase that the lexicon lacks has no concept."""
+    sentences = ((clip, sentence) for clip in decisions.stored for sentence in clip["sentences"])
     for row, (clip, sentence) in enumerate(sentences):
         said = [
             lexicon.phrases.get(slot[1:]) if slot.startswith(LITERAL) else concept_of(slot)
             for slot in (*sentence.get("delivery", ()), *sentence.get("emotions", ()))
         ]
         feeling = concept_of(clip.get("feeling", ""))
-        if feeling and plan.inline.credible_emotions[row, EMOTIONS.index(feeling)]:
+        if feeling and decisions.inline.credible_emotions[row, EMOTIONS.index(feeling)]:
             said.append(feeling)
         yield list(filter(None, said))

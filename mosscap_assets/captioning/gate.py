@@ -10,6 +10,7 @@ from mosscap_assets.captioning.baselines.baseline import Baseline, score_matrix
 from mosscap_assets.captioning.lexicon.intensity import NOTABLY, SOMEWHAT, intensity_level, rounded
 from mosscap_resources.config.section import Section
 from mosscap_resources.scorers.catalog import EMOTIONS
+from mosscap_resources.store.recordings import text_columns
 
 GENUINENESS = "genuineness"
 DROP_SHARE_OF_MEDIAN = 2 / 3
@@ -17,12 +18,9 @@ WELL_AWAY_Z = 1.0
 
 GATED_SCHEMA = pl.Schema(
     {
-        "recording_id": pl.String,
-        "sentence_id": pl.String,
-        "emotion": pl.String,
+        **text_columns("recording_id", "sentence_id", "emotion"),
         "z": pl.Float64,
-        "decision": pl.String,
-        "reason": pl.String,
+        **text_columns("decision", "reason"),
         "level": pl.Int8,
         "note": pl.String,
     }
@@ -89,8 +87,8 @@ def gate_emotions(sentences: pl.DataFrame, baseline: Baseline, gate: GateSetting
 
 def _decide(salient: pl.DataFrame, median: float | None, gate: GateSettings) -> pl.DataFrame:
     g, z = pl.col("g"), pl.col("z")
-    m = pl.lit(median, dtype=pl.Float32)
-    far_below = g < pl.lit(None if median is None else median * DROP_SHARE_OF_MEDIAN, dtype=pl.Float32)
+    m = _float32(median)
+    far_below = g < _float32(None if median is None else median * DROP_SHARE_OF_MEDIAN)
     full = _level(z, gate.min_z)
     # Two rungs down, so that a capped emotion is never "very" but a stronger one still reads stronger.
     capped = (full - 2).clip(SOMEWHAT, NOTABLY)
@@ -98,6 +96,7 @@ def _decide(salient: pl.DataFrame, median: float | None, gate: GateSettings) -> 
     always = pl.lit(True)
     unknown = (always, "capped", "genuineness_unknown", capped)
     dropped = pl.lit(0)
+    # Each rule is a test, a decision, its reason and a level. The first whose test holds applies.
     rules = {
         "median": [
             (g >= m, "full", "genuine", full),
@@ -149,6 +148,6 @@ def _level(z: pl.Expr, cut: float) -> pl.Expr:
     return z.map_batches(lambda values: pl.Series(intensity_level(values.to_numpy(), cut)), pl.Int8)
 
 
-def _float32(threshold: float) -> pl.Expr:
+def _float32(threshold: float | None) -> pl.Expr:
     """A stored score that was exactly at a threshold must compare as equal to it."""
     return pl.lit(threshold, dtype=pl.Float32)

@@ -33,11 +33,7 @@ BASELINE_SCHEMA = pl.Schema(
         "median": pl.Float64,
         "spread": pl.Float64,
         "n": pl.Int64,
-        "mean": pl.Float64,
-        "std": pl.Float64,
-        "mad": pl.Float64,
-        "measured_median": pl.Float64,
-        "measured_spread": pl.Float64,
+        **dict.fromkeys(("mean", "std", "mad", "measured_median", "measured_spread"), pl.Float64),
     }
 )
 

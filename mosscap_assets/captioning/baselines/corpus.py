@@ -48,13 +48,11 @@ def compute_baselines(
         usable = [s for s in SCORES if any(n[s] >= settings.min_group_size for n in counts.values())]
         stats: dict[str, dict[str, ScoreStats]] = {group: {} for group in counts}
         for start in range(0, len(usable), SCORES_PER_QUERY):
-            for group, score, measured in _measure(
-                connection, table, usable[start : start + SCORES_PER_QUERY]
-            ):
+            scores = usable[start : start + SCORES_PER_QUERY]
+            for group, score, measured in _measure(connection, table, scores):
                 if counts[group][score] >= settings.min_group_size:
-                    stats[group][score] = score_stats(
-                        score, _widened(measured, errors.get(score, 0)), settings
-                    )
+                    widened = _widened(measured, errors.get(score, 0))
+                    stats[group][score] = score_stats(score, widened, settings)
     finally:
         connection.execute(f"DROP TABLE {table}")
     return {group: Baseline(scorer, scores) for group, scores in stats.items()}
@@ -113,17 +111,13 @@ def _measure(
     width = len(aggregates) // len(scores)
     for group, *values in rows:
         for i, score in enumerate(scores):
-            n, median, mad, total, squares, clipped_total, clipped_squares = values[
-                i * width : (i + 1) * width
-            ]
+            own = values[i * width : (i + 1) * width]
+            n, median, mad, total, squares, clipped_total, clipped_squares = own
             if n > 1:
                 spread = robust_spread(mad, _std(n, clipped_total, clipped_squares))
                 std, mean = _std(n, total, squares), total / n / UNITS
-                yield (
-                    group,
-                    score,
-                    MeasuredStats(median=median, spread=spread, mean=mean, std=std, mad=mad, n=n),
-                )
+                measured = MeasuredStats(median=median, spread=spread, mean=mean, std=std, mad=mad, n=n)
+                yield group, score, measured
 
 
 def _std(n: int, total: int, squares: int) -> float:

@@ -25,7 +25,6 @@ _GRUNT = r"(?:[aeou]+h+m*|u+m+|h?m+|h[aeu]+h?|ahem|a+t?choo+)"
 _OPENS_WITH_GRUNT = re.compile(rf"^\W*{_GRUNT}\b", re.IGNORECASE)
 _CLOSES_WITH_GRUNT = re.compile(rf"\b{_GRUNT}\W*$", re.IGNORECASE)
 
-
 _CHANGED = (
     *("start_s", "end_s", "cut_start_s", "cut_end_s", "pause_after_s", "clean_cut_after"),
     *("voice_in_doubt_after", "burst", "located_burst", "rejected", "note_start_s", "note_end_s"),
@@ -77,21 +76,22 @@ class _BurstPlacer:
             if self._spoken:
                 self._spoken[-1].voice_in_doubt_after |= row.voice_in_doubt_after
         self._speakers = {row.speaker for row in self._spoken if row.text and not row.rejected}
+        # Which row's tag or text mentions each burst is settled now, while rows have their measured edges.
+        self._told = {sound: row for row in self._spoken for sound in self._told_by(row)}
 
     def placed(self) -> list[SentenceRow]:
-        # Whose tag or text tells of a burst is settled first, while the rows have their measured edges.
-        told = {sound: row for row in self._spoken for sound in self._told_by(row)}
-        for sound, teller in told.items():
+        for sound, teller in self._told.items():
             if self._has_note(teller.burst):
                 teller.note_start_s, teller.note_end_s = sound.start_s, sound.end_s
         for before, row in zip([None, *self._spoken], [*self._spoken, None], strict=True):
-            self._settle_gap(before, row, told)
+            self._settle_gap(before, row)
         for row in self._spoken:
             inside = self._between(row.words_start_s, row.words_end_s)
-            if any(sound.kind != OTHER and sound not in told for sound in inside):
-                row.rejected = row.rejected or RejectionReason.BURST
+            if any(sound.kind != OTHER and sound not in self._told for sound in inside):
+                _reject(row)
         for row in self._wordless:
-            row.rejected, row.clean_cut_after = row.rejected or RejectionReason.BURST, True
+            _reject(row)
+            row.clean_cut_after = True
         return self._spoken + self._wordless
 
     def _between(self, start_s: float, end_s: float) -> list[SoundEvent]:
@@ -119,24 +119,23 @@ class _BurstPlacer:
         elif _SPELT_LAUGH.search(row.text):
             yield from (sound for sound in own if sound.kind == "laughter")
 
-    def _settle_gap(
-        self, before: SentenceRow | None, row: SentenceRow | None, told: dict[SoundEvent, SentenceRow]
-    ) -> None:
+    def _settle_gap(self, before: SentenceRow | None, row: SentenceRow | None) -> None:
+        """Gives the last burst between two rows to the second if it can, and cuts around the others."""
         start_s = before.words_end_s if before else 0.0
         sounds = self._between(start_s, row.words_start_s if row else float("inf"))
         if all(sound.kind == OTHER for sound in sounds):
             return
-        if before and before.overlaps(sounds[0]) and sounds[0] not in told:
+        if before and before.overlaps(sounds[0]) and sounds[0] not in self._told:
             _reject_if_worded(before, _CLOSES_WITH_GRUNT)
-        if row and row.overlaps(sounds[-1]) and sounds[-1] not in told:
+        if row and row.overlaps(sounds[-1]) and sounds[-1] not in self._told:
             _reject_if_worded(row, _OPENS_WITH_GRUNT)
 
-        if row and self._goes_before(row, before, sounds, told):
+        if row and self._goes_before(row, before, sounds):
             burst = sounds.pop()
-            if before and told.get(burst) is before:
+            if before and self._told.get(burst) is before:
                 row.burst, before.burst = before.burst, None
                 before.note_start_s = before.note_end_s = None
-            elif burst not in told:
+            elif burst not in self._told:
                 row.located_burst = burst.kind
             row.note_start_s, row.note_end_s = burst.start_s, burst.end_s
             _start_at(row, burst.start_s, sounds[-1].end_s if sounds else start_s)
@@ -148,29 +147,23 @@ class _BurstPlacer:
                 return
         elif row:
             if row.words_start_s - sounds[-1].end_s < _ROOM_TO_CUT_S and sounds[-1].kind != OTHER:
-                row.rejected = row.rejected or RejectionReason.BURST
+                _reject(row)
             elif row.cut_start_s < sounds[-1].end_s:
                 _start_at(row, row.words_start_s, sounds[-1].end_s)
 
-        if before and told.get(sounds[0]) is before:
+        if before and self._told.get(sounds[0]) is before:
             sounds = sounds[1:]
             start_s = before.end_s
         if before and sounds:
             if sounds[0].start_s - start_s < _ROOM_TO_CUT_S and sounds[0].kind != OTHER:
-                before.rejected = before.rejected or RejectionReason.BURST
+                _reject(before)
             elif before.cut_end_s > sounds[0].start_s:
                 _end_at(before, start_s, sounds[0].start_s)
             before.pause_after_s, before.clean_cut_after = None, True
 
-    def _goes_before(
-        self,
-        row: SentenceRow,
-        before: SentenceRow | None,
-        sounds: list[SoundEvent],
-        told: dict[SoundEvent, SentenceRow],
-    ) -> bool:
+    def _goes_before(self, row: SentenceRow, before: SentenceRow | None, sounds: list[SoundEvent]) -> bool:
         """Whether the last of a gap's sounds can be the note of the row that follows."""
-        burst, teller = sounds[-1], told.get(sounds[-1])
+        burst, teller = sounds[-1], self._told.get(sounds[-1])
         if teller is row:
             return True
         if row.rejected or burst.kind == OTHER:
@@ -204,10 +197,14 @@ class _BurstPlacer:
         return burst.start_s - before.words_end_s >= (_TOUCHING_S if touches else _TURN_OVER_S)
 
 
+def _reject(row: SentenceRow) -> None:
+    row.rejected = row.rejected or RejectionReason.BURST
+
+
 def _reject_if_worded(row: SentenceRow, grunt: re.Pattern[str]) -> None:
     """An "uh" beside a burst may be the ASR's name for it, and would then be a word that nobody said."""
     if grunt.search(row.text):
-        row.rejected = row.rejected or RejectionReason.BURST
+        _reject(row)
 
 
 def _start_at(row: SentenceRow, start_s: float, free_from_s: float) -> None:

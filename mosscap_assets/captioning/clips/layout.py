@@ -81,14 +81,12 @@ def lay_out_clips(sentences: pl.DataFrame, settings: CaptionSettings) -> ClipLay
 
 def _cut_where_reviewed(rows: list[SentenceRow], rejected: list[str | None]) -> None:
     """Allow gapless cuts beside a kept sentence, and at the nearest sentence ends around a dropped one."""
-    for index in (
-        index
-        for index, row in enumerate(rows)
-        if row.keep or rejected[index] == RejectionReason.DROPPED_IN_REVIEW
-    ):
+    for index, row in enumerate(rows):
+        if not (row.keep or rejected[index] == RejectionReason.DROPPED_IN_REVIEW):
+            continue
         for edges in (range(index - 1, -1, -1), range(index, len(rows))):
             for at in edges:
-                if rows[index].keep or rows[at].ends_sentence or rows[at].clean_cut_after:
+                if row.keep or rows[at].ends_sentence or rows[at].clean_cut_after:
                     rows[at].clean_cut_after = True
                     break
 
@@ -108,6 +106,7 @@ def _take_fragments(
 ) -> list[range]:
     """Removes from each end of the run what is a short part of a sentence whose rest lies outside it."""
     taken: list[range] = []
+    # `end` picks a block's first or last row, and also that row's flag: begun earlier, or unfinished.
     for end, inwards in ((0, 1), (-1, -1)):
         stays = (not broken[b[end]][end] or any(rows[index].keep for index in b) for b in run[::inwards])
         count = next((n for n, found in enumerate(stays) if found), len(run))

@@ -58,9 +58,8 @@ def limits(settings: QualitySettings) -> list[Limit]:
 
     def limit(reason: RejectionReason, measure: str, setting: str, where: pl.Expr | bool = True) -> Limit:
         value, edge = pl.col(measure), getattr(settings, setting)
-        return Limit(
-            reason, measure, setting, (value < edge if setting.startswith("min_") else value > edge) & where
-        )
+        beyond = value < edge if setting.startswith("min_") else value > edge
+        return Limit(reason, measure, setting, beyond & where)
 
     return [
         limit(RejectionReason.MUSIC, "p_music", "max_music_chance"),

@@ -19,7 +19,7 @@ from mosscap_assets.captioning.markup import (
     sanitize_text,
     split_phrases,
 )
-from mosscap_assets.captioning.phrases.features import CLEAR_Z, CaptionFeatures, extract_features
+from mosscap_assets.captioning.phrases.features import CLEAR_Z, CaptionFeatures, Groups, extract_features
 from mosscap_assets.captioning.phrases.inline import InlineChoices, SentenceFacts, choose_inline
 from mosscap_assets.captioning.phrases.instruction import (
     InstructionChoices,
@@ -52,14 +52,17 @@ def decide_captions(
     lexicon: Lexicon,
     settings: CaptionSettings,
 ) -> CaptionDecisions:
-    """`layout` has at least one clip."""
+    """`layout` must have at least one clip. Keys are stored in the order in which they are set here."""
     kept = sentences.with_columns(text=pl.Series(layout.texts)).filter(
         pl.Series(layout.rejected, dtype=pl.String).is_null()
     )
     clip_of_row = np.repeat(np.arange(len(layout.clips)), [len(clip.rows) for clip in layout.clips])
     features = extract_features(kept, clip_of_row, gated, baseline)
     openings = kept.select("language", "speaker", "scene", "persona")[features.clips.first]
-    personas = _personas(openings, settings)
+    personas = [
+        sanitize_instruction(persona or settings.personas.get(name) or settings.persona)
+        for name, persona in openings.select("speaker", "persona").iter_rows()
+    ]
     has_persona = np.array([bool(persona) for persona in personas])
     given = SentenceFacts(
         overridden=kept["caption_override"].is_not_null().to_numpy(),
@@ -73,58 +76,38 @@ def decide_captions(
         range=score_matrix(kept, ["range"])[:, 0],
     )
     inline = choose_inline(features, given, lexicon, settings)
-    flaws = find_flaws(kept, features.clips)
-    instructions = choose_instructions(features, inline, has_persona, flaws, lexicon, settings)
-    voices = describe_voices(features, lexicon, settings)
-    lines = _stored_sentences(kept, layout.clips, features, inline, settings)
+    instructions = choose_instructions(
+        features, inline, has_persona, find_flaws(kept, features.clips), lexicon, settings
+    )
+    voices, paces = describe_voices(features, lexicon, settings)
+    lines = _stored_sentences(kept, layout.clips, features.clips, inline, settings)
     names = {code: language_name(code) if code else "" for code in openings["language"].unique()}
     scenes = {scene: _as_direction(scene or settings.scene) for scene in openings["scene"].unique()}
-    describe = cache(
-        partial(person.describe, lexicon.words.speaker, narrator=settings.template == "narration")
-    )
+    narrator = settings.template == "narration"
+    describe = cache(partial(person.describe, lexicon.words.speaker, narrator=narrator))
     stored, row, as_written = [], 0, kept["as_written"].to_list()
-    for index, (clip, (language, _, scene, _)) in enumerate(
-        zip(layout.clips, openings.iter_rows(), strict=True)
-    ):
+    for index, (language, scene) in enumerate(openings.select("language", "scene").iter_rows()):
+        clip = layout.clips[index]
         rows = slice(row, row := row + len(clip.rows))
-        parts: dict[str, Any] = {
+        required = {
             "id": clip.clip_id,
             "language": names[language],
             "tokens": clip.tokens,
             "style": settings.style,
             "sentences": lines[rows],
         }
-        if personas[index]:
-            parts["persona"] = personas[index]
-        else:
-            parts["who"] = describe(features.speakers.persons[rows.start])
-            if voices.traits[index]:
-                parts["voice"] = voices.traits[index]
-            if voices.paces[index]:
-                parts["pace"] = voices.paces[index]
-        for name, slots in instructions.parts.items():
-            if slots[index]:
-                parts[name] = slots[index]
-        if instructions.feelings[index]:
-            parts["feeling"] = instructions.feelings[index][0]
-        if instructions.drifts[index]:
-            parts["drift"] = instructions.drifts[index]
-        if settings.bursts == "instruction" and any(inline.bursts[rows]):
-            parts["bursts"] = list(dict.fromkeys(filter(None, inline.bursts[rows])))
-        if scenes[scene]:
-            parts["scene"] = scenes[scene]
-        if any(as_written[rows]):
-            parts["corrected"] = True
-        stored.append(cast(StoredClip, parts))
+        who = describe(features.speakers.persons[rows.start])
+        speaker = {"who": who, "voice": voices[index], "pace": paces[index]}
+        bursts = inline.bursts[rows] if settings.bursts == "instruction" else []
+        optional = {
+            **({"persona": personas[index]} if personas[index] else speaker),
+            **{name: slots[index] for name, slots in instructions.parts.items()},
+            "bursts": list(dict.fromkeys(filter(None, bursts))),
+            "scene": scenes[scene],
+            "corrected": any(as_written[rows]),
+        }
+        stored.append(cast(StoredClip, required | {key: value for key, value in optional.items() if value}))
     return CaptionDecisions(kept, features, inline, instructions, stored)
-
-
-def _personas(openings: pl.DataFrame, settings: CaptionSettings) -> list[str]:
-    """Empty for a speaker who has none, and who is then described."""
-    return [
-        sanitize_instruction(persona or settings.personas.get(name) or settings.persona)
-        for name, persona in openings.select("speaker", "persona").iter_rows()
-    ]
 
 
 def _as_direction(scene: str) -> str:
@@ -133,13 +116,8 @@ def _as_direction(scene: str) -> str:
 
 
 def _stored_sentences(
-    kept: pl.DataFrame,
-    clips: list[Clip],
-    features: CaptionFeatures,
-    inline: InlineChoices,
-    settings: CaptionSettings,
+    kept: pl.DataFrame, clips: list[Clip], groups: Groups, inline: InlineChoices, settings: CaptionSettings
 ) -> list[StoredSentence]:
-    groups = features.clips
     last = groups.first + groups.sizes - 1
     clip_start_s = np.array([clip.start_s for clip in clips])[groups.of_row]
     starts = np.rint((kept["start_s"].to_numpy() - clip_start_s) * FRAMES_PER_SECOND).astype(int)
@@ -149,31 +127,24 @@ def _stored_sentences(
     pauses = kept["pause_after_s"].cast(pl.Float64).fill_null(0).to_numpy()
     pauses = np.where(pauses >= settings.min_pause_s - 1e-6, pauses.round(1), 0)
     pauses[last] = 0
-    bursts = inline.bursts if settings.bursts == "inline" else [None] * kept.height
-    lines = []
-    for text, tokens, pause, delivery, emotions, note, burst, override in zip(
-        kept["text"].to_list(),
-        np.maximum(ends - starts, 1).tolist(),
-        pauses.tolist(),
-        inline.delivery,
-        inline.emotions,
-        inline.notes,
-        bursts,
-        kept["caption_override"].to_list(),
-        strict=True,
-    ):
-        line: StoredSentence = {"text": text, "tokens": tokens}
-        if delivery := _literal(override, text) if override else delivery:
-            line["delivery"] = delivery
-        if emotions:
-            line["emotions"] = emotions
-        if note:
-            line["note"] = note
-        if burst:
-            line["burst"] = burst
-        if pause:
-            line["pause"] = pause
-        lines.append(line)
+    texts, overrides = kept["text"].to_list(), kept["caption_override"].to_list()
+    columns = {
+        "text": texts,
+        "tokens": np.maximum(ends - starts, 1).tolist(),
+        "delivery": [
+            _literal(override, text) if override else slots
+            for slots, override, text in zip(inline.delivery, overrides, texts, strict=True)
+        ],
+        "emotions": inline.emotions,
+        "note": inline.notes,
+        "burst": inline.bursts if settings.bursts == "inline" else [None] * kept.height,
+        "pause": pauses.tolist(),
+    }
+    lines: list[Any] = [{} for _ in texts]
+    for key, values in columns.items():
+        for line, value in zip(lines, values, strict=True):
+            if value:
+                line[key] = value
     return lines
 
 

@@ -1,20 +1,20 @@
-"""Why each phrase was written, and why a salient score was not. It only reads the captions' own plan."""
+"""Why each phrase was written, and why a salient score was not. It only reads `CaptionDecisions`."""
 
 import math
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from mosscap_assets.captioning.baselines.baseline import Baseline, score_matrix
-from mosscap_assets.captioning.clips.layout import lay_out_clips
 from mosscap_assets.captioning.gate import GENUINENESS, REASONS
 from mosscap_assets.captioning.lexicon import Lexicon, concept_of, concepts
-from mosscap_assets.captioning.lexicon.concepts import CLASH, CONCEPTS, DIMENSION, INDEX, WHISPER, Rule
+from mosscap_assets.captioning.lexicon.concepts import CLASH, CONCEPTS, DIMENSION, WHISPER, Rule
 from mosscap_assets.captioning.lexicon.wording import LITERAL, StoredClip, Wording
-from mosscap_assets.captioning.phrases.decisions import CaptionDecisions, decide_captions
+from mosscap_assets.captioning.phrases.decisions import CaptionDecisions
 from mosscap_assets.captioning.phrases.inline import SURELY_JUDGED_S
 from mosscap_assets.captioning.phrases.instruction import BANDS
 from mosscap_assets.captioning.phrases.selection import Selection
@@ -84,116 +84,94 @@ class Rationale:
     concept: str | None = None
 
 
-def explain_recording(
-    sentences: pl.DataFrame,
-    gated: pl.DataFrame,
-    baseline: Baseline,
-    lexicon: Lexicon,
-    settings: CaptionSettings,
-    emotion_cut: float,
-    only: Container[str] | None = None,
-) -> dict[str, list[Rationale]]:
-    """By sentence id: the caption's phrases in order, then the instruction's, then what was left out."""
-    layout = lay_out_clips(sentences, settings)
-    reasons = {
-        sentence_id: [rejection(RejectionReason(rejected), settings)]
-        for sentence_id, rejected in zip(sentences["sentence_id"], layout.rejected, strict=True)
-        if rejected
-    }
-    if layout.clips:
-        plan = decide_captions(sentences, layout, gated, baseline, lexicon, settings)
-        reader = _Explainer(plan, gated, baseline, lexicon)
-        clips = plan.features.clips
-        for row, sentence_id in enumerate(plan.kept["sentence_id"]):
-            if only is None or sentence_id in only:
-                index = int(clips.of_row[row])
-                instruction = list(reader.instruction(index, plan.stored[index]))
-                reasons[sentence_id] = [
-                    *reader.inline(row, plan.stored[index], row - int(clips.first[index])),
-                    *instruction,
-                    *reader.measured(row),
-                    *reader.left_out(row, index, instruction),
-                    *reader.nearest(row, settings.min_z, emotion_cut),
-                ]
-    return reasons
-
-
 def rejection(reason: RejectionReason, settings: CaptionSettings) -> Rationale:
     return Rationale("rejected", None, f"{reason}: {reason.description.format(captions=settings)}")
 
 
-class _Explainer:
+class Explainer:
+    """In its methods, `row` counts the kept sentences and `index` counts the clips."""
+
     def __init__(
-        self, plan: CaptionDecisions, gated: pl.DataFrame, baseline: Baseline, lexicon: Lexicon
+        self, decisions: CaptionDecisions, gated: pl.DataFrame, baseline: Baseline, lexicon: Lexicon
     ) -> None:
-        self.plan, self.baseline, self.lexicon = plan, baseline, lexicon
+        self.kept, self.features, self.stored = decisions.kept, decisions.features, decisions.stored
+        self.inline, self.instructions = decisions.inline, decisions.instructions
+        self.baseline, self.lexicon = baseline, lexicon
         rows = gated.select("sentence_id", "emotion", "decision", "reason").iter_rows()
         self.gates = {(name, emotion): f"{decision}: {REASONS[why]}" for name, emotion, decision, why in rows}
 
-    def inline(self, row: int, clip: StoredClip, position: int) -> Iterator[Rationale]:
-        sentence, wording = clip["sentences"][position], Wording(self.lexicon, clip["id"])
+    def reasons(self, row: int, min_z: float, emotion_cut: float) -> list[Rationale]:
+        """Explains the caption's phrases in order, then the instruction's, then what was left out."""
+        index = int(self.features.clips.of_row[row])
+        instruction = list(self._instruction(index))
+        return [
+            *self._caption(row, index),
+            *instruction,
+            *self._measured(row),
+            *self._left_out(row, index, instruction),
+            *self._nearest(row, min_z, emotion_cut),
+        ]
+
+    def _caption(self, row: int, index: int) -> Iterator[Rationale]:
+        clip, position = self.stored[index], row - int(self.features.clips.first[index])
+        sentence = clip["sentences"][position]
+        phrase = partial(Wording(self.lexicon, clip["id"]).phrase, position=position)
         for rank, slot in enumerate(sentence.get("delivery", []), 1):
-            phrase = wording.phrase(slot, position)
             if slot.startswith(LITERAL):
-                yield Rationale("inline", phrase, "chosen in a correction")
-            else:
-                rule = f"salient; delivery phrase {rank} by |z|"
-                if concept_of(slot) == WHISPER:
-                    rule = WHISPER_RULE
-                elif _score(concept_of(slot)) in MEASURES:
-                    rule = self._compared(row, _score(concept_of(slot)))
-                yield self._of_sentence(Rationale("inline", phrase, rule), row, concept_of(slot))
+                yield Rationale("inline", phrase(slot), "chosen in a correction")
+                continue
+            concept, rule = concept_of(slot), f"salient; delivery phrase {rank} by |z|"
+            if concept == WHISPER:
+                rule = WHISPER_RULE
+            elif _score(concept) in MEASURES:
+                rule = self._compared(row, _score(concept))
+            yield self._of_sentence(Rationale("inline", phrase(slot), rule), row, concept)
         for rank, slot in enumerate(sentence.get("emotions", []), 1):
             rule = f"salient; emotion {rank} by z"
             rule += "; genuineness is well above the median" if slot.endswith("g") else ""
-            yield self._of_sentence(
-                Rationale("inline", wording.phrase(slot, position), rule), row, concept_of(slot)
-            )
+            yield self._of_sentence(Rationale("inline", phrase(slot), rule), row, concept_of(slot))
         if note := sentence.get("note"):
             rule = NOTES.get(concept_of(note), "genuineness is well away from the median")
-            yield self._of_sentence(
-                Rationale("inline", wording.phrase(note, position), rule), row, GENUINENESS
-            )
+            yield self._of_sentence(Rationale("inline", phrase(note), rule), row, GENUINENESS)
         if burst := sentence.get("burst"):
-            yield self._burst(Rationale("inline", wording.phrase(burst, position), ""), row)
+            yield self._burst("inline", phrase(burst), row)
 
-    def measured(self, row: int) -> Iterator[Rationale]:
-        if self.plan.features.deviations.known[row].any():
+    def _measured(self, row: int) -> Iterator[Rationale]:
+        if self.features.deviations.known[row].any():
             for name in MEASURES:
                 yield self._of_sentence(Rationale("measured", None, self._compared(row, name)), row, name)
 
     def _compared(self, row: int, name: str) -> str:
-        features, column = self.plan.features, MEASURES.index(name)
-        value, own = (self.plan.kept[prefix + name][row] for prefix in ("", SPEAKER_PREFIX))
+        column = MEASURES.index(name)
+        value, own = (self.kept[prefix + name][row] for prefix in ("", SPEAKER_PREFIX))
         if value is None:
             return "the sentence is too short or too unvoiced to tell"
-        if features.deviations.by_own_median[row, column]:
+        if self.features.deviations.by_own_median[row, column]:
             return f"{in_units(name, value)}; the speaker's median is {in_units(name, own)}"
         others = (
             "there is nothing to compare" if name == "loudness" else "it is compared with ordinary speech"
         )
         return f"{in_units(name, value)}; the speaker has few sentences, so {others}"
 
-    def nearest(self, row: int, min_z: float, emotion_cut: float) -> Iterator[Rationale]:
+    def _nearest(self, row: int, min_z: float, emotion_cut: float) -> Iterator[Rationale]:
         """The scores that came closest to being salient."""
-        kept, selection = self.plan.kept, self.plan.inline.selection
+        kept, selection = self.kept, self.inline.selection
         if kept["caption_override"][row] is not None:
             return
-        cut = min_z * float(
-            short_sentence_factor(np.array(kept["end_s"][row] - kept["start_s"][row]), SURELY_JUDGED_S)
-        )
+        seconds = np.array(kept["end_s"][row] - kept["start_s"][row])
+        cut = min_z * float(short_sentence_factor(seconds, SURELY_JUDGED_S))
         rule = f"|z| is not above {cut:.2f} (captions.min_z{', raised for a short sentence' * (cut > min_z)})"
         traits = np.flatnonzero((selection.rules[row] == Rule.NOT_SALIENT) & concepts.DELIVERY & _SCORED)
         worded = [n for n in traits if selection.strength[row, n] > 0 and self.lexicon.has(CONCEPTS[n])]
         for column in sorted(worded, key=lambda n: -selection.strength[row, n])[:NEAREST_SHOWN]:
             yield self._of_sentence(Rationale("nearest", None, rule), row, CONCEPTS[column])
         z = self.baseline.z_scores(score_matrix(kept[row], EMOTIONS), EMOTIONS)[0]
-        if not (np.isnan(z).all() or self.plan.features.gated.salient[row].any()):
+        if not (np.isnan(z).all() or self.features.gated.salient[row].any()):
             rule = f"z is not above {emotion_cut:g} (gate.min_z)"
             yield self._of_sentence(Rationale("nearest", None, rule), row, EMOTIONS[np.nanargmax(z)])
 
-    def left_out(self, row: int, index: int, instruction: list[Rationale]) -> Iterator[Rationale]:
-        selection = self.plan.inline.selection
+    def _left_out(self, row: int, index: int, instruction: list[Rationale]) -> Iterator[Rationale]:
+        selection = self.inline.selection
         passed_over = np.flatnonzero(selection.rules[row] > Rule.WRITTEN).tolist()
         for column in sorted(passed_over, key=lambda column: -selection.strength[row, column]):
             rule = Rule(selection.rules[row, column])
@@ -207,21 +185,22 @@ class _Explainer:
         said = {reason.concept: reason.phrase for reason in instruction}
         if phrase := next((said[concept] for concept in alike if concept in said), None):
             return f', so it is left to the instruction: "{phrase}"'
-        rule = Rule(self.plan.instructions.selection.rules[index, column])
+        rule = Rule(self.instructions.selection.rules[index, column])
         otherwise = "it does not stand out over the whole clip"
         if concepts.IDENTITY[column]:
             otherwise = "that only names what stands out most over all the speaker's sentences"
         return f". The instruction does not name it either: {NOT_IN_INSTRUCTION.get(rule, otherwise)}"
 
-    def instruction(self, index: int, clip: StoredClip) -> Iterator[Rationale]:
-        wording, clips = Wording(self.lexicon, clip["id"]), self.plan.features.clips
+    def _instruction(self, index: int) -> Iterator[Rationale]:
+        clip, clips = self.stored[index], self.features.clips
+        phrase = Wording(self.lexicon, clip["id"]).phrase
         rows = range(clips.first[index], clips.first[index] + clips.sizes[index])
         if "persona" in clip:
             yield Rationale("instruction", clip["persona"], "your persona")
         else:
             yield from self._speaker(clip, rows.start)
         for slot in clip.get("flaws", []):
-            yield Rationale("instruction", wording.phrase(slot), "a flaw of the sound, which is always said")
+            yield Rationale("instruction", phrase(slot), "a flaw of the sound, which is always said")
         parts = {
             "holds steady over the sentences": clip.get("manner", []),
             "the mood, from the clip's median": clip.get("mood", []),
@@ -229,35 +208,32 @@ class _Explainer:
         }
         for rule, slots in parts.items():
             for slot in slots:
-                why = WHISPER_RULE if concept_of(slot) == WHISPER else rule
-                why += "; judged by its value, not by z" if concept_of(slot) in BANDS else ""
+                concept = concept_of(slot)
+                why = WHISPER_RULE if concept == WHISPER else rule
+                why += "; judged by its value, not by z" if concept in BANDS else ""
                 yield self._of_clip(
-                    Rationale("instruction", wording.phrase(slot), why, concept=concept_of(slot)),
-                    index,
-                    concept_of(slot),
+                    Rationale("instruction", phrase(slot), why, concept=concept), index, concept
                 )
         if slot := clip.get("feeling", ""):
             emotion = concept_of(slot)
-            passed = [row for row in rows if self.plan.inline.credible_emotions[row, EMOTIONS.index(emotion)]]
+            passed = [row for row in rows if self.inline.credible_emotions[row, EMOTIONS.index(emotion)]]
             rule = (
                 f"the most persistent emotion: it passed the gate in {len(passed)} of {len(rows)} sentences"
             )
-            value = float(np.median(self.plan.kept[emotion].gather(passed).to_numpy()))
-            yield self._scored(
-                Rationale("instruction", wording.phrase(slot), rule, concept=emotion), emotion, value
-            )
+            value = float(np.median(self.kept[emotion].gather(passed).to_numpy()))
+            yield self._scored(Rationale("instruction", phrase(slot), rule, concept=emotion), emotion, value)
         if slot := clip.get("drift", ""):
-            rule = f"z changes steadily, by {self.plan.instructions.drift_z[index]:+.1f} over the clip"
+            rule = f"z changes steadily, by {self.instructions.drift_z[index]:+.1f} over the clip"
             code = concept_of(slot).removeprefix("drift.")
-            yield self._of_clip(Rationale("instruction", wording.phrase(slot), rule), index, code)
+            yield self._of_clip(Rationale("instruction", phrase(slot), rule), index, code)
         for slot in clip.get("bursts", []):
-            row = next(row for row in rows if self.plan.inline.bursts[row] == slot)
-            yield self._burst(Rationale("instruction", wording.phrase(slot), ""), row)
+            row = next(row for row in rows if self.inline.bursts[row] == slot)
+            yield self._burst("instruction", phrase(slot), row)
         if "scene" in clip:
             yield Rationale("instruction", clip["scene"], "your scene")
 
     def _speaker(self, clip: StoredClip, row: int) -> Iterator[Rationale]:
-        own, wording = self.plan.kept.row(row, named=True), Wording(self.lexicon, clip["id"])
+        own, wording = self.kept.row(row, named=True), Wording(self.lexicon, clip["id"])
         over = f"over the speaker's {own[SPEAKER_PREFIX + 'sentences']} sentence(s)"
         for fact, scores in ("gender", ("p_male", "GEND")), ("age", ("p_child", "age_years", "AGEV")):
             if own[fact] or own[SPEAKER_PREFIX + fact]:
@@ -277,29 +253,24 @@ class _Explainer:
             reason = Rationale("instruction", wording.phrase(slot), rule, concept=concept_of(slot))
             yield self._scored(reason, score, value)
 
-    def _burst(self, reason: Rationale, row: int) -> Rationale:
+    def _burst(self, place: Place, phrase: str, row: int) -> Rationale:
         for column, origin in (("burst", "the transcript's tag"), ("located_burst", "the located burst")):
-            if self.lexicon.burst_for_label(label := self.plan.kept[column][row]):
-                return replace(reason, rule=f"{origin} {label!r}")
-        return self._of_sentence(
-            replace(reason, rule="blend is high; matched to the leading emotion"), row, "blend"
-        )
+            if self.lexicon.burst_for_label(label := self.kept[column][row]):
+                return Rationale(place, phrase, f"{origin} {label!r}")
+        rule = "blend is high; matched to the leading emotion"
+        return self._of_sentence(Rationale(place, phrase, rule), row, "blend")
 
     def _of_sentence(self, reason: Rationale, row: int, concept: str) -> Rationale:
         score = _score(concept)
-        gate = self.gates.get((self.plan.kept["sentence_id"][row], score))
+        value = self.kept[score][row]
         if score in MEASURES:
-            return replace(
-                reason,
-                score=score,
-                value=self.plan.kept[score][row],
-                median=self.plan.kept[SPEAKER_PREFIX + score][row],
-            )
-        return self._scored(replace(reason, gate=gate), score, self.plan.kept[score][row])
+            return replace(reason, score=score, value=value, median=self.kept[SPEAKER_PREFIX + score][row])
+        gate = self.gates.get((self.kept["sentence_id"][row], score))
+        return self._scored(replace(reason, gate=gate), score, value)
 
     def _of_clip(self, reason: Rationale, index: int, concept: str) -> Rationale:
         score = _score(concept)
-        return self._scored(reason, score, float(self.plan.features.clip_values[index, DIMENSION[score]]))
+        return self._scored(reason, score, float(self.features.clip_values[index, DIMENSION[score]]))
 
     def _scored(self, reason: Rationale, score: str, value: float | None) -> Rationale:
         if value is None or math.isnan(value):
@@ -317,7 +288,8 @@ def _score(concept: str) -> str:
 def _rival(selection: Selection, row: int, column: int) -> str:
     """The concept that ruled this one out: a written one, or else a whisper left to the instruction."""
     written = (selection.rules[row] == Rule.WRITTEN) & (CLASH[column] == selection.rules[row, column])
-    rival = CONCEPTS[written.argmax()] if written.any() else WHISPER
-    if rival == WHISPER or concepts.EMOTION[INDEX[rival]]:
-        return "the whisper" if rival == WHISPER else rival
+    if not written.any() or (rival := CONCEPTS[written.argmax()]) == WHISPER:
+        return "the whisper"
+    if rival in EMOTIONS:
+        return rival
     return f"{'high' if rival.endswith('+') else 'low'} {score_label(rival[:-1])}"

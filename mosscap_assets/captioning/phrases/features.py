@@ -90,9 +90,9 @@ class GateMatrices:
     z: Floats
     level: NDArray[np.int8]
     salient: Mask
+    # The rest have one value per sentence.
     genuine: Mask
     performed: Mask
-    """Per sentence, as are the two above it and the one below."""
     genuineness_level: NDArray[np.int8]
     """Under the dimension gate; negative for the low end."""
 
@@ -105,6 +105,8 @@ class CaptionFeatures:
     """
 
     clips: Groups
+    alone: Mask
+    """The sentence is a clip by itself."""
     values: Floats
     traits: Floats
     clip_values: Floats
@@ -163,6 +165,7 @@ def extract_features(
     contradicted[np.ix_(squeaky, HEARD_IN_ANY_SQUEAK)] = True
     return CaptionFeatures(
         clips=clips,
+        alone=alone,
         values=values,
         traits=both_ends(z),
         clip_values=clip_values,

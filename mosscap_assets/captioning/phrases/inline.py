@@ -76,9 +76,8 @@ def choose_inline(
 ) -> InlineChoices:
     gated = features.gated
     traits, measures, whispered = features.traits, features.measures, features.whispered
-    cuts = (settings.min_z * short_sentence_factor(given.seconds, SURELY_JUDGED_S)).astype(np.float32)[
-        :, None
-    ]
+    brevity = short_sentence_factor(given.seconds, SURELY_JUDGED_S)
+    cuts = (settings.min_z * brevity).astype(np.float32)[:, None]
     # A whisper is the first thing a listener would say, and a measure is surer than any score.
     selection = Selection(
         np.column_stack([traits, measures + FIRST, whispered * 2 * FIRST, gated.z]),
@@ -91,9 +90,8 @@ def choose_inline(
     selection.rule_out(Rule.TOO_BRIEF, (given.seconds < SURELY_JUDGED_S)[:, None] & concepts.NEEDS_A_PASSAGE)
     selection.rule_out_unworded(lexicon)
     selection.rule_out(Rule.OFF_SCALE, off_scale(features.values), TRAIT_COLUMNS)
-    selection.rule_out(
-        Rule.MEASURED, features.deviations.known.any(axis=1, keepdims=True) & concepts.ESTIMATED
-    )
+    measured = features.deviations.known.any(axis=1, keepdims=True)
+    selection.rule_out(Rule.MEASURED, measured & concepts.ESTIMATED)
     selection.rule_out(Rule.CONTRADICTED, features.contradicted)
     selection.rule_out_clashes(np.flatnonzero(features.whispered), INDEX[WHISPER])
     _settle_opposed_emotions(selection)
@@ -141,9 +139,7 @@ def _leave_to_instruction(
     if not settings.split:
         return np.zeros_like(features.low_variance)
     deviation = features.traits - features.context_traits
-    stays_in_clip = (deviation <= IDENTITY_DEPARTURE_Z) | (features.clips.sizes == 1)[
-        features.clips.of_row, None
-    ]
+    stays_in_clip = (deviation <= IDENTITY_DEPARTURE_Z) | features.alone[:, None]
     selection.rule_out(Rule.IDENTITY, concepts.PERSON)
     selection.rule_out(Rule.IDENTITY, stays_in_clip & concepts.IDENTITY[TRAIT_COLUMNS], TRAIT_COLUMNS)
 
@@ -151,16 +147,14 @@ def _leave_to_instruction(
     # A persona's instruction is fixed, so what holds steady under it can only be said inline.
     judged = (narration | (features.has_context & ~given.has_persona))[:, None]
     usual = deviation <= STANDS_OUT_Z
-    steady = (
-        judged & (features.context_traits > instruction_cut(settings)) & (narration | features.low_variance)
-    )
-    steady &= usual | (features.clips.sizes > 1)[features.clips.of_row, None]
+    salient = features.context_traits > instruction_cut(settings)
+    steady = judged & salient & (narration | features.low_variance)
+    steady &= usual | ~features.alone[:, None]
     # Where the gate took the emotion away, the delivery is all that says what happened.
     usual &= ~_has_dropped(features)[:, None] | narration
     selection.rule_out(Rule.STEADY, steady & usual, TRAIT_COLUMNS)
-    selection.rule_out(
-        Rule.REPEATS_STEADY, (steady @ concepts.SAME[TRAIT_COLUMNS, TRAIT_COLUMNS] > 0) & usual, TRAIT_COLUMNS
-    )
+    like_a_steady_one = steady @ concepts.SAME[TRAIT_COLUMNS, TRAIT_COLUMNS] > 0
+    selection.rule_out(Rule.REPEATS_STEADY, like_a_steady_one & usual, TRAIT_COLUMNS)
     selection.rule_out(Rule.STEADY, judged & features.context_whispered[:, None] & concepts.mask(WHISPER))
     ordinary = (features.beyond_speaker < BEYOND_SPEAKER_Z) & usual & ~given.has_persona[:, None]
     selection.rule_out(Rule.USUAL_FOR_SPEAKER, ordinary, TRAIT_COLUMNS)
@@ -179,7 +173,7 @@ def _leave_the_clips_emotion(
     leading = persistence(share, clips.mean(features.gated.z * credible)).argmax(axis=1)
     runs_through = (share > PERSISTENT_SHARE) & (np.arange(share.shape[1]) == leading[:, None])
     runs_through |= runs_through @ concepts.SAME[EMOTION_COLUMNS, EMOTION_COLUMNS] > 0
-    left = (runs_through & (clips.sizes > 1)[:, None])[clips.of_row] & ~given.has_persona[:, None]
+    left = runs_through[clips.of_row] & ~(features.alone | given.has_persona)[:, None]
     left &= credible & settings.split
     selection.rule_out(Rule.STEADY, left, EMOTION_COLUMNS)
     selection.rule_out(Rule.CONTRADICTED, left @ concepts.OPPOSED[EMOTION_COLUMNS] > 0)
@@ -218,9 +212,8 @@ def _notes(
     notes = np.full(len(anything_salient), None, dtype=object)
     if settings.template == "narration":
         return notes
-    lively = np.hstack([traits > VETO_Z, features.measures >= 1])[
-        :, concepts.NOT_MEASURED[: MEASURE_COLUMNS.stop]
-    ]
+    raised = np.hstack([traits > VETO_Z, features.measures >= 1])
+    lively = raised[:, concepts.NOT_MEASURED[: MEASURE_COLUMNS.stop]]
     energetic = lively.any(axis=1) | gated.salient[:, concepts.ROUSED[EMOTION_COLUMNS]].any(axis=1)
     measured = features.deviations.known.any(axis=1)
     narrow = np.where(measured, given.range <= FLAT_SEMITONES, traits[:, INDEX["RANG+"]] <= 0)

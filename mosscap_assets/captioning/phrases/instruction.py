@@ -5,6 +5,8 @@ all of a speaker's clips agree.
 """
 
 from dataclasses import dataclass
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -57,8 +59,7 @@ DRIFT_CORRELATION = 0.9
 DRIFT_Z = 1.5
 NARROW_HZ = 5600
 """Under it are telephones, and audio that was once sampled at 8 or 11 kHz."""
-FLAWS = ("music", "narrowband")
-FLAW_MEASURES = ("p_music", "bandwidth_hz")
+FLAW_SLOTS = (slot_for("flaws.music"), slot_for("flaws.narrowband"))
 TIMBRE_PHRASES = 2
 HIGH_REGISTER, LOW_REGISTER = 3.5, 0.5
 """REGS by its value, for scores that come without measures."""
@@ -66,12 +67,9 @@ HIGH_REGISTER, LOW_REGISTER = 3.5, 0.5
 
 @dataclass(frozen=True)
 class InstructionChoices:
-    """An entry per clip. `parts` holds lists of slots under StoredClip's keys."""
-
     selection: Selection
-    parts: dict[str, list[list[str]]]
-    feelings: list[list[str]]
-    drifts: list[str | None]
+    parts: dict[str, list[Any]]
+    """Under each of StoredClip's keys, an entry per clip: a slot or a list of slots, if it has any."""
     drift_z: Floats
     """The fitted change in z from the first sentence to the last."""
 
@@ -101,17 +99,14 @@ def choose_instructions(
     selection.rule_out(Rule.OFF_SCALE, off_scale(features.clip_values), TRAIT_COLUMNS)
     measured = clips.mean(features.deviations.known).any(axis=1, keepdims=True)
     selection.rule_out(Rule.MEASURED, measured & concepts.ESTIMATED)
-    selection.rule_out(
-        Rule.CONTRADICTED, (clips.mean(features.contradicted) > CONTRADICTED_SHARE) & ~concepts.EMOTION
-    )
+    often_contradicted = clips.mean(features.contradicted) > CONTRADICTED_SHARE
+    selection.rule_out(Rule.CONTRADICTED, often_contradicted & ~concepts.EMOTION)
     selection.rule_out(Rule.INLINE, _said_inline(features, inline))
     manner = concepts.DELIVERY & ~concepts.MOOD
     selection.rule_out(Rule.MOVES, manner[TRAIT_COLUMNS] & ~inline.steady[clips.first], TRAIT_COLUMNS)
     drifts, drift_z = _drifts(features, has_persona, lexicon)
     selection.rule_out(Rule.MERGED, (drift_z != 0)[:, None] & concepts.SHIFTS)
-    selection.rule_out(
-        Rule.CONTRADICTED, flaws.any(axis=1, keepdims=True) & concepts.mask(["RCQL+", "BKGN+"])
-    )
+    selection.rule_out(Rule.CONTRADICTED, flaws.any(axis=1, keepdims=True) & concepts.mask("RCQL+ BKGN+"))
     for stated, other, rule in RECORDING_CLASHES:
         selection.rule_out(rule, selection.open(concepts.mask(stated)) & concepts.mask(other))
     selection.rule_out_clashes(np.flatnonzero(whispered), INDEX[WHISPER])
@@ -123,12 +118,16 @@ def choose_instructions(
         "manner": selection.pick(manner & ~concepts.SHIFTS, max(settings.top_k, 1)),
         "recording": np.hstack([selection.pick(concepts.mask(code), 1) for code in ("RCQL", "BKGN", "EXPL")]),
     }
-    parts = {name: slot_lists(chosen, levels_in_prose(selection, chosen)) for name, chosen in picks.items()}
-    parts["flaws"] = [flaw_slots(each) for each in flaws.tolist()]
     # The overall mood takes the everyday word, unless the gate held every sentence below it.
     strongest = at(clips.reduce(gated.level, lambda stack: stack.max(axis=1)), feeling, EMOTION_COLUMNS.start)
     feelings = slot_lists(feeling, np.where(strongest == SOMEWHAT, SOMEWHAT, BARE))
-    return InstructionChoices(selection, parts, feelings, drifts, drift_z)
+    parts: dict[str, list[Any]] = {
+        **{name: slot_lists(chosen, levels_in_prose(selection, chosen)) for name, chosen in picks.items()},
+        "flaws": [list(compress(FLAW_SLOTS, found)) for found in flaws.tolist()],
+        "feeling": [slots[0] if slots else None for slots in feelings],
+        "drift": drifts,
+    }
+    return InstructionChoices(selection, parts, drift_z)
 
 
 def _said_inline(features: CaptionFeatures, inline: InlineChoices) -> Mask:
@@ -158,9 +157,8 @@ def levels_in_prose(selection: Selection, picks: Picks) -> NDArray[np.integer]:
 def _drifts(
     features: CaptionFeatures, has_persona: Mask, lexicon: Lexicon
 ) -> tuple[list[str | None], Floats]:
-    changes = features.clips.reduce(
-        features.traits[:, [DIMENSION[code] for code in DRIFTING]], _steady_change
-    )
+    z = features.traits[:, [DIMENSION[code] for code in DRIFTING]]
+    changes = features.clips.reduce(z, _steady_change)
     names = [f"drift.{code}{sign}" for sign in "+-" for code in DRIFTING]
     worded = np.array([lexicon.has(name) for name in names])
     towards = np.hstack([changes, -changes]) * (worded & ~has_persona[:, None])
@@ -182,25 +180,15 @@ def _steady_change(stack: Floats) -> Floats:
 
 
 def find_flaws(kept: pl.DataFrame, clips: Groups) -> Mask:
-    """[clips, FLAWS]. One sentence is enough."""
-    p_music, bandwidth_hz = score_matrix(kept, FLAW_MEASURES).T
+    """Returns a row per clip and a column for each of FLAW_SLOTS. One flawed sentence marks its clip."""
+    p_music, bandwidth_hz = score_matrix(kept, ["p_music", "bandwidth_hz"]).T
     return clips.mean(np.column_stack([p_music > LIKELY_MUSIC, bandwidth_hz < NARROW_HZ])) > 0
 
 
-def flaw_slots(flaws: list[bool]) -> list[str]:
-    return [slot_for(f"flaws.{name}") for name, found in zip(FLAWS, flaws, strict=True) if found]
-
-
-@dataclass(frozen=True)
-class VoiceChoices:
-    """Slots, with an entry per clip."""
-
-    traits: list[list[str]]
-    """The pitch, then timbre, resonance and range where they stand out."""
-    paces: list[str | None]
-
-
-def describe_voices(features: CaptionFeatures, lexicon: Lexicon, settings: CaptionSettings) -> VoiceChoices:
+def describe_voices(
+    features: CaptionFeatures, lexicon: Lexicon, settings: CaptionSettings
+) -> tuple[list[list[str]], list[str | None]]:
+    """Returns each clip's slots for the voice (pitch, then what else stands out), and each clip's pace."""
     first = features.clips.first
     deviations, whispers = features.deviations.of_speaker[first], features.speaker_whispers[first]
     strength = np.zeros((len(first), len(CONCEPTS)), dtype=np.float32)
@@ -209,15 +197,12 @@ def describe_voices(features: CaptionFeatures, lexicon: Lexicon, settings: Capti
     salient = (strength > instruction_cut(settings)) & concepts.IDENTITY & ~concepts.ABSENCES
     salient |= (strength >= 1) & concepts.mask("range")
     register = features.speakers.scores[first, DIMENSION["REGS"]]
-    salient[:, INDEX["REGS+"]], salient[:, INDEX["REGS-"]] = (
-        register >= HIGH_REGISTER,
-        register <= LOW_REGISTER,
-    )
+    salient[:, INDEX["REGS+"]] = register >= HIGH_REGISTER
+    salient[:, INDEX["REGS-"]] = register <= LOW_REGISTER
     selection = Selection(strength, salient)
     selection.rule_out_unworded(lexicon)
-    selection.rule_out(
-        Rule.MEASURED, (features.speakers.count[first] > 0).any(axis=1, keepdims=True) & concepts.ESTIMATED
-    )
+    measured = (features.speakers.count[first] > 0).any(axis=1, keepdims=True)
+    selection.rule_out(Rule.MEASURED, measured & concepts.ESTIMATED)
     selection.rule_out(Rule.CONTRADICTED, vetoed(strength))
     selection.rule_out_clashes(np.flatnonzero(whispers), INDEX[WHISPER])
     for concept in ("pitch+", "pitch-"):
@@ -236,7 +221,7 @@ def describe_voices(features: CaptionFeatures, lexicon: Lexicon, settings: Capti
         [pitch, *slots] if pitch else slots
         for pitch, slots in zip(pitches, slot_lists(picks, levels), strict=True)
     ]
-    return VoiceChoices(traits, paces)
+    return traits, paces
 
 
 def _band(measure: str, deviation: float, lexicon: Lexicon) -> str | None:
