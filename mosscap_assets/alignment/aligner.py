@@ -21,7 +21,7 @@ from mosscap_assets.alignment.speakers import (
 )
 from mosscap_assets.alignment.splitting import mark_sentence_ends, reject_broken_off, split_sentences
 from mosscap_assets.alignment.timing.level_profile import LevelProfile, LevelProfiler
-from mosscap_assets.alignment.timing.windows import AsrWindow, plan_windows, stitch
+from mosscap_assets.alignment.timing.windows import AsrWindow, merge_spans, plan_windows, stitch
 from mosscap_assets.alignment.timing.word_boundaries import (
     drop_guesses,
     drop_hallucinations,
@@ -49,6 +49,8 @@ from mosscap_resources.rejections import RejectionReason
 _SHORTEST_PHRASE_S = 0.8
 _FILLER = re.compile(r"[uae]+h+m*|u+m+|erm?|euh|h?m+")
 _LONGEST_RETRY_S = 10.0
+_RETRY_GAP_S = 1.0
+"""Skipped spans with a shorter silence and no word between them are transcribed together."""
 _RETRY_CONFIDENCE = 0.7
 _RETRY_SILENCE_S = 0.3
 """Parakeet often finds no word in a clip that starts and stops dead, until it has silence around it."""
@@ -156,17 +158,16 @@ class _Aligner:
             for (start_s, end_s), words in zip(batch, transcripts, strict=True):
                 tokens = from_words(words)
                 for token in tokens:
-                    token.start_s, token.end_s = (
-                        min(start_s - silence_s + time_s, end_s + silence_s)
-                        for time_s in (token.start_s, token.end_s)
-                    )
+                    token.start_s = min(start_s - silence_s + token.start_s, end_s + silence_s)
+                    token.end_s = min(start_s - silence_s + token.end_s, end_s + silence_s)
                 heard.append(drop_guesses(tokens, profile))
                 self.report_progress(end_s)
         return heard
 
     def _retry_skipped(self, words: list[Token], profile: LevelProfile) -> Job[list[Token]]:
         """Parakeet drops whole stretches of a long window that it transcribes well on their own."""
-        skips = _joined(skipped_speech(words, profile), words)
+        middles_s = sorted(word.middle_s for word in words)
+        skips = merge_spans(skipped_speech(words, profile), _RETRY_GAP_S, barriers_s=middles_s)
         plans = [
             plan_windows(profile, [skip], self.settings.split_silence_s, _LONGEST_RETRY_S) for skip in skips
         ]
@@ -233,21 +234,6 @@ def _reject_nonsense(words: Sequence[Token], recording: Recording) -> None:
     if not supplied and len(words) >= 8 and is_unsure(words, _INTELLIGIBLE_CONFIDENCE):
         for word in words:
             word.rejected = RejectionReason.UNINTELLIGIBLE
-
-
-def _joined(skips: Sequence[Span], words: Sequence[Token]) -> list[Span]:
-    """Skips with only a short silence between them are transcribed together."""
-    middles = np.sort([word.middle_s for word in words])
-    joined: list[Span] = []
-    for start_s, end_s in skips:
-        if (
-            joined
-            and start_s - joined[-1].end_s < 1.0
-            and np.ptp(middles.searchsorted([joined[-1].end_s, start_s])) == 0
-        ):
-            start_s = joined.pop().start_s
-        joined.append(Span(start_s, end_s))
-    return joined
 
 
 def _same_word(one: Token, other: Token) -> bool:

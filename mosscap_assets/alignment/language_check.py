@@ -44,6 +44,10 @@ _SYMPTOMS = (
 """What speech in another language is otherwise rejected as."""
 _SHORTEST_S, _SHORTEST_REJECTED_S = 0.5, 1.2
 _CONFIRMING_WER = 0.35
+"""A supplied transcript this close to the ASR's words confirms them.
+
+It equals the default of quality.max_transcript_wer but does not follow it: that setting must run no model.
+"""
 _UNRATED_CONFIDENCE = 0.9
 
 Read = Callable[[Span], Wave]
@@ -122,11 +126,8 @@ class LanguageCheck:
             leaning = verdicts[index].language if index in verdicts else usual
             language = leaning if leaning in sure else usual
             if language != self.label and row.rejected in _SYMPTOMS:
-                row = replace(
-                    row,
-                    rejected=RejectionReason.OTHER_LANGUAGE,
-                    detail=f"{self._named(language)}: {row.text}".strip(": "),
-                )
+                detail = f"{self._named(language)}: {row.text}".strip(": ")
+                row = replace(row, rejected=RejectionReason.OTHER_LANGUAGE, detail=detail)
             noted.append(row)
         return noted
 

@@ -7,14 +7,8 @@ import regex
 from langcodes import Language
 from numpy.typing import NDArray
 
-from mosscap_assets.alignment.timing.level_profile import (
-    DIGITAL_SILENCE_DB,
-    FRAME_S,
-    LevelProfile,
-    Levels,
-    frame,
-)
-from mosscap_resources.dsp.levels import runs
+from mosscap_assets.alignment.timing.level_profile import FRAME_S, LevelProfile, Levels, frame
+from mosscap_resources.dsp.levels import DIGITAL_SILENCE_DB, runs
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Span
 
 _MAX_SNR_DB = 60.0

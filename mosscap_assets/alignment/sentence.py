@@ -118,9 +118,8 @@ def build_sentences(
         silent_after = not (is_last or disturbances[index + 1])
 
         text, pauses = join(tokens), _pauses(tokens)
-        speaking_s = span.duration_s - sum(
-            pause.duration_s for pause in pauses if pause.duration_s >= _HALT_S
-        )
+        halts_s = sum(pause.duration_s for pause in pauses if pause.duration_s >= _HALT_S)
+        speaking_s = span.duration_s - halts_s
         row = Sentence(
             start_s=_time(span.start_s, duration_s),
             end_s=_time(span.end_s, duration_s),
@@ -156,16 +155,15 @@ def _pauses(tokens: Sequence[Token]) -> tuple[Pause, ...]:
 
 
 def _unspoken_row(tokens: Sequence[Token], time_s: float, *, clean_cut: bool) -> Sentence:
-    speaker = tokens[0].speaker or ONLY_VOICE
     return Sentence(
-        time_s,
-        time_s,
-        time_s,
-        time_s,
-        join(tokens),
-        speaker,
-        None,
-        clean_cut,
+        start_s=time_s,
+        end_s=time_s,
+        cut_start_s=time_s,
+        cut_end_s=time_s,
+        text=join(tokens),
+        speaker=tokens[0].speaker or ONLY_VOICE,
+        pause_after_s=None,
+        clean_cut_after=clean_cut,
         rejected=RejectionReason.NOT_SPOKEN,
     )
 
@@ -200,6 +198,7 @@ def _transcript_wer(tokens: Sequence[Token]) -> float | None:
 
 
 def add_diarization(rows: Sequence[Sentence], voices: Diarization) -> list[Sentence]:
+    """Marks the uncertain speaker changes, and puts each speaker's embedding on their first row."""
     noted, embeddings = [], dict(voices.embeddings)
     doubt_ends = [doubt.end_s for doubt in voices.uncertain_gaps]
     # Text that nobody spoke has no length, and stands between no two voices.

@@ -88,9 +88,8 @@ def _result(kind: str, choices: Sequence[str]) -> AuditResult:
     n, right, unsure = len(choices), choices.count("ours"), choices.count("unsure")
     share, pull = (right + unsure / 2) / n, _Z_95**2 / n
     centre, reach = share + pull / 2, (pull * share * (1 - share) + pull**2 / 4) ** 0.5
-    return AuditResult(
-        kind, n, right, unsure, share, (centre - reach) / (1 + pull), (centre + reach) / (1 + pull)
-    )
+    low, high = (centre - reach) / (1 + pull), (centre + reach) / (1 + pull)
+    return AuditResult(kind, n, right, unsure, share, low, high)
 
 
 class _Phrase(NamedTuple):
@@ -131,9 +130,8 @@ def questions(connection: duckdb.DuckDBPyConnection, seed: int) -> list[Question
 def _pairs(phrases: list[_Phrase]) -> Iterator[tuple[_Phrase, _Phrase]]:
     waiting: list[_Phrase] = []
     for phrase in phrases:
-        if other := next(
-            (each for each in waiting if _is_foreign(each, phrase) and _is_foreign(phrase, each)), None
-        ):
+        partners = (each for each in waiting if _is_foreign(each, phrase) and _is_foreign(phrase, each))
+        if other := next(partners, None):
             waiting.remove(other)
             yield other, phrase
         else:

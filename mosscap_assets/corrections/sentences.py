@@ -121,11 +121,10 @@ class _Claim(NamedTuple):
 
 
 def resolve(sentences: pl.DataFrame, corrections: Sequence[Correction]) -> Resolution:
-    corrected = sentences.filter(pl.col("recording_id").is_in([c.recording_id for c in corrections]))
+    recording_ids = [c.recording_id for c in corrections]
+    corrected = sentences.filter(pl.col("recording_id").is_in(recording_ids)).sort("start_s", "end_s")
     now = defaultdict(list)
-    for recording_id, *row in (
-        corrected.sort("start_s", "end_s").select("recording_id", *CurrentSentence._fields).rows()
-    ):
+    for recording_id, *row in corrected.select("recording_id", *CurrentSentence._fields).rows():
         now[recording_id].append(CurrentSentence(*row))
     exact = {(row.sentence_id, row.text): row for rows in now.values() for row in rows}
 
@@ -139,7 +138,9 @@ def resolve(sentences: pl.DataFrame, corrections: Sequence[Correction]) -> Resol
         elif not (shares := find_passage(c.sentence_id, c.was, words, now[c.recording_id])):
             lost.append(c)
         for share in shares:
-            claims[share.sentence].append(_Claim(c, share, burst if share is shares[-closes] else None))
+            claims[share.sentence].append(
+                _Claim(c, share, burst if share is shares[-1 if closes else 0] else None)
+            )
     outcomes = [_combine(row, claimed, lost) for row, claimed in claims.items()]
     by_sentence = {row.sentence_id: [c for c, *_ in claimed] for row, claimed in claims.items()}
     unapplied = set(map(id, lost))
@@ -163,13 +164,14 @@ def _combine(row: CurrentSentence, claims: list[_Claim], lost: list[Correction])
         text, unchecked = f"{text[:start]}{reworded}{text[stop:]}", unchecked[:start] + unchecked[stop:]
     drop = any(c.drop for c, *_ in claims)
     # What the user vouched for is the cut that they heard, and no more.
-    keep = not drop and any(c.keep and share[1:3] == (0, len(row.text)) for c, share, _ in claims)
+    keep = not drop and any(
+        c.keep and share.start == 0 and share.stop == len(row.text) for c, share, _ in claims
+    )
     lost += [c for c, *_ in claims if c.keep and not keep]
     tags = ((burst, c.typed.burst_closes) for c, _, burst in claims if burst and c.typed)
+    burst, closes = next(tags, (None, False))
     reworded, all_checked = text if edits else None, not unchecked.strip()
-    return SentenceEdit(
-        row.sentence_id, drop, keep, reworded, all_checked, caption, *next(tags, (None, False))
-    )
+    return SentenceEdit(row.sentence_id, drop, keep, reworded, all_checked, caption, burst, closes)
 
 
 def apply_corrections(sentences: pl.DataFrame, corrections: Sequence[Correction]) -> pl.DataFrame:
@@ -211,6 +213,5 @@ def resolve_stored(connection: duckdb.DuckDBPyConnection, corrections: Correctio
     query = "SELECT recording_id, speaker FROM raw_audio WHERE speaker IN (SELECT unnest(?::VARCHAR[]))"
     named = connection.sql(query, params=[[c.was for c in speakers]]).pl()
     resolution, found = resolve(stored, sentences), set(corrected_speakers(stored, named, speakers)["entry"])
-    return resolution._replace(
-        lost=[*resolution.lost, *(c for n, c in enumerate(speakers) if n not in found)]
-    )
+    lost_speakers = [c for n, c in enumerate(speakers) if n not in found]
+    return resolution._replace(lost=[*resolution.lost, *lost_speakers])

@@ -42,15 +42,14 @@ def corrected_speakers(
         .filter(pl.col("entry").is_not_null() | pl.col("speaker").is_in(by_name["person"].implode()))
         .with_columns(person=pl.coalesce("name", "speaker"))
     )
-    speakers = pl.concat(
-        [pl.DataFrame(picked, SCHEMA, orient="row").with_columns(person="name"), in_manifests]
-    )
+    by_sentence = pl.DataFrame(picked, SCHEMA, orient="row").with_columns(person="name")
+    speakers = pl.concat([by_sentence, in_manifests])
     return speakers.unique(SPEAKER_KEY, keep="first").update(by_name, on="person").drop("person")
 
 
 def _label_now(correction: SpeakerCorrection, sentences: pl.DataFrame | None) -> str | None:
     """Detected labels change places when speakers are detected again, so a voice is found by its sound."""
-    if sentences is None or not (span := span_in(correction.sentence_id or "")):
+    if sentences is None or not (span := span_in(correction.sentence_id)):
         return None
     shared_s = pl.min_horizontal("end_s", span.end_s) - pl.max_horizontal("start_s", span.start_s)
     heard = sentences.group_by("speaker").agg(shared_s=shared_s.clip(0).sum())

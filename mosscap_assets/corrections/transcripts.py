@@ -17,8 +17,6 @@ from mosscap_resources.scorers.base import SoundEvent
 
 _MARKED = re.compile(r"[(（][^)）]*[)）]?|[\[【［][^\]】］]*[\]】］]?|\$?\{[^}]*\}?|<[^>]*>|\*[^*]+\*")
 _PAUSE = re.compile(r"pause|silence|break|^\W*[\d.,]+ ?m?s\W*$", re.IGNORECASE)
-
-
 _EDGES = ("start_s", "end_s", "cut_start_s", "cut_end_s", "pause_after_s")
 
 
@@ -41,11 +39,9 @@ def read_typed(text: str, was: str) -> TypedTranscript:
         raise ValueError("A sentence takes one burst tag.")
     if not has_words(words):
         raise ValueError("A transcript needs a word. To leave the sentence out, drop it.")
-    return (
-        TypedTranscript(words, tags[0].sound, tags[0].before == len(tokens))
-        if tags
-        else TypedTranscript(words)
-    )
+    if not tags:
+        return TypedTranscript(words)
+    return TypedTranscript(words, tags[0].sound, tags[0].before == len(tokens))
 
 
 def _was_heard(marked: str, was: str) -> bool:

@@ -116,9 +116,8 @@ def render_variant(
 
     `clip` is the `clip` of a line of export/clips.jsonl, parsed or as JSON. Pass the epoch as `variant`.
     """
-    return render(json.loads(clip) if isinstance(clip, str) else clip, variant, settings, lexicon, notation)[
-        0
-    ]
+    stored = json.loads(clip) if isinstance(clip, str) else clip
+    return render(stored, variant, settings, lexicon, notation)[0]
 
 
 def render(
@@ -163,9 +162,8 @@ def _caption(clip: StoredClip, position: int, drawn: Draw, wording: Wording) -> 
 def _units(clip: StoredClip, drawn: Draw, wording: Wording, quotes: bool, *, timed: bool) -> Iterator[Unit]:
     for position, sentence in enumerate(clip["sentences"]):
         caption, frames = _caption(clip, position, drawn, wording), sentence["tokens"] if timed else None
-        burst = (
-            wording.phrase(sentence["burst"], position) if "burst" in sentence and not drawn.bare else None
-        )
+        has_burst = "burst" in sentence and not drawn.bare
+        burst = wording.phrase(sentence["burst"], position) if has_burst else None
         for words, pause in _between_pauses(sentence) if drawn.pauses else [(sentence["text"], None)]:
             yield Unit(words, caption, burst, frames, pause, quotes)
             caption = burst = frames = None

@@ -43,9 +43,8 @@ class StoredClips:
             # Kept as text: parsed clips take several times the memory, in every data loader worker.
             with path.open(encoding="utf-8") as file:
                 self._lines = [line for line in file if json.loads(line)["split"] == split]
-            clips = (
-                ReferenceClip(*itemgetter(*ReferenceClip._fields)(json.loads(line))) for line in self._lines
-            )
+            fields_of = itemgetter(*ReferenceClip._fields)
+            clips = (ReferenceClip(*fields_of(json.loads(line))) for line in self._lines)
             self._references = References(clips, share, self.settings.seed) if share else None
         except (OSError, ValueError, KeyError) as error:
             raise MosscapError(

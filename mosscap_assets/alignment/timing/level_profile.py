@@ -21,7 +21,7 @@ from mosscap_resources.records import MODEL_SAMPLE_RATE, Span, Wave
 Levels = NDArray[np.float16]
 
 FRAME_S = 0.01
-_FIRST_BINS = (3, 6, 0)  # 50 Hz each; in the order of Profile's levels
+_FIRST_BINS = (3, 6, 0)  # 50 Hz each; in the order of LevelProfile's levels
 
 _ABOVE_FLOOR_DB = 7.0
 _FAINTEST_SPEECH_DB = -37.0
@@ -38,11 +38,6 @@ _LASTING_SOUND_S = 0.9
 
 def frame(time_s: float) -> int:
     return max(0, round(time_s / FRAME_S))
-
-
-def frames_of(span: Span) -> tuple[int, int]:
-    """The first frame, and the one after the last."""
-    return frame(span.start_s), frame(span.end_s)
 
 
 def span_of(first: int, stop: int) -> Span:
@@ -91,7 +86,7 @@ class LevelProfile:
 
     def disturbance(self, span: Span) -> Span | None:
         """The part of a gap in the speech that holds more than room tone and breath."""
-        first, stop = frames_of(span)
+        first, stop = frame(span.start_s), frame(span.end_s)
         speech_db = self.speech_db(first, stop) if stop - first > frame(_LOUD_NOISE_S) else None
         if speech_db is None:
             return None
@@ -132,7 +127,7 @@ class LevelProfile:
 
 
 class LevelProfiler:
-    """Builds a Profile from a stream that it passes on, so that one decode serves another reader too."""
+    """Builds a LevelProfile from a stream that it passes on, so that one decode serves two readers."""
 
     def __init__(self) -> None:
         self._detector = SpeechDetector()

@@ -1,6 +1,7 @@
 """Cutting speech into windows for the ASR, and joining the windows' words again."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,7 +37,7 @@ def plan_windows(
     sentence, each window hears on past the cut and `stitch` drops the extra words.
     """
     windows = []
-    for first_s, last_s in _stretches(spans):
+    for first_s, last_s in merge_spans(spans, _SKIPPED_SILENCE_S):
         start_s = owned_s = max(0.0, first_s - _PAD_S)
         seam_s = None
         while last_s - owned_s > longest_s:
@@ -52,6 +53,21 @@ def plan_windows(
                 start_s, owned_s, seam_s = cut_s - _CONTEXT_S, cut_s, cut_s
         windows.append(AsrWindow(start_s, min(profile.duration_s, last_s + _PAD_S), seam_s))
     return windows
+
+
+def merge_spans(spans: Iterable[Span], gap_s: float, barriers_s: Sequence[float] = ()) -> list[Span]:
+    """Joins spans that are less than `gap_s` apart, unless one of the sorted `barriers_s` lies between."""
+    merged: list[Span] = []
+    for start_s, end_s in sorted(spans):
+        if (
+            merged
+            and start_s - merged[-1].end_s < gap_s
+            and bisect_left(barriers_s, merged[-1].end_s) == bisect_left(barriers_s, start_s)
+        ):
+            merged[-1] = Span(merged[-1].start_s, max(merged[-1].end_s, end_s))
+        else:
+            merged.append(Span(start_s, end_s))
+    return merged
 
 
 def stitch(windows: Sequence[AsrWindow], heard: Sequence[list[Token]]) -> list[Token]:
@@ -92,17 +108,6 @@ def _merge_point(left: Sequence[Token], right: Sequence[Token], seam_s: float) -
     return (i + 1, j + 1) if left[i].middle_s < seam_s else (i, j)
 
 
-def _stretches(spans: Iterable[Span]) -> Iterator[Span]:
-    current: Span | None = None
-    for start_s, end_s in sorted(spans):
-        if current and start_s - current.end_s >= _SKIPPED_SILENCE_S:
-            yield current
-            current = None
-        current = Span(current.start_s, max(current.end_s, end_s)) if current else Span(start_s, end_s)
-    if current:
-        yield current
-
-
 def _best_silence(profile: LevelProfile, earliest_s: float, latest_s: float) -> Span:
     """The longest silence in a range, or its quietest point when the speech never pauses."""
     first, stop = frame(earliest_s), frame(latest_s)
@@ -113,7 +118,6 @@ def _best_silence(profile: LevelProfile, earliest_s: float, latest_s: float) -> 
         # Of two that are much alike, the later one leaves fewer windows.
         begin, end = silences[np.argmax(np.minimum(lengths, 120) * (1 + 0.3 * silences[:, 0] / len(speech)))]
     else:
-        begin = end = 5 + np.argmin(
-            np.convolve(profile.level_db[first:stop].astype(float), np.ones(10), "valid")
-        )
+        smoothed = np.convolve(profile.level_db[first:stop].astype(float), np.ones(10), "valid")
+        begin = end = 5 + np.argmin(smoothed)
     return span_of(first + begin, first + end)

@@ -53,9 +53,9 @@ _LINKING_WORD = re.compile(
 def drop_hallucinations(tokens: Sequence[Token], profile: LevelProfile) -> list[Token]:
     """Keep the words that lie on speech. Where the ASR is sure of speech that the detector missed, add it."""
     kept: list[Token] = []
-    for on_speech, group in [
-        (key, list(group)) for key, group in groupby(tokens, lambda token: _near_speech(token, profile, 10))
-    ]:
+    # All tokens are grouped first, because the loop adds speech to the profile.
+    grouped = groupby(tokens, lambda token: _near_speech(token, profile, 10))
+    for on_speech, group in [(key, list(group)) for key, group in grouped]:
         if on_speech:
             kept += group
             continue

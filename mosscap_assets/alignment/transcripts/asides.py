@@ -126,10 +126,8 @@ def _find_spoken(parts: Sequence[TextPart], heard: Sequence[Token], language: st
         first, last = bisect_right(stops, start), bisect_left(stops, stop)
         if blocks[first].heard.start == blocks[last].heard.stop:
             continue
-        left, right = (
-            blocks[max(0, first - _CONTEXT_BLOCKS)],
-            blocks[min(last + _CONTEXT_BLOCKS, len(blocks) - 1)],
-        )
+        left = blocks[max(0, first - _CONTEXT_BLOCKS)]
+        right = blocks[min(last + _CONTEXT_BLOCKS, len(blocks) - 1)]
         if right.heard.stop - left.heard.start > 4 * (len(piece) + 2 * _CONTEXT_WORDS):
             continue
         before = range(max(left.written.start, start - _CONTEXT_WORDS), start)

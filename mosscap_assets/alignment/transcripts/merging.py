@@ -87,9 +87,8 @@ class _Builder:
     def _add_pair(self, block: MatchBlock) -> None:
         written, heard = self._written[block.written], self._heard[block.heard]
         errors, _, too_far, _ = compare(written, heard, self._language)
-        rejected = _rejection_reason(
-            written, heard, differs=too_far or block.heard.start in self._transcript.inaudible
-        )
+        differs = too_far or block.heard.start in self._transcript.inaudible
+        rejected = _rejection_reason(written, heard, differs=differs)
         for share, source in zip(_share_out(written, heard), heard, strict=True):
             if not share:
                 if rejected:
@@ -100,23 +99,19 @@ class _Builder:
             token = replace(source, text=join(share), space=share[0].space, rejected=rejected)
             token.start_s, self._early_start_s = min(token.start_s, self._early_start_s), math.inf
             token.ends_sentence = share[-1].ends_sentence
-            token.errors, token.speaker = (
-                errors * len(share) / len(written),
-                share[0].speaker or source.speaker,
-            )
+            token.errors = errors * len(share) / len(written)
+            token.speaker = share[0].speaker or source.speaker
             self._hand_over(token, after=False)
             self._append(token)
             self._last_written = token
-        self.tokens[-1].ends_sentence |= heard[-1].ends_sentence and self._may_end_unmarked(
-            block.written.stop
-        )
+        if heard[-1].ends_sentence and self._may_end_unmarked(block.written.stop):
+            self.tokens[-1].ends_sentence = True
 
     def _may_end_unmarked(self, index: int) -> bool:
         """Whether the ASR's full stop counts here: in a text that has none, or after a heading."""
         ends_paragraph = self._transcript.script.line_breaks.get(index, 0) > 1
-        runs_on = (
-            ends_clause(self._written[index - 1]) or join(self._written[index : index + 1])[:1].islower()
-        )
+        following = join(self._written[index : index + 1])
+        runs_on = ends_clause(self._written[index - 1]) or following[:1].islower()
         return not self._transcript.is_punctuated or (ends_paragraph and not runs_on)
 
     def _add_unwritten(self, block: MatchBlock) -> None:
@@ -181,6 +176,7 @@ class _Builder:
             self._left_out.append(join(written))
 
     def _hand_over(self, token: Token, *, after: bool) -> None:
+        """Attaches the waiting missed words and left-out text to `token`, after or before its own text."""
         token.left_out = " ".join(" ".join([token.left_out, *self._left_out]).split())
         missed, self._missed, self._left_out = self._missed, [], []
         if missed:

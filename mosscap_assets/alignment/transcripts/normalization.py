@@ -45,22 +45,7 @@ _SPLIT_WORD = regex.compile(
     rf"(?<![\p{{L}}\p{{M}}])([\p{{L}}\p{{M}}]++)"
     rf"(?:([-‐‑¬⸗])[{JOINT} ]*(\s)[\s{JOINT}]*|([-‐]?){JOINT}+)(?=(\p{{L}}+))"
 )
-_CONJUNCTIONS = {
-    "and",
-    "or",
-    "to",
-    "und",
-    "oder",
-    "bis",
-    "bzw",
-    "sowie",
-    "en",
-    "of",
-    "og",
-    "och",
-    "eller",
-    "ja",
-}
+_CONJUNCTION = regex.compile("and|or|to|und|oder|bis|bzw|sowie|en|of|og|och|eller|ja")
 _CLAUSE_MARKS = r"\p{Terminal_Punctuation}—–…"
 _OPENS_ASIDE = regex.compile(rf"(?<=[^\s{_CLAUSE_MARKS}(（\p{{Pi}}])(\s*)([(（])\s*")
 _CLOSES_ASIDE = regex.compile(rf"(?<=[^\s{_CLAUSE_MARKS}])\s*([)）])(?=\s*[^\s{_CLAUSE_MARKS})）])")
@@ -106,7 +91,7 @@ def join_split_words(text: str, heard: Sequence[Token]) -> str:
         if is_whole:
             return left
         # On one line, a space after a hyphen may be meant: "Ein- und Ausgang", "I wa- I was".
-        if right in _CONJUNCTIONS or (gap == " " and parts[1] in words):
+        if _CONJUNCTION.fullmatch(right) or (gap == " " and parts[1] in words):
             return f"{left}-{gap or ' '}"
         return f"{left}-" if parts in neighbours or (right[0].isupper() and not left.isupper()) else left
 

@@ -52,9 +52,8 @@ def parse_transcript(cues: Sequence[Cue], heard: Sequence[Token], language: str)
     # Only punctuation has changed, so a place is found again by the letters before it.
     token_starts = _starts([token.text for token in tokens])[:-1]
     part_starts = _starts([part.text if part.spoken else "" for part in parts])
-    script = ParsedTranscript(
-        tokens, tags, [parts[bisect_right(part_starts, at, hi=len(parts)) - 1].cue for at in token_starts]
-    )
+    token_cues = [parts[bisect_right(part_starts, at, hi=len(parts)) - 1].cue for at in token_starts]
+    script = ParsedTranscript(tokens, tags, token_cues)
     for token, cue in zip(tokens, script.cues, strict=True):
         token.start_s, token.end_s = cue.start_s, cue.end_s
     for part, at in zip(parts, part_starts, strict=False):

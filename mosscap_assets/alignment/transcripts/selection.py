@@ -46,12 +46,11 @@ class MatchedTranscript:
 def best_transcript(heard: Sequence[Token], recording: Recording) -> MatchedTranscript | None:
     """None if no words were supplied. Of texts that match equally well, the first counts."""
     timed_words = from_words(recording.words or ())
-    first, *rivals = (
-        [Cue(0, 0, text)] for text in (recording.text or join(timed_words), *(recording.other_texts or ()))
-    )
-    if not (first[0].text or rivals):
+    text, others = recording.text or join(timed_words), recording.other_texts or ()
+    if not (text or others):
         return None
-    transcripts = [_match(cues, heard, recording.language) for cues in (recording.cues or first, *rivals)]
+    candidates = [recording.cues or [Cue(0, 0, text)], *([Cue(0, 0, other)] for other in others)]
+    transcripts = [_match(cues, heard, recording.language) for cues in candidates]
     best = min(transcripts, key=lambda transcript: transcript.distance)
     written = best.script.tokens
     if not written:
@@ -61,11 +60,8 @@ def best_transcript(heard: Sequence[Token], recording: Recording) -> MatchedTran
         raise BadRecording(
             RejectionReason.TRANSCRIPT_MISMATCH, f'The transcript is not what is said: "{join(heard[:15])}".'
         )
-    for other in (
-        timed_words,
-        *(transcript.script.tokens for transcript in transcripts if transcript is not best),
-    ):
-        borrow_speakers(written, other)
+    for tokens in (timed_words, *(each.script.tokens for each in transcripts if each is not best)):
+        borrow_speakers(written, tokens)
     _punctuate(best, recording.language)
     if any(map(ends_clause, written)):  # Without punctuation, nothing tells how far a sentence goes.
         for place, reason in best.spoilt:
@@ -95,12 +91,8 @@ def _match(cues: Sequence[Cue], heard: Sequence[Token], language: str) -> Matche
             says_more = errors and letters_in(theirs) - letters_in(ours) >= _LETTERS_OF_A_HIDDEN_WORD
             if says_more or not ours or not all(token.text for token in theirs):
                 transcript.inaudible.add(block.heard.start)
-                transcript.spoilt.append(
-                    (
-                        block.written,
-                        RejectionReason.NOT_IN_TRANSCRIPT if join(theirs) else RejectionReason.UNTRANSCRIBED,
-                    )
-                )
+                reason = RejectionReason.NOT_IN_TRANSCRIPT if join(theirs) else RejectionReason.UNTRANSCRIBED
+                transcript.spoilt.append((block.written, reason))
     name_speakers(script, unheard)
     return transcript
 

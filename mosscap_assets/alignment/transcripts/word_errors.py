@@ -135,9 +135,8 @@ def _by_value(text: str, heard_text: str, words: int, language: str) -> WordErro
         return WordErrors(0.0, size) if _could_spell(in_figures, in_words.rest) else None
     if not same_numbers(ours, theirs):
         # Against a word that is no number, a small one may be misheard: "4" for "for".
-        certain = (ours.values and theirs.values) or (
-            in_figures.figures and len("".join(in_figures.values)) > 1
-        )
+        is_large = in_figures.figures and len("".join(in_figures.values)) > 1
+        certain = (ours.values and theirs.values) or is_large
         return WordErrors(words, size, too_far=True, is_other_number=True) if certain else None
     if not in_figures.figures:
         return None

@@ -88,10 +88,8 @@ def _map_file(work: ClipWork[Result], rows: pl.DataFrame) -> list[Result]:
     keep_own_archives()
     results = []
     for _, own in rows.group_by("recording_id", maintain_order=True):
-        recording, clips = (
-            next(recordings_in(own)),
-            list(map(ExportClip._make, own[ExportClip._fields].rows())),
-        )
+        recording = next(recordings_in(own))
+        clips = list(map(ExportClip._make, own[ExportClip._fields].rows()))
         if not is_unchanged(recording):
             raise MosscapError(f"{recording.source} changed or went out of reach. Run again from raw_audio.")
         rate, spans = recording.info.sample_rate, [(clip.clip_start_s, clip.clip_end_s) for clip in clips]
@@ -119,15 +117,13 @@ def measure_levels(store: Store, clips: pl.DataFrame, recordings: pl.DataFrame, 
     stored = store.published(LEVELS.name, EVERY_LANGUAGE)
     levels = (LEVELS.columns.to_frame() if stored is None else stored).join(clips, "clip_id", "semi")
     needed = clips.filter(pl.col("left_out").is_null().any().over(_SPEAKER)).join(levels, "clip_id", "anti")
+
+    def measure(clip: ExportClip, wave: Wave, rate: int) -> tuple[object, ...]:
+        return clip.clip_id, *loudness_and_peak(wave, rate)
+
     rows = []
     try:
-        for row in map_clips(
-            "Measuring levels",
-            lambda clip, wave, rate: (clip.clip_id, *loudness_and_peak(wave, rate)),
-            needed,
-            recordings,
-            threads,
-        ):
+        for row in map_clips("Measuring levels", measure, needed, recordings, threads):
             rows.append(row)
     finally:
         if rows:

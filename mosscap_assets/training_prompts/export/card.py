@@ -6,11 +6,10 @@ import duckdb
 import yaml
 
 from mosscap_assets.corrections.audit import AuditResult
-from mosscap_assets.training_prompts.export.choices import CHOSEN
 from mosscap_assets.training_prompts.export.layout import LISTINGS
 from mosscap_assets.training_prompts.export.provenance import Provenance
 from mosscap_assets.training_prompts.export.settings import ExportSettings
-from mosscap_assets.training_prompts.export.summary import SPEAKER, export_summary
+from mosscap_assets.training_prompts.export.summary import KEPT_CLIPS, SECONDS, SPEAKER, export_summary
 from mosscap_resources.store.database import named_queries
 from mosscap_resources.text.formatting import counted, escape_markdown, format_hours
 from mosscap_resources.text.languages import language_name
@@ -19,11 +18,10 @@ CARD, FALLBACK_CARD = "README.md", "README.mosscap.md"
 SPEAKERS_SHOWN = 100
 LEARNABLE_CLIPS = 50
 
-_SIZES = "count(*), sum(variants), sum(duration_s::DECIMAL) AS seconds"
-_KEPT = f"{CHOSEN} WHERE left_out IS NULL"
-_LANGUAGES = f"SELECT language_code, split, {_SIZES} FROM {_KEPT} GROUP BY 1, 2 ORDER BY 1, 2"
+_SIZES = f"count(*), sum(variants), {SECONDS} AS seconds"
+_LANGUAGES = f"SELECT language_code, split, {_SIZES} FROM {KEPT_CLIPS} GROUP BY 1, 2 ORDER BY 1, 2"
 _SPEAKERS = f"""
-SELECT min({SPEAKER}), language_code, {_SIZES} FROM {_KEPT}
+SELECT min({SPEAKER}), language_code, {_SIZES} FROM {KEPT_CLIPS}
 GROUP BY speaker, 2 ORDER BY seconds DESC, speaker, 2
 """
 _PHRASES = """
@@ -51,9 +49,11 @@ def data_card(
 ) -> str:
     if not (sizes := connection.sql(_LANGUAGES).fetchall()):
         return ""
-    clips, rows, seconds = (sum(size[column] for size in sizes) for column in (2, 3, 4))
+    clips, rows, seconds = _totals(sizes)
     codes, splits = (sorted({size[column] for size in sizes}) for column in (0, 1))
     behind = [language_name(code) for code in provenance.behind if code in codes]
+    by_language = [(language_name(code), *rest) for code, *rest in sizes]
+    tables = {table: ", ".join(map(" = ".join, own.items())) for table, own in provenance.settings.items()}
     blocks = [
         f"---\n{_header(codes, splits, settings)}---",
         "# Captioned speech for MOSS-TTS",
@@ -67,10 +67,7 @@ def data_card(
         "reads `train.jsonl`.",
         "\n".join(f"- {escape_markdown(line)}" for line in export_summary(connection, settings)),
         "## Hours by language",
-        _table(
-            ("Language", "Split", "Clips", "Rows", "Length"),
-            ((language_name(code), *rest, format_hours(length)) for code, *rest, length in sizes),
-        ),
+        _table_with_length(("Language", "Split", "Clips", "Rows"), by_language),
         *_speakers(connection),
         *_audit(audit),
         *_phrases(connection),
@@ -81,13 +78,7 @@ def data_card(
         _table(("Used for", "Model", "Licence", "Credit"), provenance.credits),
         "## Settings",
         f"The rows in {', '.join(behind)} were made with earlier settings." if behind else "",
-        _table(
-            ("Table", "Values"),
-            (
-                (table, ", ".join(map(" = ".join, values.items())))
-                for table, values in provenance.settings.items()
-            ),
-        ),
+        _table(("Table", "Values"), tables.items()),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
@@ -110,19 +101,19 @@ def _header(codes: list[str], splits: list[str], settings: ExportSettings) -> st
 
 def _speakers(connection: duckdb.DuckDBPyConnection) -> list[str]:
     speakers = connection.sql(_SPEAKERS).fetchall()
-    rows: list[tuple] = [
-        (name, language_name(code), *rest) for name, code, *rest in speakers[:SPEAKERS_SHOWN]
-    ]
+    rows = [(name, language_name(code), *rest) for name, code, *rest in speakers[:SPEAKERS_SHOWN]]
     if others := speakers[SPEAKERS_SHOWN:]:
-        rows.append((f"{len(others):,} more", "", *(sum(each[n] for each in others) for n in (2, 3, 4))))
+        rows.append((f"{len(others):,} more", "", *_totals(others)))
     return [
         "## Hours by speaker",
         "A voice that has no name is listed once for each recording.",
-        _table(
-            ("Speaker", "Language", "Clips", "Rows", "Length"),
-            ((*rest, format_hours(s)) for *rest, s in rows),
-        ),
+        _table_with_length(("Speaker", "Language", "Clips", "Rows"), rows),
     ]
+
+
+def _totals(rows: Sequence[tuple]) -> list:
+    """Sums the clips, rows and seconds in the last three columns."""
+    return [sum(row[column] for row in rows) for column in (-3, -2, -1)]
 
 
 def _audit(figures: list[AuditResult]) -> list[str]:
@@ -154,9 +145,13 @@ def _phrases(connection: duckdb.DuckDBPyConnection) -> list[str]:
 def _rejections(connection: duckdb.DuckDBPyConnection) -> list[str]:
     """Reasons only: a rejection's detail can name a folder."""
     rows = connection.sql(named_queries()["rejected"]).fetchall()
-    columns = ("Stage", "Reason", "Inputs", "Sentences", "Length")
     lead = "What did not become a clip. mosscap's manual explains each reason, in docs/rejections.md."
-    return ["## Rejected", lead, _table(columns, ((*rest, format_hours(seconds)) for *rest, seconds in rows))]
+    return ["## Rejected", lead, _table_with_length(("Stage", "Reason", "Inputs", "Sentences"), rows)]
+
+
+def _table_with_length(columns: Sequence[str], rows: Iterable[tuple]) -> str:
+    """Each row ends with one more cell than `columns` names, which holds seconds."""
+    return _table((*columns, "Length"), ((*cells, format_hours(seconds)) for *cells, seconds in rows))
 
 
 def _table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

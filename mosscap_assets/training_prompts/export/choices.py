@@ -4,7 +4,7 @@ import duckdb
 import polars as pl
 
 from mosscap_assets.training_prompts.export.condition import passing_clips
-from mosscap_assets.training_prompts.export.origins import with_people
+from mosscap_assets.training_prompts.export.origins import match_people
 from mosscap_assets.training_prompts.export.settings import ExportSettings
 from mosscap_assets.training_prompts.export.split import held_out
 from mosscap_assets.training_prompts.references import ReferenceClip, References
@@ -31,6 +31,9 @@ COMMON_SHARE = 0.1
 """Rare emotions are drawn up towards the commonest one, or this share of the clips if that is more."""
 
 _KEPT = pl.col("left_out").is_null()
+_EMBEDDINGS = """
+SELECT recording_id, speaker AS label, voiceprint FROM stored_alignments WHERE voiceprint IS NOT NULL
+"""
 
 
 def choose(
@@ -42,7 +45,7 @@ def choose(
         passing = clips_matching(connection, clips, settings.where).implode()
         clips = _leave_out(clips, ~pl.col("clip_id").is_in(passing), "export.where")
     if settings.max_speaker_hours or (settings.validation_share and settings.split != "within_speakers"):
-        clips = with_people(clips, connection)
+        clips = match_people(clips, connection.sql(_EMBEDDINGS).pl())
     if settings.max_speaker_hours:
         clips = capped(clips, settings.max_speaker_hours)
     held = pl.DataFrame(schema=text_columns("clip_id", "held_as"))
@@ -97,12 +100,9 @@ def with_references(clips: pl.DataFrame, share: float, seed: int) -> pl.DataFram
     if not share:
         return clips
     # In the order that References keeps, or a million look-ups would each miss the processor's cache.
-    kept = (
-        clips.select(*ReferenceClip._fields, "variants").drop_nulls("split").sort(ReferenceClip._fields[:5])
-    )
-    references = References(
-        map(ReferenceClip._make, kept.select(ReferenceClip._fields).iter_rows()), share, seed
-    )
+    fields = ReferenceClip._fields
+    kept = clips.select(*fields, "variants").drop_nulls("split").sort(fields[:5])
+    references = References(map(ReferenceClip._make, kept.select(fields).iter_rows()), share, seed)
     drawn = [
         (clip_id, references.draw(clip_id, variant))
         for clip_id, variants in kept["clip_id", "variants"].iter_rows()

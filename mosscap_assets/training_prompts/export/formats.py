@@ -69,9 +69,8 @@ def write_listing(staged: ExitStack, folder: Path, name: str, batches: Batches) 
         pq.ParquetWriter(file, schema) as out,
     ):
         for rows in batches:
-            out.write_table(
-                rows.select(FIELDS).with_columns(from_here).rename(renamed).to_arrow().cast(schema)
-            )
+            listed = rows.select(FIELDS).with_columns(from_here).rename(renamed)
+            out.write_table(listed.to_arrow().cast(schema))
 
 
 def shard_names(split: str, rows: int) -> list[str]:

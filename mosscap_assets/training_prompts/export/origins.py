@@ -13,6 +13,7 @@ import polars as pl
 from mosscap_assets.alignment.speakers import DETECTED_SPEAKER
 from mosscap_resources.diarization.linking import link_speakers
 from mosscap_resources.sources.formats.file_types import FileType, file_type
+from mosscap_resources.store.recordings import text_columns
 from mosscap_resources.system.files import local_path, printable_path
 
 NUMBERED_SPEAKER = r"(?i)^((speaker|spk|spkr)[ _-]?)?(\d+|[a-z])$"
@@ -33,9 +34,6 @@ FROM stored_training_prompts JOIN (
 LEFT JOIN (SELECT DISTINCT recording_id, speaker, true AS heard FROM stored_alignments)
     USING (recording_id, speaker)
 WHERE variant = 0 ORDER BY clip_id
-"""
-_EMBEDDINGS = """
-SELECT recording_id, speaker AS label, voiceprint FROM stored_alignments WHERE voiceprint IS NOT NULL
 """
 
 
@@ -104,13 +102,8 @@ def _takes(clips: pl.DataFrame) -> pl.Series:
     starts_anew = (pl.col("start_s") >= reached_s - SHARED_MARGIN_S).fill_null(True)
     in_time = clips.select("take", *order).sort(order).with_columns(stretch=starts_anew.cum_sum())
     shared = in_time.filter(pl.col("stretch").is_duplicated())
-    return clips["take"].replace(
-        dict(zip(shared["take"], connected_groups(shared, "take", "stretch"), strict=True))
-    )
-
-
-def with_people(clips: pl.DataFrame, connection: duckdb.DuckDBPyConnection) -> pl.DataFrame:
-    return match_people(clips, connection.sql(_EMBEDDINGS).pl())
+    groups = connected_groups(shared, "take", "stretch")
+    return clips["take"].replace(dict(zip(shared["take"], groups, strict=True)))
 
 
 def match_people(clips: pl.DataFrame, voiceprints: pl.DataFrame) -> pl.DataFrame:
@@ -118,15 +111,11 @@ def match_people(clips: pl.DataFrame, voiceprints: pl.DataFrame) -> pl.DataFrame
     voice = ["recording_id", "label"]
     heard = voiceprints.join(clips, on=voice, how="semi").sort(voice)
     # While only some languages have been redone, the voiceprints are of two models.
-    people = [
-        own.select(
-            *voice,
-            like=pl.Series([f"\0{size}-{n}" for n in link_speakers(np.array(own["voiceprint"].to_list()))]),
-        )
-        for (size,), own in heard.group_by(size=pl.col("voiceprint").list.len())
-    ]
-    nobody = pl.DataFrame(schema=dict.fromkeys([*voice, "like"], pl.String))
-    matched = clips.join(pl.concat([nobody, *people]), on=voice, how="left", maintain_order="left")
+    people = [pl.DataFrame(schema=text_columns(*voice, "like"))]
+    for (size,), own in heard.group_by(size=pl.col("voiceprint").list.len()):
+        clusters = link_speakers(np.array(own["voiceprint"].to_list()))
+        people.append(own.select(*voice, like=pl.Series([f"\0{size}-{n}" for n in clusters])))
+    matched = clips.join(pl.concat(people), on=voice, how="left", maintain_order="left")
     return matched.with_columns(
         person=pl.when("detected").then(pl.coalesce("like", "speaker")).otherwise("label")
     )

@@ -13,27 +13,25 @@ from mosscap_resources.text.languages import language_name
 NAMES_SHOWN = 8
 SPEAKER = "coalesce(name, source || ' ' || label)"
 """A speaker as a reader would know them."""
+KEPT_CLIPS = f"{CHOSEN} WHERE left_out IS NULL"
+SECONDS = "sum(duration_s::DECIMAL)"
+"""A sum of decimals is exact, so it does not depend on the order of the rows."""
 
 _HELD_AS = {
     "speakers": "whole speakers, whom training lacks",
     "recordings": "whole recordings of speakers who may be in training too",
     "clips": "clips of recordings that are in training too",
 }
-_LEFT_OUT = f"""
-SELECT left_out, count(*), sum(duration_s::DECIMAL) FROM {CHOSEN} WHERE left_out IS NOT NULL GROUP BY 1
-"""
-_LANGUAGES = f"""
-SELECT language_code, count(*), sum(variants) FROM {CHOSEN} WHERE left_out IS NULL GROUP BY 1 ORDER BY 1
-"""
+_LEFT_OUT = f"SELECT left_out, count(*), {SECONDS} FROM {CHOSEN} WHERE left_out IS NOT NULL GROUP BY 1"
+_LANGUAGES = f"SELECT language_code, count(*), sum(variants) FROM {KEPT_CLIPS} GROUP BY 1 ORDER BY 1"
 _HELD = f"""
-SELECT held_as, count(*), sum(duration_s::DECIMAL),
-       list_sort(list(DISTINCT if(held_as = 'speakers', {SPEAKER}, source)))
+SELECT held_as, count(*), {SECONDS}, list_sort(list(DISTINCT if(held_as = 'speakers', {SPEAKER}, source)))
 FROM {CHOSEN} WHERE held_as IS NOT NULL AND language_code = ? GROUP BY 1 ORDER BY 1
 """
 _TOTALS = f"""
 SELECT sum(variants), sum(variants - usual_rows), coalesce(sum(list_count(ref_audio)), 0),
        count(DISTINCT (recording_id, label)) FILTER (short_db > 0)
-FROM {CHOSEN} WHERE left_out IS NULL
+FROM {KEPT_CLIPS}
 """
 
 

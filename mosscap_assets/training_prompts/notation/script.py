@@ -42,10 +42,8 @@ def sentence_lines(
     if burst is None:
         return lines
     sound = Line(*_hundredths(burst[1]), burst=burst[0])
-    host = next(
-        (line for line in lines if line.start_cs < sound.end_cs and sound.start_cs < line.end_cs), None
-    )
-    if host is None:
+    overlapped = (line for line in lines if line.start_cs < sound.end_cs and sound.start_cs < line.end_cs)
+    if (host := next(overlapped, None)) is None:
         return sorted([*lines, sound], key=lambda line: line.start_cs)
     # Words have no times of their own, so its place among them is an estimate.
     words = host.words.split()
