@@ -54,7 +54,7 @@ _RETRY_GAP_S = 1.0
 _RETRY_CONFIDENCE = 0.7
 _RETRY_SILENCE_S = 0.3
 """Parakeet often finds no word in a clip that starts and stops dead, until it has silence around it."""
-_DOUBTFUL_CONFIDENCE = 0.85
+_RECHECK_CONFIDENCE = 0.85
 _INTELLIGIBLE_CONFIDENCE = 0.65
 
 
@@ -70,8 +70,8 @@ def align(
 ) -> Iterator[tuple[str, list[Sentence] | BadRecording]]:
     """Each recording's id with its sentences or its failure, in order. They share the models' batches.
 
-    `advance` is told of the seconds done, which add up to the recordings' length. A long recording's samples
-    are kept in `scratch` meanwhile.
+    `advance` is called with the seconds done, which add up to the recordings' length. A long recording's
+    samples are kept in `scratch` meanwhile.
     """
 
     def align_one(recording: Recording) -> Job[tuple[str, list[Sentence] | BadRecording]]:
@@ -126,7 +126,7 @@ class _Aligner:
 
         number_voices(words)
         tokens = place_words(words, profile)
-        _reject_nonsense(words, recording)
+        _reject_unintelligible(words, recording)
         mark_sentence_ends(tokens, recording.language)
         tokens = apply_transcript(tokens, recording, profile)
         diarization = self._name_speakers(tokens, chunks)
@@ -150,7 +150,7 @@ class _Aligner:
     def _transcribe(
         self, windows: Sequence[AsrWindow], profile: LevelProfile, silence_s: float = 0.0
     ) -> Job[list[list[Token]]]:
-        heard, silence = [], round(silence_s * MODEL_SAMPLE_RATE)
+        hypotheses, silence = [], round(silence_s * MODEL_SAMPLE_RATE)
         spans = [Span(window.start_s, window.end_s) for window in windows]
         for batch in in_batches(spans, lambda span: span.duration_s, self.batch_s):
             waves = [np.pad(self.pcm.read(span), silence) for span in batch]
@@ -160,9 +160,9 @@ class _Aligner:
                 for token in tokens:
                     token.start_s = min(start_s - silence_s + token.start_s, end_s + silence_s)
                     token.end_s = min(start_s - silence_s + token.end_s, end_s + silence_s)
-                heard.append(drop_guesses(tokens, profile))
+                hypotheses.append(drop_guesses(tokens, profile))
                 self.report_progress(end_s)
-        return heard
+        return hypotheses
 
     def _retry_skipped(self, words: list[Token], profile: LevelProfile) -> Job[list[Token]]:
         """Parakeet drops whole stretches of a long window that it transcribes well on their own."""
@@ -172,11 +172,11 @@ class _Aligner:
             plan_windows(profile, [skip], self.settings.split_silence_s, _LONGEST_RETRY_S) for skip in skips
         ]
         windows = [window for plan in plans for window in plan]
-        heard = iter((yield from self._transcribe(windows, profile, 0.0 if words else _RETRY_SILENCE_S)))
+        hypotheses = iter((yield from self._transcribe(windows, profile, 0.0 if words else _RETRY_SILENCE_S)))
         merged: list[Token] = []
         waiting = deque(words)
         for (start_s, end_s), plan in zip(skips, plans, strict=True):
-            found = stitch(plan, [next(heard) for _ in plan])
+            found = stitch(plan, [next(hypotheses) for _ in plan])
             while waiting and waiting[0].middle_s < start_s:
                 merged.append(waiting.popleft())
             # The window's margins reach into the words on either side.
@@ -214,8 +214,8 @@ class _Aligner:
     def _recheck(self, rows: list[Sentence], profile: LevelProfile) -> Job[list[Sentence]]:
         chosen = [index for index, row in enumerate(rows) if self._wants_recheck(row)]
         cuts = [AsrWindow(*rows[index].cut) for index in chosen]
-        heard = yield from self._transcribe(cuts, profile)
-        for index, tokens in zip(chosen, heard, strict=True):
+        hypotheses = yield from self._transcribe(cuts, profile)
+        for index, tokens in zip(chosen, hypotheses, strict=True):
             rate = word_error_rate(rows[index].text, join(tokens), self.recording.language)
             rows[index] = replace(rows[index], recheck_wer=rate)
         return rows
@@ -223,12 +223,12 @@ class _Aligner:
     def _wants_recheck(self, row: Sentence) -> bool:
         if row.rejected or self.settings.recheck == "none":
             return False
-        # A supplied transcript is a second opinion already. A back end that gives no confidence is doubted.
-        doubtful = row.transcript_wer is None and (row.confidence or 0.0) < _DOUBTFUL_CONFIDENCE
+        # A supplied transcript is a second opinion already. A missing confidence counts as a low one.
+        doubtful = row.transcript_wer is None and (row.confidence or 0.0) < _RECHECK_CONFIDENCE
         return doubtful or self.settings.recheck == "all"
 
 
-def _reject_nonsense(words: Sequence[Token], recording: Recording) -> None:
+def _reject_unintelligible(words: Sequence[Token], recording: Recording) -> None:
     """In a language it lacks, the ASR is unsure throughout, yet sure enough of the odd phrase to pass."""
     supplied = recording.text or recording.words
     if not supplied and len(words) >= 8 and is_unsure(words, _INTELLIGIBLE_CONFIDENCE):

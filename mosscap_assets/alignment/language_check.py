@@ -30,7 +30,7 @@ from mosscap_resources.text.languages import language_name
 
 _EXPORTABLE = 0.3
 _RULED_OUT = 0.02
-_HEARD_CLEARLY = 0.8
+_CONFIDENT_BY_AUDIO = 0.8
 """Both detectors must reach this on their own. An accent brings one of them there now and then."""
 
 _SYMPTOMS = (
@@ -60,8 +60,8 @@ class LanguageVerdict(NamedTuple):
 
 def verify_by_text(label: str, text: TextLanguage, detect: Detect) -> Job[LanguageVerdict]:
     """For an ASR that writes what it hears. Its words settle most sentences, with no detector asked."""
-    own, written = text.support(label), text.probabilities[text.language]
-    foreign = written >= CONFIDENT and own < _RULED_OUT
+    own, probability = text.support(label), text.probabilities[text.language]
+    foreign = probability >= CONFIDENT and own < _RULED_OUT
     if not text.is_trusted:
         verdict = yield from _audio_verdict(label, detect)
         if foreign and text.trust >= _EXPORTABLE and not verdict.sure:
@@ -89,10 +89,10 @@ def verify_by_audio(label: str, from_text: IdentifyText, detect: Detect) -> Job[
 
 def _audio_verdict(label: str, detect: Detect) -> Job[LanguageVerdict]:
     language, probability = most_likely((yield from detect(0)))
-    if language != label and probability >= _HEARD_CLEARLY:
+    if language != label and probability >= _CONFIDENT_BY_AUDIO:
         again, probability = most_likely((yield from detect(1)))
         language, probability = again, probability * (again == language)
-    return _unless_related(label, language, probability, _HEARD_CLEARLY)
+    return _unless_related(label, language, probability, _CONFIDENT_BY_AUDIO)
 
 
 def _unless_related(label: str, language: str, probability: float, sure: float) -> LanguageVerdict:
@@ -113,23 +113,23 @@ class LanguageCheck:
             if row.rejected in _SYMPTOMS
             and row.end_s - row.start_s >= (_SHORTEST_REJECTED_S if row.rejected else _SHORTEST_S)
         ]
-        written = written_languages(self.asr, self.label)
+        languages = written_languages(self.asr, self.label)
         verdicts: dict[int, LanguageVerdict] = {}
         for batch in in_batches(checked, lambda index: rows[index].cut.duration_s, self.batch_s):
-            found = yield from gather(self._verdict(rows[index], written, read) for index in batch)
+            found = yield from gather(self._verdict(rows[index], languages, read) for index in batch)
             verdicts.update(zip(batch, found, strict=True))
         sure = Counter(verdict.language for verdict in verdicts.values() if verdict.sure)
         # Where nothing is surely in the label's language, neither is an "Okay."
         usual = sure.most_common(1)[0][0] if sure and self.label not in sure else self.label
-        noted = []
+        result = []
         for index, row in enumerate(rows):
             leaning = verdicts[index].language if index in verdicts else usual
             language = leaning if leaning in sure else usual
             if language != self.label and row.rejected in _SYMPTOMS:
-                detail = f"{self._named(language)}: {row.text}".strip(": ")
+                detail = f"{self._mismatch_detail(language)}: {row.text}".strip(": ")
                 row = replace(row, rejected=RejectionReason.OTHER_LANGUAGE, detail=detail)
-            noted.append(row)
-        return noted
+            result.append(row)
+        return result
 
     def wordless(self, speech: Sequence[Span], read: Read) -> Job[None]:
         """Raises BadRecording if the ASR heard nothing because the speech is in another language."""
@@ -137,7 +137,7 @@ class LanguageCheck:
         if longest and longest.duration_s >= _SHORTEST_REJECTED_S:
             verdict = yield from self._by_audio(partial(read, longest))
             if verdict.sure and verdict.language != self.label:
-                raise BadRecording(RejectionReason.OTHER_LANGUAGE, self._named(verdict.language))
+                raise BadRecording(RejectionReason.OTHER_LANGUAGE, self._mismatch_detail(verdict.language))
 
     def _verdict(self, row: Sentence, languages: Collection[str], read: Read) -> Job[LanguageVerdict]:
         wave = partial(read, row.cut)
@@ -161,6 +161,6 @@ class LanguageCheck:
         """The audio is read only if a detector is run."""
         return lambda index: audio_detectors([peak_normalize(wave())], self.compute)(index)
 
-    def _named(self, language: str) -> str:
+    def _mismatch_detail(self, language: str) -> str:
         spoken, labelled = language_name(language), language_name(self.label)
         return f"spoken in {spoken}, but the recording's language is {labelled}"

@@ -112,8 +112,8 @@ def build_sentences(
     for index, tokens in enumerate(spoken):
         span, after = Span(starts[index], ends[index]), gaps[index + 1]
         is_last = index + 1 == len(spoken)
-        _, lead_s = _room(gaps[index], disturbances[index], shared=index > 0)
-        tail_s, _ = _room(after, disturbances[index + 1], shared=not is_last)
+        _, lead_s = _margins(gaps[index], disturbances[index], shared=index > 0)
+        tail_s, _ = _margins(after, disturbances[index + 1], shared=not is_last)
         cut = Span(span.start_s - min(LEAD_S, lead_s), span.end_s + min(TAIL_S, tail_s))
         silent_after = not (is_last or disturbances[index + 1])
 
@@ -176,7 +176,7 @@ def _rejection_reason(tokens: Sequence[Token], cut: Span, language: str) -> Reje
     return RejectionReason.TOO_LONG if cut.duration_s > _MAX_CLIP_S else None
 
 
-def _room(gap: Span, disturbance: Span | None, *, shared: bool) -> tuple[float, float]:
+def _margins(gap: Span, disturbance: Span | None, *, shared: bool) -> tuple[float, float]:
     """How much of a gap the speech before it and the speech after it may take as margin."""
     most_s = gap.duration_s / (2 if shared else 1)
     if disturbance is None:
@@ -197,21 +197,21 @@ def _transcript_wer(tokens: Sequence[Token]) -> float | None:
     return sum(token.errors or 0 for token in supplied) / max(1, len(tokenize(join(supplied))))
 
 
-def add_diarization(rows: Sequence[Sentence], voices: Diarization) -> list[Sentence]:
+def add_diarization(rows: Sequence[Sentence], diarization: Diarization) -> list[Sentence]:
     """Marks the uncertain speaker changes, and puts each speaker's embedding on their first row."""
-    noted, embeddings = [], dict(voices.embeddings)
-    doubt_ends = [doubt.end_s for doubt in voices.uncertain_gaps]
+    result, embeddings = [], dict(diarization.embeddings)
+    gap_ends = [gap.end_s for gap in diarization.uncertain_gaps]
     # Text that nobody spoke has no length, and stands between no two voices.
     followers = dict(pairwise(index for index, row in enumerate(rows) if row.end_s > row.start_s))
     for number, row in enumerate(rows):
         following = rows[followers[number]] if number in followers else None
-        in_doubt = False
+        uncertain = False
         if following and following.speaker == row.speaker and row.ends_sentence:
-            index = bisect_left(doubt_ends, row.end_s - _EDGE_SLACK_S)
-            in_doubt = any(
+            index = bisect_left(gap_ends, row.end_s - _EDGE_SLACK_S)
+            uncertain = any(
                 gap.start_s <= following.start_s + _EDGE_SLACK_S
-                for gap in voices.uncertain_gaps[index : index + 1]
+                for gap in diarization.uncertain_gaps[index : index + 1]
             )
         voiceprint = tuple(embeddings.pop(row.speaker, ())) or None
-        noted.append(replace(row, voice_in_doubt_after=in_doubt, voiceprint=voiceprint))
-    return noted
+        result.append(replace(row, voice_in_doubt_after=uncertain, voiceprint=voiceprint))
+    return result

@@ -82,40 +82,40 @@ def split_sentences(
     return [
         piece
         for run in runs
-        for stretch in _within_length(run, LONGEST_SPEECH_S)
-        for part in _apart_from_spoilt(stretch)
+        for stretch in _split_to_length(run, LONGEST_SPEECH_S)
+        for part in _isolate_unusable(stretch)
         for sentence in split_where(part, ends_here)
-        for piece in _within_length(sentence, settings.max_sentence_s)
+        for piece in _split_to_length(sentence, settings.max_sentence_s)
     ]
 
 
-def _apart_from_spoilt(run: Sequence[Token]) -> Iterator[list[Token]]:
-    """A rejected word or a voice that breaks in spoils all up to the nearest pauses, and no more."""
+def _isolate_unusable(run: Sequence[Token]) -> Iterator[list[Token]]:
+    """Splits off the words around a rejected word or an interruption, as far as the nearest pauses."""
 
-    def is_spoilt(phrase: list[Token]) -> bool:
+    def is_unusable(phrase: list[Token]) -> bool:
         return any(token.rejected or token.speaker != phrase[0].speaker for token in phrase)
 
-    for _, group in groupby(split_where(run, is_pause), is_spoilt):
+    for _, group in groupby(split_where(run, is_pause), is_unusable):
         yield [token for phrase in group for token in phrase]
 
 
-def _within_length(sentence: list[Token], longest_s: float) -> Iterator[list[Token]]:
+def _split_to_length(sentence: list[Token], longest_s: float) -> Iterator[list[Token]]:
     first = 0
     while first + 1 < len(sentence) and sentence[-1].end_s - sentence[first].start_s > longest_s:
         stop = first + 2
         while stop < len(sentence) and sentence[stop - 1].end_s - sentence[first].start_s <= longest_s:
             stop += 1
         span = Span(sentence[first].start_s, sentence[-1].end_s)
-        merits = [_merit(left, right, span) for left, right in pairwise(sentence[first:stop])]
-        cut = first + 1 + merits.index(max(merits))
+        scores = [_split_score(left, right, span) for left, right in pairwise(sentence[first:stop])]
+        cut = first + 1 + scores.index(max(scores))
         yield sentence[first:cut]
         first = cut
     yield sentence[first:]
 
 
-def _merit(left: Token, right: Token, whole: Span) -> float:
+def _split_score(left: Token, right: Token, sentence: Span) -> float:
     """Long pauses and commas make good places to split, unless they leave a scrap."""
-    shorter_part_s = min(left.end_s - whole.start_s, whole.end_s - right.start_s)
+    shorter_part_s = min(left.end_s - sentence.start_s, sentence.end_s - right.start_s)
     gap = gap_s(left, right)
-    merit = gap + (0.15 if gap and ends_clause(left) else 0.0) + (0.02 if left.ends_sentence else 0.001)
-    return merit * min(1.0, shorter_part_s / 4)
+    score = gap + (0.15 if gap and ends_clause(left) else 0.0) + (0.02 if left.ends_sentence else 0.001)
+    return score * min(1.0, shorter_part_s / 4)

@@ -130,7 +130,7 @@ def mean_confidence(tokens: Sequence[Token]) -> float | None:
 
 
 def is_unsure(tokens: Sequence[Token], least: float) -> bool:
-    """No confidence at all is not a low one, but zero is."""
+    """Whether the mean confidence is below `least`. Tokens that have no confidence are not unsure."""
     confidence = mean_confidence(tokens)
     return confidence is not None and confidence < least
 

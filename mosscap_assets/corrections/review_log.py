@@ -20,20 +20,20 @@ class ReviewRecord(BaseModel):
 
 
 def read_records(path: Path, kind: type[Record]) -> list[Record]:
-    notes = []
+    records = []
     for line in path.read_bytes().splitlines() if path.exists() else []:
         with suppress(ValidationError):  # a crash can cut a line short
-            notes.append(kind.model_validate_json(line))
-    return notes
+            records.append(kind.model_validate_json(line))
+    return records
 
 
-def append_record(path: Path, note: BaseModel) -> None:
+def append_record(path: Path, record: BaseModel) -> None:
     with path.open("ab+") as file:
         file.seek(max(file.tell() - 1, 0))
         unfinished = file.read() not in (b"", b"\n")
-        file.write(b"\n" * unfinished + note.model_dump_json(exclude_none=True).encode() + b"\n")
+        file.write(b"\n" * unfinished + record.model_dump_json(exclude_none=True).encode() + b"\n")
 
 
 def read_review_log(project: Path) -> dict[str, ReviewRecord]:
     """By sentence id, in the order in which they were first heard."""
-    return {note.sentence_id: note for note in read_records(project / REVIEW_LOG, ReviewRecord)}
+    return {record.sentence_id: record for record in read_records(project / REVIEW_LOG, ReviewRecord)}

@@ -18,7 +18,7 @@ from mosscap_resources.system.hashing import digest
 
 SLACK_S = 0.3
 
-# These judged the old words, so they say nothing about a corrected transcript.
+# These were measured on the old words, so they say nothing about a corrected transcript.
 TRANSCRIPT_MEASURES = ("confidence", "recheck_wer", "transcript_wer", "syllables_per_s")
 
 
@@ -53,7 +53,7 @@ def find_passage(
     owners = [(index, number) for index, own in enumerate(words) for number in range(len(own.forms))]
     forms, size = [form for own in words for form in own.forms], len(passage.forms)
     places = [at for at in range(len(forms)) if size and forms[at : at + size] == passage.forms]
-    # Of repeated words, the span can tell those that begin or end a sentence.
+    # Where the words occur more than once, the span identifies those that begin or end a sentence.
     if len(places) > 1 and abs(rows[0].start_s - span.start_s) < SLACK_S:
         places = [at for at in places if at == 0]
     if len(places) > 1 and abs(rows[-1].end_s - span.end_s) < SLACK_S:
@@ -63,19 +63,19 @@ def find_passage(
 
     found = owners[places[0] : places[0] + size]
     breaks = [at for at in range(1, size) if found[at][0] != found[at - 1][0]]
-    parts: list[str | None] = [None] * (len(breaks) + 1)
+    rewordings: list[str | None] = [None] * (len(breaks) + 1)
     if reworded is not None:
         offsets = moved_offsets(was, reworded, [passage.edges[at] for at in breaks])
         if None in offsets:
             return []
-        parts = [reworded[start:stop].strip() for start, stop in pairwise([0, *offsets, None])]
-    shares = []
-    for (first, stop), part in zip(pairwise([0, *breaks, size]), parts, strict=True):
+        rewordings = [reworded[start:stop].strip() for start, stop in pairwise([0, *offsets, None])]
+    parts = []
+    for (first, stop), rewording in zip(pairwise([0, *breaks, size]), rewordings, strict=True):
         index, number = found[first]
         text, edges = rows[index].text, words[index].edges
         end = edges[number + stop - first]
-        shares.append(SentencePart(rows[index], end - len(text[edges[number] : end].lstrip()), end, part))
-    return shares
+        parts.append(SentencePart(rows[index], end - len(text[edges[number] : end].lstrip()), end, rewording))
+    return parts
 
 
 class SentenceEdit(NamedTuple):
@@ -116,7 +116,7 @@ class Resolution(NamedTuple):
 
 class _Claim(NamedTuple):
     correction: Correction
-    share: SentencePart
+    part: SentencePart
     burst: str | None
 
 
@@ -134,13 +134,12 @@ def resolve(sentences: pl.DataFrame, corrections: Sequence[Correction]) -> Resol
     for c in sorted(corrections, key=lambda c: ((c.sentence_id, c.was) not in exact, -len(c.was), digest(c))):
         words, burst, closes = c.typed or (None, None, False)
         if own := exact.get((c.sentence_id, c.was)):
-            shares = [SentencePart(own, 0, len(own.text), words)]
-        elif not (shares := find_passage(c.sentence_id, c.was, words, now[c.recording_id])):
+            parts = [SentencePart(own, 0, len(own.text), words)]
+        elif not (parts := find_passage(c.sentence_id, c.was, words, now[c.recording_id])):
             lost.append(c)
-        for share in shares:
-            claims[share.sentence].append(
-                _Claim(c, share, burst if share is shares[-1 if closes else 0] else None)
-            )
+        for part in parts:
+            is_tagged = part is parts[-1 if closes else 0]
+            claims[part.sentence].append(_Claim(c, part, burst if is_tagged else None))
     outcomes = [_combine(row, claimed, lost) for row, claimed in claims.items()]
     by_sentence = {row.sentence_id: [c for c, *_ in claimed] for row, claimed in claims.items()}
     unapplied = set(map(id, lost))
@@ -152,20 +151,20 @@ def _combine(row: CurrentSentence, claims: list[_Claim], lost: list[Correction])
     caption = next((c.caption for c, *_ in claims if c.caption is not None), None)
     lost += [c for c, *_ in claims if c.caption not in (None, caption)]
     edits: list[SentencePart] = []
-    for c, share, _ in claims:
-        if share.reworded is None:
+    for c, part, _ in claims:
+        if part.reworded is None:
             continue
-        if any(share.start < other.stop and other.start < share.stop for other in edits):
+        if any(part.start < other.stop and other.start < part.stop for other in edits):
             lost.append(c)
         else:
-            edits.append(share)
+            edits.append(part)
     text = unchecked = row.text
     for _, start, stop, reworded in sorted(edits, reverse=True):
         text, unchecked = f"{text[:start]}{reworded}{text[stop:]}", unchecked[:start] + unchecked[stop:]
     drop = any(c.drop for c, *_ in claims)
-    # What the user vouched for is the cut that they heard, and no more.
+    # The user approved only the cut that they heard, so `keep` must cover the whole sentence.
     keep = not drop and any(
-        c.keep and share.start == 0 and share.stop == len(row.text) for c, share, _ in claims
+        c.keep and part.start == 0 and part.stop == len(row.text) for c, part, _ in claims
     )
     lost += [c for c, *_ in claims if c.keep and not keep]
     tags = ((burst, c.typed.burst_closes) for c, _, burst in claims if burst and c.typed)

@@ -52,8 +52,8 @@ def _label_now(correction: SpeakerCorrection, sentences: pl.DataFrame | None) ->
     if sentences is None or not (span := span_in(correction.sentence_id)):
         return None
     shared_s = pl.min_horizontal("end_s", span.end_s) - pl.max_horizontal("start_s", span.start_s)
-    heard = sentences.group_by("speaker").agg(shared_s=shared_s.clip(0).sum())
-    return next(iter(heard.filter(pl.col("shared_s") > span.duration_s / 2)["speaker"]), None)
+    overlaps = sentences.group_by("speaker").agg(shared_s=shared_s.clip(0).sum())
+    return next(iter(overlaps.filter(pl.col("shared_s") > span.duration_s / 2)["speaker"]), None)
 
 
 def apply_speaker_corrections(sentences: pl.DataFrame, speakers: pl.DataFrame) -> pl.DataFrame:

@@ -33,7 +33,7 @@ def read_typed(text: str, was: str) -> TypedTranscript:
     words = join(tokens) if tags else text
     for marked in _MARKED.findall(words):
         # An aside in brackets is speech.
-        if marked not in was and (_PAUSE.search(marked) or not _was_heard(marked, was)):
+        if marked not in was and (_PAUSE.search(marked) or not _is_spoken_aside(marked, was)):
             raise ValueError(f"{marked} would be exported as spoken words. {_advice(marked)}")
     if len(tags) > 1:
         raise ValueError("A sentence takes one burst tag.")
@@ -44,7 +44,7 @@ def read_typed(text: str, was: str) -> TypedTranscript:
     return TypedTranscript(words, tags[0].sound, tags[0].before == len(tokens))
 
 
-def _was_heard(marked: str, was: str) -> bool:
+def _is_spoken_aside(marked: str, was: str) -> bool:
     return marked[0] in "(（" and set(words_of(marked).forms) <= set(words_of(was).forms)
 
 

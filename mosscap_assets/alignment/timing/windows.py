@@ -24,7 +24,7 @@ _LONGEST_OWNED_S = MAX_WINDOW_S - 2 * _CONTEXT_S - 0.1
 class AsrWindow:
     start_s: float
     end_s: float
-    seam_s: float | None = None
+    boundary_s: float | None = None
     """Where this takes over from the window before, if the two overlap."""
 
 
@@ -39,19 +39,19 @@ def plan_windows(
     windows = []
     for first_s, last_s in merge_spans(spans, _SKIPPED_SILENCE_S):
         start_s = owned_s = max(0.0, first_s - _PAD_S)
-        seam_s = None
+        boundary_s = None
         while last_s - owned_s > longest_s:
             latest_s = min(owned_s + longest_s, last_s - longest_s / 5)
             quiet_s, resumes_s = _best_silence(profile, owned_s + longest_s / 3, latest_s)
             cut_s = (quiet_s + resumes_s) / 2
             if resumes_s - quiet_s >= min(sentence_break_s, _SENTENCE_BREAK_S):
-                windows.append(AsrWindow(start_s, min(cut_s, quiet_s + _PAD_S), seam_s))
+                windows.append(AsrWindow(start_s, min(cut_s, quiet_s + _PAD_S), boundary_s))
                 start_s = owned_s = max(cut_s, resumes_s - _PAD_S)
-                seam_s = None
+                boundary_s = None
             else:
-                windows.append(AsrWindow(start_s, cut_s + _CONTEXT_S, seam_s))
-                start_s, owned_s, seam_s = cut_s - _CONTEXT_S, cut_s, cut_s
-        windows.append(AsrWindow(start_s, min(profile.duration_s, last_s + _PAD_S), seam_s))
+                windows.append(AsrWindow(start_s, cut_s + _CONTEXT_S, boundary_s))
+                start_s, owned_s, boundary_s = cut_s - _CONTEXT_S, cut_s, cut_s
+        windows.append(AsrWindow(start_s, min(profile.duration_s, last_s + _PAD_S), boundary_s))
     return windows
 
 
@@ -70,14 +70,14 @@ def merge_spans(spans: Iterable[Span], gap_s: float, barriers_s: Sequence[float]
     return merged
 
 
-def stitch(windows: Sequence[AsrWindow], heard: Sequence[list[Token]]) -> list[Token]:
+def stitch(windows: Sequence[AsrWindow], hypotheses: Sequence[list[Token]]) -> list[Token]:
     """One list of tokens from each window's own, whose times already count from the recording's start."""
     tokens: list[Token] = []
-    for window, incoming in zip(windows, heard, strict=True):
+    for window, incoming in zip(windows, hypotheses, strict=True):
         # An ASR that tells voices apart numbers them afresh in each window.
         voices = {token.speaker: f"{window.start_s}/{token.speaker}" for token in incoming if token.speaker}
-        if window.seam_s is not None:
-            keep, skip = _merge_point(tokens, incoming, window.seam_s)
+        if window.boundary_s is not None:
+            keep, skip = _merge_point(tokens, incoming, window.boundary_s)
             if keep and skip and (label := incoming[skip - 1].speaker):
                 voices[label] = tokens[keep - 1].speaker or voices[label]
             del tokens[keep:]
@@ -90,22 +90,22 @@ def stitch(windows: Sequence[AsrWindow], heard: Sequence[list[Token]]) -> list[T
     return tokens
 
 
-def _merge_point(left: Sequence[Token], right: Sequence[Token], seam_s: float) -> tuple[int, int]:
-    """Change windows at a word that both heard, since their times for one word can straddle the seam."""
+def _merge_point(left: Sequence[Token], right: Sequence[Token], boundary_s: float) -> tuple[int, int]:
+    """Changes windows at a word that both have, since their times for it can straddle the boundary."""
     before = len(left)
-    while before and left[before - 1].middle_s >= seam_s:
+    while before and left[before - 1].middle_s >= boundary_s:
         before -= 1
     shared = [
-        (abs(left[i].end_s - seam_s) + 2 * abs(left[i].start_s - other.start_s), i, j)
+        (abs(left[i].end_s - boundary_s) + 2 * abs(left[i].start_s - other.start_s), i, j)
         for i in range(max(0, before - 8), min(len(left), before + 8))
         for j, other in enumerate(right[:24])
         if abs(left[i].start_s - other.start_s) < _SAME_WORD_S
         and spoken_form(left[i].text) == spoken_form(other.text)
     ]
     if not shared:
-        return before, sum(token.middle_s < seam_s for token in right)
+        return before, sum(token.middle_s < boundary_s for token in right)
     _, i, j = min(shared)
-    return (i + 1, j + 1) if left[i].middle_s < seam_s else (i, j)
+    return (i + 1, j + 1) if left[i].middle_s < boundary_s else (i, j)
 
 
 def _best_silence(profile: LevelProfile, earliest_s: float, latest_s: float) -> Span:

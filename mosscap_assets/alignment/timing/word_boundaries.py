@@ -39,7 +39,7 @@ _SYLLABLE_DB = -14.0
 _SURE_CONFIDENCE = 0.85
 _SURE_WORDS = 3
 _SURELY_SAID = 0.75
-_SURELY_SAID_FIRST = 0.65  # Doubt about a capital lowers it too.
+_SURELY_SAID_FIRST = 0.65  # The ASR is also unsure whether to capitalise a first word.
 _SURELY_SAID_IF_UNFINISHED = 0.92
 _SURELY_SAID_IF_LINKING = 0.995
 _LONGEST_GUESS_S = 0.55
@@ -188,13 +188,13 @@ def _gap(profile: LevelProfile, after: int, before: int, left_ends: int, right_s
     """The silence between two anchors that best parts the words, or an empty gap where they meet."""
     early, late = min(left_ends, right_starts), max(left_ends, right_starts) + _USUAL_LEAD
     best = [min(max(right_starts + _USUAL_LEAD, after), before)] * 2
-    best_merit = -np.inf
+    best_score = -np.inf
     for first, stop in (runs(~profile.speech[after:before]) + after).tolist():
         # A short silence away from where the ASR put the boundary is a stop consonant inside a word.
         distance = max(0, first - late, early - stop)
-        merit = stop - first - distance
-        if merit > best_merit and (merit >= _SHORTEST_GAP or stop - first >= _PHRASE_GAP):
-            best, best_merit = [first, stop], merit
+        score = stop - first - distance
+        if score > best_score and (score >= _SHORTEST_GAP or stop - first >= _PHRASE_GAP):
+            best, best_score = [first, stop], score
     if best[1] - best[0] >= _PHRASE_GAP:
         best[0] += _FADE
     return best

@@ -12,7 +12,7 @@ import regex
 
 from mosscap_assets.alignment.tokens import Token, letters, spoken_form, tokenize
 from mosscap_assets.alignment.transcripts.burst_tags import TAG
-from mosscap_assets.alignment.transcripts.matching import agreement, match
+from mosscap_assets.alignment.transcripts.matching import match, matched_letters
 from mosscap_assets.alignment.transcripts.normalization import strip_markup
 from mosscap_resources.records import Cue
 
@@ -78,18 +78,18 @@ class TextPart:
         return tokens
 
 
-def read_parts(cues: Sequence[Cue], heard: Sequence[Token], language: str) -> list[TextPart]:
+def read_parts(cues: Sequence[Cue], hypothesis: Sequence[Token], language: str) -> list[TextPart]:
     parts = [part for cue in cues for part in _split(strip_markup(cue.text) + "\n", cue)]
     for depth in range(1, _DEEPEST_NESTING + 1):
-        _find_spoken(parts, heard, language)
-        opened = [inner for part in parts for inner in _opened(part)]
-        if len(opened) == len(parts) or depth == _DEEPEST_NESTING:
+        _find_spoken(parts, hypothesis, language)
+        nested = [inner for part in parts for inner in _nested_parts(part)]
+        if len(nested) == len(parts) or depth == _DEEPEST_NESTING:
             break
-        parts = opened
+        parts = nested
     return parts
 
 
-def _opened(part: TextPart) -> list[TextPart]:
+def _nested_parts(part: TextPart) -> list[TextPart]:
     """A spoken aside may hold others, and what looked like a long name may only end in one."""
     if not (part.is_aside and part.spoken and _ASIDE.search(part.text, 1)):
         return [part]
@@ -110,29 +110,30 @@ def _split(text: str, cue: Cue, search_from: int = 0) -> Iterator[TextPart]:
     yield TextPart(text[position:], cue)
 
 
-def _find_spoken(parts: Sequence[TextPart], heard: Sequence[Token], language: str) -> None:
+def _find_spoken(parts: Sequence[TextPart], hypothesis: Sequence[Token], language: str) -> None:
     """An aside was spoken if the words around it account for more of the speech with it than without."""
     if not any(part.is_aside for part in parts):
         return
     pieces = [part.tokens() for part in parts]
-    written = [token for piece in pieces for token in piece]
+    reference = [token for piece in pieces for token in piece]
     owners = [part for part, piece in zip(parts, pieces, strict=True) for _ in piece]
-    blocks = list(match(written, heard))
-    stops = [block.written.stop for block in blocks]
+    blocks = list(match(reference, hypothesis))
+    stops = [block.ref.stop for block in blocks]
     for part, piece, stop in zip(parts, pieces, accumulate(map(len, pieces)), strict=True):
         if part.spoken or not piece:
             continue
         start = stop - len(piece)
         first, last = bisect_right(stops, start), bisect_left(stops, stop)
-        if blocks[first].heard.start == blocks[last].heard.stop:
+        if blocks[first].hyp.start == blocks[last].hyp.stop:
             continue
         left = blocks[max(0, first - _CONTEXT_BLOCKS)]
         right = blocks[min(last + _CONTEXT_BLOCKS, len(blocks) - 1)]
-        if right.heard.stop - left.heard.start > 4 * (len(piece) + 2 * _CONTEXT_WORDS):
+        if right.hyp.stop - left.hyp.start > 4 * (len(piece) + 2 * _CONTEXT_WORDS):
             continue
-        before = range(max(left.written.start, start - _CONTEXT_WORDS), start)
-        after = range(stop, min(right.written.stop, stop + _CONTEXT_WORDS))
-        head, tail = ([written[at] for at in side if owners[at].spoken] for side in (before, after))
-        speech = heard[left.heard.start : right.heard.stop]
-        gain = agreement(head + piece + tail, speech, language) - agreement(head + tail, speech, language)
+        before = range(max(left.ref.start, start - _CONTEXT_WORDS), start)
+        after = range(stop, min(right.ref.stop, stop + _CONTEXT_WORDS))
+        head, tail = ([reference[at] for at in side if owners[at].spoken] for side in (before, after))
+        speech = hypothesis[left.hyp.start : right.hyp.stop]
+        with_aside = matched_letters(head + piece + tail, speech, language)
+        gain = with_aside - matched_letters(head + tail, speech, language)
         part.spoken = gain >= min(0.55 * letters(spoken_form(part.text)), _SURELY_SPOKEN_LETTERS)

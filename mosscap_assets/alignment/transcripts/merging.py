@@ -1,4 +1,4 @@
-"""Putting a supplied transcript's own text on the tokens that the ASR heard."""
+"""Puts the text of a supplied transcript (the reference) on the ASR's timed tokens (the hypothesis)."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -34,62 +34,64 @@ _LONGEST_FILLER_S = 0.8
 _MAX_LETTERS_PER_S = 25
 
 
-def apply_transcript(heard: list[Token], recording: Recording, profile: LevelProfile) -> list[Token]:
-    """The supplied words that were said, at the times of the heard ones. Other speech is marked."""
-    transcript = best_transcript(heard, recording)
+def apply_transcript(hypothesis: list[Token], recording: Recording, profile: LevelProfile) -> list[Token]:
+    """Returns the supplied words that were said, with the ASR's times. Other speech is marked as such."""
+    transcript = best_transcript(hypothesis, recording)
     if transcript is None:
-        return heard
-    builder = _Builder(transcript, heard, recording)
-    tags_left, placed_tags = transcript.script.tags[::-1], []
+        return hypothesis
+    merger = _TranscriptMerger(transcript, hypothesis, recording)
+    tags_left, placed_tags = transcript.parsed.tags[::-1], []
     for block in transcript.blocks:
-        while tags_left and tags_left[-1].before < block.written.stop:
-            placed_tags.append(tags_left.pop()._replace(before=len(builder.tokens)))
-        builder.add(block)
-    tokens = builder.finish()
+        while tags_left and tags_left[-1].before < block.ref.stop:
+            placed_tags.append(tags_left.pop()._replace(before=len(merger.tokens)))
+        merger.add(block)
+    tokens = merger.finish()
     attach_bursts(tokens, placed_tags + [tag._replace(before=len(tokens)) for tag in tags_left], profile)
     return tokens
 
 
-class _Builder:
-    def __init__(self, transcript: MatchedTranscript, heard: Sequence[Token], recording: Recording) -> None:
+class _TranscriptMerger:
+    def __init__(
+        self, transcript: MatchedTranscript, hypothesis: Sequence[Token], recording: Recording
+    ) -> None:
         self.tokens: list[Token] = []
-        self._transcript, self._written, self._heard = transcript, transcript.script.tokens, heard
+        self._transcript, self._reference, self._hypothesis = transcript, transcript.parsed.tokens, hypothesis
         self._language = recording.language
         # Word times and subtitles may cover part of a recording; a plain text claims to be all of it.
         spans = [(cue.start_s, cue.end_s) for cue in recording.cues or ()]
         spans = spans or ([(0.0, math.inf)] if recording.text else [])
         self._claimed_from = [start_s for start_s, _ in spans]
         self._claimed_until = list(accumulate((end_s for _, end_s in spans), max))
-        self._last_written: Token | None = None
-        # What waits for the next written word.
+        self._last_ref_token: Token | None = None
+        # These are pending until the next reference word.
         self._missed: list[Token] = []
         self._left_out: list[str] = []
         self._early_start_s = math.inf
 
     def add(self, block: MatchBlock) -> None:
-        self._note_asides(range(block.written.start, block.written.stop))
-        if not self._heard[block.heard]:
-            self._add_unheard(block)
-        elif not self._written[block.written]:
-            self._add_unwritten(block)
+        self._note_asides(range(block.ref.start, block.ref.stop))
+        if not self._hypothesis[block.hyp]:
+            self._add_deletion(block)
+        elif not self._reference[block.ref]:
+            self._add_insertion(block)
         else:
             self._add_pair(block)
 
     def finish(self) -> list[Token]:
-        self._note_asides([len(self._written)])
-        if self._last_written:
-            self._hand_over(self._last_written, after=True)
+        self._note_asides([len(self._reference)])
+        if self._last_ref_token:
+            self._attach_pending(self._last_ref_token, after=True)
         return self.tokens
 
     def _note_asides(self, places: Iterable[int]) -> None:
-        self._left_out += [part.text for at in places for part in self._transcript.script.asides.get(at, ())]
+        self._left_out += [part.text for at in places for part in self._transcript.parsed.asides.get(at, ())]
 
     def _add_pair(self, block: MatchBlock) -> None:
-        written, heard = self._written[block.written], self._heard[block.heard]
-        errors, _, too_far, _ = compare(written, heard, self._language)
-        differs = too_far or block.heard.start in self._transcript.inaudible
-        rejected = _rejection_reason(written, heard, differs=differs)
-        for share, source in zip(_share_out(written, heard), heard, strict=True):
+        ref, hyp = self._reference[block.ref], self._hypothesis[block.hyp]
+        errors, _, too_far, _ = compare(ref, hyp, self._language)
+        differs = too_far or block.hyp.start in self._transcript.inaudible
+        rejected = _rejection_reason(ref, hyp, differs=differs)
+        for share, source in zip(_share_out(ref, hyp), hyp, strict=True):
             if not share:
                 if rejected:
                     self.tokens.append(replace(source, text="", ends_sentence=False, rejected=rejected))
@@ -99,54 +101,54 @@ class _Builder:
             token = replace(source, text=join(share), space=share[0].space, rejected=rejected)
             token.start_s, self._early_start_s = min(token.start_s, self._early_start_s), math.inf
             token.ends_sentence = share[-1].ends_sentence
-            token.errors = errors * len(share) / len(written)
+            token.errors = errors * len(share) / len(ref)
             token.speaker = share[0].speaker or source.speaker
-            self._hand_over(token, after=False)
+            self._attach_pending(token, after=False)
             self._append(token)
-            self._last_written = token
-        if heard[-1].ends_sentence and self._may_end_unmarked(block.written.stop):
+            self._last_ref_token = token
+        if hyp[-1].ends_sentence and self._may_end_unmarked(block.ref.stop):
             self.tokens[-1].ends_sentence = True
 
     def _may_end_unmarked(self, index: int) -> bool:
         """Whether the ASR's full stop counts here: in a text that has none, or after a heading."""
-        ends_paragraph = self._transcript.script.line_breaks.get(index, 0) > 1
-        following = join(self._written[index : index + 1])
-        runs_on = ends_clause(self._written[index - 1]) or following[:1].islower()
+        ends_paragraph = self._transcript.parsed.line_breaks.get(index, 0) > 1
+        following = join(self._reference[index : index + 1])
+        runs_on = ends_clause(self._reference[index - 1]) or following[:1].islower()
         return not self._transcript.is_punctuated or (ends_paragraph and not runs_on)
 
-    def _add_unwritten(self, block: MatchBlock) -> None:
+    def _add_insertion(self, block: MatchBlock) -> None:
         """Speech that the transcript lacks, unless it is a symbol read out or the ASR's own guess."""
-        heard, is_inaudible = self._heard[block.heard], block.heard.start in self._transcript.inaudible
+        hyp, is_inaudible = self._hypothesis[block.hyp], block.hyp.start in self._transcript.inaudible
         is_symbol = self._reads_a_symbol(block)
-        is_excused = is_symbol or may_be_guessed(self._heard, block.heard)
-        if is_excused and not is_inaudible and all(token.text for token in heard):
-            previous, following = self._last_written, self._heard[block.heard.stop : block.heard.stop + 1]
-            after_s = following[0].start_s - heard[-1].end_s if following else math.inf
-            if previous and heard[0].start_s - previous.end_s <= after_s:
-                if not is_symbol and self._is_behind_a_pause(heard[0]):
-                    self.tokens[-2].end_s, previous.start_s = previous.end_s, heard[0].start_s
-                previous.end_s = heard[-1].end_s
+        is_excused = is_symbol or may_be_guessed(self._hypothesis, block.hyp)
+        if is_excused and not is_inaudible and all(token.text for token in hyp):
+            previous, following = self._last_ref_token, self._hypothesis[block.hyp.stop : block.hyp.stop + 1]
+            after_s = following[0].start_s - hyp[-1].end_s if following else math.inf
+            if previous and hyp[0].start_s - previous.end_s <= after_s:
+                if not is_symbol and self._is_behind_a_pause(hyp[0]):
+                    self.tokens[-2].end_s, previous.start_s = previous.end_s, hyp[0].start_s
+                previous.end_s = hyp[-1].end_s
                 return
             if following:
-                self._early_start_s = heard[0].start_s
+                self._early_start_s = hyp[0].start_s
                 return
-        for token in heard:
+        for token in hyp:
             reason = RejectionReason.NOT_IN_TRANSCRIPT if is_inaudible or self._is_claimed(token) else None
             self._append(replace(token, rejected=token.rejected or reason))
 
     def _reads_a_symbol(self, block: MatchBlock) -> bool:
         """As "and" does in "salt & pepper", and "dollars" in "$5 million", unless the ASR wrote it too."""
-        at, heard = block.written.start, self._heard[block.heard]
-        if len(heard) > 2 or letters_in(heard) > LETTERS_IN_A_SYMBOL:
+        at, hyp = block.ref.start, self._hypothesis[block.hyp]
+        if len(hyp) > 2 or letters_in(hyp) > LETTERS_IN_A_SYMBOL:
             return False
-        follows_a_number = at > 0 and read_numbers(self._written[at - 1].text, self._language).values
-        before = self._written[max(0, at - (2 if follows_a_number else 1)) : at]
-        beside = join(before) + join(self._written[at : at + 1])[:1]
-        heard_beside = join(self._heard[max(0, block.heard.start - 2) : block.heard.stop + 1])
-        return bool(SYMBOL.search(beside)) and not SYMBOL.search(heard_beside)
+        follows_a_number = at > 0 and read_numbers(self._reference[at - 1].text, self._language).values
+        before = self._reference[max(0, at - (2 if follows_a_number else 1)) : at]
+        beside = join(before) + join(self._reference[at : at + 1])[:1]
+        hyp_beside = join(self._hypothesis[max(0, block.hyp.start - 2) : block.hyp.stop + 1])
+        return bool(SYMBOL.search(beside)) and not SYMBOL.search(hyp_beside)
 
     def _is_behind_a_pause(self, guess: Token) -> bool:
-        """Whether the last written word lies before a pause only because the guess took its place."""
+        """Whether the last reference word lies before a pause only because the guess took its place."""
         if len(self.tokens) < 2 or self.tokens[-2].rejected:
             return False
         earlier, last = self.tokens[-2:]
@@ -156,26 +158,26 @@ class _Builder:
         ended = bisect_left(self._claimed_until, token.start_s - CUE_SLACK_S)
         return ended < bisect_right(self._claimed_from, token.end_s + CUE_SLACK_S)
 
-    def _add_unheard(self, block: MatchBlock) -> None:
+    def _add_deletion(self, block: MatchBlock) -> None:
         """Whole sentences that nobody said become a row of no length. Missed words join a neighbour."""
-        written, verdict = self._written[block.written], self._transcript.verdicts[block.written.start]
-        previous = self._last_written
-        is_passage = any(token.ends_sentence for token in written) and letters_in(written) >= SEVERAL_LETTERS
-        if verdict != "unspoken":
-            if verdict == "unclear":
-                written[0].rejected = RejectionReason.TRANSCRIPT_MISMATCH
-            self._missed += written
-            if previous and not previous.ends_sentence and any(map(ends_clause, written)):
-                self._hand_over(previous, after=True)
+        ref, kind = self._reference[block.ref], self._transcript.deletions[block.ref.start]
+        previous = self._last_ref_token
+        is_passage = any(token.ends_sentence for token in ref) and letters_in(ref) >= SEVERAL_LETTERS
+        if kind != "unspoken":
+            if kind == "unclear":
+                ref[0].rejected = RejectionReason.TRANSCRIPT_MISMATCH
+            self._missed += ref
+            if previous and not previous.ends_sentence and any(map(ends_clause, ref)):
+                self._attach_pending(previous, after=True)
         elif is_passage and (not previous or previous.ends_sentence):
             time_s = self.tokens[-1].end_s if self.tokens else 0.0
             self.tokens.append(
-                Token(join(written), time_s, time_s, ends_sentence=True, rejected=RejectionReason.NOT_SPOKEN)
+                Token(join(ref), time_s, time_s, ends_sentence=True, rejected=RejectionReason.NOT_SPOKEN)
             )
         else:
-            self._left_out.append(join(written))
+            self._left_out.append(join(ref))
 
-    def _hand_over(self, token: Token, *, after: bool) -> None:
+    def _attach_pending(self, token: Token, *, after: bool) -> None:
         """Attaches the waiting missed words and left-out text to `token`, after or before its own text."""
         token.left_out = " ".join(" ".join([token.left_out, *self._left_out]).split())
         missed, self._missed, self._left_out = self._missed, [], []
@@ -193,26 +195,24 @@ class _Builder:
         self.tokens.append(token)
 
 
-def _rejection_reason(
-    written: Sequence[Token], heard: Sequence[Token], *, differs: bool
-) -> RejectionReason | None:
-    wordless_s = sum(token.span.duration_s for token in heard if not token.text)
-    is_hurried = not join(heard) and letters_in(written) > 2 + _MAX_LETTERS_PER_S * wordless_s
+def _rejection_reason(ref: Sequence[Token], hyp: Sequence[Token], *, differs: bool) -> RejectionReason | None:
+    wordless_s = sum(token.span.duration_s for token in hyp if not token.text)
+    is_hurried = not join(hyp) and letters_in(ref) > 2 + _MAX_LETTERS_PER_S * wordless_s
     if wordless_s > _LONGEST_FILLER_S or is_hurried:
         return RejectionReason.UNTRANSCRIBED
     if differs:
         return RejectionReason.TRANSCRIPT_MISMATCH
-    return next((token.rejected for token in (*heard, *written) if token.text and token.rejected), None)
+    return next((token.rejected for token in (*hyp, *ref) if token.text and token.rejected), None)
 
 
-def _share_out(written: Sequence[Token], heard: Sequence[Token]) -> list[list[Token]]:
-    """The written tokens that fall on each heard one. The first gets at least one."""
-    if len(written) == len(heard):
-        return [[token] for token in written]
-    heard_ends = list(accumulate(max(1, len(form)) for form in spoken_forms(heard)))
-    written_starts = list(accumulate((len(form) for form in spoken_forms(written)), initial=0))
-    shares: list[list[Token]] = [[] for _ in heard]
-    for index, token in enumerate(written):
-        middle = (written_starts[index] + written_starts[index + 1]) / 2 / written_starts[-1]
-        shares[bisect_right(heard_ends, middle * heard_ends[-1]) if index else 0].append(token)
+def _share_out(ref: Sequence[Token], hyp: Sequence[Token]) -> list[list[Token]]:
+    """Returns the reference tokens that fall on each hypothesis token. The first gets at least one."""
+    if len(ref) == len(hyp):
+        return [[token] for token in ref]
+    hyp_ends = list(accumulate(max(1, len(form)) for form in spoken_forms(hyp)))
+    ref_starts = list(accumulate((len(form) for form in spoken_forms(ref)), initial=0))
+    shares: list[list[Token]] = [[] for _ in hyp]
+    for index, token in enumerate(ref):
+        middle = (ref_starts[index] + ref_starts[index + 1]) / 2 / ref_starts[-1]
+        shares[bisect_right(hyp_ends, middle * hyp_ends[-1]) if index else 0].append(token)
     return shares

@@ -72,23 +72,23 @@ def with_commas(text: str) -> str:
     return regex.sub(rf"[(（] *|(?:,(?=[)）][{_CLAUSE_MARKS}]))? *[)）]", "", text)
 
 
-def join_split_words(text: str, heard: Sequence[Token]) -> str:
+def join_split_words(text: str, hypothesis: Sequence[Token]) -> str:
     """Gives "considered" but "self-made", as the rest of the text or else the ASR spells them."""
     if not _SPLIT_WORD.search(text):
         return text.replace(JOINT, "")
-    written = {word.casefold() for word in regex.findall(r"\p{L}+(?:-\p{L}+)?", text)}
-    said = [spoken_form(word) for token in heard for word in regex.split(r"\p{Pd}", token.text)]
-    words, neighbours = set(said), set(pairwise(said))
+    in_text = {word.casefold() for word in regex.findall(r"\p{L}+(?:-\p{L}+)?", text)}
+    recognised = [spoken_form(word) for token in hypothesis for word in regex.split(r"\p{Pd}", token.text)]
+    words, neighbours = set(recognised), set(pairwise(recognised))
 
     def mend(found: regex.Match[str]) -> str:
         left, hyphen, gap, inner_hyphen, right = found.groups()
         parts = spoken_form(left), spoken_form(right)
-        is_whole = "".join(parts) in words or f"{left}{right}".casefold() in written
+        is_one_word = "".join(parts) in words or f"{left}{right}".casefold() in in_text
         if not hyphen and not inner_hyphen:
-            return left if is_whole else left + space_between(left, right)
-        if f"{left}-{right}".casefold() in written:
+            return left if is_one_word else left + space_between(left, right)
+        if f"{left}-{right}".casefold() in in_text:
             return f"{left}-"
-        if is_whole:
+        if is_one_word:
             return left
         # On one line, a space after a hyphen may be meant: "Ein- und Ausgang", "I wa- I was".
         if _CONJUNCTION.fullmatch(right) or (gap == " " and parts[1] in words):

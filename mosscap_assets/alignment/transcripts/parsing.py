@@ -30,7 +30,7 @@ _FULL_STOP = regex.compile(r"\p{Sentence_Terminal}")
 
 @dataclass
 class ParsedTranscript:
-    """The other fields go by the index of the token that follows."""
+    """Tags, line breaks and asides are placed by the index of the token that follows them."""
 
     tokens: list[Token]
     tags: list[BurstTag]
@@ -42,10 +42,10 @@ class ParsedTranscript:
     """Those that nobody said."""
 
 
-def parse_transcript(cues: Sequence[Cue], heard: Sequence[Token], language: str) -> ParsedTranscript:
+def parse_transcript(cues: Sequence[Cue], hypothesis: Sequence[Token], language: str) -> ParsedTranscript:
     """A text without times is one cue of no length."""
-    parts = read_parts(cues, heard, language)
-    text = join_split_words(with_commas(strip_ornaments(_spoken_text(parts))), heard)
+    parts = read_parts(cues, hypothesis, language)
+    text = join_split_words(with_commas(strip_ornaments(_spoken_text(parts))), hypothesis)
     tokens, tags = take_tags(text)
     mark_sentence_ends(tokens, language)
 
@@ -53,19 +53,19 @@ def parse_transcript(cues: Sequence[Cue], heard: Sequence[Token], language: str)
     token_starts = _starts([token.text for token in tokens])[:-1]
     part_starts = _starts([part.text if part.spoken else "" for part in parts])
     token_cues = [parts[bisect_right(part_starts, at, hi=len(parts)) - 1].cue for at in token_starts]
-    script = ParsedTranscript(tokens, tags, token_cues)
-    for token, cue in zip(tokens, script.cues, strict=True):
+    parsed = ParsedTranscript(tokens, tags, token_cues)
+    for token, cue in zip(tokens, parsed.cues, strict=True):
         token.start_s, token.end_s = cue.start_s, cue.end_s
     for part, at in zip(parts, part_starts, strict=False):
         if not part.spoken:
             index = bisect_left(token_starts, at)
-            script.asides.setdefault(index, []).append(part)
+            parsed.asides.setdefault(index, []).append(part)
             if index and (part.name or part.is_turn):
                 tokens[index - 1].ends_sentence |= has_full_stop(tokens[index - 1])
     for at in _starts(text.split("\n"))[1:]:
         index = bisect_left(token_starts, at)
-        script.line_breaks[index] = script.line_breaks.get(index, 0) + 1
-    return script
+        parsed.line_breaks[index] = parsed.line_breaks.get(index, 0) + 1
+    return parsed
 
 
 def _starts(texts: Sequence[str]) -> list[int]:
@@ -92,7 +92,7 @@ def _spoken_text(parts: Sequence[TextPart]) -> str:
 
 
 def _unbracketed(aside: str, before: str, after: str) -> str:
-    """An aside is left in round brackets. Part of a word, or one word that an editor put in, is none."""
+    """Puts a spoken aside in round brackets. Part of a word, or one word added by an editor, gets none."""
     if not (inside := regex.fullmatch(r"(?s)\$?[(\[{<【](.*)[)\]}>】]", aside)):
         return regex.sub(r"[\[\]]", "", aside)
     words, touches = inside[1].strip(), regex.search(r"\p{LC}", before + after)
@@ -103,7 +103,7 @@ def _unbracketed(aside: str, before: str, after: str) -> str:
 
 
 def _close_gap(pieces: list[str], text: str) -> str:
-    """The text after an aside that goes. Of the marks on both sides of it, the stronger stay."""
+    """Returns the text that follows a removed aside. Of the punctuation on its sides, the stronger stays."""
     while len(pieces) > 1 and not pieces[-1].strip(" "):
         pieces[-2:] = ["".join(pieces[-2:])]
     before = pieces[-1] if pieces else "\n"

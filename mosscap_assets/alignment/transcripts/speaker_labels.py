@@ -20,13 +20,13 @@ _WORDS_AFTER_A_LABEL = 3
 _SHARE_OF_ONE_NAME = 0.8
 
 
-def name_speakers(script: ParsedTranscript, unspoken: Collection[int]) -> None:
+def name_speakers(parsed: ParsedTranscript, unspoken: Collection[int]) -> None:
     """A name holds until the next turn, and in subtitles to the end of its cue's last sentence."""
-    names = _labels(script, unspoken)
-    punctuated = any(token.ends_sentence for token in script.tokens[:-1])
+    names = _labels(parsed, unspoken)
+    punctuated = any(token.ends_sentence for token in parsed.tokens[:-1])
     speaker, named_in = None, None
-    for index, (token, cue) in enumerate(zip(script.tokens, script.cues, strict=True)):
-        runs_on = punctuated and index > 0 and not script.tokens[index - 1].ends_sentence
+    for index, (token, cue) in enumerate(zip(parsed.tokens, parsed.cues, strict=True)):
+        runs_on = punctuated and index > 0 and not parsed.tokens[index - 1].ends_sentence
         if index in names:
             speaker, named_in = names[index] or cue.speaker, cue
         elif cue is not named_in and (cue.speaker or not runs_on):
@@ -34,18 +34,18 @@ def name_speakers(script: ParsedTranscript, unspoken: Collection[int]) -> None:
         token.speaker = speaker
 
 
-def _labels(script: ParsedTranscript, unspoken: Collection[int]) -> dict[int, str | None]:
+def _labels(parsed: ParsedTranscript, unspoken: Collection[int]) -> dict[int, str | None]:
     """By the token that follows. None where the voice changes to one that is not named."""
     labels: dict[int, str | None] = {}
-    for index, parts in script.asides.items():
+    for index, parts in parsed.asides.items():
         names = [part.name for part in parts if part.name and not _NO_NAME.fullmatch(part.name)]
         # "Publisher: ..." heads words that nobody says.
-        heads_speech = any(at not in unspoken for at in _line_from(script, index))
+        heads_speech = any(at not in unspoken for at in _line_from(parsed, index))
         if names or any(part.is_turn for part in parts):
             labels[index] = names[-1] if names and heads_speech else None
 
     # In running text, a lone "So:" is more likely a word that the ASR missed.
-    first_spoken = next((at for at in range(len(script.tokens)) if at not in unspoken), 0)
+    first_spoken = next((at for at in range(len(parsed.tokens)) if at not in unspoken), 0)
     is_labelled = any(name and index <= first_spoken for index, name in labels.items())
     counts = Counter(labels.values())
     return {
@@ -55,17 +55,17 @@ def _labels(script: ParsedTranscript, unspoken: Collection[int]) -> dict[int, st
     }
 
 
-def _line_from(script: ParsedTranscript, index: int) -> range:
-    stop = min(index + _WORDS_AFTER_A_LABEL, len(script.tokens))
-    return range(index, next((at for at in range(index + 1, stop) if at in script.line_breaks), stop))
+def _line_from(parsed: ParsedTranscript, index: int) -> range:
+    stop = min(index + _WORDS_AFTER_A_LABEL, len(parsed.tokens))
+    return range(index, next((at for at in range(index + 1, stop) if at in parsed.line_breaks), stop))
 
 
-def borrow_speakers(written: Sequence[Token], other: Sequence[Token]) -> None:
+def borrow_speakers(reference: Sequence[Token], other: Sequence[Token]) -> None:
     """From another text of the same speech, for the words that have none."""
     if any(token.speaker for token in other):
-        for block in match(written, other):
-            for token in written[block.written]:
-                token.speaker = token.speaker or next((word.speaker for word in other[block.heard]), None)
+        for block in match(reference, other):
+            for token in reference[block.ref]:
+                token.speaker = token.speaker or next((word.speaker for word in other[block.hyp]), None)
 
 
 def restore_names(tokens: Sequence[Token], names: Sequence[str | None]) -> None:

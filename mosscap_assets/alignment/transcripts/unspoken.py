@@ -21,10 +21,11 @@ from mosscap_assets.alignment.transcripts.matching import MatchBlock, match
 from mosscap_assets.alignment.transcripts.parsing import ParsedTranscript
 from mosscap_assets.alignment.transcripts.word_errors import compare, read_numbers
 
-UnheardKind = Literal["unspoken", "missed", "unclear"]
+DeletionKind = Literal["unspoken", "missed", "unclear"]
+"""Why the hypothesis lacks some reference words: nobody said them, the ASR missed them, or either."""
 
-_MAX_WORDS_TO_PART = 8
-_MAX_WORDS_TO_SLIDE = 30
+_MAX_WORDS_TO_SPLIT = 8
+_MAX_WORDS_TO_SHIFT = 30
 _WORDS_FOR_A_PACE = 15
 _SHORTEST_PACE_S = 0.3
 _LETTERS_IN_A_DIGIT = 4
@@ -35,21 +36,24 @@ _OPENING_QUOTES = regex.compile(r"[\"'\p{Pi}„‚¿¡]+")
 _CLOSING_MARKS = regex.compile(r"(\p{Terminal_Punctuation}*)([\"'\p{Pf}“]*)$")
 
 
-def match_transcript(script: ParsedTranscript, heard: Sequence[Token], language: str) -> list[MatchBlock]:
-    """As `match`, but what is unheard begins and ends where the text's own layout says."""
-    blocks = match(script.tokens, heard)
-    return _slid([part for block in blocks for part in _parted(block, script, heard, language)], script)
+def match_transcript(
+    parsed: ParsedTranscript, hypothesis: Sequence[Token], language: str
+) -> list[MatchBlock]:
+    """As `match`, but deletions begin and end at the text's own line and sentence boundaries."""
+    blocks = match(parsed.tokens, hypothesis)
+    split = [part for block in blocks for part in _split_block(block, parsed, hypothesis, language)]
+    return _shift_deletions(split, parsed)
 
 
-def judge_unheard(
-    block: MatchBlock, script: ParsedTranscript, heard: Sequence[Token], language: str
-) -> UnheardKind:
-    """Words that the ASR missed still take time, which goes to their neighbours."""
-    words = script.tokens[block.written]
+def classify_deletion(
+    block: MatchBlock, parsed: ParsedTranscript, hypothesis: Sequence[Token], language: str
+) -> DeletionKind:
+    """Decides by timing: words that the ASR missed still take time, which lengthens their neighbours."""
+    words = parsed.tokens[block.ref]
     size = letters_in(words)
-    if _is_set_apart(block.written, script, tiny=size <= _TINY_LETTERS):
+    if _is_set_apart(block.ref, parsed, tiny=size <= _TINY_LETTERS):
         return "unspoken"
-    needed, spare = _length(words), _spare_length(heard, block.heard.start)
+    needed, spare = _length(words), _spare_length(hypothesis, block.hyp.start)
     is_number = bool(set(read_numbers(join(words), language).values) - {"1"})  # "One" may be an article.
     if size <= _TINY_LETTERS and not is_number:
         # Too short to measure, so the transcript has the benefit of the doubt.
@@ -60,9 +64,9 @@ def judge_unheard(
     return "missed" if is_likely and not is_number else "unclear"
 
 
-def close_gap(gap: slice, script: ParsedTranscript) -> None:
-    """Words that go leave the end of a clause, or half a pair of quotes, to their neighbours."""
-    words, tokens = script.tokens[gap], script.tokens
+def close_gap(gap: slice, parsed: ParsedTranscript) -> None:
+    """Moves the closing punctuation and unpaired quotes of removed words to their neighbours."""
+    words, tokens = parsed.tokens[gap], parsed.tokens
     last = next((word for word in words if word.ends_sentence), words[-1])
     opening, closing = _OPENING_QUOTES.match(words[0].text), _CLOSING_MARKS.search(last.text)
     assert closing, "it matches nothing too"
@@ -72,7 +76,7 @@ def close_gap(gap: slice, script: ParsedTranscript) -> None:
         after.space = after.space or words[0].space
         if opening and not quotes and last is words[-1] and not last.ends_sentence:
             after.text = opening[0] + after.text
-    if _is_seam(gap.start, script):
+    if _is_boundary(gap.start, parsed):
         return
     before = tokens[gap.start - 1]
     if last.ends_sentence:
@@ -82,23 +86,24 @@ def close_gap(gap: slice, script: ParsedTranscript) -> None:
     before.text += "" if opening else quotes
 
 
-def _is_seam(index: int, script: ParsedTranscript) -> bool:
+def _is_boundary(index: int, parsed: ParsedTranscript) -> bool:
     """Whether a line begins, or a sentence may begin, here."""
-    tokens = script.tokens
-    return index in (0, len(tokens)) or index in script.line_breaks or has_full_stop(tokens[index - 1])
+    tokens = parsed.tokens
+    return index in (0, len(tokens)) or index in parsed.line_breaks or has_full_stop(tokens[index - 1])
 
 
-def _is_set_apart(gap: slice, script: ParsedTranscript, *, tiny: bool) -> bool:
-    words, following = script.tokens[gap], join(script.tokens[gap.stop : gap.stop + 1])
-    text, cue = join(words), script.cues[gap.start]
+def _is_set_apart(gap: slice, parsed: ParsedTranscript, *, tiny: bool) -> bool:
+    words, following = parsed.tokens[gap], join(parsed.tokens[gap.stop : gap.stop + 1])
+    text, cue = join(words), parsed.cues[gap.start]
     if any(_NO_PROSE.search(word.text) for word in words):
         return True
-    if _is_seam(gap.start, script) and _is_seam(gap.stop, script) and not (tiny and text.endswith(",")):
+    at_boundary = _is_boundary(gap.start, parsed)
+    if at_boundary and _is_boundary(gap.stop, parsed) and not (tiny and text.endswith(",")):
         return True
     if cue.end_s and (gap.start == 0 and cue.start_s < 0):
         return True
     shouts = text.isupper() and not following.isupper()
-    before_an_opening = _is_seam(gap.start, script) and bool(regex.match(r"\W*\p{Lu}", following))
+    before_an_opening = at_boundary and bool(regex.match(r"\W*\p{Lu}", following))
     return (shouts and (before_an_opening or len(text) > 2)) or (before_an_opening and not tiny)
 
 
@@ -108,10 +113,10 @@ def _length(tokens: Sequence[Token]) -> float:
     return sum(letters(form) + 1 + _LETTERS_IN_A_DIGIT * sum(map(str.isdigit, form)) for form in forms)
 
 
-def _spare_length(heard: Sequence[Token], index: int) -> float:
+def _spare_length(hypothesis: Sequence[Token], index: int) -> float:
     """How many more letters the two words around a place had time for, at the speaker's pace."""
     nearby, around = (
-        [token for token in heard[max(0, index - reach) : index + reach] if token.text]
+        [token for token in hypothesis[max(0, index - reach) : index + reach] if token.text]
         for reach in (_WORDS_FOR_A_PACE, 1)
     )
     nearby_s, around_s = (sum(token.span.duration_s for token in side) for side in (nearby, around))
@@ -120,78 +125,78 @@ def _spare_length(heard: Sequence[Token], index: int) -> float:
     return (_length(nearby) - _length(around)) * around_s / (nearby_s - around_s) - _length(around)
 
 
-def _parted(
-    block: MatchBlock, script: ParsedTranscript, heard: Sequence[Token], language: str
+def _split_block(
+    block: MatchBlock, parsed: ParsedTranscript, hypothesis: Sequence[Token], language: str
 ) -> Iterator[MatchBlock]:
-    """A misheard word must not take a heading or a page number beside it for its own."""
+    """Splits a block so that a misrecognised word is not paired with a heading or page number beside it."""
     (start, stop), (first, last) = ((side.start, side.stop) for side in block)
-    written, said = script.tokens, letters_in(heard[block.heard])
-    whole = compare(written[block.written], heard[block.heard], language)
-    if not (said and start < stop and whole.distance) or last - first > _MAX_WORDS_TO_PART:
+    reference, hyp_letters = parsed.tokens, letters_in(hypothesis[block.hyp])
+    unsplit = compare(reference[block.ref], hypothesis[block.hyp], language)
+    if not (hyp_letters and start < stop and unsplit.distance) or last - first > _MAX_WORDS_TO_SPLIT:
         yield block
         return
 
-    best, least = [block], whole.distance
-    for parts in _partings(block, script):
-        paired = [part for part in parts if heard[part.heard]]
-        kept = [compare(written[part.written], heard[part.heard], language) for part in paired]
+    best, least = [block], unsplit.distance
+    for split in _candidate_splits(block, parsed):
+        paired = [part for part in split if hypothesis[part.hyp]]
+        kept = [compare(reference[part.ref], hypothesis[part.hyp], language) for part in paired]
         distance = sum(difference.distance for difference in kept)
-        size = sum(letters_in(written[part.written]) for part in paired)
-        fits = abs(size - said) <= 2 or not any(difference.errors for difference in kept)
+        size = sum(letters_in(reference[part.ref]) for part in paired)
+        fits = abs(size - hyp_letters) <= 2 or not any(difference.errors for difference in kept)
         if fits and distance < least and not any(difference.too_far for difference in kept):
-            best, least = [part for part in parts if written[part.written]], distance
-    is_paragraph = all(at in (0, len(written)) or script.line_breaks.get(at, 0) > 1 for at in (start, stop))
-    if best == [block] and is_paragraph and whole.distance >= said and stop - start < len(written):
-        best = [MatchBlock(slice(start, start), block.heard), MatchBlock(block.written, slice(last, last))]
+            best, least = [part for part in split if reference[part.ref]], distance
+    is_paragraph = all(at in (0, len(reference)) or parsed.line_breaks.get(at, 0) > 1 for at in (start, stop))
+    if best == [block] and is_paragraph and unsplit.distance >= hyp_letters and stop - start < len(reference):
+        best = [MatchBlock(slice(start, start), block.hyp), MatchBlock(block.ref, slice(last, last))]
     yield from best
 
 
-def _partings(block: MatchBlock, script: ParsedTranscript) -> Iterator[list[MatchBlock]]:
-    """The ways to leave out a block's middle or its ends, parting it at seams and beside figures."""
+def _candidate_splits(block: MatchBlock, parsed: ParsedTranscript) -> Iterator[list[MatchBlock]]:
+    """Yields the ways to delete a block's middle or its ends, splitting at boundaries and beside digits."""
     (start, stop), (first, last) = ((side.start, side.stop) for side in block)
-    reach = last - first + _MAX_WORDS_TO_PART
+    reach = last - first + _MAX_WORDS_TO_SPLIT
     places = [
         at
         for at in sorted({*range(start, stop + 1)[:reach], *range(start, stop + 1)[-reach:]})
         if at in (start, stop)
-        or _is_seam(at, script)
-        or regex.search(r"\d", join(script.tokens[at - 1 : at + 1]))
+        or _is_boundary(at, parsed)
+        or regex.search(r"\d", join(parsed.tokens[at - 1 : at + 1]))
     ]
     for left, right in combinations(places, 2):
         sides = slice(start, left), slice(left, right), slice(right, stop)
         if right - left <= reach:
-            yield list(map(MatchBlock, sides, (slice(first, first), block.heard, slice(last, last))))
+            yield list(map(MatchBlock, sides, (slice(first, first), block.hyp, slice(last, last))))
         for at in range(first, last + 1):
             if (left == start) == (at == first) and (right == stop) == (at == last):
                 yield list(map(MatchBlock, sides, (slice(first, at), slice(at, at), slice(at, last))))
 
 
-def _slid(blocks: Sequence[MatchBlock], script: ParsedTranscript) -> list[MatchBlock]:
-    """Of a word that a heading and its text both have, the heading's is the one that was not read."""
-    forms, settled, waiting = spoken_forms(script.tokens), list[MatchBlock](), deque(blocks)
+def _shift_deletions(blocks: Sequence[MatchBlock], parsed: ParsedTranscript) -> list[MatchBlock]:
+    """Shifts deletions onto boundaries: if a heading and its text share a word, the heading's is deleted."""
+    forms, settled, waiting = spoken_forms(parsed.tokens), list[MatchBlock](), deque(blocks)
     while waiting:
         block = waiting.popleft()
-        if block.heard.start < block.heard.stop:
+        if block.hyp.start < block.hyp.stop:
             settled.append(block)
             continue
-        (start, stop), at = (block.written.start, block.written.stop), block.heard.start
+        (start, stop), at = (block.ref.start, block.ref.stop), block.hyp.start
         shifts = [0]
-        for step in range(1, min(len(settled), _MAX_WORDS_TO_SLIDE) + 1):
+        for step in range(1, min(len(settled), _MAX_WORDS_TO_SHIFT) + 1):
             if not _is_one_word(settled[-step]) or forms[start - step] != forms[stop - step]:
                 break
             shifts.append(-step)
-        for step in range(min(len(waiting), _MAX_WORDS_TO_SLIDE)):
+        for step in range(min(len(waiting), _MAX_WORDS_TO_SHIFT)):
             if not _is_one_word(waiting[step]) or forms[start + step] != forms[stop + step]:
                 break
             shifts.append(step + 1)
-        shift = max(shifts, key=lambda by: _is_seam(start + by, script) + _is_seam(stop + by, script))
+        shift = max(shifts, key=lambda by: _is_boundary(start + by, parsed) + _is_boundary(stop + by, parsed))
         for step in range(shift):
-            settled.append(waiting.popleft()._replace(written=slice(start + step, start + step + 1)))
+            settled.append(waiting.popleft()._replace(ref=slice(start + step, start + step + 1)))
         for step in range(-shift):
-            waiting.appendleft(settled.pop()._replace(written=slice(stop - step - 1, stop - step)))
+            waiting.appendleft(settled.pop()._replace(ref=slice(stop - step - 1, stop - step)))
         start, stop, at = start + shift, stop + shift, at + shift
-        if settled and settled[-1].heard == slice(at, at):
-            start = settled.pop().written.start
+        if settled and settled[-1].hyp == slice(at, at):
+            start = settled.pop().ref.start
         settled.append(MatchBlock(slice(start, stop), slice(at, at)))
     return settled
 

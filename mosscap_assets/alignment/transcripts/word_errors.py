@@ -1,4 +1,4 @@
-"""How far a few written words are from those recognised in their place.
+"""Counts the errors between a few words of a transcript (the reference) and the ASR's (the hypothesis).
 
 Numbers are compared by value: 1455, "fourteen fifty-five" and MCDLV agree.
 """
@@ -71,13 +71,13 @@ def read_numbers(text: str, language: str, *, roman: bool = False) -> Numbers:
 def same_numbers(one: Numbers, other: Numbers) -> bool:
     if _digits(one) == _digits(other):
         return True
-    written, spoken = (one, other) if one.figures else (other, one)
-    if spoken.figures or not _COMPOUND.search(written.figures):
+    in_figures, in_words = (one, other) if one.figures else (other, one)
+    if in_words.figures or not _COMPOUND.search(in_figures.figures):
         return False
     # Read aloud, parts become other words: "three and a half", "the third of May", "a quarter to six".
-    parts = {value.lstrip("0") for value in written.values}
-    said = {value.lstrip("0") for value in spoken.values}
-    return bool(_CLOCK_OR_FRACTION.search(written.figures) or (said and said <= parts))
+    parts = {value.lstrip("0") for value in in_figures.values}
+    said = {value.lstrip("0") for value in in_words.values}
+    return bool(_CLOCK_OR_FRACTION.search(in_figures.figures) or (said and said <= parts))
 
 
 def _digits(numbers: Numbers) -> str:
@@ -104,39 +104,39 @@ class WordErrors(NamedTuple):
     is_other_number: bool = False
 
 
-def compare(written: Sequence[Token], heard: Sequence[Token], language: str) -> WordErrors:
-    text, heard_text = join(written), join(heard)
-    one, other = spoken_form(text), spoken_form(heard_text)
-    if one == other:
+def compare(reference: Sequence[Token], hypothesis: Sequence[Token], language: str) -> WordErrors:
+    ref_text, hyp_text = join(reference), join(hypothesis)
+    ref_form, hyp_form = spoken_form(ref_text), spoken_form(hyp_text)
+    if ref_form == hyp_form:
         return WordErrors()
-    words = max(len(written), len(heard))
-    if one and other and (difference := _by_value(text, heard_text, words, language)):
+    words = max(len(reference), len(hypothesis))
+    if ref_form and hyp_form and (difference := _by_value(ref_text, hyp_text, words, language)):
         return difference
-    share = Levenshtein.normalized_distance(one, other)
-    distance = share * max(letters(one), letters(other))
-    if share <= SPELLING_DISTANCE or _abbreviates(text, other) or _abbreviates(heard_text, one):
+    share = Levenshtein.normalized_distance(ref_form, hyp_form)
+    distance = share * max(letters(ref_form), letters(hyp_form))
+    if share <= SPELLING_DISTANCE or _abbreviates(ref_text, hyp_form) or _abbreviates(hyp_text, ref_form):
         return WordErrors(0.0, distance)
-    too_far = abs(letters(one) - letters(other)) >= SEVERAL_LETTERS or distance >= 2 * SEVERAL_LETTERS
+    too_far = abs(letters(ref_form) - letters(hyp_form)) >= SEVERAL_LETTERS or distance >= 2 * SEVERAL_LETTERS
     return WordErrors(words * share, distance, too_far)
 
 
-def _by_value(text: str, heard_text: str, words: int, language: str) -> WordErrors | None:
+def _by_value(ref_text: str, hyp_text: str, words: int, language: str) -> WordErrors | None:
     """None where numbers do not settle it."""
-    ours, theirs = (read_numbers(side, language) for side in (text, heard_text))
-    if theirs.values and not ours.values:
-        ours = read_numbers(text, language, roman=True)
-    elif ours.values and not theirs.values:
-        theirs = read_numbers(heard_text, language, roman=True)
-    if not (ours.values or theirs.values):
+    ref, hyp = (read_numbers(side, language) for side in (ref_text, hyp_text))
+    if hyp.values and not ref.values:
+        ref = read_numbers(ref_text, language, roman=True)
+    elif ref.values and not hyp.values:
+        hyp = read_numbers(hyp_text, language, roman=True)
+    if not (ref.values or hyp.values):
         return None
-    size = max(letters(spoken_form(text)), letters(spoken_form(heard_text)))
-    in_figures, in_words = (ours, theirs) if ours.figures else (theirs, ours)
+    size = max(letters(spoken_form(ref_text)), letters(spoken_form(hyp_text)))
+    in_figures, in_words = (ref, hyp) if ref.figures else (hyp, ref)
     if in_figures.figures and not in_words.values and language not in NUMBER_LANGUAGES:
         return WordErrors(0.0, size) if _could_spell(in_figures, in_words.rest) else None
-    if not same_numbers(ours, theirs):
+    if not same_numbers(ref, hyp):
         # Against a word that is no number, a small one may be misheard: "4" for "for".
         is_large = in_figures.figures and len("".join(in_figures.values)) > 1
-        certain = (ours.values and theirs.values) or is_large
+        certain = (ref.values and hyp.values) or is_large
         return WordErrors(words, size, too_far=True, is_other_number=True) if certain else None
     if not in_figures.figures:
         return None
@@ -145,7 +145,7 @@ def _by_value(text: str, heard_text: str, words: int, language: str) -> WordErro
     signs = len(SYMBOL.findall(in_figures.figures)) + len(in_figures.values) - 1
     room = LETTERS_IN_A_SYMBOL * (signs + _abbreviates(in_figures.rest, long))
     distance = max(0.0, letters(long) - letters(short) - room) + len(short) - LCSseq.similarity(short, long)
-    is_unwritten = distance > 0 and not spoken_form(ours.rest)
+    is_unwritten = distance > 0 and not spoken_form(ref.rest)
     return WordErrors(min(words, distance // 3), distance, is_unwritten or distance >= SEVERAL_LETTERS)
 
 

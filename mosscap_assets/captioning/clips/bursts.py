@@ -1,4 +1,4 @@
-"""Gives each heard burst to the sentence that it precedes, or keeps it out of every clip."""
+"""Gives each detected burst to the sentence that it precedes, or keeps it out of every clip."""
 
 import re
 from bisect import bisect_left
@@ -72,22 +72,22 @@ class _BurstPlacer:
                 self._spoken.append(row)
                 continue
             self._wordless.append(row)
-            # A burst is unlike its neighbours, so this tells nothing of whose it is. It ends a clip.
+            # A burst never sounds like speech, so the flag does not say whose it is. It still ends a clip.
             if self._spoken:
                 self._spoken[-1].voice_in_doubt_after |= row.voice_in_doubt_after
         self._speakers = {row.speaker for row in self._spoken if row.text and not row.rejected}
         # Which row's tag or text mentions each burst is settled now, while rows have their measured edges.
-        self._told = {sound: row for row in self._spoken for sound in self._told_by(row)}
+        self._mentioned_in = {sound: row for row in self._spoken for sound in self._bursts_mentioned(row)}
 
     def placed(self) -> list[SentenceRow]:
-        for sound, teller in self._told.items():
-            if self._has_note(teller.burst):
-                teller.note_start_s, teller.note_end_s = sound.start_s, sound.end_s
+        for sound, owner in self._mentioned_in.items():
+            if self._has_note(owner.burst):
+                owner.note_start_s, owner.note_end_s = sound.start_s, sound.end_s
         for before, row in zip([None, *self._spoken], [*self._spoken, None], strict=True):
             self._settle_gap(before, row)
         for row in self._spoken:
             inside = self._between(row.words_start_s, row.words_end_s)
-            if any(sound.kind != OTHER and sound not in self._told for sound in inside):
+            if any(sound.kind != OTHER and sound not in self._mentioned_in for sound in inside):
                 _reject(row)
         for row in self._wordless:
             _reject(row)
@@ -111,8 +111,8 @@ class _BurstPlacer:
     def _has_note(self, label: str | None) -> bool:
         return self._settings.bursts != "off" and self._lexicon.burst_for_label(label) is not None
 
-    def _told_by(self, row: SentenceRow) -> Iterator[SoundEvent]:
-        """The bursts within a row that its transcript's tag, or a "ha ha" in its text, already tells of."""
+    def _bursts_mentioned(self, row: SentenceRow) -> Iterator[SoundEvent]:
+        """Yields the bursts within a row that its transcript's tag, or a "ha ha" in its text, mentions."""
         own = self._bursts_within(row)
         if self._has_note(row.burst):
             yield from own[:1]
@@ -125,25 +125,25 @@ class _BurstPlacer:
         sounds = self._between(start_s, row.words_start_s if row else float("inf"))
         if all(sound.kind == OTHER for sound in sounds):
             return
-        if before and before.overlaps(sounds[0]) and sounds[0] not in self._told:
-            _reject_if_worded(before, _CLOSES_WITH_GRUNT)
-        if row and row.overlaps(sounds[-1]) and sounds[-1] not in self._told:
-            _reject_if_worded(row, _OPENS_WITH_GRUNT)
+        if before and before.overlaps(sounds[0]) and sounds[0] not in self._mentioned_in:
+            _reject_if_transcribed(before, _CLOSES_WITH_GRUNT)
+        if row and row.overlaps(sounds[-1]) and sounds[-1] not in self._mentioned_in:
+            _reject_if_transcribed(row, _OPENS_WITH_GRUNT)
 
-        if row and self._goes_before(row, before, sounds):
+        if row and self._can_introduce(row, before, sounds):
             burst = sounds.pop()
-            if before and self._told.get(burst) is before:
+            if before and self._mentioned_in.get(burst) is before:
                 row.burst, before.burst = before.burst, None
                 before.note_start_s = before.note_end_s = None
-            elif burst not in self._told:
+            elif burst not in self._mentioned_in:
                 row.located_burst = burst.kind
             row.note_start_s, row.note_end_s = burst.start_s, burst.end_s
             _start_at(row, burst.start_s, sounds[-1].end_s if sounds else start_s)
             if before and not sounds:
                 _end_at(before, start_s, burst.start_s)
                 before.clean_cut_after = burst.start_s - start_s >= _ROOM_TO_CUT_S
-                all_heard = row.words_start_s - start_s <= REACH_S
-                before.pause_after_s = round(burst.start_s - start_s, 3) if all_heard else None
+                gap_was_scanned = row.words_start_s - start_s <= REACH_S
+                before.pause_after_s = round(burst.start_s - start_s, 3) if gap_was_scanned else None
                 return
         elif row:
             if row.words_start_s - sounds[-1].end_s < _ROOM_TO_CUT_S and sounds[-1].kind != OTHER:
@@ -151,7 +151,7 @@ class _BurstPlacer:
             elif row.cut_start_s < sounds[-1].end_s:
                 _start_at(row, row.words_start_s, sounds[-1].end_s)
 
-        if before and self._told.get(sounds[0]) is before:
+        if before and self._mentioned_in.get(sounds[0]) is before:
             sounds = sounds[1:]
             start_s = before.end_s
         if before and sounds:
@@ -161,16 +161,16 @@ class _BurstPlacer:
                 _end_at(before, start_s, sounds[0].start_s)
             before.pause_after_s, before.clean_cut_after = None, True
 
-    def _goes_before(self, row: SentenceRow, before: SentenceRow | None, sounds: list[SoundEvent]) -> bool:
+    def _can_introduce(self, row: SentenceRow, before: SentenceRow | None, sounds: list[SoundEvent]) -> bool:
         """Whether the last of a gap's sounds can be the note of the row that follows."""
-        burst, teller = sounds[-1], self._told.get(sounds[-1])
-        if teller is row:
+        burst, owner = sounds[-1], self._mentioned_in.get(sounds[-1])
+        if owner is row:
             return True
         if row.rejected or burst.kind == OTHER:
             return False
-        if row.burst and (teller or self._bursts_within(row) or not self._has_note(row.burst)):
+        if row.burst and (owner or self._bursts_within(row) or not self._has_note(row.burst)):
             return False
-        named = self._has_note(teller.burst if teller else row.burst or burst.kind)
+        named = self._has_note(owner.burst if owner else row.burst or burst.kind)
         if len(sounds) > 1:
             free = burst.start_s - sounds[-2].end_s >= _ROOM_TO_CUT_S
         else:
@@ -201,7 +201,7 @@ def _reject(row: SentenceRow) -> None:
     row.rejected = row.rejected or RejectionReason.BURST
 
 
-def _reject_if_worded(row: SentenceRow, grunt: re.Pattern[str]) -> None:
+def _reject_if_transcribed(row: SentenceRow, grunt: re.Pattern[str]) -> None:
     """An "uh" beside a burst may be the ASR's name for it, and would then be a word that nobody said."""
     if grunt.search(row.text):
         _reject(row)

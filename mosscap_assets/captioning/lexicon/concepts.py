@@ -81,7 +81,7 @@ DELIVERY = ~(IDENTITY | RECORDING | EMOTION)
 NEEDS_A_PASSAGE = SHIFTS | mask("STRU CHNK DFLU COGL FOCS S_MONO S_NARR S_NEWS S_STRY S_TECH")
 """Traits of how speech unfolds, which a few words cannot show."""
 ABSENCES = mask("R_NASL- R_HEAD-")
-NOT_MEASURED = mask(
+LIVELY = mask(
     "AROU+ ATCK+ EMPH+ TENS+ RESP+ VOLT+ RANG+ TEMP+ VFLX+ ARSH+ DARC+ SMTH- CHNK- DFLU+ VULN+ VALN+ "
     "S_RANT+ S_DRAM+ S_CART+ S_PLAY+ pace+ pitch+ range+ loudness+"
 )
@@ -114,7 +114,7 @@ _FORCEFUL = mask("AROU+ ATCK+ EMPH+ S_RANT+")
 _UNMOVED = mask("AROU- TENS- VOLT- EMPH- S_DRAM- RANG- S_ASMR+")
 _MERRY = mask("S_PLAY+ VALN+ VALS+")
 
-HEARD_IN_ANY_SQUEAK = _MERRY | mask("Elation")
+FALSE_IN_HIGH_VOICES = _MERRY | mask("Elation")
 """A voice that is always very high, as in a cartoon, scores as glad whatever it says."""
 
 VETO_Z = 1.0

@@ -64,7 +64,7 @@ def decide_captions(
         for name, persona in openings.select("speaker", "persona").iter_rows()
     ]
     has_persona = np.array([bool(persona) for persona in personas])
-    given = SentenceFacts(
+    facts = SentenceFacts(
         overridden=kept["caption_override"].is_not_null().to_numpy(),
         seconds=(kept["end_s"] - kept["start_s"]).to_numpy().round(3),
         has_persona=has_persona[clip_of_row],
@@ -75,7 +75,7 @@ def decide_captions(
         high_blend=baseline.z_scores(score_matrix(kept, ["blend"]), ["blend"])[:, 0] > CLEAR_Z,
         range=score_matrix(kept, ["range"])[:, 0],
     )
-    inline = choose_inline(features, given, lexicon, settings)
+    inline = choose_inline(features, facts, lexicon, settings)
     instructions = choose_instructions(
         features, inline, has_persona, find_flaws(kept, features.clips), lexicon, settings
     )

@@ -15,7 +15,7 @@ from mosscap_assets.captioning.lexicon import Lexicon, concept_of, concepts
 from mosscap_assets.captioning.lexicon.concepts import CLASH, CONCEPTS, DIMENSION, WHISPER, Rule
 from mosscap_assets.captioning.lexicon.wording import LITERAL, StoredClip, Wording
 from mosscap_assets.captioning.phrases.decisions import CaptionDecisions
-from mosscap_assets.captioning.phrases.inline import SURELY_JUDGED_S
+from mosscap_assets.captioning.phrases.inline import SURE_TRAITS_S
 from mosscap_assets.captioning.phrases.instruction import BANDS
 from mosscap_assets.captioning.phrases.selection import Selection
 from mosscap_assets.captioning.sentence_table import SPEAKER_PREFIX
@@ -159,7 +159,7 @@ class Explainer:
         if kept["caption_override"][row] is not None:
             return
         seconds = np.array(kept["end_s"][row] - kept["start_s"][row])
-        cut = min_z * float(short_sentence_factor(seconds, SURELY_JUDGED_S))
+        cut = min_z * float(short_sentence_factor(seconds, SURE_TRAITS_S))
         rule = f"|z| is not above {cut:.2f} (captions.min_z{', raised for a short sentence' * (cut > min_z)})"
         traits = np.flatnonzero((selection.rules[row] == Rule.NOT_SALIENT) & concepts.DELIVERY & _SCORED)
         worded = [n for n in traits if selection.strength[row, n] > 0 and self.lexicon.has(CONCEPTS[n])]

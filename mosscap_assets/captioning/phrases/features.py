@@ -12,7 +12,7 @@ from mosscap_assets.captioning.gate import GENUINENESS
 from mosscap_assets.captioning.lexicon.concepts import (
     CONCEPTS,
     DIMENSION,
-    HEARD_IN_ANY_SQUEAK,
+    FALSE_IN_HIGH_VOICES,
     HIGH_NEEDS,
     INDEX,
     LOW_NEEDS,
@@ -162,7 +162,7 @@ def extract_features(
     known_voice = (speakers.sentences >= MIN_SENTENCES)[:, None]
     contradicted = vetoed(np.column_stack([both_ends(known_z), measures, whispered, emotion_z]))
     squeaky = deviations.by_own_median[:, PITCH] & (deviations.of_speaker[:, PITCH] >= VERY_UNUSUAL)
-    contradicted[np.ix_(squeaky, HEARD_IN_ANY_SQUEAK)] = True
+    contradicted[np.ix_(squeaky, FALSE_IN_HIGH_VOICES)] = True
     return CaptionFeatures(
         clips=clips,
         alone=alone,

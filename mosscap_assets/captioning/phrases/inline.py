@@ -34,8 +34,8 @@ from mosscap_resources.records import Floats
 STANDS_OUT_Z = 1.5
 """How far beyond its context's median a steady trait must go to be written inline after all."""
 IDENTITY_DEPARTURE_Z = 2.0
-SHORTEST_JUDGED_S, SURELY_JUDGED_S = 0.7, 3.0
-"""One word shows no style, and a few show it less surely. They can still be whispered or angry."""
+SHORTEST_FOR_TRAITS_S, SURE_TRAITS_S = 0.7, 3.0
+"""A shorter sentence gets no trait, or needs a larger z for one. Whispers and emotions still count."""
 BEYOND_SPEAKER_Z = 0.6
 """A trait that a speaker nearly always has is no direction for one sentence."""
 PERSISTENT_SHARE = 2 / 3
@@ -72,22 +72,22 @@ class SentenceFacts:
 
 
 def choose_inline(
-    features: CaptionFeatures, given: SentenceFacts, lexicon: Lexicon, settings: CaptionSettings
+    features: CaptionFeatures, facts: SentenceFacts, lexicon: Lexicon, settings: CaptionSettings
 ) -> InlineChoices:
     gated = features.gated
     traits, measures, whispered = features.traits, features.measures, features.whispered
-    brevity = short_sentence_factor(given.seconds, SURELY_JUDGED_S)
+    brevity = short_sentence_factor(facts.seconds, SURE_TRAITS_S)
     cuts = (settings.min_z * brevity).astype(np.float32)[:, None]
     # A whisper is the first thing a listener would say, and a measure is surer than any score.
     selection = Selection(
         np.column_stack([traits, measures + FIRST, whispered * 2 * FIRST, gated.z]),
         np.column_stack([traits > cuts, measures >= 1, whispered, gated.salient]),
     )
-    selection.rule_out(Rule.OVERRIDDEN, given.overridden[:, None])
+    selection.rule_out(Rule.OVERRIDDEN, facts.overridden[:, None])
     selection.rule_out(Rule.GATE, gated.level == 0, EMOTION_COLUMNS)
     selection.rule_out(Rule.NEVER_INLINE, concepts.RECORDING)
-    selection.rule_out(Rule.TOO_BRIEF, (given.seconds < SHORTEST_JUDGED_S)[:, None], TRAIT_COLUMNS)
-    selection.rule_out(Rule.TOO_BRIEF, (given.seconds < SURELY_JUDGED_S)[:, None] & concepts.NEEDS_A_PASSAGE)
+    selection.rule_out(Rule.TOO_BRIEF, (facts.seconds < SHORTEST_FOR_TRAITS_S)[:, None], TRAIT_COLUMNS)
+    selection.rule_out(Rule.TOO_BRIEF, (facts.seconds < SURE_TRAITS_S)[:, None] & concepts.NEEDS_A_PASSAGE)
     selection.rule_out_unworded(lexicon)
     selection.rule_out(Rule.OFF_SCALE, off_scale(features.values), TRAIT_COLUMNS)
     measured = features.deviations.known.any(axis=1, keepdims=True)
@@ -97,21 +97,21 @@ def choose_inline(
     _settle_opposed_emotions(selection)
     credible = selection.open(concepts.EMOTION)
     anything_salient = np.asarray(selection.open(concepts.DELIVERY | concepts.EMOTION).any(axis=1))
-    steady = _leave_to_instruction(selection, features, given, settings)
-    _leave_the_clips_emotion(selection, features, given, settings)
+    steady = _leave_to_instruction(selection, features, facts, settings)
+    _leave_the_clips_emotion(selection, features, facts, settings)
 
     emotion_picks = selection.pick(concepts.EMOTION, settings.max_emotions)
     # Or the instruction would name the faintest of a sentence's emotions as the one that it is about.
     credible &= ~np.isin(selection.rules[:, EMOTION_COLUMNS], (Rule.NO_ROOM, Rule.OPPOSED, Rule.CONTRADICTED))
-    bursts = _bursts(given, emotion_picks, lexicon, settings)
+    bursts = _bursts(facts, emotion_picks, lexicon, settings)
     inline_burst = np.array([burst is not None for burst in bursts]) & (settings.bursts == "inline")
     room = MAX_PHRASES - inline_burst - (emotion_picks != NONE).sum(axis=1)
     delivery_picks = selection.pick(~concepts.EMOTION, np.minimum(room, settings.top_k))
     written = (delivery_picks != NONE).sum(axis=1)
 
     has_phrases = (written > 0) | (emotion_picks != NONE).any(axis=1)
-    notes = _notes(features, given, anything_salient, has_phrases, lexicon, settings)
-    notes[given.overridden | ((inline_burst | (written == room)) & (notes != slot_for("flat")))] = None
+    notes = _notes(features, facts, anything_salient, has_phrases, lexicon, settings)
+    notes[facts.overridden | ((inline_burst | (written == room)) & (notes != slot_for("flat")))] = None
     strength = at(selection.strength, delivery_picks)
     levels = np.select(
         [delivery_picks == INDEX[WHISPER], concepts.MEASURE[delivery_picks]],
@@ -133,7 +133,7 @@ def _settle_opposed_emotions(selection: Selection) -> None:
 
 
 def _leave_to_instruction(
-    selection: Selection, features: CaptionFeatures, given: SentenceFacts, settings: CaptionSettings
+    selection: Selection, features: CaptionFeatures, facts: SentenceFacts, settings: CaptionSettings
 ) -> Mask:
     """Rule out what is true of the whole clip, and return which traits hold steady."""
     if not settings.split:
@@ -145,18 +145,18 @@ def _leave_to_instruction(
 
     narration = settings.template == "narration"
     # A persona's instruction is fixed, so what holds steady under it can only be said inline.
-    judged = (narration | (features.has_context & ~given.has_persona))[:, None]
+    can_hold = (narration | (features.has_context & ~facts.has_persona))[:, None]
     usual = deviation <= STANDS_OUT_Z
     salient = features.context_traits > instruction_cut(settings)
-    steady = judged & salient & (narration | features.low_variance)
+    steady = can_hold & salient & (narration | features.low_variance)
     steady &= usual | ~features.alone[:, None]
     # Where the gate took the emotion away, the delivery is all that says what happened.
     usual &= ~_has_dropped(features)[:, None] | narration
     selection.rule_out(Rule.STEADY, steady & usual, TRAIT_COLUMNS)
     like_a_steady_one = steady @ concepts.SAME[TRAIT_COLUMNS, TRAIT_COLUMNS] > 0
     selection.rule_out(Rule.REPEATS_STEADY, like_a_steady_one & usual, TRAIT_COLUMNS)
-    selection.rule_out(Rule.STEADY, judged & features.context_whispered[:, None] & concepts.mask(WHISPER))
-    ordinary = (features.beyond_speaker < BEYOND_SPEAKER_Z) & usual & ~given.has_persona[:, None]
+    selection.rule_out(Rule.STEADY, can_hold & features.context_whispered[:, None] & concepts.mask(WHISPER))
+    ordinary = (features.beyond_speaker < BEYOND_SPEAKER_Z) & usual & ~facts.has_persona[:, None]
     selection.rule_out(Rule.USUAL_FOR_SPEAKER, ordinary, TRAIT_COLUMNS)
     if narration:
         selection.rule_out(Rule.USUAL_FOR_CLIP, usual, TRAIT_COLUMNS)
@@ -165,7 +165,7 @@ def _leave_to_instruction(
 
 
 def _leave_the_clips_emotion(
-    selection: Selection, features: CaptionFeatures, given: SentenceFacts, settings: CaptionSettings
+    selection: Selection, features: CaptionFeatures, facts: SentenceFacts, settings: CaptionSettings
 ) -> None:
     """An emotion that runs through a clip of several sentences is named once, in the instruction."""
     clips, credible = features.clips, selection.open(concepts.EMOTION)
@@ -173,7 +173,7 @@ def _leave_the_clips_emotion(
     leading = persistence(share, clips.mean(features.gated.z * credible)).argmax(axis=1)
     runs_through = (share > PERSISTENT_SHARE) & (np.arange(share.shape[1]) == leading[:, None])
     runs_through |= runs_through @ concepts.SAME[EMOTION_COLUMNS, EMOTION_COLUMNS] > 0
-    left = runs_through[clips.of_row] & ~(features.alone | given.has_persona)[:, None]
+    left = runs_through[clips.of_row] & ~(features.alone | facts.has_persona)[:, None]
     left &= credible & settings.split
     selection.rule_out(Rule.STEADY, left, EMOTION_COLUMNS)
     selection.rule_out(Rule.CONTRADICTED, left @ concepts.OPPOSED[EMOTION_COLUMNS] > 0)
@@ -189,20 +189,20 @@ def _has_dropped(features: CaptionFeatures) -> Mask:
 
 
 def _bursts(
-    given: SentenceFacts, emotions: Picks, lexicon: Lexicon, settings: CaptionSettings
+    facts: SentenceFacts, emotions: Picks, lexicon: Lexicon, settings: CaptionSettings
 ) -> list[str | None]:
     if settings.bursts == "off":
-        return [None] * len(given.bursts)
-    bursts = list(given.bursts)
+        return [None] * len(facts.bursts)
+    bursts = list(facts.bursts)
     if settings.burst_source == "blend" and emotions.size:
-        for row in np.flatnonzero(given.high_blend & (emotions[:, 0] != NONE)):
+        for row in np.flatnonzero(facts.high_blend & (emotions[:, 0] != NONE)):
             bursts[row] = bursts[row] or lexicon.burst_for_emotion.get(concepts.CONCEPTS[emotions[row, 0]])
     return bursts
 
 
 def _notes(
     features: CaptionFeatures,
-    given: SentenceFacts,
+    facts: SentenceFacts,
     anything_salient: Mask,
     has_phrases: Mask,
     lexicon: Lexicon,
@@ -213,10 +213,10 @@ def _notes(
     if settings.template == "narration":
         return notes
     raised = np.hstack([traits > VETO_Z, features.measures >= 1])
-    lively = raised[:, concepts.NOT_MEASURED[: MEASURE_COLUMNS.stop]]
+    lively = raised[:, concepts.LIVELY[: MEASURE_COLUMNS.stop]]
     energetic = lively.any(axis=1) | gated.salient[:, concepts.ROUSED[EMOTION_COLUMNS]].any(axis=1)
     measured = features.deviations.known.any(axis=1)
-    narrow = np.where(measured, given.range <= FLAT_SEMITONES, traits[:, INDEX["RANG+"]] <= 0)
+    narrow = np.where(measured, facts.range <= FLAT_SEMITONES, traits[:, INDEX["RANG+"]] <= 0)
     calm = (traits[:, INDEX["AROU+"]] <= 0) & ~features.contradicted[:, INDEX["AROU-"]]
     flat = narrow & calm & ~energetic
     # A note on how the emotion was meant says nothing by itself.

@@ -1,7 +1,7 @@
 """How far a sentence's pace, pitch, range and loudness depart from its speaker's, and theirs from others'.
 
 A deviation is counted in thresholds: 1 is the least that is worth saying, and the sign gives its direction.
-Rows of constants have a value for pace, pitch, range and loudness, on the scale of `speaker.scaled`.
+Rows of constants have a value for pace, pitch, range and loudness, on the scale of `profile.scaled`.
 """
 
 from dataclasses import dataclass

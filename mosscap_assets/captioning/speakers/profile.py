@@ -43,10 +43,10 @@ MIXED_SHARE = 0.25
 def spread_columns(measure: str) -> list[pl.Expr]:
     """Aggregates: the measure's median, its wobble on the scale of `scaled`, and how many have it."""
     value = pl.col(measure)
-    heard = (value + RATIOS[measure]).log() if measure in RATIOS else value
+    perceptual = (value + RATIOS[measure]).log() if measure in RATIOS else value
     return [
         pl.col(measure).median(),
-        ((heard - heard.median()).abs().median() * MAD_TO_STD).alias(f"{measure}_wobble"),
+        ((perceptual - perceptual.median()).abs().median() * MAD_TO_STD).alias(f"{measure}_wobble"),
         pl.col(measure).count().alias(f"{measure}_n"),
     ]
 
@@ -115,8 +115,8 @@ def speakers_of(sentences: pl.DataFrame) -> SpeakerProfiles:
     counts = sentences[SPEAKER_PREFIX + "sentences"].to_numpy()
     # What a recording's own row says wins over what was said of its speaker elsewhere.
     supplied = sentences.select(pl.coalesce(name, SPEAKER_PREFIX + name) for name in SUPPLIED)
-    heard = estimate_genders(p_male, gend), estimate_ages(p_child, age_years, agev, counts)
-    persons = list(map(cache(identify), *(column.to_list() for column in supplied), *heard))
+    estimates = estimate_genders(p_male, gend), estimate_ages(p_child, age_years, agev, counts)
+    persons = list(map(cache(identify), *(column.to_list() for column in supplied), *estimates))
     usual = np.array(list(map(_usual, persons, sentences["language"].to_list())), np.float32)
     return SpeakerProfiles(
         persons,

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 _QUERIES = {"SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE", "CTE_NODE"}
-_UNSTEADY = "SELECT function_name FROM duckdb_functions() WHERE stability <> 'CONSISTENT'"
+_NONDETERMINISTIC = "SELECT function_name FROM duckdb_functions() WHERE stability <> 'CONSISTENT'"
 
 # The usual view shows the last export, which must have no say in the next.
 _SETUP = """
@@ -53,11 +53,11 @@ def check_condition(condition: str) -> None:
             if tree["error"]:
                 cause = tree["error_message"].partition("\n")[0]
                 raise ValueError(f"write one SQL condition, without WHERE or a semicolon ({cause})")
-        unsteady = {name for (name,) in connection.sql(_UNSTEADY).fetchall()}
+        nondeterministic = {name for (name,) in connection.sql(_NONDETERMINISTIC).fetchall()}
     for node in _nodes(tree):
         if _reaches_outside(node):
             raise ValueError("it may only read the project's views, and no file or table function")
-        if node.get("sample") or node.get("function_name") in unsteady:
+        if node.get("sample") or node.get("function_name") in nondeterministic:
             raise ValueError("it must give the same answer every time, so chance and the clock are left out")
 
 
@@ -92,7 +92,7 @@ def passing_clips(
         for name in connection.view(view).columns:
             columns.setdefault(name.lower(), f'{view}."{name}"')
     try:
-        judged = connection.sql(
+        verdicts = connection.sql(
             _PASSING.format(condition=condition, columns=", ".join(columns.values()))
         ).pl()
     except duckdb.Error as error:
@@ -100,4 +100,4 @@ def passing_clips(
         raise MosscapError(f"export.where = {condition!r}: {cause}") from None
     finally:
         connection.execute("DROP VIEW temp.training_prompts")
-    return judged.filter("passes")["clip_id"]
+    return verdicts.filter("passes")["clip_id"]

@@ -49,13 +49,13 @@ class Ledger:
         self._read_some = True
         return self._stamp(name) == stamp
 
-    def is_whole(self) -> bool:
-        whole = next(self.changed(), None) is None
-        if whole and self._read_some:
+    def is_intact(self) -> bool:
+        intact = next(self.changed(), None) is None
+        if intact and self._read_some:
             # After a copy that renewed the files' times, they are read once and not on every run.
             with suppress(OSError):
                 os.utime(self._path)
-        return whole
+        return intact
 
     def present(self) -> set[str]:
         names: set[str] = set()

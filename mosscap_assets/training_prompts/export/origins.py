@@ -22,7 +22,7 @@ SHARED_MARGIN_S = 0.4
 """Clips of overlapping spans can share this much silence without sharing a word."""
 
 # What follows a file's name loses its times, and the folders that a shard's member was packed from.
-_UNSAID = re.compile(r"^#([0-9]+/)?+.*[/\\]|#t=[0-9.,]*&?", re.DOTALL)
+_UNPUBLISHED = re.compile(r"^#([0-9]+/)?+.*[/\\]|#t=[0-9.,]*&?", re.DOTALL)
 _CLIPS = """
 SELECT clip_id, recording_id, language_code, speaker AS label, clip_start_s, clip_end_s, frames,
        frames / 12.5 AS duration_s, audio, emotions, corrected IS TRUE AS corrected, usual_rows, drawn_rows,
@@ -50,7 +50,7 @@ def relative_sources(recordings: pl.DataFrame, inputs: Sequence[str]) -> pl.Seri
         file = printable_path(str(local_path(path))) if path.startswith("file:") else path
         folder, _, name = file.rpartition("/")
         part = source[len(file) :]
-        return within_input(folder or "/") + name + (part and _UNSAID.sub(r"#\1", part).rstrip("#"))
+        return within_input(folder or "/") + name + (part and _UNPUBLISHED.sub(r"#\1", part).rstrip("#"))
 
     return pl.Series(
         "source", [relative(*row) for row in recordings["source", "path"].iter_rows()], pl.String
@@ -67,7 +67,11 @@ def _root(given: Path) -> Path | None:
 
 
 def described_clips(connection: duckdb.DuckDBPyConnection, recordings: pl.DataFrame) -> pl.DataFrame:
-    """A row a clip, by id. `speaker` is what rows say, `voice` is surely one person, `take` one audio."""
+    """Returns a row per clip, sorted by id.
+
+    `speaker` is the name in exported rows. Clips of one `voice` are certainly by one person, and clips of
+    one `take` come from the same audio or a copy of it.
+    """
     facts = recordings.select(
         "recording_id",
         "content_id",
@@ -106,13 +110,13 @@ def _takes(clips: pl.DataFrame) -> pl.Series:
     return clips["take"].replace(dict(zip(shared["take"], groups, strict=True)))
 
 
-def match_people(clips: pl.DataFrame, voiceprints: pl.DataFrame) -> pl.DataFrame:
-    """Adds `person`, which errs towards joining: a given label, or whom a detected voice sounds like."""
+def match_people(clips: pl.DataFrame, embeddings: pl.DataFrame) -> pl.DataFrame:
+    """Adds `person`: the given label, or the cluster of a detected voice. It errs towards merging people."""
     voice = ["recording_id", "label"]
-    heard = voiceprints.join(clips, on=voice, how="semi").sort(voice)
-    # While only some languages have been redone, the voiceprints are of two models.
+    embedded = embeddings.join(clips, on=voice, how="semi").sort(voice)
+    # While only some languages have been redone, the embeddings come from two models.
     people = [pl.DataFrame(schema=text_columns(*voice, "like"))]
-    for (size,), own in heard.group_by(size=pl.col("voiceprint").list.len()):
+    for (size,), own in embedded.group_by(size=pl.col("voiceprint").list.len()):
         clusters = link_speakers(np.array(own["voiceprint"].to_list()))
         people.append(own.select(*voice, like=pl.Series([f"\0{size}-{n}" for n in clusters])))
     matched = clips.join(pl.concat(people), on=voice, how="left", maintain_order="left")

@@ -70,14 +70,14 @@ def held_out(clips: pl.DataFrame, share: float, how: Splitting) -> pl.DataFrame:
 
 
 def _choose(clips: pl.DataFrame, share: float) -> pl.DataFrame:
-    choice = _Choice(clips)
+    hold_out = _HoldOut(clips)
     # A unit can span languages, so those with the least to choose from go first.
-    for language in sorted(choice.totals, key=lambda code: (choice.totals[code], code)):
-        choice.fill(language, share)
-    return clips.filter(pl.col("unit").is_in(choice.units))
+    for language in sorted(hold_out.totals, key=lambda code: (hold_out.totals[code], code)):
+        hold_out.fill(language, share)
+    return clips.filter(pl.col("unit").is_in(hold_out.units))
 
 
-class _Choice:
+class _HoldOut:
     def __init__(self, clips: pl.DataFrame) -> None:
         self.units: set[str] = set()
         self.totals = Counter[str]()
@@ -90,25 +90,25 @@ class _Choice:
             self._offered[language][name].append(unit)
             self._left[language, name] += size
             self.totals[language] += size
-        self._whole = self._left.copy()
+        self._stratum_totals = self._left.copy()
 
     def fill(self, language: str, share: float) -> None:
         """In the order of hashes, which does not depend on file order and changes little as files arrive."""
         offered, wanted = self._offered[language], {code: share * n for code, n in self.totals.items()}
         wanted[language] = 0
         for name in sorted(offered, key=digest):
-            wanted[language] += share * self._whole[language, name]
+            wanted[language] += share * self._stratum_totals[language, name]
             for unit in sorted(offered[name], key=digest):
                 if self._held[language] >= wanted[language] - ROUNDING:
                     break
-                if self._can_go(unit) and self._fits(unit, wanted):
+                if self._can_hold_out(unit) and self._fits(unit, wanted):
                     self._take(unit)
         if not self._held[language]:
-            free = (unit for units in offered.values() for unit in units if self._can_go(unit))
+            free = (unit for units in offered.values() for unit in units if self._can_hold_out(unit))
             if smallest := min(((sum(n for _, n in self._sizes[unit]), unit) for unit in free), default=None):
                 self._take(smallest[1])
 
-    def _can_go(self, unit: str) -> bool:
+    def _can_hold_out(self, unit: str) -> bool:
         return unit not in self.units and all(n < self._left[stratum] for stratum, n in self._sizes[unit])
 
     def _fits(self, unit: str, wanted: dict[str, float]) -> bool:

@@ -39,7 +39,7 @@ def card_note(folder: Path) -> Iterator[str]:
 def is_whole(folder: Path) -> bool:
     ledger = Ledger(folder)
     # The user's own README is in no ledger. Once it is gone, the card takes its place.
-    return ledger.is_whole() and (FALLBACK_CARD not in ledger.stamps or (folder / CARD).exists())
+    return ledger.is_intact() and (FALLBACK_CARD not in ledger.stamps or (folder / CARD).exists())
 
 
 def write_export(

@@ -19,7 +19,8 @@ from mosscap_assets.training_prompts.notation.inline import GrammarError
 
 SHORTEST_PAUSE_CS = 20
 
-Span = tuple[float, float]
+Interval = tuple[float, float]
+"""A start and an end in seconds, as a stored clip holds them."""
 
 
 @dataclass
@@ -34,7 +35,7 @@ class Line:
 
 
 def sentence_lines(
-    stretches: Iterable[tuple[str, Span]], direction: str | None, burst: tuple[str, Span] | None
+    stretches: Iterable[tuple[str, Interval]], direction: str | None, burst: tuple[str, Interval] | None
 ) -> list[Line]:
     """`stretches` are the sentence's words from pause to pause."""
     lines = [Line(*_hundredths(span), words) for words, span in stretches]
@@ -54,10 +55,10 @@ def sentence_lines(
 
 
 def write_script(general: str, lines: Sequence[Line], length_s: float) -> str:
-    return "\n".join([f"GENERAL: {general}", "SCRIPT:", *map(_written, _end_to_end(lines, length_s))])
+    return "\n".join([f"GENERAL: {general}", "SCRIPT:", *map(_format_line, _end_to_end(lines, length_s))])
 
 
-def _hundredths(span: Span) -> tuple[int, int]:
+def _hundredths(span: Interval) -> tuple[int, int]:
     return round(span[0] * 100), round(span[1] * 100)
 
 
@@ -78,7 +79,7 @@ def _end_to_end(lines: Sequence[Line], length_s: float) -> Iterator[Line]:
         before = line
 
 
-def _written(line: Line) -> str:
+def _format_line(line: Line) -> str:
     if line.burst:
         return _burst(line)
     if not line.words:

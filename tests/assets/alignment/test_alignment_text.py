@@ -56,8 +56,8 @@ def test_a_twelve_hour_transcript_is_matched_around_a_chapter_nobody_read():
     heard = written[:50_000] + written[53_000:]
     heard[::25] = ["x"] * len(heard[::25])
     blocks = match(*(list(map(Token, side)) for side in (written, heard)))
-    unmatched = max(blocks, key=lambda block: block.written.stop - block.written.start)
-    assert (unmatched.written.start, unmatched.written.stop) == pytest.approx((50_000, 53_000), abs=30)
+    unmatched = max(blocks, key=lambda block: block.ref.stop - block.ref.start)
+    assert (unmatched.ref.start, unmatched.ref.stop) == pytest.approx((50_000, 53_000), abs=30)
 
 
 @pytest.mark.parametrize(
