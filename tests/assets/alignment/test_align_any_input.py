@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -31,7 +32,8 @@ def test_rows_are_ordered_and_account_for_the_whole_transcript(
     recording = studio.record(0.3, *parts, text=" ".join(written) if supplied else None)
     rows = studio.align(recording)
     if isinstance(rows, BadRecording):
-        assert rows.reason in ("no_speech", "transcript_mismatch")
+        heard_any = any(isinstance(part, str) and part != unheard for part in parts)
+        assert rows.reason == ("transcript_mismatch" if supplied and heard_any else "no_speech")
         return
 
     assert rows
@@ -53,6 +55,10 @@ def test_rows_are_ordered_and_account_for_the_whole_transcript(
 @given(PARTS, st.booleans())
 def test_speech_that_was_heard_right_is_never_refused(studio, parts, supplied):
     text = " ".join(["Listen", *(part for part in parts if isinstance(part, str))])
-    assert isinstance(
-        studio.align(studio.record(0.3, "Listen", *parts, text=text if supplied else None)), list
-    )
+    rows = studio.align(studio.record(0.3, "Listen", *parts, text=text if supplied else None))
+    assert isinstance(rows, list)
+    if any(one == other for one, other in pairwise(parts)):
+        return  # A word said twice running is one long tone, which the studio's ASR hears once.
+    assert spoken_form("".join(row.text for row in rows)) == spoken_form(text)
+    # The words include a Chinese one, and the file may end right after the last of them.
+    assert {row.rejected for row in rows} <= {None, "wrong_script", "truncated"}

@@ -10,7 +10,7 @@ from mosscap_assets.alignment.sentence import build_sentences
 from mosscap_assets.alignment.settings import AlignmentSettings
 from mosscap_assets.alignment.splitting import mark_sentence_ends, split_sentences
 from mosscap_assets.alignment.timing.level_profile import LevelProfile, frame
-from mosscap_assets.alignment.tokens import Token, tokenize
+from mosscap_assets.alignment.tokens import Token, spoken_form, tokenize
 from mosscap_assets.alignment.transcripts.merging import apply_transcript
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.records import AudioInfo, AudioRef, Recording
@@ -342,14 +342,27 @@ MARKS = st.sampled_from(
 )
 
 
+def dressed_in(pieces, marks, separator):
+    pieces = list(pieces)
+    for at, mark in sorted(marks, reverse=True):
+        pieces.insert(at, mark)
+    return separator.join(pieces)
+
+
 @settings(max_examples=150)
 @given(st.lists(st.tuples(st.integers(0, len(CLEAN)), MARKS), max_size=8))
-def test_marks_strewn_anywhere_never_add_a_word_that_was_not_said(marks):
-    text = CLEAN
-    for at, mark in sorted(marks, reverse=True):
-        text = text[:at] + mark + text[at:]
-    for row in rows_of(text):
+def test_strewn_marks_add_no_word_and_between_words_they_cost_none(marks):
+    # A mark inside a word may reject its sentence, but never the whole recording.
+    rows = rows_of(dressed_in(CLEAN, marks, ""))
+    assert rows
+    for row in rows:
         assert row.rejected or not regex.search(r"(?i)\b(anna|sic|laughs|amp)\b", row.text)
+
+    # An opening bracket could put spoken words inside an aside such as <unk>, which may reject them.
+    at_spaces = [(len(CLEAN[:at].split()), mark) for at, mark in marks if mark not in set("[({<")]
+    texts, rejections = zip(*spoken(rows_of(dressed_in(CLEAN.split(), at_spaces, " "))), strict=True)
+    assert spoken_form("".join(texts)) == spoken_form(CLEAN)
+    assert not any(rejections)
 
 
 def test_a_guess_after_a_pause_gives_its_place_back_to_the_last_word():

@@ -29,7 +29,9 @@ def test_every_phrase_is_explained_in_the_words_that_were_written(gate, settings
         speaker=(pl.int_range(pl.len()) // 7).cast(pl.String)
     )
     reasons = explained(sentences, gate, **settings)
-    for row in captioned(sentences, gate, **settings).iter_rows(named=True):
+    captions = captioned(sentences, gate, **settings)
+    assert any(captions["concepts"].to_list())
+    for row in captions.iter_rows(named=True):
         own = reasons[row["sentence_id"]]
         written = row["phrases"] + ([row["burst_note"]] if row["burst_note"] else [])
         assert [reason.phrase for reason in own if reason.place == "inline"] == written

@@ -48,6 +48,7 @@ def test_laions_rows_say_nothing_twice_and_contradict_nothing(rows, published, g
     clips = list(map(json.loads, captioned(rows, gate, published)["clip"]))
     assert len(clips) == 103 and not any("feeling" in clip for clip in clips)
     written = list(map(concepts_of, clips))
+    assert sum(len(each) > 1 for each in written) > len(clips) / 2
     assert [pair for pair in CONTRADICTIONS + REPEATS if any(set(pair) <= each for each in written)] == []
 
 

@@ -223,6 +223,7 @@ def test_a_correction_is_used_verbatim_and_silences_the_scores():
 )
 def test_no_caption_exceeds_its_budget_or_holds_a_clash(seed, gate, settings):
     captions = captioned(random_corpus(41, seed, wildness=1.6), gate, **settings)
+    assert any(said(captions)) or not settings["top_k"]
     for concepts, caption, burst in zip(
         said(captions), captions["caption"], captions["burst_note"], strict=True
     ):
@@ -243,7 +244,7 @@ def test_below_median_genuineness_never_yields_a_strong_emotion(z, genuineness, 
 def test_a_recordings_captions_depend_on_its_own_rows_alone():
     corpus = pl.concat([random_corpus(60, per_recording=6), recording(line({"TEMP": 2}), recording_id="z")])
     one_by_one = pl.concat(captioned(rows) for rows in corpus.partition_by("recording_id"))
-    assert captioned(corpus).equals(one_by_one)
+    assert any(said(one_by_one)) and captioned(corpus).equals(one_by_one)
 
 
 def test_one_short_word_shows_no_trait_but_can_show_an_emotion():
