@@ -52,7 +52,7 @@ def decide_captions(
     lexicon: Lexicon,
     settings: CaptionSettings,
 ) -> CaptionDecisions:
-    """`layout` must have at least one clip. Keys are stored in the order in which they are set here."""
+    """`layout` must have at least one clip."""
     kept = sentences.with_columns(text=pl.Series(layout.texts)).filter(
         pl.Series(layout.rejected, dtype=pl.String).is_null()
     )
@@ -89,6 +89,7 @@ def decide_captions(
     for index, (language, scene) in enumerate(openings.select("language", "scene").iter_rows()):
         clip = layout.clips[index]
         rows = slice(row, row := row + len(clip.rows))
+        # The order of the keys here and in `_stored_sentences` is their order in clips.jsonl.
         required = {
             "id": clip.clip_id,
             "language": names[language],
