@@ -51,7 +51,7 @@ class Answer(BaseModel):
 
 class AuditResult(NamedTuple):
     kind: str
-    judged: int
+    answered: int
     right: int
     unsure: int
     share: float

@@ -28,7 +28,7 @@ from mosscap_assets.training_prompts.export.choices import (
 from mosscap_assets.training_prompts.export.ledger import LEDGER
 from mosscap_assets.training_prompts.export.origins import described_clips, relative_sources
 from mosscap_assets.training_prompts.export.provenance import Provenance, credits_for, publishable
-from mosscap_assets.training_prompts.export.write import is_whole, write_export
+from mosscap_assets.training_prompts.export.write import is_intact, write_export
 from mosscap_assets.training_prompts.rows import PROMPTS_SCHEMA, prompt_rows
 from mosscap_resources.inference.devices import thread_count
 from mosscap_resources.store.recordings import text_columns
@@ -121,7 +121,7 @@ def _with_files(recipe: Recipe, folder: Path) -> Recipe:
 
 def _export_is_current(lineage: Lineage[Project]) -> bool:
     folder, stored = lineage.project.export_folder, lineage.store.recipe(CHOICES.name, EVERY_LANGUAGE)
-    return stored == _with_files(_export_recipe(lineage), folder) and is_whole(folder)
+    return stored == _with_files(_export_recipe(lineage), folder) and is_intact(folder)
 
 
 def _try_condition(lineage: Lineage[Project]) -> None:

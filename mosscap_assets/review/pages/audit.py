@@ -91,5 +91,5 @@ def result() -> str:
         audit_results(review_state().folder, results()),
         len(read_answers(review_state().folder)),
     )
-    outdated = answered - (figures[-1].judged if figures else 0)
+    outdated = answered - (figures[-1].answered if figures else 0)
     return render_template("audit_result.html", figures=figures, outdated=outdated, seed=_seed())

@@ -36,7 +36,7 @@ def card_note(folder: Path) -> Iterator[str]:
         yield f"{folder / CARD} is yours, and is left alone. The current data card is {FALLBACK_CARD}."
 
 
-def is_whole(folder: Path) -> bool:
+def is_intact(folder: Path) -> bool:
     ledger = Ledger(folder)
     # The user's own README is in no ledger. Once it is gone, the card takes its place.
     return ledger.is_intact() and (FALLBACK_CARD not in ledger.stamps or (folder / CARD).exists())
