@@ -12,8 +12,8 @@ from scipy import linalg, optimize, special, stats
 from sklearn.model_selection import GroupKFold
 
 from mosscap_assets.captioning.baselines.baseline import BaselineSettings, read_baseline, write_baseline
-from mosscap_assets.fitting.examples import Example
-from mosscap_assets.fitting.feature_table import FeatureTable
+from mosscap_assets.fitting.dataset.examples import Example
+from mosscap_assets.fitting.dataset.feature_table import FeatureTable
 from mosscap_assets.fitting.reviewed import PLAIN
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.catalog import COLUMN

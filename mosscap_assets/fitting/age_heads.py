@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mosscap_assets.fitting.cuts import Cut
-from mosscap_assets.fitting.labels import (
+from mosscap_assets.fitting.dataset.segments import Cut
+from mosscap_assets.fitting.heads.labels import (
     age_is_fittable,
     balanced_weights,
     child_is_fittable,
     grown_age,
     is_child,
 )
-from mosscap_assets.fitting.regression import Candidate, Regression, auc, correlation
+from mosscap_assets.fitting.heads.regression import Candidate, Regression, auc, correlation
 from mosscap_resources.scorers.probe.heads import AGE, CHILD, Head
 
 CHILD_PENALTY, AGE_PENALTY = 0.1, 3.0

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from mosscap_assets.fitting.cuts import Cut
-from mosscap_assets.fitting.labels import emotion_class, emotion_present, fittable_emotions
-from mosscap_assets.fitting.regression import Candidate, Regression, auc, reported
-from mosscap_assets.fitting.ridge import Linear
+from mosscap_assets.fitting.dataset.segments import Cut
+from mosscap_assets.fitting.heads.labels import emotion_class, emotion_present, fittable_emotions
+from mosscap_assets.fitting.heads.regression import Candidate, Regression, auc, reported
+from mosscap_assets.fitting.heads.solvers import Linear
 from mosscap_resources.scorers.catalog import COLUMN
 from mosscap_resources.scorers.probe.heads import Head
 

@@ -8,12 +8,12 @@ from typing import cast
 
 from mosscap_assets.captioning.baselines.baseline import write_baseline
 from mosscap_assets.fitting.adaptation import Adapter
-from mosscap_assets.fitting.examples import Example, project_examples, read_targets, without
-from mosscap_assets.fitting.feature_table import Extractor, FeatureTable
-from mosscap_assets.fitting.labels import check_sufficient
-from mosscap_assets.fitting.reference_baseline import reference_of
+from mosscap_assets.fitting.dataset.examples import Example, project_examples, read_targets, without
+from mosscap_assets.fitting.dataset.feature_table import Extractor, FeatureTable
+from mosscap_assets.fitting.heads.labels import check_sufficient
+from mosscap_assets.fitting.heads.reference_baseline import reference_of
+from mosscap_assets.fitting.heads.selection import figure_lines, fit_heads
 from mosscap_assets.fitting.reviewed import reviewed_examples
-from mosscap_assets.fitting.selection import figure_lines, fit_heads
 from mosscap_assets.project import Project
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.asr.parakeet.backend import load_encoder

@@ -4,14 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mosscap_assets.fitting.cuts import Cut
-from mosscap_assets.fitting.labels import (
-    MIN_CLIPS,
-    balanced_weights,
-    gender_is_fittable,
-    is_male,
-)
-from mosscap_assets.fitting.regression import Candidate, Regression, auc
+from mosscap_assets.fitting.dataset.segments import Cut
+from mosscap_assets.fitting.heads.labels import MIN_CLIPS, balanced_weights, gender_is_fittable, is_male
+from mosscap_assets.fitting.heads.regression import Candidate, Regression, auc
 from mosscap_resources.scorers.probe.acoustic_features import ACOUSTIC_FEATURES
 from mosscap_resources.scorers.probe.heads import GENDER, WHISPER, Head
 

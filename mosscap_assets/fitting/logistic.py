@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy import linalg
 from sklearn.linear_model import LogisticRegression
 
-from mosscap_assets.fitting.ridge import Linear
+from mosscap_assets.fitting.heads.solvers import Linear
 from mosscap_resources.scorers.probe.heads import FloatArray
 
 # The penalty leaves next to no weight on the directions beyond these, and they would be most of the work.

@@ -6,7 +6,7 @@ from dataclasses import replace
 from mosscap_assets.captioning.lexicon import load_lexicon
 from mosscap_assets.corrections.review_log import read_review_log
 from mosscap_assets.corrections.sentences import resolve
-from mosscap_assets.fitting.examples import SENTENCE_COLUMNS, Example, sentence_example
+from mosscap_assets.fitting.dataset.examples import SENTENCE_COLUMNS, Example, sentence_example
 from mosscap_assets.project import Project
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.scorers.catalog import EMOTIONS

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mosscap_assets.captioning.baselines.baseline import EMOTION_RANGE
-from mosscap_assets.fitting.examples import Example, read_targets
-from mosscap_assets.fitting.regression import correlation
+from mosscap_assets.fitting.dataset.examples import Example, read_targets
+from mosscap_assets.fitting.heads.regression import correlation
 from mosscap_resources.audio.decode import load_audio
 from mosscap_resources.config.section import Section
 from mosscap_resources.errors import MosscapError

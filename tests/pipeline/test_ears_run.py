@@ -6,7 +6,7 @@ import re
 import pytest
 import soundfile
 
-from mosscap_assets.fitting.examples import project_examples
+from mosscap_assets.fitting.dataset.examples import project_examples
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers import baseline_download

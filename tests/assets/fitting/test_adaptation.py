@@ -5,8 +5,8 @@ import pytest
 
 from mosscap_assets.captioning.baselines.baseline import BaselineSettings, read_baseline
 from mosscap_assets.fitting.adaptation import Adapter, _verdict
-from mosscap_assets.fitting.examples import Example
-from mosscap_assets.fitting.feature_table import FeatureTable
+from mosscap_assets.fitting.dataset.examples import Example
+from mosscap_assets.fitting.dataset.feature_table import FeatureTable
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.records import AudioRef
 from mosscap_resources.scorers.probe import scorer

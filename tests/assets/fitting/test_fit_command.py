@@ -14,9 +14,9 @@ from typer.testing import CliRunner
 from mosscap_assets.captioning.baselines.baseline import BaselineSettings, read_baseline
 from mosscap_assets.captioning.score_files import read_scores
 from mosscap_assets.cli.scorers import fit
-from mosscap_assets.fitting import feature_table
 from mosscap_assets.fitting import fit as steps
-from mosscap_assets.fitting.examples import project_examples, read_targets, without
+from mosscap_assets.fitting.dataset import feature_table
+from mosscap_assets.fitting.dataset.examples import project_examples, read_targets, without
 from mosscap_assets.settings import load_settings
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.catalog import COLUMN, EMOTIONS, SCORES

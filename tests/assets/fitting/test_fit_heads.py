@@ -4,20 +4,20 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from mosscap_assets.fitting.cuts import Cut
-from mosscap_assets.fitting.examples import Example
-from mosscap_assets.fitting.feature_table import FeatureTable
-from mosscap_assets.fitting.labels import (
+from mosscap_assets.fitting.dataset.examples import Example
+from mosscap_assets.fitting.dataset.feature_table import FeatureTable
+from mosscap_assets.fitting.dataset.segments import Cut
+from mosscap_assets.fitting.heads.labels import (
     emotion_class,
     emotion_present,
     fittable_emotions,
     is_child,
     score_targets,
 )
+from mosscap_assets.fitting.heads.reference_baseline import reference_of
+from mosscap_assets.fitting.heads.selection import fit_heads
+from mosscap_assets.fitting.heads.solvers import NO_FOLD, ridge, speaker_folds
 from mosscap_assets.fitting.logistic import multinomial
-from mosscap_assets.fitting.reference_baseline import reference_of
-from mosscap_assets.fitting.ridge import NO_FOLD, ridge, speaker_folds
-from mosscap_assets.fitting.selection import fit_heads
 from mosscap_resources.records import AudioRef
 from mosscap_resources.scorers.catalog import COLUMN
 from mosscap_resources.scorers.probe.features import FEATURE_COUNT

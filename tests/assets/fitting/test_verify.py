@@ -8,7 +8,7 @@ import typer
 from typer.testing import CliRunner
 
 from mosscap_assets.cli.scorers import verify
-from mosscap_assets.fitting.examples import Example
+from mosscap_assets.fitting.dataset.examples import Example
 from mosscap_assets.fitting.verify import Agreement, _verdict, compare, run_verify
 from mosscap_resources.config.section import Section
 from mosscap_resources.inference.devices import ComputeSettings

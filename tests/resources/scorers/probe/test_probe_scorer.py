@@ -11,7 +11,7 @@ from safetensors.numpy import save_file
 
 from mosscap_assets.captioning.gate import GateSettings
 from mosscap_assets.captioning.lexicon.intensity import intensity_level
-from mosscap_assets.fitting import checks
+from mosscap_assets.fitting.heads import checks
 from mosscap_resources.audio.decode import load_audio
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference.devices import ComputeSettings

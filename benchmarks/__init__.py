@@ -1,0 +1,1 @@
+"""Measurements of mosscap. RESULTS.md has the commands and their figures."""

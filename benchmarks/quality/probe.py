@@ -1,0 +1,250 @@
+"""The probe scorer's bars: the shipped heads' cross-validation, and a real run on recordings they never met.
+
+Usage: python benchmarks/probe_quality.py DATA_FOLDER [--captions] [-p PROJECT]
+"""
+
+import argparse
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from mosscap_assets.captioning.lexicon import load_lexicon
+from mosscap_assets.captioning.lexicon.intensity import VERY
+from mosscap_assets.captioning.speakers.person import TRUE_YEARS, UNSURE, estimate_ages, estimate_genders
+from mosscap_assets.fitting.dataset.examples import VOTED_EMOTIONS
+from mosscap_assets.fitting.heads import checks
+from mosscap_assets.stages.graph import GRAPH
+from mosscap_resources.asr.parakeet.backend import LANGUAGES
+from mosscap_resources.scorers.catalog import DIMENSIONS
+from mosscap_resources.scorers.probe.heads import AGE, Heads
+from mosscap_resources.scorers.probe.heads import CHILD as P_CHILD
+from mosscap_resources.scorers.probe.scorer import SHIPPED_HEADS
+from mosscap_resources.text.ages import ADULT_YEARS, CHILD
+
+Line = tuple[str, str, str]
+Row = dict[str, Any]
+
+# Each is among the --hold-out patterns of the command that fits the shipped heads.
+HELD_OUT = ("emodb*", "thorsten", "dev0?.flac", "cv_[01]*", "speechocean_*[05]")
+CLIPS_OF_A_CHILD, CLIPS_OF_AN_ADULT = 3, 1
+WORDS = load_lexicon().words
+SENTENCES = """
+SELECT r.path, c.caption, c.instruction, s."Anger", s."Disgust", s."Fear", s."Elation", s."Sadness",
+       s.genuineness, s.p_male, s.p_child, s.age_years,
+       coalesce(list(g.emotion) FILTER (g.decision IS NOT NULL), []) AS salient,
+       coalesce(list(g.emotion) FILTER (g.decision <> 'dropped'), []) AS passed,
+       coalesce(max(g.level), 0) AS level, a.start_s
+FROM captions c
+JOIN sentence_scores s USING (sentence_id)
+JOIN alignments a USING (sentence_id)
+JOIN raw_audio r ON r.recording_id = c.recording_id
+LEFT JOIN gated_emotions g USING (sentence_id)
+GROUP BY ALL ORDER BY r.path, a.start_s
+"""
+
+
+def report(data: Path) -> list[Line]:
+    """(what, measured, bar) for each figure."""
+    with tempfile.TemporaryDirectory() as folder:
+        return cross_validated() + held_out(captioned(data, Path(folder)))
+
+
+def cross_validated() -> list[Line]:
+    """`mosscap fit` measured these and stored them with the heads."""
+    description = Heads.read(SHIPPED_HEADS).description
+    figure = {head.name: head.figure for head in description.heads + description.left_out}
+    dimensions = [head.figure for head in description.heads if head.name in DIMENSIONS]
+    bars = {
+        checks.GENDER_STATED: ">= 70%",
+        checks.GENDER_RIGHT: ">= 97%",
+        checks.PLAIN_WITH_EMOTION: "<= 3%",
+        checks.STRONG_RIGHT: ">= 90%",
+    }
+    lines = [
+        ("VoiceNet dimensions shipped", str(len(dimensions)), ">= 45"),
+        ("Their median r against LAION", f"{median(dimensions):.2f}", ">= 0.75"),
+        ("Genuineness r", f"{figure['genuineness']:.2f}", ">= 0.6"),
+        *((f"{name} AUC, acted speech", f"{figure[name]:.3f}", ">= 0.9") for name in VOTED_EMOTIONS.values()),
+        ("Child AUC", f"{figure[P_CHILD]:.3f}", ">= 0.9"),
+        ("Age r", f"{figure[AGE]:.2f}", ">= 0.6"),
+        *((what, counted(*count), bars.get(what, "")) for what, count in description.checks.items()),
+    ]
+    return [(f"Cross-validated: {what}", measured, bar) for what, measured, bar in lines]
+
+
+def held_out(rows: list[Row]) -> list[Line]:
+    lines = [*emotion_lines(rows), *opposite_lines(rows), *age_lines(rows), *voice_lines(rows)]
+    return [(f"Held out: {what}", measured, bar) for what, measured, bar in lines]
+
+
+def emotion_lines(rows: list[Row]) -> Iterator[Line]:
+    acted = [row for row in rows if row["set"].startswith("emodb")]
+    for label, name in VOTED_EMOTIONS.items():
+        auc = roc_auc_score([row["emotion"] == label for row in acted], [row[name] for row in acted])
+        yield f"{name} AUC, EmoDB", f"{auc:.3f}", ">= 0.9"
+    words = [(name == meant(row), row["level"]) for row in acted for name in emotions_written(row)]
+    yield "Emotion words that are right, EmoDB", share([right for right, _ in words]), ">= 75%"
+    yield "Those from 'very' up", share([right for right, level in words if level >= VERY]), ">= 90%"
+    rungs = Counter(level for _, level in words)
+    yield "Their rungs, mild to strong", ", ".join(str(rungs[level]) for level in range(1, 5)), "most mild"
+    takes = [take for take in grouped(acted, "path") if meant(take[0])]
+    named = [set().union(*map(emotions_written, take)) for take in takes]
+    yield "Acted takes named", share(named), ">= 45%"
+    right = [(meant(take[0]), meant(take[0]) in names) for take, names in zip(takes, named, strict=True)]
+    yield "Acted takes named rightly", share([found for _, found in right]), ""
+    for name in VOTED_EMOTIONS.values():
+        yield f"Of those, {name}", share([found for each, found in right if each == name]), ""
+    found = [meant(row) in row["passed"] for row in acted if meant(row) in row["salient"]]
+    yield "Rightly found emotions that pass the gate", share(found), "most"
+    plain = [row for row in rows if row.get("emotion") in (None, "neutral")]
+    yield "Ordinary sentences given an emotion", share([emotions_written(row) for row in plain]), "<= 3%"
+    listless = [row for row in rows if row.get("emotion") in ("boredom", "sleepy")]
+    yield "Bored or sleepy takes called sad", share(["Sadness" in emotions_written(r) for r in listless]), ""
+    happy = [row for row in acted if meant(row) == "Elation"]
+    yield "Happy takes called angry", share(["Anger" in emotions_written(row) for row in happy]), ""
+
+
+def opposite_lines(rows: list[Row]) -> Iterator[Line]:
+    roused = [row for row in rows if meant(row) in ("Anger", "Fear", "Elation")]
+    flat = [says(row, [*WORDS.notes.flat, *WORDS.notes.measured, "flat"]) for row in roused]
+    yield "Angry, afraid or happy takes called flat or measured", share(flat), "<= 1%"
+    playful = [says(row, WORDS.dimensions["S_PLAY"].high) for row in rows if meant(row) == "Anger"]
+    yield "Angry takes called playful", share(playful), "<= 1%"
+
+
+def age_lines(rows: list[Row]) -> Iterator[Line]:
+    aged = [row for row in rows if row.get("age")]
+    for unit, groups in (("sentences", [[row] for row in aged]), ("speakers", grouped(aged, "speaker"))):
+        p_male, p_child, years, true_years = np.array(
+            [[median(row[name] for row in g) for name in ("p_male", P_CHILD, AGE, "age")] for g in groups]
+        ).T
+        unknown = np.full(len(groups), np.nan)
+        bands = np.array(estimate_ages(p_child, years, unknown, np.array([len(group) for group in groups])))
+        gendered = np.array(estimate_genders(p_male, unknown)).astype(bool) & ~np.isin(bands, [CHILD, UNSURE])
+        children, adults = true_years <= 10, true_years >= ADULT_YEARS
+        yield f"Children up to ten called a man or woman, {unit}", share(gendered[children]), "<= 10%"
+        yield f"Children up to ten called a child, {unit}", share(bands[children] == CHILD), ">= 60%"
+        yield f"Adults called a child, {unit}", share(bands[adults] == CHILD), "<= 4%"
+        yield f"Adults who may be a child, {unit}", share(bands[adults] == UNSURE), "few"
+        right = [
+            TRUE_YEARS[band][0] <= age <= TRUE_YEARS[band][1]
+            for band, age in zip(bands[adults], true_years[adults], strict=True)
+            if band in TRUE_YEARS
+        ]
+        yield f"Adults' bands that are right, {unit}", share(right), ">= 80%"
+    # As written. Each clip is its own speaker here, since the run is given no names.
+    young = [row for row in aged if row["age"] <= 10]
+    yield "Children's instructions that say man or woman", share([*map(stated_gender, young)]), "<= 10%"
+    roused = [says(row, ["child"]) for row in aged if meant(row) in ("Anger", "Fear", "Elation")]
+    yield "Angry, afraid or happy adults' instructions that say child", share(roused), "<= 4%"
+
+
+def voice_lines(rows: list[Row]) -> Iterator[Line]:
+    adults = [row for row in rows if row.get("gender") and row.get("age", ADULT_YEARS) >= ADULT_YEARS]
+    genders = [(stated_gender(row), row["gender"]) for row in adults]
+    yield "Adults' gender stated", share([stated for stated, _ in genders]), ">= 70%"
+    yield "Right where stated", share([stated == true for stated, true in genders if stated]), ">= 97%"
+    whispers = [is_whisper(row) for row in rows if row.get("emotion") == "whisper"]
+    yield "The whisper reads as a whisper", share(whispers), "all"
+    voiced = [is_whisper(row) for row in rows if row.get("emotion") != "whisper"]
+    yield "Voiced sentences read as a whisper", share(voiced), ""
+
+
+def captioned(data: Path, project: Path) -> list[Row]:
+    """Each kept sentence of a default run, with its recording's labels. The run is told only the language."""
+    labels = dict(held_out_clips(data))
+    project.mkdir(parents=True, exist_ok=True)
+    manifest = project / "held_out.jsonl"
+    lines = (json.dumps({"audio": path, "language": row["language"]}) for path, row in labels.items())
+    manifest.write_text("\n".join(lines), "utf-8")
+    command = [sys.executable, "-m", "mosscap_assets.cli", "run", str(manifest), "-p", str(project)]
+    subprocess.run(command, check=True, stdout=sys.stderr)
+    with GRAPH.connect(project) as connection:
+        result = connection.sql(SENTENCES)
+        return [labels[row[0]] | dict(zip(result.columns, row, strict=True)) for row in result.fetchall()]
+
+
+def held_out_clips(data: Path) -> Iterator[tuple[str, Row]]:
+    taken: Counter[str] = Counter()
+    for folder in (data.resolve() / "speech", data.resolve() / "voices"):
+        for row in map(json.loads, (folder / "manifest.jsonl").read_text("utf-8").splitlines()):
+            names = (row["set"], row.get("speaker") or "", Path(row["audio"]).name)
+            if not any(fnmatchcase(name, pattern) for name in names for pattern in HELD_OUT):
+                continue
+            if folder.name == "voices":
+                taken[row["speaker"]] += 1
+                wanted = CLIPS_OF_A_CHILD if row["age"] <= 10 else CLIPS_OF_AN_ADULT
+                is_teenager = 10 < row["age"] < ADULT_YEARS
+                if is_teenager or taken[row["speaker"]] > wanted or row["language"] not in LANGUAGES:
+                    continue
+            if row["set"] == "thorsten":  # one man's voice, as its source says
+                row["gender"] = "male"
+            yield str(folder / row["audio"]), row
+
+
+def meant(row: Row) -> str | None:
+    """Thorsten's styles are adjectives."""
+    label = row.get("emotion", "")
+    return VOTED_EMOTIONS.get({"angry": "anger", "disgusted": "disgust"}.get(label, label))
+
+
+def emotions_written(row: Row) -> set[str]:
+    return {
+        name
+        for name, words in WORDS.emotions.items()
+        if says(row, [*words.mild, *words.plain, *words.strong])
+    }
+
+
+def says(row: Row, phrases: Iterable[str]) -> bool:
+    pattern = rf"\b({'|'.join(map(re.escape, phrases))})\b"
+    return bool(re.search(pattern, f"{row['caption']} {row['instruction']}", re.IGNORECASE))
+
+
+def stated_gender(row: Row) -> str | None:
+    noun = re.search(r"\b(wo)?man\b", row["instruction"])
+    return noun and ("female" if noun[1] else "male")
+
+
+def is_whisper(row: Row) -> bool:
+    return bool(re.search(r"whisper(?!y)", f"{row['caption']} {row['instruction']}", re.IGNORECASE))
+
+
+def grouped(rows: list[Row], key: str) -> list[list[Row]]:
+    return [[row for row in rows if row[key] == value] for value in sorted({row[key] for row in rows})]
+
+
+def share(cases: Sequence[object] | np.ndarray) -> str:
+    return counted(sum(map(bool, cases)), len(cases))
+
+
+def counted(cases: int, total: int) -> str:
+    return f"{cases / max(total, 1):.1%} ({cases} of {total})"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--captions", action="store_true", help="also print each sentence's caption")
+    parser.add_argument("-p", "--project", type=Path, help="keep the run here, to look into or to repeat")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        sentences = captioned(arguments.data, arguments.project or Path(scratch))
+    for sentence in sentences if arguments.captions else ():
+        label = f"{sentence['audio']} {sentence.get('emotion') or sentence.get('age') or ''}"
+        print(
+            f"{label:<36} g={sentence['genuineness']:.1f} | {sentence['caption']} | {sentence['instruction']}"
+        )
+    for line in cross_validated() + held_out(sentences):
+        print("{:<76}{:<24}{}".format(*line))

@@ -1,0 +1,63 @@
+"""CPU time and memory of fitting a transcript to ten hours of speech, against one hour.
+
+Usage: python benchmarks/long_transcript.py
+
+The speech is made up: words of Zipf's frequencies, of which a stand-in for the ASR gets one in 25 wrong.
+Reading the audio is measured by long_recording.py. Each case has a process of its own.
+"""
+
+import resource
+import time
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+
+from benchmarks.dressing import as_ebook, as_subtitles
+from mosscap_assets.alignment.timing.level_profile import LevelProfile
+from mosscap_assets.alignment.tokens import Token
+from mosscap_assets.alignment.transcripts.merging import apply_transcript
+from mosscap_resources.errors import BadRecording
+from mosscap_resources.records import AudioInfo, AudioRef, Recording
+
+WORD_S = 0.4
+CASES = ("plain text", "e-book", "subtitles", "one minute looped", "another recording's")
+
+
+def made_up(count: int, rng: np.random.Generator) -> list[str]:
+    vocabulary = np.random.default_rng(0).choice(
+        [a + b for a in "bdfgklmnprst" for b in "aeiou"], (20_000, 3)
+    )
+    words = ["".join(vocabulary[rank % 20_000][: 2 + (rank > 30)]) for rank in rng.zipf(1.2, count)]
+    return [word.title() if at % 15 == 0 else word + "." * (at % 15 == 14) for at, word in enumerate(words)]
+
+
+def measure(case: str, hours: int) -> tuple[float, float, float]:
+    """CPU seconds, megabytes added to the peak, and the share of words kept."""
+    rng, count = np.random.default_rng(1), round(hours * 3600 / WORD_S)
+    words = made_up(150, rng) * (count // 150) if case == "one minute looped" else made_up(count, rng)
+    said = [word[:-2] + "x" if rng.random() < 0.04 else word for word in words]
+    heard = [Token(word, at * WORD_S, (at + 1) * WORD_S, confidence=1.0) for at, word in enumerate(said)]
+    text, cues = " ".join(made_up(count, rng) if case == "another recording's" else words), None
+    if case in ("e-book", "one minute looped"):
+        text = as_ebook(text, rng)
+    elif case == "subtitles":
+        cues = as_subtitles([(word, at * WORD_S) for at, word in enumerate(words)], 0.5, rng)
+        text = "\n".join(cue.text for cue in cues)
+    info, nothing = AudioInfo(count * WORD_S, 16_000, (1.0,), False), np.zeros(0)
+    recording = Recording("long", AudioRef("long"), info, "en", text, cues=cues)
+
+    before_kb, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
+    try:
+        tokens = apply_transcript(heard, recording, LevelProfile(info.duration_s, *[nothing] * 5))
+    except BadRecording:
+        tokens = []
+    seconds, peak_kb = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return seconds, (peak_kb - before_kb) / 1000, sum(not token.rejected for token in tokens) / count
+
+
+if __name__ == "__main__":
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        for case in CASES:
+            (short_s, _, _), (long_s, megabytes, kept) = pool.map(measure, [case] * 2, (1, 10))
+            cost = f"{long_s:.1f} s, {long_s / short_s:.1f} times 1 h; +{megabytes:.0f} MB"
+            print(f"{case:20} 10 h: {cost}; {kept:.1%} kept")

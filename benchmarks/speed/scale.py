@@ -1,0 +1,231 @@
+"""Times everything after the models on large synthetic stores, and a run with nothing to do.
+
+Usage: python benchmarks/scale.py DATA [recaption|million|idle|splits]...
+
+The stores hold LAION's real score vectors with noise added. No audio is decoded: clips are empty files that
+count as already cut, as they are after any edit of the wording.
+"""
+
+import json
+import sys
+import tempfile
+import time
+from pathlib import Path
+from unittest.mock import patch
+
+import duckdb
+import numpy as np
+import polars as pl
+
+from benchmarks.running import MOSSCAP, measured
+from mosscap_assets.project import Project
+from mosscap_assets.settings import settings_file
+from mosscap_assets.stages.alignments import Transcribe
+from mosscap_assets.stages.graph import GRAPH
+from mosscap_assets.stages.raw_audio import Inspect
+from mosscap_assets.stages.sentence_scores import Score
+from mosscap_assets.training_prompts.export import audio, choices, origins, write
+from mosscap_assets.training_prompts.export.settings import ExportSettings
+from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS, RANGES
+
+SENTENCE_S = 5.0
+TEXT = "This is a sentence of about the usual length for a reader."
+MEASURED = {"pace": (4.8, 0.5), "pitch": (8.0, 1.5), "range": (7.0, 1.5), "loudness": (-22.0, 2.5)}
+"""Mean and standard deviation."""
+COUNT_AUDIO_READS = """
+import sys
+from mosscap_assets.cli.main import app
+reads = []
+sys.addaudithook(lambda event, args: event == "open" and str(args[0]).endswith(".wav") and reads.append(1))
+app(sys.argv[1:], standalone_mode=False)
+print(len(reads))
+"""
+
+
+def invented(task, rows):
+    """Stands in for a task that reads audio while a store is built."""
+    return patch.multiple(task, prepare=lambda *_: None, __call__=lambda _, batch, __: rows(batch.recordings))
+
+
+def build(data: Path, folder: Path, files: int, each: int) -> Path:
+    for number in range(files):
+        path = folder / "audio" / f"{number // 1000}" / f"{number}.wav"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(str(number))
+    settings = {
+        "inputs": {"paths": ["audio"], "language": "en"},
+        "baseline": {"source": "corpus"},
+        "workers": {"shard_minutes": 60},
+    }
+    settings_file().save(folder, settings)
+    project = Project.open(folder)
+    GRAPH.set_up(project)
+    real = [json.loads(line) for line in (data / "scores" / "clip_scores.jsonl").read_text().splitlines()]
+    vectors = np.array(
+        [[row["voicenet"][code] for code in DIMENSIONS] + [row["genuineness"]] for row in real]
+    )
+    names, random = [*DIMENSIONS, "genuineness"], np.random.default_rng(0)
+
+    def spans(shard):
+        start = pl.col("n") * SENTENCE_S + 0.3
+        return (
+            shard.select("recording_id")
+            .join(pl.DataFrame({"n": range(each)}), how="cross", maintain_order="left_right")
+            .select(
+                "recording_id",
+                sentence_id=pl.format("{}-{}", "recording_id", "n"),
+                start_s=start,
+                end_s=start + 4.4,
+                cut_start_s=start - 0.2,
+                cut_end_s=start + 4.6,
+                text=pl.lit(TEXT),
+                speaker=pl.lit("voice-1"),
+                pause_after_s=0.6,
+                clean_cut_after=True,
+            )
+        )
+
+    def scores(shard):
+        ids = spans(shard).select("recording_id", "sentence_id", scorer=pl.lit("probe"))
+        values = np.repeat(random.choice(vectors, shard.height), each, 0) + random.normal(
+            0, 0.6, (ids.height, len(names))
+        )
+        columns = {name: np.clip(column, *RANGES[name]) for name, column in zip(names, values.T, strict=True)}
+        columns |= {
+            name: np.minimum(random.exponential(0.8, ids.height), 4) * (random.random(ids.height) < 0.1)
+            for name in EMOTIONS
+        }
+        columns |= {name: random.normal(*normal, ids.height) for name, normal in MEASURED.items()}
+        return ids.hstack(pl.DataFrame(columns))
+
+    def lengths(shard):
+        return shard.select(
+            "recording_id", duration_s=each * SENTENCE_S, sample_rate=24000, mix=[1.0], truncated=False
+        )
+
+    def touch(export, clips, *_):
+        for name in clips["audio"]:
+            (export / name).parent.mkdir(parents=True, exist_ok=True)
+            (export / name).touch()
+
+    with invented(Inspect, lengths), invented(Transcribe, spans), invented(Score, scores):
+        for stage in GRAPH.stages:
+            stage.materialize(GRAPH.lineage(project), "en")
+
+    def at_target(label, work, clips, *_):
+        return ((clip_id, -23.0, -6.0) for clip_id in clips["clip_id"])
+
+    with patch.object(write, "cut_clips", touch), patch.object(audio, "map_clips", at_target):
+        GRAPH.stages[-1].output.write(GRAPH.lineage(project))
+    return folder
+
+
+def built(data: Path, scratch: Path, files: int, each: int) -> Path:
+    """In a child process, so that its memory is not counted as a run's."""
+    folder = scratch / f"{files}x{each}"
+    if not folder.exists():
+        measured([sys.executable, __file__, "--build", data, folder, files, each])
+        measured([*MOSSCAP, "run", "-p", folder, "--set=augment.seed=1"])
+    return folder
+
+
+def recaption(data: Path, scratch: Path) -> None:
+    folder = built(data, scratch, 1000, 100)
+    with GRAPH.connect(folder) as connection:
+        start = time.perf_counter()
+        connection.view("sentence_scores").write_parquet(str(scratch / "rewritten.parquet"))
+        bare = time.perf_counter() - start
+    lexicon = folder / "lexicon.toml"
+    lexicon.write_text(
+        lexicon.read_text("utf-8").replace('"flat, measured read"', '"plain, level read"'), "utf-8"
+    )
+    run = measured([*MOSSCAP, "run", "-p", folder])
+    print(
+        f"Lexicon edit, 100,000 sentences: {run.seconds:.1f} s, {run.seconds / bare:.0f}x a bare rewrite "
+        f"of {bare:.2f} s (bar: 20x, or 15 s)"
+    )
+
+
+def million(data: Path, scratch: Path) -> None:
+    small, large = (
+        measured([*MOSSCAP, "run", "-p", built(data, scratch, files, 100), "--set=baseline.statistic=mean"])
+        for files in (1000, 10_000)
+    )
+    print(
+        f"Baseline to JSONL, 1M sentences against 100,000: {large.seconds / small.seconds:.1f}x the time "
+        f"({large.seconds:.0f} s, {small.seconds:.0f} s; bar 12x), {large.peak_gb:.1f} GB (bar 4 GB)"
+    )
+
+
+def idle(data: Path, scratch: Path) -> None:
+    small, large = (
+        measured([sys.executable, "-c", COUNT_AUDIO_READS, "run", "-p", built(data, scratch, files, 1)])
+        for files in (10_000, 100_000)
+    )
+    print(
+        f"Nothing to do, 100,000 files against 10,000: {large.seconds / small.seconds:.1f}x the time "
+        f"({large.seconds:.1f} s, {small.seconds:.1f} s), {large.output.split()[-1]} audio files opened"
+    )
+
+
+def choosing_seconds(sentences: int, each: int, how: str) -> tuple[float, float]:
+    """CPU seconds for the split and for references, with a clip for each sentence, the dearest case.
+
+    Recordings of one sentence have named speakers, and longer ones a detected voice of their own.
+    """
+    n, recording = pl.col("n"), pl.col("n") // each
+    speaker = pl.format("speaker {}", n // 50) if each == 1 else pl.lit("voice-1")
+    rows = pl.DataFrame({"n": range(sentences)}).select(
+        clip_id=n.hash().cast(pl.String),
+        recording_id=recording.cast(pl.String),
+        language_code=pl.when(n // 1000 % 10 == 0).then(pl.lit("de")).otherwise(pl.lit("en")),
+        speaker=speaker,
+        clip_start_s=n % each * SENTENCE_S,
+        clip_end_s=n % each * SENTENCE_S + 4.8,
+        frames=60,
+        audio=n.cast(pl.String),
+        emotions=pl.lit(None, pl.List(pl.String)),
+        variant=0,
+        spare=False,
+        corrected=False,
+    )
+    voices = rows["recording_id", "speaker"].unique(maintain_order=True)
+    vectors = np.random.default_rng(0).normal(size=(voices.height, 96 if each > 1 else 1))
+    prints = pl.Series(vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).arr.to_list()
+    recordings = voices.with_columns(
+        *(pl.col("recording_id").alias(name) for name in ("content_id", "source")),
+        *(pl.lit(None, pl.Int64).alias(name) for name in ("channel", "span_start_s")),
+        copy_of=pl.lit(None, pl.String),
+    )
+    with duckdb.connect() as connection:
+        connection.register("stored_training_prompts", rows)
+        connection.register(
+            "stored_alignments", voices.with_columns(voiceprint=pl.when(each > 1).then(prints))
+        )
+        start = time.process_time()
+        clips = origins.described_clips(connection, recordings)
+        clips = choices.choose(connection, clips, ExportSettings(validation_share=0.05, split=how))
+    middle = time.process_time()
+    choices.with_references(clips, 0.5, 0)
+    return middle - start, time.process_time() - middle
+
+
+def splits(data: Path, scratch: Path) -> None:
+    choosing_seconds(10_000, 2, "auto")  # for its imports
+    for each, how in ((100, "by_speaker"), (1, "within_speakers")):
+        small, large = (choosing_seconds(sentences, each, how) for sentences in (100_000, 1_000_000))
+        for name, few, many in zip((f"Split {how}", "References"), small, large, strict=True):
+            print(
+                f"{name}, {each} to a recording, 1M sentences against 100,000: {many / few:.1f}x the CPU "
+                f"time ({many:.1f} s, {few:.2f} s)"
+            )
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "--build":
+        build(Path(sys.argv[2]), Path(sys.argv[3]), int(sys.argv[4]), int(sys.argv[5]))
+    else:
+        with tempfile.TemporaryDirectory() as temporary:
+            for benchmark in (recaption, million, idle, splits):
+                if benchmark.__name__ in sys.argv[2:] or not sys.argv[2:]:
+                    benchmark(Path(sys.argv[1]), Path(temporary))

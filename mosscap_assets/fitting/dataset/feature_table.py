@@ -1,0 +1,126 @@
+"""Features for every cut of every example, cached on disk so that an interrupted fit resumes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mosscap_assets.fitting.dataset.examples import Example
+from mosscap_assets.fitting.dataset.segments import CUTS_VERSION, Cut, cuts_of
+from mosscap_resources.audio.decode import load_audio, read_spans
+from mosscap_resources.audio.vad import speech_regions
+from mosscap_resources.errors import BadRecording
+from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
+from mosscap_resources.rejections import RejectionReason
+from mosscap_resources.scorers.probe.features import FEATURE_COUNT, FEATURES_ID
+from mosscap_resources.system.files import atomic_write
+from mosscap_resources.system.hashing import digest
+
+_BATCH_SAMPLES = 180 * MODEL_SAMPLE_RATE
+_LARGE_COLLECTION = 100
+
+Featurise = Callable[[Sequence[Wave]], NDArray[np.float32]]
+Cuts = list[tuple[Cut, Wave]]
+
+
+@dataclass(frozen=True)
+class FeatureTable:
+    """One row a cut."""
+
+    examples: Sequence[Example]
+    owner: NDArray[np.intp]
+    """The index of each row's example."""
+    cut: NDArray[np.uint8]
+    features: NDArray[np.float32]
+
+    def having(self, flags: Cut) -> NDArray[np.bool_]:
+        return (self.cut & flags) != 0
+
+    @property
+    def as_recorded(self) -> NDArray[np.bool_]:
+        return ~self.having(Cut.DISTURBED)
+
+    @property
+    def recorded_sentences(self) -> NDArray[np.bool_]:
+        """The rows that are most like what the pipeline scores."""
+        return self.having(Cut.SENTENCE) & self.as_recorded
+
+    def per_row(self, value: Callable[[Example], object], dtype: type = float) -> NDArray:
+        """None becomes NaN."""
+        return np.array([value(example) for example in self.examples], dtype=dtype)[self.owner]
+
+
+class Extractor:
+    def __init__(self, featurise: Featurise, cache: Path, variant: str) -> None:
+        """`variant` names whatever else changes the features, such as the encoder's precision."""
+        self._featurise = featurise
+        self._cache = cache
+        self._variant = variant
+        self.set_aside: dict[str, str] = {}
+        """Unreadable audio: the path and the cause."""
+
+    def table(self, examples: Sequence[Example], advance: Callable[[int], None]) -> FeatureTable:
+        sizes = Counter(example.collection for example in examples)
+        # A small set is re-recorded more often: it has fewer set-ups of its own.
+        passes = {name: 1 if size >= _LARGE_COLLECTION else 2 for name, size in sizes.items()}
+        files = [self._file(example, passes[example.collection]) for example in examples]
+        missing = {file: example for file, example in zip(files, examples, strict=True) if not file.exists()}
+        advance(len(examples) - len(missing))
+
+        batch: dict[Path, Cuts] = {}
+        for file, cuts in self._cut(missing, passes):
+            batch[file] = cuts
+            if sum(len(wave) for cuts in batch.values() for _, wave in cuts) >= _BATCH_SAMPLES:
+                advance(self._store(batch))
+                batch = {}
+        advance(self._store(batch))
+        return _load([pair for pair in zip(examples, files, strict=True) if pair[1].exists()])
+
+    def _file(self, example: Example, passes: int) -> Path:
+        recipe = example.sentence or (CUTS_VERSION, passes, bool(example.scores))
+        key = digest(FEATURES_ID, self._variant, example.content_id, recipe)
+        return self._cache / key[:2] / f"{key}.npy"
+
+    def _cut(self, missing: dict[Path, Example], passes: dict[str, int]) -> Iterator[tuple[Path, Cuts]]:
+        by_recording: dict[str, list[tuple[Path, Example]]] = defaultdict(list)
+        for file, example in missing.items():
+            by_recording[example.content_id].append((file, example))
+        for group in by_recording.values():
+            first = group[0][1]
+            try:
+                if first.sentence is None:
+                    yield from ((file, _clip_cuts(clip, passes[clip.collection])) for file, clip in group)
+                    continue
+                spans = sorted((example.sentence, file) for file, example in group if example.sentence)
+                waves = read_spans(first.audio, first.mix, [span for span, _ in spans])
+                for (_, file), wave in zip(spans, waves, strict=True):
+                    yield file, [(Cut.WHOLE | Cut.SENTENCE, wave)]
+            except BadRecording as error:
+                self.set_aside[first.audio.path] = str(error)
+
+    def _store(self, batch: dict[Path, Cuts]) -> int:
+        waves = [wave for cuts in batch.values() for _, wave in cuts]
+        features = iter(self._featurise(waves) if waves else ())
+        for file, cuts in batch.items():
+            rows = np.array([np.r_[int(cut), next(features)] for cut, _ in cuts], np.float32)
+            with atomic_write(file) as partial, partial.open("wb") as out:
+                np.save(out, rows)
+        return len(batch)
+
+
+def _clip_cuts(example: Example, passes: int) -> Cuts:
+    wave = load_audio(Path(example.audio.path))
+    if len(wave) < 0.3 * MODEL_SAMPLE_RATE:
+        raise BadRecording(RejectionReason.TOO_SHORT, "it is shorter than 0.3 s")
+    rng = np.random.default_rng(int(example.content_id, 16))
+    return list(cuts_of(example, wave, speech_regions([wave]), passes, rng))
+
+
+def _load(stored: Sequence[tuple[Example, Path]]) -> FeatureTable:
+    blocks = [np.load(file).reshape(-1, 1 + FEATURE_COUNT) for _, file in stored]
+    rows = np.concatenate([np.empty((0, 1 + FEATURE_COUNT), np.float32), *blocks])
+    owner = np.repeat(np.arange(len(blocks)), [len(block) for block in blocks])
+    return FeatureTable([example for example, _ in stored], owner, rows[:, 0].astype(np.uint8), rows[:, 1:])

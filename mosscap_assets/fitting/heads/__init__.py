@@ -1,0 +1,1 @@
+"""Fitting the probe's heads to a table of features, cross-validated by speaker."""

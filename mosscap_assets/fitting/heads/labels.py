@@ -1,0 +1,168 @@
+"""What the examples teach: each cut's target and weight, and which heads there is enough for.
+
+NaN or None means that a cut teaches nothing about that head.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
+
+from mosscap_assets.fitting.dataset.examples import VOTED_EMOTIONS, Example
+from mosscap_assets.fitting.dataset.feature_table import FeatureTable
+from mosscap_assets.fitting.dataset.segments import Cut
+from mosscap_assets.fitting.heads.solvers import speaker_folds
+from mosscap_resources.errors import MosscapError
+from mosscap_resources.scorers.catalog import SCORES
+from mosscap_resources.scorers.probe.heads import FloatArray
+from mosscap_resources.text.ages import ADULT_YEARS, OLDEST_CHILD
+
+MIN_CLIPS = 40
+MIN_SPEAKERS = 5
+# A head can follow LAION's AGEV and still bear no relation to the speaker's true age.
+NEVER_FITTED = ("AGEV",)
+
+_ABOUT_THE_SET_UP = ("RCQL", "BKGN")
+_ABOUT_CHANGE = ("ARSH", "DARC", "VALS", "VFLX")
+_CLEAR_EMOTION = 1.4
+_GROWN_AGEV = 2.0
+# LAION has 40 emotions where listeners had five: what each of the five stands for, and what it may hide.
+_SAME = {
+    "Anger": {"Anger", "Impatience and Irritability"},
+    "Disgust": {"Disgust"},
+    "Fear": {"Fear"},
+    "Elation": {"Elation", "Amusement", "Pleasure/Ecstasy"},
+    "Sadness": {"Sadness"},
+}
+_NEAR = {
+    "Anger": {"Contempt", "Bitterness", "Malevolence/Malice", "Disgust"},
+    "Disgust": {"Contempt", "Sourness", "Bitterness"},
+    "Fear": {"Distress", "Helplessness"},
+    "Elation": {"Triumph", "Hope/Optimism", "Contentment", "Affection"},
+    "Sadness": {"Distress", "Helplessness", "Pain", "Disappointment", "Longing", "Shame"},
+}
+
+
+def score_targets(table: FeatureTable, names: Sequence[str], labels: FloatArray) -> FloatArray:
+    """`labels` has each row's clip's scores, a column per name."""
+    altered = np.outer(table.having(Cut.DISTURBED), np.isin(names, _ABOUT_THE_SET_UP))
+    cut_short = np.outer(~table.having(Cut.WHOLE), np.isin(names, _ABOUT_CHANGE))
+    return np.where(altered | cut_short, np.nan, labels)
+
+
+def score_weights(table: FeatureTable) -> FloatArray:
+    """Each clip counts once, and mostly through its whole, which is what was scored."""
+    whole = table.having(Cut.WHOLE)
+    pieces = np.bincount(table.owner, ~whole)[table.owner]
+    return np.where(whole, np.where(pieces, 0.7, 1), 0.3 / np.maximum(pieces, 1))
+
+
+def balanced_weights(table: FeatureTable, group: Callable[[Example], str]) -> FloatArray:
+    """A group counts as the square root of its size, so that a large one does not impose itself."""
+    _, member_of, sizes = np.unique(table.per_row(group, object), return_inverse=True, return_counts=True)
+    weights = sizes[member_of] ** -0.5
+    return weights / weights.mean()
+
+
+def emotion_present(example: Example, name: str) -> float | None:
+    """1 or 0, or None where the labels leave it open. Speech with no label at all is taken as plain."""
+    if example.emotion:
+        return float(example.emotion == name)
+    if example.votes:
+        return float(example.votes[name] >= 0.5)
+    if name in example.scores:
+        return float(example.scores[name] >= _CLEAR_EMOTION)
+    if example.top_emotions is None:
+        return None if example.scores else 0.0
+    if any(example.top_emotions.get(same, 0) >= _CLEAR_EMOTION for same in _SAME[name]):
+        return 1.0
+    valence = example.scores.get("VALN", 2.5)
+    fits_the_mood = valence > 4 if name == "Elation" else valence < 1
+    return None if fits_the_mood or example.top_emotions.keys() & (_SAME[name] | _NEAR[name]) else 0.0
+
+
+def emotion_class(example: Example, names: Sequence[str]) -> int | None:
+    """Which of these emotions, from 1, or 0 for none. A model's scores for a whole clip teach nothing."""
+    if example.is_ordinary and example.scores:
+        return None
+    return next((place for place, name in enumerate(names, 1) if emotion_present(example, name)), 0)
+
+
+def is_child(example: Example) -> bool | None:
+    """A teenager is neither. A voice of no stated age is an adult's, unless LAION's AGEV doubts it."""
+    if example.age is None:
+        return None if example.scores.get("AGEV", _GROWN_AGEV) < _GROWN_AGEV else False
+    return None if OLDEST_CHILD < example.age < ADULT_YEARS else example.age <= OLDEST_CHILD
+
+
+def grown_age(example: Example) -> float | None:
+    return example.age if example.age and example.age > OLDEST_CHILD else None
+
+
+def is_male(example: Example) -> bool | None:
+    """The true label, else LAION's GEND where it is clear, which adds other languages and rooms."""
+    if example.is_male is not None:
+        return example.is_male
+    perceived = example.scores.get("GEND", 3.0)
+    return None if 1.2 < perceived < 4.3 else perceived > 3
+
+
+def fittable_scores(examples: Sequence[Example]) -> list[str]:
+    return [
+        name
+        for name in SCORES
+        if name not in NEVER_FITTED and _enough([example for example in examples if name in example.scores])
+    ]
+
+
+def fittable_emotions(examples: Sequence[Example]) -> list[str]:
+    labelled = [example for example in examples if example.emotion or example.votes]
+    names = [
+        name
+        for name in VOTED_EMOTIONS.values()
+        if _both_sides(examples, ((e, bool(emotion_present(e, name))) for e in labelled))
+    ]
+    # Without plain speech to weigh them against, every sentence would be given one of the emotions.
+    classes = ((example, emotion_class(example, names)) for example in examples)
+    return (
+        names if _both_sides(examples, ((e, bool(each)) for e, each in classes if each is not None)) else []
+    )
+
+
+def gender_is_fittable(examples: Sequence[Example]) -> bool:
+    return _both_sides(examples, ((e, e.is_male) for e in examples if e.is_male is not None))
+
+
+def child_is_fittable(examples: Sequence[Example]) -> bool:
+    return _both_sides(examples, ((e, child) for e in examples if (child := is_child(e)) is not None))
+
+
+def age_is_fittable(examples: Sequence[Example]) -> bool:
+    return _enough([example for example in examples if grown_age(example)])
+
+
+def check_sufficient(examples: Sequence[Example]) -> None:
+    """Needs no audio, so it can refuse before any work."""
+    if fittable_scores(examples) or fittable_emotions(examples) or gender_is_fittable(examples):
+        return
+    labelled = [e for e in examples if e.scores or e.emotion or e.votes or e.is_male is not None or e.age]
+    speakers = len({example.speaker for example in labelled})
+    raise MosscapError(
+        f"Too little to fit on: {len(labelled)} clips with targets, from {speakers} "
+        f"speaker(s). Heads are tested on unseen speakers, so a score needs {MIN_CLIPS} clips from "
+        f"{MIN_SPEAKERS} speakers, and an emotion or gender needs that many on each side of its label. "
+        "Emotions also need that much neutral or plain speech."
+    )
+
+
+def _enough(examples: Sequence[Example]) -> bool:
+    return len(examples) >= MIN_CLIPS and len({example.speaker for example in examples}) >= MIN_SPEAKERS
+
+
+def _both_sides(examples: Sequence[Example], labels: Iterable[tuple[Example, bool]]) -> bool:
+    """Each side must also outlast the removal of any one fold."""
+    speakers = [example.speaker for example in examples]
+    fold_of = dict(zip(speakers, speaker_folds(speakers), strict=True))
+    sides: tuple[list[Example], list[Example]] = ([], [])
+    for example, label in labels:
+        sides[label].append(example)
+    return all(_enough(side) and len({fold_of[example.speaker] for example in side}) > 1 for side in sides)

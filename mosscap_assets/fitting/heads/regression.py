@@ -1,0 +1,136 @@
+"""What all heads share: standardised features, folds by speaker, and the two fitting steps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import cross_val_predict
+
+from mosscap_assets.fitting.dataset.feature_table import FeatureTable
+from mosscap_assets.fitting.heads.solvers import NO_FOLD, Linear, ridge, speaker_folds
+from mosscap_assets.fitting.logistic import multinomial
+from mosscap_resources.scorers.probe.features import FEATURE_COUNT, MEASURE_COUNT
+from mosscap_resources.scorers.probe.heads import FloatArray, Head, read_out, standardised
+
+BARS = {"r": 0.6, "AUC": 0.9}
+_ENOUGH_FOR_A_MEAN = 20
+
+_WIDTH = (FEATURE_COUNT - MEASURE_COUNT) // 2
+# How much each block of features may explain, however many it has: measures, means, deviations, intercept.
+_BLOCKS = ((MEASURE_COUNT, 0.08), (_WIDTH, 0.75), (_WIDTH, 0.25), (1, 1e4))
+_PENALTY = np.concatenate([np.full(count, count / share) for count, share in _BLOCKS])
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A fitted head, which is kept if its figure reaches the bar."""
+
+    head: Head
+    fit: Linear
+
+    @property
+    def holds_up(self) -> bool:
+        return self.head.figure >= BARS[self.head.metric]
+
+    def rated(self, **figures: float) -> "Candidate":
+        rounded = {name: round(float(figure), 4) for name, figure in figures.items()}
+        return Candidate(self.head.model_copy(update=rounded), self.fit)
+
+
+class Regression:
+    """Fits heads on one table. Every fit also says what each row scores with its speaker left out."""
+
+    def __init__(self, table: FeatureTable) -> None:
+        self.table = table
+        # Scored clips set the scale where there are any: they are the most varied, and the fewest.
+        scored = table.per_row(lambda example: bool(example.scores), bool)
+        typical = table.features[scored] if scored.any() else table.features
+        self.centre, self.scale = typical.mean(axis=0), np.maximum(typical.std(axis=0), 1e-4)
+        self.design = standardised(table.features, self.centre, self.scale)
+        self.folds = speaker_folds([example.speaker for example in table.examples])[table.owner]
+
+    def ridge(self, targets: FloatArray, row_weights: FloatArray, strengths: Sequence[float]) -> list[Linear]:
+        return ridge(self.design, targets, row_weights, self.folds, [_PENALTY * each for each in strengths])
+
+    def blind_to(
+        self, directions: FloatArray, target: FloatArray, row_weights: FloatArray, strength: float
+    ) -> Linear:
+        """One head whose output does not move along these directions in feature space."""
+        count = len(directions)
+        [fit] = ridge(
+            np.vstack([self.design, directions]),
+            np.r_[target, np.zeros(count)][:, None],
+            np.r_[row_weights, np.full(count, row_weights.sum())],
+            np.r_[self.folds, np.full(count, NO_FOLD)],
+            [_PENALTY * strength],
+        )
+        return Linear(fit.weights, fit.unseen[:-count])
+
+    def classes(
+        self, labels: FloatArray, row_weights: FloatArray, strength: float, ignored: FloatArray
+    ) -> Linear:
+        """Each class's log-odds against class 0, which do not move along the `ignored` directions."""
+        return multinomial(self.design, labels, row_weights, self.folds, _PENALTY * strength, ignored)
+
+    def between_sets(self, alike: NDArray[np.bool_]) -> FloatArray:
+        """How these rows differ from set to set. A head that should rate them alike must ignore that."""
+        sets = self.table.per_row(lambda example: example.collection, object)
+        groups = (alike & (sets == name) for name in np.unique(sets))
+        recorded = self.table.recorded_sentences
+        means = [
+            self.design[rows & recorded].mean(axis=0)
+            for rows in groups
+            if len(np.unique(self.table.owner[rows & recorded])) >= _ENOUGH_FOR_A_MEAN
+        ]
+        return np.reshape([mean - means[0] for mean in means[1:]], (-1, self.design.shape[1]))
+
+    def features(self, columns: Sequence[int]) -> Linear:
+        """Single features, in the form of heads."""
+        picks = np.arange(FEATURE_COUNT + 1)[:, None] == np.array(columns)
+        return Linear(picks.astype(float), self.design[:, columns])
+
+    def calibrated(self, evidence: Linear, labels: FloatArray, row_weights: FloatArray) -> Linear:
+        """Log-odds from other heads' outputs, folded back into one linear head."""
+        model = LogisticRegression(C=100, solver="newton-cholesky")
+        inputs, known = evidence.unseen.astype(float), np.isfinite(labels)
+        # A row without a label is never fitted on, but it is scored like the rest of its fold.
+        splits = [
+            (np.flatnonzero(known & (self.folds != fold)), np.flatnonzero(self.folds == fold))
+            for fold in np.unique(self.folds)
+        ]
+        unseen = cross_val_predict(
+            model,
+            inputs,
+            labels == 1,
+            cv=splits,
+            method="decision_function",
+            params={"sample_weight": row_weights},
+        )
+        model.fit(inputs[known], labels[known], row_weights[known])
+        weights = evidence.weights @ model.coef_.T
+        weights[-1] += model.intercept_
+        return Linear(weights, unseen[:, None])
+
+
+def side_by_side(fits: Sequence[Linear]) -> Linear:
+    return Linear(np.hstack([fit.weights for fit in fits]), np.hstack([fit.unseen for fit in fits]))
+
+
+def reported(candidates: Sequence[Candidate]) -> FloatArray:
+    """The 99 scores as the scorer would report them for unseen speakers. Figures are taken on these."""
+    return read_out([c.head for c in candidates], side_by_side([c.fit for c in candidates]).unseen)[0]
+
+
+def auc(score: FloatArray, labels: FloatArray, rows: NDArray[np.bool_]) -> float:
+    known = rows & np.isfinite(labels)
+    return round(float(roc_auc_score(labels[known], score[known])), 4)
+
+
+def correlation(guess: FloatArray, truth: FloatArray) -> float:
+    """Pearson's r, or 0 where it would say nothing."""
+    if len(truth) < 3 or not np.ptp(truth) or not np.ptp(guess):
+        return 0.0
+    return float(np.corrcoef(guess, truth)[0, 1])

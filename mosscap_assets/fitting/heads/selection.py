@@ -1,0 +1,72 @@
+"""Choosing the heads that hold up on unseen speakers, and the figures that show it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from statistics import median
+
+import numpy as np
+
+from mosscap_assets.fitting.age_heads import age_head, child_head
+from mosscap_assets.fitting.dataset.feature_table import FeatureTable
+from mosscap_assets.fitting.emotion_heads import emotion_heads
+from mosscap_assets.fitting.heads.candidates import score_heads
+from mosscap_assets.fitting.heads.checks import error_counts
+from mosscap_assets.fitting.heads.regression import BARS, Regression, side_by_side
+from mosscap_assets.fitting.label_heads import gender_head, whisper_head
+from mosscap_resources.scorers.catalog import COLUMN, DIMENSIONS, SCORES
+from mosscap_resources.scorers.probe.heads import FloatArray, Heads, HeadsMetadata, read_out
+
+
+@dataclass(frozen=True)
+class Fit:
+    heads: Heads
+    unseen_scores: FloatArray
+    """Each row's 99 scores, from weights fitted without its speaker."""
+
+
+def fit_heads(table: FeatureTable, note: str = "") -> Fit:
+    regression = Regression(table)
+    whisper = [candidate for candidate in whisper_head(regression) if candidate.holds_up]
+    scores = list(score_heads(regression, whisper))
+    valence = [c for c in scores if c.head.name == "VALN" and c.holds_up]
+    voice = [*gender_head(regression), *child_head(regression), *age_head(regression), *whisper]
+    tried = [*scores, *emotion_heads(regression, valence), *voice]
+    # An emotion that LAION scored and listeners voted on gets the listeners' head, if that holds up.
+    chosen = {c.head.name: c for c in sorted(tried, key=lambda c: c.holds_up)}
+    kept = [candidate for candidate in chosen.values() if candidate.holds_up]
+
+    heads = [candidate.head for candidate in kept]
+    together = side_by_side([regression.features([]), *(candidate.fit for candidate in kept)])
+    unseen_scores, unseen_voice = read_out(heads, together.unseen)
+    description = HeadsMetadata(
+        heads=heads,
+        left_out=[candidate.head for candidate in chosen.values() if not candidate.holds_up],
+        fitted_on=Counter(example.collection for example in table.examples),
+        checks=error_counts(table, heads, unseen_scores, unseen_voice),
+        note=note,
+    )
+    weights = together.weights.astype(np.float32)
+    return Fit(Heads(description, regression.centre, regression.scale, weights), unseen_scores)
+
+
+def figure_lines(description: HeadsMetadata) -> Iterator[str]:
+    """As `mosscap fit` prints them."""
+    yield f"On unseen speakers (a head holds up at r >= {BARS['r']} or AUC >= {BARS['AUC']}):"
+    for head in sorted(
+        description.heads + description.left_out, key=lambda head: COLUMN.get(head.name, len(SCORES))
+    ):
+        verdict = "holds up" if head in description.heads else "left out"
+        differs = head.sentence_figure not in (None, head.figure)
+        pieces = f"  (r {head.sentence_figure:.2f} on sentence-length pieces)" if differs else ""
+        yield f"  {head.name:<28}{head.metric:>4} {head.figure:6.3f}  {verdict}{pieces}"
+    for check, (cases, total) in description.checks.items():
+        yield f"{check}: {cases / total:.1%} ({cases:,} of {total:,})"
+    kept = [head for head in description.heads if head.name in COLUMN]
+    dimensions = [head.figure for head in kept if head.name in DIMENSIONS]
+    summary = (
+        f", among them {len(dimensions)} dimensions at median r {median(dimensions):.2f}"
+        if dimensions
+        else ""
+    )
+    yield f"{len(kept)} of the {len(SCORES)} scores hold up{summary}. The rest will be null."

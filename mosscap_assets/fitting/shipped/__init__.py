@@ -1,0 +1,1 @@
+"""Builds the weights and norms that mosscap ships, from the public data folder."""

@@ -1,0 +1,78 @@
+"""Fits the voiceprint's projection of Parakeet's layers: python benchmarks/fit_voiceprint.py DATA"""
+
+import sys
+import zlib
+from pathlib import Path
+
+import numpy as np
+import scipy.linalg
+from safetensors.numpy import save_file
+
+from benchmarks.quality import speaker_cases as cases
+from benchmarks.quality.speaker_cases import Take
+from mosscap_resources.audio.decode import load_audio
+from mosscap_resources.diarization.embedding import PROJECTION_FILE, layer_means
+from mosscap_resources.diarization.frames import FRAME_S, measure_frames
+from mosscap_resources.diarization.segments import PAUSE_FRAMES, QUIET_DB
+from mosscap_resources.inference.devices import ComputeSettings
+from mosscap_resources.records import Floats, Wave
+
+SIZE = 96
+RIDGE = 0.6
+MAX_WEIGHT = 8
+"""No speaker counts for more than this many pieces among the speakers' means."""
+CREDIT = (
+    "Fitted on CREMA-D (ODbL 1.0; Cao and others, 2014), Common Voice (CC0 1.0; Mozilla and its "
+    "contributors), speechocean762 (CC BY 4.0; Zhang and others, 2021) and LibriSpeech (CC BY 4.0; "
+    "Panayotov and others, 2015), through NVIDIA's parakeet-tdt-0.6b-v3 (CC BY 4.0)."
+)
+
+
+def fitted_takes(takes: list[Take]) -> list[Take]:
+    corpora = ("commonvoice", "speechocean", "librispeech")
+    return cases.actors(takes, "fit") + [
+        take for name in corpora for take in cases.readers(takes, name, "fit")
+    ]
+
+
+def pieces_of(take: Take) -> list[Wave]:
+    """One to three seconds each, less the pauses."""
+    rng = np.random.default_rng(zlib.crc32(take.path.name.encode()))
+    spectra = measure_frames(cases.trimmed(load_audio(take.path)))
+    loud = spectra["db"] > np.quantile(spectra["db"], 0.95) - QUIET_DB
+    frames = spectra["samples"][np.convolve(loud, np.ones(PAUSE_FRAMES), "same") > 0]
+    count = max(1, round(len(frames) * FRAME_S / rng.uniform(1.2, 2.4)))
+    parts = [part.ravel() for part in np.array_split(frames, count) if len(part) * FRAME_S > 0.4]
+    return [through_a_channel(part, rng) for part in parts]
+
+
+def through_a_channel(wave: Wave, rng: np.random.Generator) -> Wave:
+    """Drawn for each piece, so that two people on one line or in one room do not seem alike."""
+    channel = rng.random()
+    if channel < 0.15:
+        return cases.band_limited(wave, rng.uniform(60, 300), rng.choice([3500, 3800, 5000]))
+    if channel < 0.35:
+        wave = cases.in_a_room(wave, rng.uniform(0.2, 0.6), rng)[: len(wave)]
+        return wave + np.float32(wave.std() / 30) * rng.standard_normal(len(wave), np.float32)
+    return wave
+
+
+def fit(features: Floats, speakers: list[str]) -> dict[str, Floats]:
+    """Linear discriminants, scaled so that a speaker's pieces vary by 1 along each."""
+    _, speaker_of, counts = np.unique(speakers, return_inverse=True, return_counts=True)
+    centre = features.mean(axis=0, dtype=float)
+    means = np.stack([features[speaker_of == each].mean(axis=0) for each in range(len(counts))]) - centre
+    within = np.cov((features - centre - means[speaker_of]).T, ddof=len(counts))
+    between = np.cov(means.T, aweights=np.minimum(counts, MAX_WEIGHT))
+    _, axes = scipy.linalg.eigh(between, within + RIDGE * np.diag(np.diag(within)))
+    axes = axes[:, ::-1][:, :SIZE]
+    axes /= np.sqrt(np.diag(axes.T @ within @ axes))
+    fitted = {"centre": centre, "axes": axes, "between": np.diag(axes.T @ between @ axes)}
+    return {name: np.ascontiguousarray(values, np.float32) for name, values in fitted.items()}
+
+
+if __name__ == "__main__":
+    takes = fitted_takes(cases.read_takes(Path(sys.argv[1])))
+    names, waves = zip(*((take.speaker, wave) for take in takes for wave in pieces_of(take)), strict=True)
+    save_file(fit(layer_means(waves, ComputeSettings()), list(names)), PROJECTION_FILE, {"credit": CREDIT})
+    print(f"{len(waves):,} pieces by {len(set(names))} speakers: {PROJECTION_FILE}")
