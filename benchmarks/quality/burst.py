@@ -25,7 +25,7 @@ from mosscap_assets.fitting.shipped.corpus import (
     faded,
     read_takes,
     room_tone,
-    trimmed,
+    trim_silence,
     wave_of,
 )
 from mosscap_assets.project import Project
@@ -77,7 +77,7 @@ def make_cases(takes: Sequence[Take], folder: Path, seed: int = 0) -> list[Case]
             for _ in range(count):
                 pair = _shuffled(next(voices), rng)[:2]
                 whole = [at_level(wave_of(take.path), SPEECH_DB) for take in pair]
-                sound = trimmed(trimmed(wave_of(next(sounds).path))[: round(2.5 * RATE)])
+                sound = trim_silence(trim_silence(wave_of(next(sounds).path))[: round(2.5 * RATE)])
                 gaps = rng.uniform(0.25, 0.8, 2)
                 if glued:
                     gaps[rng.integers(2)] = 0.01

@@ -19,7 +19,7 @@ from benchmarks.quality.speaker import SEED, Line, corpus, print_parts, share
 from benchmarks.quality.speaker_cases import Take
 from mosscap_assets.captioning.clips.quality import LIKELY_MUSIC
 from mosscap_assets.captioning.phrases.instruction import NARROW_HZ
-from mosscap_assets.fitting.shipped.music_cases import composed, excerpt, mixed
+from mosscap_assets.fitting.shipped.music import composed, excerpt, mix_at_snr
 from mosscap_resources.asr.language_id.detection import detect_language
 from mosscap_resources.asr.parakeet.backend import LANGUAGES
 from mosscap_resources.audio.decode import inspect_audio, stream_audio
@@ -104,7 +104,7 @@ def music(takes: list[Take]) -> list[Line]:
         ("Clean speech taken for music", share(np.array(model.score(waves).music) > LIKELY_MUSIC), "<= 2%")
     ]
     for under_db in (14, 20):
-        beds = [mixed(wave, excerpt(composed(rng), len(wave), rng), under_db) for wave in waves[::3]]
+        beds = [mix_at_snr(wave, excerpt(composed(rng), len(wave), rng), under_db) for wave in waves[::3]]
         found = np.array(model.score(beds).music) > LIKELY_MUSIC
         lines.append((f"Generated music {under_db} dB under the speech found", share(found), ""))
     return lines

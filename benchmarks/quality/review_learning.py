@@ -16,7 +16,7 @@ import numpy as np
 import tomlkit
 
 from benchmarks.running import MOSSCAP, measured
-from mosscap_assets.fitting.adaptation import Adapter
+from mosscap_assets.fitting.adaptation import EmotionAdapter
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.asr.parakeet.encoder import load_encoder
 from mosscap_resources.audio.decode import load_audio
@@ -64,7 +64,10 @@ def main(speech: Path, project: Path) -> None:
     adapted = fit_to(project, labelled, "Every sentence corrected")
 
     waves = [load_audio(speech / row["audio"]) for row in rows if row["set"] in PLAIN_SETS]
-    features, adapter = sentence_features(waves, load_encoder(ComputeSettings())), Adapter(SHIPPED_HEADS)
+    features, adapter = (
+        sentence_features(waves, load_encoder(ComputeSettings())),
+        EmotionAdapter(SHIPPED_HEADS),
+    )
     for heads in filter(Path.exists, (SHIPPED_HEADS, adapted)):
         named = np.count_nonzero(adapter.named(Heads.read(heads), features, np.ones(len(waves))))
         print(f"{heads.name} names an emotion in {named} of {len(waves)} plain clips of other corpora")

@@ -3,26 +3,49 @@
 Usage: python benchmarks/transcript_quality.py DATA_FOLDER [FOLDER_FOR_WHAT_THE_ASR_HEARD]
 """
 
+import hashlib
+import json
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import astuple
 from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 import soundfile
 
 from benchmarks.dressing import as_ebook, as_subtitles
 from benchmarks.quality.alignment import RATE, Clip, Line, align_clips, kept_share, manifest, timed_words
-from benchmarks.quality.heard_once import heard_once
 from mosscap_assets.alignment.sentence import Sentence
 from mosscap_assets.alignment.settings import AlignmentSettings
+from mosscap_resources.asr import registry
 from mosscap_resources.asr.parakeet.backend import LANGUAGES
+from mosscap_resources.asr.registry import AsrSettings, asr_identity, load_recognizer
 from mosscap_resources.audio.decode import inspect_audio, load_audio
-from mosscap_resources.records import AudioRef
+from mosscap_resources.inference.devices import ComputeSettings
+from mosscap_resources.records import AudioRef, Wave, Word
 
 SETTINGS = AlignmentSettings(check_language=False)
 DRESSINGS = 10
 TUNED_ON = ("en", "de", "fr", "es", "it", "nl", "ru")
+
+
+def heard_once(folder: Path) -> AbstractContextManager:
+    def transcribe(waves: Sequence[Wave], language: str) -> list[list[Word]]:
+        models = AsrSettings(), ComputeSettings(), language
+        key_inputs = repr((asr_identity(*models), language)).encode()
+        paths = [folder / hashlib.sha256(key_inputs + wave.tobytes()).hexdigest() for wave in waves]
+        if new := {path: wave for path, wave in zip(paths, waves, strict=True) if not path.exists()}:
+            heard = load_recognizer(*models).transcribe(list(new.values()), language)
+            for path, words in zip(new, heard, strict=True):
+                path.write_text(json.dumps([astuple(word) for word in words]))
+        return [[Word(*word) for word in json.loads(path.read_text())] for path in paths]
+
+    folder.mkdir(parents=True, exist_ok=True)
+    return patch.object(registry, "load_recognizer", lambda *_: SimpleNamespace(transcribe=transcribe))
 
 
 def report(data: Path, heard: Path | None = None) -> list[Line]:

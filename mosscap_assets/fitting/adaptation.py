@@ -1,6 +1,6 @@
 """Moves the heads' emotions towards a user's labels, as far as that helps on sentences not learnt from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from operator import attrgetter
 from pathlib import Path
@@ -12,11 +12,15 @@ from scipy import linalg, optimize, special, stats
 from sklearn.model_selection import GroupKFold
 
 from mosscap_assets.captioning.baselines.baseline import BaselineSettings, read_baseline, write_baseline
-from mosscap_assets.fitting.dataset.examples import Example
+from mosscap_assets.captioning.lexicon import load_lexicon
+from mosscap_assets.corrections.review_log import read_review_log
+from mosscap_assets.corrections.sentences import resolve
+from mosscap_assets.fitting.dataset.examples import SENTENCE_COLUMNS, Example, sentence_example
 from mosscap_assets.fitting.dataset.feature_table import FeatureTable
-from mosscap_assets.fitting.reviewed import PLAIN
+from mosscap_assets.project import Project
+from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.scorers.catalog import COLUMN
+from mosscap_resources.scorers.catalog import COLUMN, EMOTIONS
 from mosscap_resources.scorers.probe.heads import (
     EMOTION_SPREAD,
     FloatArray,
@@ -25,6 +29,17 @@ from mosscap_resources.scorers.probe.heads import (
     standardised,
 )
 from mosscap_resources.scorers.probe.scorer import scorer_name
+
+PLAIN = "neutral"
+_HEARD = """
+SELECT recording_id, sentence_id, heard AS text, start_s, end_s FROM sentences
+WHERE recording_id IN (SELECT unnest(?::VARCHAR[]))
+"""
+_LABELLED = f"""
+SELECT a.sentence_id, a.sentence_id IN (SELECT sentence_id FROM gated_emotions), {SENTENCE_COLUMNS}
+FROM sentences a JOIN raw_audio r USING (recording_id)
+WHERE a.sentence_id IN (SELECT unnest(?::VARCHAR[])) AND a.end_s > a.start_s ORDER BY md5(a.sentence_id)
+"""
 
 SET = "review"
 FOLDS, MIN_FOLDS = 5, 3
@@ -40,7 +55,39 @@ Labels = NDArray[np.intp]
 """0 for plain speech, else the emotion's place from 1."""
 
 
-class Tally(NamedTuple):
+def reviewed_examples(
+    project: Project, emotions: Collection[str], limit: int, say: Callable[[str], None]
+) -> list[Example]:
+    """Each has one of the `emotions`, or is plain. A correction outranks an earlier acceptance."""
+    said = {name: h.accepted for name, h in read_review_log(project.folder).items() if h.accepted is not None}
+    corrections, concepts = project.corrections.sentences, load_lexicon().phrases | project.lexicon.phrases
+    with GRAPH.connect(project.folder) as connection:
+        heard = connection.sql(_HEARD, params=[[c.recording_id for c in corrections]]).pl()
+        outcomes = resolve(heard, corrections).outcomes
+        corrected = {
+            each.sentence_id: [concepts.get(phrase, "") for phrase in each.caption]
+            for each in outcomes
+            if each.caption is not None
+        }
+        said |= corrected
+        rows = connection.execute(
+            _LABELLED, [list(said.keys() - {o.sentence_id for o in outcomes if o.drop})]
+        ).fetchall()
+    examples = []
+    for sentence_id, was_salient, *columns in rows:
+        named = [concept for concept in said[sentence_id] if concept in EMOTIONS]
+        # The user never saw an emotion that the gate held back, and a phrase of their own may be any.
+        unclear = "" in said[sentence_id] or (was_salient and sentence_id not in corrected)
+        label = named[0] if len(set(named)) == 1 else None if named or unclear else PLAIN
+        if label in (PLAIN, *emotions):
+            examples.append(replace(sentence_example(*columns), emotion=label, collection="review"))
+    say(f"{project.folder}: {len(rows):,} captions accepted or corrected")
+    if left_out := len(rows) - len(examples):
+        say(f"Left out {left_out:,} that name two emotions or one that the heads lack, or leave it in doubt")
+    return examples[:limit]
+
+
+class EmotionCounts(NamedTuple):
     right: int
     missed: int
     wrong: int
@@ -50,7 +97,7 @@ class Tally(NamedTuple):
         return f"{self.right / sum(self):.0%} right; emotions: {self.missed:,} missed, {self.wrong:,} wrong"
 
 
-class Adapter:
+class EmotionAdapter:
     def __init__(self, heads: Path) -> None:
         # Heads that have met the labels would pass any test on them, so each fit starts from the unadapted.
         is_adapted = SET in Heads.read(heads).description.fitted_on
@@ -83,7 +130,7 @@ class Adapter:
             heads = self.adapted(table.features[learnt], labels[learnt])
             after[tested] = self.named(heads, table.features[tested], seconds[tested])
         say(f"On {unit} left out of each fit, of {len(labels):,} sentences:")
-        say(f"  Before:  {tally(before, labels)}\n  Adapted: {tally(after, labels)}")
+        say(f"  Before:  {count_emotions(before, labels)}\n  Adapted: {count_emotions(after, labels)}")
         is_gain, verdict = _verdict(before, after, labels)
         say(verdict)
         if is_gain:
@@ -143,9 +190,9 @@ def _shift(design: FloatArray, log_odds: FloatArray, labels: Labels) -> FloatArr
     return (axes.T @ best.x.reshape(len(sizes), -1)).astype(np.float32)
 
 
-def tally(named: Labels, labels: Labels) -> Tally:
+def count_emotions(named: Labels, labels: Labels) -> EmotionCounts:
     mistakes = named[named != labels]
-    return Tally(len(labels) - len(mistakes), int((mistakes == 0).sum()), int((mistakes != 0).sum()))
+    return EmotionCounts(len(labels) - len(mistakes), int((mistakes == 0).sum()), int((mistakes != 0).sum()))
 
 
 def _verdict(before: Labels, after: Labels, labels: Labels) -> tuple[bool, str]:
@@ -158,7 +205,7 @@ def _verdict(before: Labels, after: Labels, labels: Labels) -> tuple[bool, str]:
     if _sign_test(np.full_like(labels, np.bincount(labels).argmax()), after, labels)[2] > SIGNIFICANCE:
         return False, f"{counts}, but no clear gain over one label for all. Nothing was written."
     wrong_before, wrong_after = (
-        tally(each, labels).wrong / max(int(np.count_nonzero(each)), 1) for each in (before, after)
+        count_emotions(each, labels).wrong / max(int(np.count_nonzero(each)), 1) for each in (before, after)
     )
     if wrong_after > max(wrong_before, WRONG_SHARE_ALLOWED):
         return False, f"{counts}, but more of the emotions named are wrong. Nothing was written."

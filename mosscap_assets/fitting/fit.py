@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import cast
 
 from mosscap_assets.captioning.baselines.baseline import write_baseline
-from mosscap_assets.fitting.adaptation import Adapter
+from mosscap_assets.fitting.adaptation import EmotionAdapter, reviewed_examples
 from mosscap_assets.fitting.dataset.examples import Example, project_examples, read_targets, without
-from mosscap_assets.fitting.dataset.feature_table import Extractor, FeatureTable
+from mosscap_assets.fitting.dataset.feature_table import FeatureExtractor, FeatureTable
 from mosscap_assets.fitting.heads.labels import check_sufficient
 from mosscap_assets.fitting.heads.reference_baseline import reference_of
 from mosscap_assets.fitting.heads.selection import figure_lines, fit_heads
-from mosscap_assets.fitting.reviewed import reviewed_examples
 from mosscap_assets.project import Project
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.asr.parakeet.backend import load_encoder
@@ -45,7 +44,7 @@ def run_fit(request: FitRequest, compute: ComputeSettings, say: Say) -> None:
     cache = request.cache or out.parent / "fit-cache"
     _check_destination(out)
     if adapting:
-        adapter = Adapter(heads_path(cast(ProbeSettings, adapting.settings.scorer_settings)))
+        adapter = EmotionAdapter(heads_path(cast(ProbeSettings, adapting.settings.scorer_settings)))
         examples = without(
             reviewed_examples(adapting, adapter.emotions, request.max_sentences, say), request.hold_out
         )
@@ -123,7 +122,7 @@ def _examples(request: FitRequest, say: Say) -> list[Example]:
 
 
 def _features(examples: Sequence[Example], cache: Path, compute: ComputeSettings, say: Say) -> FeatureTable:
-    extractor = Extractor(
+    extractor = FeatureExtractor(
         lambda waves: sentence_features(waves, load_encoder(compute)), cache, compute.precision
     )
     with progress_bar("Features", len(examples), "clips") as bar:

@@ -9,18 +9,18 @@ from scipy import linalg, signal
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 
 
-def disturbed(wave: Wave, rng: np.random.Generator) -> Wave:
+def augmented(wave: Wave, rng: np.random.Generator) -> Wave:
     """The same delivery in another set-up. Gain is left alone: the features divide it out."""
     if rng.random() < 0.35:
-        wave = _in_a_room(wave, rng)
-    wave = _through_a_microphone(wave, rng)
+        wave = _add_reverb(wave, rng)
+    wave = _equalize(wave, rng)
     draw = rng.random()
     if draw < 0.55:
-        wave = _with_noise(wave, rng)
+        wave = _add_coloured_noise(wave, rng)
     elif draw < 0.85:
-        wave = _denoised(wave)
+        wave = _denoise(wave)
     wave = (wave * 0.7 / (np.abs(wave).max() + 1e-9)).astype(np.float32)
-    return _through_a_codec(wave, rng) if rng.random() < 0.5 else wave
+    return _transcode(wave, rng) if rng.random() < 0.5 else wave
 
 
 def whispered(wave: Wave, rng: np.random.Generator) -> Wave:
@@ -47,7 +47,7 @@ def whispered(wave: Wave, rng: np.random.Generator) -> Wave:
     return (out * 0.7 / (np.abs(out).max() + 1e-9)).astype(np.float32)
 
 
-def _in_a_room(wave: Wave, rng: np.random.Generator) -> Wave:
+def _add_reverb(wave: Wave, rng: np.random.Generator) -> Wave:
     length = int(rng.uniform(0.15, 0.6) * MODEL_SAMPLE_RATE)
     tail = rng.standard_normal(length) * np.geomspace(1, 1e-3, length)
     response = tail / np.linalg.norm(tail) * 10 ** (-rng.uniform(4, 16) / 20)
@@ -55,7 +55,7 @@ def _in_a_room(wave: Wave, rng: np.random.Generator) -> Wave:
     return signal.fftconvolve(wave, response)[: len(wave)]
 
 
-def _through_a_microphone(wave: Wave, rng: np.random.Generator) -> Wave:
+def _equalize(wave: Wave, rng: np.random.Generator) -> Wave:
     hz = np.array([0, 100, 250, 600, 1500, 3400, 4200, 6000, 8000])
     gain_db = rng.normal(0, 3, len(hz))
     if rng.random() < 0.12:  # a telephone
@@ -65,12 +65,12 @@ def _through_a_microphone(wave: Wave, rng: np.random.Generator) -> Wave:
     )
 
 
-def _with_noise(wave: Wave, rng: np.random.Generator) -> Wave:
+def _add_coloured_noise(wave: Wave, rng: np.random.Generator) -> Wave:
     noise = signal.lfilter([1], [1, -rng.uniform(0, 0.99)], rng.standard_normal(len(wave)))
     return wave + noise * wave.std() / noise.std() * 10 ** (-rng.uniform(15, 45) / 20)
 
 
-def _denoised(wave: Wave) -> Wave:
+def _denoise(wave: Wave) -> Wave:
     """Spectral subtraction, so that noisy sets are also heard as if from a studio."""
     transform = signal.ShortTimeFFT.from_window("hann", MODEL_SAMPLE_RATE, 512, 384)
     spectra = transform.stft(wave)
@@ -80,7 +80,7 @@ def _denoised(wave: Wave) -> Wave:
     return transform.istft(spectra * np.maximum(1 - floor / smoothed, 0.05), k1=len(wave))
 
 
-def _through_a_codec(wave: Wave, rng: np.random.Generator) -> Wave:
+def _transcode(wave: Wave, rng: np.random.Generator) -> Wave:
     coded = io.BytesIO()
     container, codec = ("MP3", "MPEG_LAYER_III") if rng.random() < 0.5 else ("OGG", "VORBIS")
     level = rng.uniform(0.5, 0.95)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mosscap_assets.fitting.dataset.examples import Example
-from mosscap_assets.fitting.dataset.segments import CUTS_VERSION, Cut, cuts_of
+from mosscap_assets.fitting.dataset.segments import SEGMENTS_VERSION, SegmentKind, segments_of
 from mosscap_resources.audio.decode import load_audio, read_spans
 from mosscap_resources.audio.vad import speech_regions
 from mosscap_resources.errors import BadRecording
@@ -23,7 +23,7 @@ _BATCH_SAMPLES = 180 * MODEL_SAMPLE_RATE
 _LARGE_COLLECTION = 100
 
 Featurise = Callable[[Sequence[Wave]], NDArray[np.float32]]
-Cuts = list[tuple[Cut, Wave]]
+Segments = list[tuple[SegmentKind, Wave]]
 
 
 @dataclass(frozen=True)
@@ -33,27 +33,27 @@ class FeatureTable:
     examples: Sequence[Example]
     owner: NDArray[np.intp]
     """The index of each row's example."""
-    cut: NDArray[np.uint8]
+    kind: NDArray[np.uint8]
     features: NDArray[np.float32]
 
-    def having(self, flags: Cut) -> NDArray[np.bool_]:
-        return (self.cut & flags) != 0
+    def having(self, flags: SegmentKind) -> NDArray[np.bool_]:
+        return (self.kind & flags) != 0
 
     @property
     def as_recorded(self) -> NDArray[np.bool_]:
-        return ~self.having(Cut.DISTURBED)
+        return ~self.having(SegmentKind.AUGMENTED)
 
     @property
     def recorded_sentences(self) -> NDArray[np.bool_]:
         """The rows that are most like what the pipeline scores."""
-        return self.having(Cut.SENTENCE) & self.as_recorded
+        return self.having(SegmentKind.SENTENCE) & self.as_recorded
 
     def per_row(self, value: Callable[[Example], object], dtype: type = float) -> NDArray:
         """None becomes NaN."""
         return np.array([value(example) for example in self.examples], dtype=dtype)[self.owner]
 
 
-class Extractor:
+class FeatureExtractor:
     def __init__(self, featurise: Featurise, cache: Path, variant: str) -> None:
         """`variant` names whatever else changes the features, such as the encoder's precision."""
         self._featurise = featurise
@@ -70,7 +70,7 @@ class Extractor:
         missing = {file: example for file, example in zip(files, examples, strict=True) if not file.exists()}
         advance(len(examples) - len(missing))
 
-        batch: dict[Path, Cuts] = {}
+        batch: dict[Path, Segments] = {}
         for file, cuts in self._cut(missing, passes):
             batch[file] = cuts
             if sum(len(wave) for cuts in batch.values() for _, wave in cuts) >= _BATCH_SAMPLES:
@@ -80,11 +80,11 @@ class Extractor:
         return _load([pair for pair in zip(examples, files, strict=True) if pair[1].exists()])
 
     def _file(self, example: Example, passes: int) -> Path:
-        recipe = example.sentence or (CUTS_VERSION, passes, bool(example.scores))
+        recipe = example.sentence or (SEGMENTS_VERSION, passes, bool(example.scores))
         key = digest(FEATURES_ID, self._variant, example.content_id, recipe)
         return self._cache / key[:2] / f"{key}.npy"
 
-    def _cut(self, missing: dict[Path, Example], passes: dict[str, int]) -> Iterator[tuple[Path, Cuts]]:
+    def _cut(self, missing: dict[Path, Example], passes: dict[str, int]) -> Iterator[tuple[Path, Segments]]:
         by_recording: dict[str, list[tuple[Path, Example]]] = defaultdict(list)
         for file, example in missing.items():
             by_recording[example.content_id].append((file, example))
@@ -92,16 +92,16 @@ class Extractor:
             first = group[0][1]
             try:
                 if first.sentence is None:
-                    yield from ((file, _clip_cuts(clip, passes[clip.collection])) for file, clip in group)
+                    yield from ((file, _clip_segments(clip, passes[clip.collection])) for file, clip in group)
                     continue
                 spans = sorted((example.sentence, file) for file, example in group if example.sentence)
                 waves = read_spans(first.audio, first.mix, [span for span, _ in spans])
                 for (_, file), wave in zip(spans, waves, strict=True):
-                    yield file, [(Cut.WHOLE | Cut.SENTENCE, wave)]
+                    yield file, [(SegmentKind.WHOLE | SegmentKind.SENTENCE, wave)]
             except BadRecording as error:
                 self.set_aside[first.audio.path] = str(error)
 
-    def _store(self, batch: dict[Path, Cuts]) -> int:
+    def _store(self, batch: dict[Path, Segments]) -> int:
         waves = [wave for cuts in batch.values() for _, wave in cuts]
         features = iter(self._featurise(waves) if waves else ())
         for file, cuts in batch.items():
@@ -111,12 +111,12 @@ class Extractor:
         return len(batch)
 
 
-def _clip_cuts(example: Example, passes: int) -> Cuts:
+def _clip_segments(example: Example, passes: int) -> Segments:
     wave = load_audio(Path(example.audio.path))
     if len(wave) < 0.3 * MODEL_SAMPLE_RATE:
         raise BadRecording(RejectionReason.TOO_SHORT, "it is shorter than 0.3 s")
     rng = np.random.default_rng(int(example.content_id, 16))
-    return list(cuts_of(example, wave, speech_regions([wave]), passes, rng))
+    return list(segments_of(example, wave, speech_regions([wave]), passes, rng))
 
 
 def _load(stored: Sequence[tuple[Example, Path]]) -> FeatureTable:

@@ -5,28 +5,28 @@ from enum import IntFlag
 
 import numpy as np
 
-from mosscap_assets.fitting.dataset.augmentation import disturbed, whispered
+from mosscap_assets.fitting.dataset.augmentation import augmented, whispered
 from mosscap_assets.fitting.dataset.examples import Example
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Span, Wave
 
-CUTS_VERSION = 1
+SEGMENTS_VERSION = 1
 MARGIN_S = 0.1
 SENTENCE_S = (0.7, 8.0)
 LONGEST_WHOLE_S = 30.0
 
 
-class Cut(IntFlag):
+class SegmentKind(IntFlag):
     WHOLE = 1
     """All the clip's speech, which is what its labels describe."""
     SENTENCE = 2
     """As long as a sentence; a short clip's one cut is both."""
-    DISTURBED = 4
+    AUGMENTED = 4
     WHISPERED = 8
 
 
-def cuts_of(
+def segments_of(
     example: Example, wave: Wave, speech: Sequence[Span], passes: int, rng: np.random.Generator
-) -> Iterator[tuple[Cut, Wave]]:
+) -> Iterator[tuple[SegmentKind, Wave]]:
     """The clip as recorded, then `passes` more times in other set-ups, and now and then as a whisper."""
 
     def piece(span: Span) -> Wave:
@@ -42,15 +42,18 @@ def cuts_of(
     is_short = length_s <= 4
 
     if length_s <= LONGEST_WHOLE_S:
-        yield (Cut.WHOLE | Cut.SENTENCE if is_short else Cut.WHOLE), piece(whole)
+        yield (SegmentKind.WHOLE | SegmentKind.SENTENCE if is_short else SegmentKind.WHOLE), piece(whole)
     if not is_short:
-        yield from ((Cut.SENTENCE, piece(span)) for span in sentence_spans(speech, rng))
+        yield from ((SegmentKind.SENTENCE, piece(span)) for span in sentence_spans(speech, rng))
     for _ in range(passes):
         for span in [_most_of(whole, rng)] if is_short else sentence_spans(speech, rng):
-            yield Cut.SENTENCE | Cut.DISTURBED, disturbed(piece(span), rng)
+            yield SegmentKind.SENTENCE | SegmentKind.AUGMENTED, augmented(piece(span), rng)
     if not example.scores and rng.random() < 0.15 * passes:
         span = whole if is_short else next(sentence_spans(speech, rng), whole)
-        yield Cut.SENTENCE | Cut.DISTURBED | Cut.WHISPERED, disturbed(whispered(piece(span), rng), rng)
+        yield (
+            SegmentKind.SENTENCE | SegmentKind.AUGMENTED | SegmentKind.WHISPERED,
+            augmented(whispered(piece(span), rng), rng),
+        )
 
 
 def sentence_spans(speech: Sequence[Span], rng: np.random.Generator) -> Iterator[Span]:

@@ -1,18 +1,40 @@
 """Heads that follow LAION's scores."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mosscap_assets.fitting.dataset.segments import Cut
-from mosscap_assets.fitting.heads.labels import fittable_scores, score_targets, score_weights
-from mosscap_assets.fitting.heads.regression import Candidate, Regression, correlation, reported
-from mosscap_assets.fitting.heads.solvers import Linear
+from mosscap_assets.fitting.dataset.segments import SegmentKind
+from mosscap_assets.fitting.heads.labels import (
+    MIN_CLIPS,
+    age_is_fittable,
+    balanced_weights,
+    child_is_fittable,
+    emotion_class,
+    emotion_present,
+    fittable_emotions,
+    fittable_scores,
+    gender_is_fittable,
+    grown_age,
+    is_child,
+    is_male,
+    score_targets,
+    score_weights,
+)
+from mosscap_assets.fitting.heads.regression import Candidate, Regression, auc, correlation, reported
+from mosscap_assets.fitting.heads.solvers import LinearFit
 from mosscap_resources.scorers.catalog import COLUMN
-from mosscap_resources.scorers.probe.heads import FloatArray, Head
+from mosscap_resources.scorers.probe.acoustic_features import ACOUSTIC_FEATURES
+from mosscap_resources.scorers.probe.heads import AGE, CHILD, GENDER, WHISPER, FloatArray, Head
 
-PENALTIES = (0.05, 0.2, 0.8)
+SCORE_PENALTIES = (0.05, 0.2, 0.8)
+EMOTION_PENALTY = 0.5
+_SMALL_SET = 150
+GENDER_PENALTY = 3.0
+# Voicing, and whether the recording is clear enough for its absence to mean anything.
+_WHISPER_MEASURES = ("voiced_share", "voiced_share_when_loud", "ripple_when_loud", "dynamic_range", "attack")
+CHILD_PENALTY, AGE_PENALTY = 0.1, 3.0
 
 
 def score_heads(regression: Regression, whisper: list[Candidate]) -> Iterator[Candidate]:
@@ -21,14 +43,14 @@ def score_heads(regression: Regression, whisper: list[Candidate]) -> Iterator[Ca
     if not names:
         return
     labels = table.per_row(lambda example: [example.scores.get(name) for name in names])
-    row_weights, whole = score_weights(table), table.having(Cut.WHOLE)
+    row_weights, whole = score_weights(table), table.having(SegmentKind.WHOLE)
     sentences = table.recorded_sentences
     # One penalty for all heads: choosing it head by head would flatter every figure.
     targets = score_targets(table, names, labels)
     penalty, best = max(
-        zip(PENALTIES, regression.ridge(targets, row_weights, PENALTIES), strict=True),
+        zip(SCORE_PENALTIES, regression.ridge(targets, row_weights, SCORE_PENALTIES), strict=True),
         key=lambda tried: sum(
-            _correlation(*pair, whole) for pair in zip(tried[1].unseen.T, labels.T, strict=True)
+            _correlation(*pair, whole) for pair in zip(tried[1].out_of_fold.T, labels.T, strict=True)
         ),
     )
 
@@ -37,7 +59,7 @@ def score_heads(regression: Regression, whisper: list[Candidate]) -> Iterator[Ca
     studios = regression.between_sets(table.per_row(lambda example: example.is_acted_neutral, bool))
 
     for column, (name, truth) in enumerate(zip(names, labels.T, strict=True)):
-        fit = Linear(best.weights[:, [column]], best.unseen[:, [column]])
+        fit = LinearFit(best.weights[:, [column]], best.out_of_fold[:, [column]])
         if name == "genuineness" and len(studios):
             fit = regression.blind_to(studios, targets[:, column], row_weights, penalty)
         candidate = Candidate(Head(name=name, kind="score", metric="r", figure=0), fit)
@@ -52,3 +74,109 @@ def score_heads(regression: Regression, whisper: list[Candidate]) -> Iterator[Ca
 def _correlation(guess: FloatArray, truth: FloatArray, rows: NDArray[np.bool_]) -> float:
     known = rows & np.isfinite(truth)
     return correlation(guess[known], truth[known])
+
+
+def emotion_heads(regression: Regression, valence: list[Candidate]) -> Iterator[Candidate]:
+    """An emotion that does not hold up joins plain speech, or its takes would pass for the nearest other."""
+    names = fittable_emotions(regression.table.examples)
+    while names:
+        candidates = list(_emotion_classes(regression, names, valence))
+        if all(candidate.holds_up for candidate in candidates):
+            yield from candidates
+            return
+        weakest = min(candidates, key=lambda candidate: candidate.head.figure)
+        names.remove(weakest.head.name)
+        yield weakest
+
+
+def _emotion_classes(
+    regression: Regression, names: Sequence[str], valence: list[Candidate]
+) -> Iterator[Candidate]:
+    table = regression.table
+    classes = table.per_row(lambda example: emotion_class(example, names))
+    plain = table.per_row(lambda example: example.is_unlabelled or example.is_acted_neutral, bool)
+    acted = table.per_row(lambda example: not example.is_ordinary, bool)
+    # A large set of readers would drown the conversations, and the quieter emotions too.
+    sets = table.per_row(lambda example: example.collection, object)
+    _, member_of, sizes = np.unique(sets, return_inverse=True, return_counts=True)
+    say = np.minimum(np.sqrt(_SMALL_SET / sizes[member_of]), 1)
+    row_weights = np.where(acted, 1, say * table.having(SegmentKind.SENTENCE))
+    # Actors come with a studio and a script. Left free, the model would take those for a sign of emotion,
+    # and name little anywhere else.
+    fit = regression.classes(classes, row_weights, EMOTION_PENALTY, regression.between_sets(plain))
+    candidates = [
+        Candidate(
+            Head(name=name, kind="emotion_class", metric="AUC", figure=0),
+            LinearFit(fit.weights[:, [column]], fit.out_of_fold[:, [column]]),
+        )
+        for column, name in enumerate(names)
+    ]
+    scores = reported([*candidates, *valence])
+    present = table.per_row(lambda example: [emotion_present(example, name) for name in names])
+    for candidate, labels in zip(candidates, present.T, strict=True):
+        yield candidate.rated(
+            figure=auc(scores[:, COLUMN[candidate.head.name]], labels, acted & table.as_recorded)
+        )
+
+
+def gender_head(regression: Regression) -> Iterator[Candidate]:
+    table = regression.table
+    if not gender_is_fittable(table.examples):
+        return
+    row_weights = balanced_weights(table, lambda example: example.speaker)
+    [margin] = regression.ridge(table.per_row(is_male)[:, None], row_weights, [GENDER_PENALTY])
+    labels = table.per_row(lambda example: example.is_male)
+    # Calibrated with each set near an equal say, or it would be as sure everywhere as in the largest set.
+    by_set = balanced_weights(table, lambda example: example.collection)
+    fit = regression.calibrated(margin, labels, by_set)
+    figure = auc(fit.out_of_fold[:, 0], labels, table.as_recorded)
+    yield Candidate(Head(name=GENDER, kind="gender", metric="AUC", figure=figure), fit)
+
+
+def whisper_head(regression: Regression) -> Iterator[Candidate]:
+    """Its examples are synthetic, so it reads only direct measures: the encoder would learn the artefacts."""
+    whispered = regression.table.having(SegmentKind.WHISPERED)
+    if whispered.sum() < MIN_CLIPS or len(set(regression.folds[whispered])) < 2:
+        return
+    labels = whispered.astype(float)
+    evidence = regression.features([ACOUSTIC_FEATURES.index(name) for name in _WHISPER_MEASURES])
+    fit = regression.calibrated(evidence, labels, np.ones(len(labels)))
+    figure = auc(fit.out_of_fold[:, 0], labels, regression.table.having(SegmentKind.SENTENCE))
+    yield Candidate(Head(name=WHISPER, kind="whisper", metric="AUC", figure=figure), fit)
+
+
+def child_head(regression: Regression) -> Iterator[Candidate]:
+    table = regression.table
+    if not child_is_fittable(table.examples):
+        return
+    labels = table.per_row(is_child)
+    # Children tend to come from one corpus, whose accent and microphone must not count. Women are the
+    # voices nearest a child's, so it is they who are held alike in every set.
+    women = (labels == 0) & table.per_row(
+        lambda e: e.is_male is False and (e.is_ordinary or e.is_acted_neutral), bool
+    )
+    voiced = 1.0 * ~table.having(SegmentKind.WHISPERED)
+    fit = regression.classes(labels, voiced, CHILD_PENALTY, regression.between_sets(women))
+    # Rated within the children's own sets where those have adults, since other sets are easy to tell apart.
+    sets = table.per_row(lambda example: example.collection, object)
+    peers = np.isin(sets, np.unique(sets[labels == 1]))
+    rated = table.as_recorded & (peers | ~(labels[peers] == 0).any())
+    yield Candidate(
+        Head(name=CHILD, kind="child", metric="AUC", figure=auc(fit.out_of_fold[:, 0], labels, rated)), fit
+    )
+
+
+def age_head(regression: Regression) -> Iterator[Candidate]:
+    table = regression.table
+    if not age_is_fittable(table.examples):
+        return
+    years = table.per_row(grown_age)
+    row_weights = balanced_weights(table, lambda example: example.speaker) * ~table.having(
+        SegmentKind.WHISPERED
+    )
+    [fit] = regression.ridge(years[:, None], row_weights, [AGE_PENALTY])
+    rows = table.recorded_sentences & np.isfinite(years)
+    guess, truth = fit.out_of_fold[rows, 0], years[rows]
+    yield Candidate(Head(name=AGE, kind="age", metric="r", figure=0), fit).rated(
+        figure=correlation(guess, truth)
+    )

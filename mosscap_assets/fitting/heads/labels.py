@@ -9,7 +9,7 @@ import numpy as np
 
 from mosscap_assets.fitting.dataset.examples import VOTED_EMOTIONS, Example
 from mosscap_assets.fitting.dataset.feature_table import FeatureTable
-from mosscap_assets.fitting.dataset.segments import Cut
+from mosscap_assets.fitting.dataset.segments import SegmentKind
 from mosscap_assets.fitting.heads.solvers import speaker_folds
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.catalog import SCORES
@@ -44,14 +44,14 @@ _NEAR = {
 
 def score_targets(table: FeatureTable, names: Sequence[str], labels: FloatArray) -> FloatArray:
     """`labels` has each row's clip's scores, a column per name."""
-    altered = np.outer(table.having(Cut.DISTURBED), np.isin(names, _ABOUT_THE_SET_UP))
-    cut_short = np.outer(~table.having(Cut.WHOLE), np.isin(names, _ABOUT_CHANGE))
+    altered = np.outer(table.having(SegmentKind.AUGMENTED), np.isin(names, _ABOUT_THE_SET_UP))
+    cut_short = np.outer(~table.having(SegmentKind.WHOLE), np.isin(names, _ABOUT_CHANGE))
     return np.where(altered | cut_short, np.nan, labels)
 
 
 def score_weights(table: FeatureTable) -> FloatArray:
     """Each clip counts once, and mostly through its whole, which is what was scored."""
-    whole = table.having(Cut.WHOLE)
+    whole = table.having(SegmentKind.WHOLE)
     pieces = np.bincount(table.owner, ~whole)[table.owner]
     return np.where(whole, np.where(pieces, 0.7, 1), 0.3 / np.maximum(pieces, 1))
 

@@ -12,7 +12,7 @@ from mosscap_assets.captioning.baselines.baseline import Baseline, BaselineSetti
 from mosscap_assets.captioning.baselines.corpus import compute_baselines
 from mosscap_assets.fitting.dataset.feature_table import FeatureTable
 from mosscap_assets.fitting.heads.labels import MIN_SPEAKERS
-from mosscap_assets.fitting.heads.selection import Fit
+from mosscap_assets.fitting.heads.selection import FittedHeads
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.catalog import COLUMN, SCORES
 from mosscap_resources.scorers.probe.heads import EMOTION_SPREAD, Head
@@ -21,7 +21,7 @@ _ENOUGH_SENTENCES = 100
 _MAX_REPEATS = 20
 
 
-def reference_of(table: FeatureTable, fit: Fit) -> Baseline:
+def reference_of(table: FeatureTable, fit: FittedHeads) -> Baseline:
     """Its scorer is left blank: that is named after the heads file, once written."""
     rows = _ordinary_rows(table)
     settings = BaselineSettings()
@@ -30,7 +30,7 @@ def reference_of(table: FeatureTable, fit: Fit) -> Baseline:
             f"The heads need a baseline of at least {settings.min_group_size} ordinary sentences, and the "
             f"targets give {len(rows)}. Add clips whose `emotion` is neutral or absent."
         )
-    values = fit.unseen_scores[rows]
+    values = fit.out_of_fold_scores[rows]
     # The gate drops emotions by this median. The head hears a distant microphone as spontaneous even in read
     # speech, so only clips like those it was fitted on may set it.
     scored = table.per_row(lambda example: "genuineness" in example.scores, bool)[rows]

@@ -10,8 +10,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_predict
 
 from mosscap_assets.fitting.dataset.feature_table import FeatureTable
-from mosscap_assets.fitting.heads.solvers import NO_FOLD, Linear, ridge, speaker_folds
-from mosscap_assets.fitting.logistic import multinomial
+from mosscap_assets.fitting.heads.solvers import NO_FOLD, LinearFit, multinomial, ridge, speaker_folds
 from mosscap_resources.scorers.probe.features import FEATURE_COUNT, MEASURE_COUNT
 from mosscap_resources.scorers.probe.heads import FloatArray, Head, read_out, standardised
 
@@ -29,7 +28,7 @@ class Candidate:
     """A fitted head, which is kept if its figure reaches the bar."""
 
     head: Head
-    fit: Linear
+    fit: LinearFit
 
     @property
     def holds_up(self) -> bool:
@@ -52,12 +51,14 @@ class Regression:
         self.design = standardised(table.features, self.centre, self.scale)
         self.folds = speaker_folds([example.speaker for example in table.examples])[table.owner]
 
-    def ridge(self, targets: FloatArray, row_weights: FloatArray, strengths: Sequence[float]) -> list[Linear]:
+    def ridge(
+        self, targets: FloatArray, row_weights: FloatArray, strengths: Sequence[float]
+    ) -> list[LinearFit]:
         return ridge(self.design, targets, row_weights, self.folds, [_PENALTY * each for each in strengths])
 
     def blind_to(
         self, directions: FloatArray, target: FloatArray, row_weights: FloatArray, strength: float
-    ) -> Linear:
+    ) -> LinearFit:
         """One head whose output does not move along these directions in feature space."""
         count = len(directions)
         [fit] = ridge(
@@ -67,11 +68,11 @@ class Regression:
             np.r_[self.folds, np.full(count, NO_FOLD)],
             [_PENALTY * strength],
         )
-        return Linear(fit.weights, fit.unseen[:-count])
+        return LinearFit(fit.weights, fit.out_of_fold[:-count])
 
     def classes(
         self, labels: FloatArray, row_weights: FloatArray, strength: float, ignored: FloatArray
-    ) -> Linear:
+    ) -> LinearFit:
         """Each class's log-odds against class 0, which do not move along the `ignored` directions."""
         return multinomial(self.design, labels, row_weights, self.folds, _PENALTY * strength, ignored)
 
@@ -87,15 +88,15 @@ class Regression:
         ]
         return np.reshape([mean - means[0] for mean in means[1:]], (-1, self.design.shape[1]))
 
-    def features(self, columns: Sequence[int]) -> Linear:
+    def features(self, columns: Sequence[int]) -> LinearFit:
         """Single features, in the form of heads."""
         picks = np.arange(FEATURE_COUNT + 1)[:, None] == np.array(columns)
-        return Linear(picks.astype(float), self.design[:, columns])
+        return LinearFit(picks.astype(float), self.design[:, columns])
 
-    def calibrated(self, evidence: Linear, labels: FloatArray, row_weights: FloatArray) -> Linear:
+    def calibrated(self, evidence: LinearFit, labels: FloatArray, row_weights: FloatArray) -> LinearFit:
         """Log-odds from other heads' outputs, folded back into one linear head."""
         model = LogisticRegression(C=100, solver="newton-cholesky")
-        inputs, known = evidence.unseen.astype(float), np.isfinite(labels)
+        inputs, known = evidence.out_of_fold.astype(float), np.isfinite(labels)
         # A row without a label is never fitted on, but it is scored like the rest of its fold.
         splits = [
             (np.flatnonzero(known & (self.folds != fold)), np.flatnonzero(self.folds == fold))
@@ -112,16 +113,16 @@ class Regression:
         model.fit(inputs[known], labels[known], row_weights[known])
         weights = evidence.weights @ model.coef_.T
         weights[-1] += model.intercept_
-        return Linear(weights, unseen[:, None])
+        return LinearFit(weights, unseen[:, None])
 
 
-def side_by_side(fits: Sequence[Linear]) -> Linear:
-    return Linear(np.hstack([fit.weights for fit in fits]), np.hstack([fit.unseen for fit in fits]))
+def side_by_side(fits: Sequence[LinearFit]) -> LinearFit:
+    return LinearFit(np.hstack([fit.weights for fit in fits]), np.hstack([fit.out_of_fold for fit in fits]))
 
 
 def reported(candidates: Sequence[Candidate]) -> FloatArray:
     """The 99 scores as the scorer would report them for unseen speakers. Figures are taken on these."""
-    return read_out([c.head for c in candidates], side_by_side([c.fit for c in candidates]).unseen)[0]
+    return read_out([c.head for c in candidates], side_by_side([c.fit for c in candidates]).out_of_fold)[0]
 
 
 def auc(score: FloatArray, labels: FloatArray, rows: NDArray[np.bool_]) -> float:

@@ -7,25 +7,29 @@ from statistics import median
 
 import numpy as np
 
-from mosscap_assets.fitting.age_heads import age_head, child_head
 from mosscap_assets.fitting.dataset.feature_table import FeatureTable
-from mosscap_assets.fitting.emotion_heads import emotion_heads
-from mosscap_assets.fitting.heads.candidates import score_heads
+from mosscap_assets.fitting.heads.candidates import (
+    age_head,
+    child_head,
+    emotion_heads,
+    gender_head,
+    score_heads,
+    whisper_head,
+)
 from mosscap_assets.fitting.heads.checks import error_counts
 from mosscap_assets.fitting.heads.regression import BARS, Regression, side_by_side
-from mosscap_assets.fitting.label_heads import gender_head, whisper_head
 from mosscap_resources.scorers.catalog import COLUMN, DIMENSIONS, SCORES
 from mosscap_resources.scorers.probe.heads import FloatArray, Heads, HeadsMetadata, read_out
 
 
 @dataclass(frozen=True)
-class Fit:
+class FittedHeads:
     heads: Heads
-    unseen_scores: FloatArray
+    out_of_fold_scores: FloatArray
     """Each row's 99 scores, from weights fitted without its speaker."""
 
 
-def fit_heads(table: FeatureTable, note: str = "") -> Fit:
+def fit_heads(table: FeatureTable, note: str = "") -> FittedHeads:
     regression = Regression(table)
     whisper = [candidate for candidate in whisper_head(regression) if candidate.holds_up]
     scores = list(score_heads(regression, whisper))
@@ -38,16 +42,16 @@ def fit_heads(table: FeatureTable, note: str = "") -> Fit:
 
     heads = [candidate.head for candidate in kept]
     together = side_by_side([regression.features([]), *(candidate.fit for candidate in kept)])
-    unseen_scores, unseen_voice = read_out(heads, together.unseen)
+    out_of_fold_scores, out_of_fold_voice = read_out(heads, together.out_of_fold)
     description = HeadsMetadata(
         heads=heads,
         left_out=[candidate.head for candidate in chosen.values() if not candidate.holds_up],
         fitted_on=Counter(example.collection for example in table.examples),
-        checks=error_counts(table, heads, unseen_scores, unseen_voice),
+        checks=error_counts(table, heads, out_of_fold_scores, out_of_fold_voice),
         note=note,
     )
     weights = together.weights.astype(np.float32)
-    return Fit(Heads(description, regression.centre, regression.scale, weights), unseen_scores)
+    return FittedHeads(Heads(description, regression.centre, regression.scale, weights), out_of_fold_scores)
 
 
 def figure_lines(description: HeadsMetadata) -> Iterator[str]:

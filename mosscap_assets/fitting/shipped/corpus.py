@@ -71,7 +71,7 @@ def loud_db(wave: Wave) -> float:
     return float(np.percentile(levels[levels > levels.max() - 30], 80))
 
 
-def trimmed(wave: Wave, under_db: float = 30) -> Wave:
+def trim_silence(wave: Wave, under_db: float = 30) -> Wave:
     levels = levels_db(wave)
     threshold = max(loud_db(wave) - under_db, min(np.percentile(levels, 5) + 8, loud_db(wave) - 15))
     over = np.flatnonzero(levels > threshold)

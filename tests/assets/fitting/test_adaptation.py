@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mosscap_assets.captioning.baselines.baseline import BaselineSettings, read_baseline
-from mosscap_assets.fitting.adaptation import Adapter, _verdict
+from mosscap_assets.fitting.adaptation import EmotionAdapter, _verdict
 from mosscap_assets.fitting.dataset.examples import Example
 from mosscap_assets.fitting.dataset.feature_table import FeatureTable
 from mosscap_resources.errors import MosscapError
@@ -36,14 +36,14 @@ def reviewed(count, sign, seed=0, speakers=6):
 
 def fitted(heads, table, out):
     lines = []
-    return Adapter(heads).fit_and_save(table, out, "", lines.append), "\n".join(lines)
+    return EmotionAdapter(heads).fit_and_save(table, out, "", lines.append), "\n".join(lines)
 
 
 def test_a_real_gain_is_written_holds_on_new_sentences_and_moves_nothing_else(tmp_path):
     out, fresh, adapter = (
         tmp_path / "adapted.safetensors",
         reviewed(60, 2, seed=1),
-        Adapter(scorer.SHIPPED_HEADS),
+        EmotionAdapter(scorer.SHIPPED_HEADS),
     )
     written, said = fitted(scorer.SHIPPED_HEADS, reviewed(60, 2), out)
     assert written and "On speakers left out" in said
@@ -72,4 +72,4 @@ def test_heads_that_only_learn_to_keep_quiet_are_no_gain():
 
 def test_too_few_labels_are_refused():
     with pytest.raises(MosscapError, match="there are 9 and 9"):
-        Adapter(scorer.SHIPPED_HEADS).check_sufficient(reviewed(18, 1).examples)
+        EmotionAdapter(scorer.SHIPPED_HEADS).check_sufficient(reviewed(18, 1).examples)

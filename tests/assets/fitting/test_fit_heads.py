@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from mosscap_assets.fitting.dataset.examples import Example
 from mosscap_assets.fitting.dataset.feature_table import FeatureTable
-from mosscap_assets.fitting.dataset.segments import Cut
+from mosscap_assets.fitting.dataset.segments import SegmentKind
 from mosscap_assets.fitting.heads.labels import (
     emotion_class,
     emotion_present,
@@ -16,8 +16,7 @@ from mosscap_assets.fitting.heads.labels import (
 )
 from mosscap_assets.fitting.heads.reference_baseline import reference_of
 from mosscap_assets.fitting.heads.selection import fit_heads
-from mosscap_assets.fitting.heads.solvers import NO_FOLD, ridge, speaker_folds
-from mosscap_assets.fitting.logistic import multinomial
+from mosscap_assets.fitting.heads.solvers import NO_FOLD, multinomial, ridge, speaker_folds
 from mosscap_resources.records import AudioRef
 from mosscap_resources.scorers.catalog import COLUMN
 from mosscap_resources.scorers.probe.features import FEATURE_COUNT
@@ -35,7 +34,7 @@ def table_of(examples, *signals, seed=0):
     rng = np.random.default_rng(seed)
     features = np.column_stack(signals) @ rng.normal(size=(len(signals), FEATURE_COUNT))
     features += rng.normal(size=features.shape)
-    cut = np.full(len(examples), Cut.WHOLE | Cut.SENTENCE, np.uint8)
+    cut = np.full(len(examples), SegmentKind.WHOLE | SegmentKind.SENTENCE, np.uint8)
     return FeatureTable(examples, np.arange(len(examples)), cut, features.astype(np.float32))
 
 
@@ -57,7 +56,7 @@ def planted():
         )
         for i in range(CLIPS)
     ]
-    cut = np.full(CLIPS, Cut.WHOLE | Cut.SENTENCE, np.uint8)
+    cut = np.full(CLIPS, SegmentKind.WHOLE | SegmentKind.SENTENCE, np.uint8)
     table = FeatureTable(examples, np.arange(CLIPS), cut, features.astype(np.float32))
     return table, fit_heads(table), arousal, angry, male
 
@@ -107,9 +106,12 @@ def test_genuineness_ignores_the_room_even_where_the_scored_clips_confound_them(
         example(f"s{i}", "dry" if room[i] < 0 else "live", emotion="neutral") for i in range(100, 160)
     ]
     table = FeatureTable(
-        examples, np.arange(160), np.full(160, Cut.WHOLE | Cut.SENTENCE, np.uint8), features.astype("f")
+        examples,
+        np.arange(160),
+        np.full(160, SegmentKind.WHOLE | SegmentKind.SENTENCE, np.uint8),
+        features.astype("f"),
     )
-    scores = fit_heads(table).unseen_scores
+    scores = fit_heads(table).out_of_fold_scores
     gap = scores[130:].mean(axis=0) - scores[100:130].mean(axis=0)
     assert abs(gap[COLUMN["genuineness"]]) < 0.05 < 0.15 < gap[COLUMN["AROU"]]
 
@@ -122,7 +124,7 @@ def test_an_emotion_learnt_in_one_studio_is_named_outside_it():
     examples += [example(f"s{i}", "home") for i in range(140, 480)]
     heard = angry + np.random.default_rng(3).normal(0, 0.25, 480)
     whole = table_of(examples, heard, studio)
-    fitted = FeatureTable(examples[:440], whole.owner[:440], whole.cut[:440], whole.features[:440])
+    fitted = FeatureTable(examples[:440], whole.owner[:440], whole.kind[:440], whole.features[:440])
     values, _ = fit_heads(fitted).heads.predict(whole.features, np.full(480, 3.0))
     named = values[:, COLUMN["Anger"]] > 1.5 * EMOTION_SPREAD
     assert named[440:].mean() > 0.85
@@ -136,7 +138,7 @@ def test_an_emotion_that_cannot_be_heard_is_left_out_and_the_rest_stay():
     assert [head.name for head in fit.heads.description.heads] == ["Anger"]
     assert [head.name for head in fit.heads.description.left_out] == ["Fear"]
     np.testing.assert_array_equal(
-        fit.unseen_scores[:, COLUMN["Anger"]] > 1.5 * EMOTION_SPREAD, meant == "Anger"
+        fit.out_of_fold_scores[:, COLUMN["Anger"]] > 1.5 * EMOTION_SPREAD, meant == "Anger"
     )
 
 
@@ -150,7 +152,7 @@ def test_a_child_is_told_by_the_voice_and_not_by_the_childrens_corpus():
         for i in range(480)
     ]
     whole = table_of(examples, child + rng.normal(0, 0.25, 480), school, np.where(child, 45, years) / 30)
-    fitted = FeatureTable(examples[:440], whole.owner[:440], whole.cut[:440], whole.features[:440])
+    fitted = FeatureTable(examples[:440], whole.owner[:440], whole.kind[:440], whole.features[:440])
     _, voice = fit_heads(fitted).heads.predict(whole.features, np.full(480, 3.0))
     assert (voice["p_child"][440:] > 0.5).mean() > 0.85
     assert (voice["p_child"][~child] > 0.5).mean() < 0.05
@@ -192,7 +194,7 @@ def test_the_multinomial_model_matches_scikit_learn():
     design, labels = np.c_[features, np.ones(200)].astype("f"), classes.astype(float)
     labels[:20] = np.nan
     fit = multinomial(design, labels, weights, folds, np.full(5, 5.0), np.zeros((0, 5)))
-    for rows, ours in ((folds >= 0, design @ fit.weights), (folds != 3, fit.unseen)):
+    for rows, ours in ((folds >= 0, design @ fit.weights), (folds != 3, fit.out_of_fold)):
         known = rows & (np.arange(200) >= 20)
         model = LogisticRegression(C=1 / 5, tol=1e-8).fit(features[known], classes[known], weights[known])
         logits = model.decision_function(features)
@@ -235,12 +237,14 @@ def test_ridge_matches_scikit_learn_with_more_rows_or_more_features(features):
         )
         np.testing.assert_allclose(fit.weights[:, head], whole.coef_, atol=1e-6)
         np.testing.assert_allclose(
-            fit.unseen[folds == 3, head], without.predict(design[folds == 3]), atol=1e-4
+            fit.out_of_fold[folds == 3, head], without.predict(design[folds == 3]), atol=1e-4
         )
 
 
 def test_a_cut_teaches_only_what_is_still_true_of_it():
-    cuts = np.array([Cut.WHOLE, Cut.SENTENCE, Cut.SENTENCE | Cut.DISTURBED], np.uint8)
+    cuts = np.array(
+        [SegmentKind.WHOLE, SegmentKind.SENTENCE, SegmentKind.SENTENCE | SegmentKind.AUGMENTED], np.uint8
+    )
     table = FeatureTable([example()], np.zeros(3, np.intp), cuts, np.zeros((3, 1), np.float32))
     taught = np.isfinite(score_targets(table, ["AROU", "RCQL", "DARC"], np.ones((3, 3))))
     assert taught.T.tolist() == [[True, True, True], [True, True, False], [True, False, False]]

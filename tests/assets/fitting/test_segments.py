@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mosscap_assets.fitting.dataset.augmentation import disturbed, whispered
+from mosscap_assets.fitting.dataset.augmentation import augmented, whispered
 from mosscap_assets.fitting.dataset.examples import Example
-from mosscap_assets.fitting.dataset.segments import SENTENCE_S, Cut, cuts_of, sentence_spans
+from mosscap_assets.fitting.dataset.segments import SENTENCE_S, SegmentKind, segments_of, sentence_spans
 from mosscap_resources.records import AudioRef
 from mosscap_resources.scorers.probe.acoustic_features import acoustic_features
 
@@ -31,21 +31,21 @@ def test_spans_begin_and_end_in_speech_and_never_overlap(steps, seed):
 
 
 def test_a_clip_is_trimmed_to_its_speech_and_a_margin():
-    cut, wave = next(cuts_of(CLIP, buzz(4), [(1.0, 3.0)], 1, np.random.default_rng(0)))
-    assert (cut, len(wave)) == (Cut.WHOLE | Cut.SENTENCE, 2.2 * RATE)
+    cut, wave = next(segments_of(CLIP, buzz(4), [(1.0, 3.0)], 1, np.random.default_rng(0)))
+    assert (cut, len(wave)) == (SegmentKind.WHOLE | SegmentKind.SENTENCE, 2.2 * RATE)
 
 
 def test_a_long_recording_comes_only_as_sentences():
-    cuts = list(cuts_of(CLIP, buzz(60), [(0.0, 60.0)], 0, np.random.default_rng(0)))
-    assert {cut for cut, _ in cuts} == {Cut.SENTENCE}
+    cuts = list(segments_of(CLIP, buzz(60), [(0.0, 60.0)], 0, np.random.default_rng(0)))
+    assert {cut for cut, _ in cuts} == {SegmentKind.SENTENCE}
     assert sum(len(wave) for _, wave in cuts) >= 59 * RATE
 
 
 @pytest.mark.parametrize("seed", range(8))
 def test_another_set_up_keeps_the_pitch(seed):
-    changed = disturbed(buzz(1), np.random.default_rng(seed))
+    changed = augmented(buzz(1), np.random.default_rng(seed))
     assert acoustic_features(changed)["pitch"] == pytest.approx(acoustic_features(buzz(1))["pitch"], abs=0.3)
-    assert np.isfinite(disturbed(np.zeros(4800, np.float32), np.random.default_rng(seed))).all()
+    assert np.isfinite(augmented(np.zeros(4800, np.float32), np.random.default_rng(seed))).all()
 
 
 def test_a_synthetic_whisper_loses_the_voice_and_keeps_the_rhythm():

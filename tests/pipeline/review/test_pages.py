@@ -7,7 +7,7 @@ import soundfile
 from mosscap_assets.corrections.editing import save_entry
 from mosscap_assets.corrections.entries import Correction
 from mosscap_assets.engine.last_run import record_run_state
-from mosscap_assets.fitting.reviewed import reviewed_examples
+from mosscap_assets.fitting.adaptation import reviewed_examples
 from mosscap_assets.project import Project
 from mosscap_assets.review.app import create_app
 from mosscap_resources.system.hashing import digest
