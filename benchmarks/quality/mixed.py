@@ -19,7 +19,9 @@ from benchmarks.quality.speaker import SEED, Line, corpus, print_parts, share
 from benchmarks.quality.speaker_cases import Take
 from mosscap_assets.captioning.clips.quality import LIKELY_MUSIC
 from mosscap_assets.captioning.phrases.instruction import NARROW_HZ
-from mosscap_assets.fitting.shipped.music import composed, excerpt, mix_at_snr
+from mosscap_assets.fitting.shipped.music import composed
+from mosscap_assets.fitting.shipped.music import excerpt
+from mosscap_assets.fitting.dataset.augmentation import mix_at_snr
 from mosscap_resources.asr.language_id.detection import detect_language
 from mosscap_resources.asr.parakeet.backend import LANGUAGES
 from mosscap_resources.audio.decode import inspect_audio, stream_audio

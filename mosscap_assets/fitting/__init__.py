@@ -1,1 +1,1 @@
-"""Making the probe scorer's heads, and verifying any scorer: `mosscap fit` and `mosscap verify`."""
+"""Fitting and verifying: `mosscap fit`, `mosscap verify`, and the weights that mosscap ships."""

@@ -1,8 +1,7 @@
-"""Moves the heads' emotions towards a user's labels, as far as that helps on sentences not learnt from."""
+"""Adapts the heads' emotions to what a user accepted and corrected in review, if that helps held-out data."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -80,7 +79,7 @@ def reviewed_examples(
         unclear = "" in said[sentence_id] or (was_salient and sentence_id not in corrected)
         label = named[0] if len(set(named)) == 1 else None if named or unclear else PLAIN
         if label in (PLAIN, *emotions):
-            examples.append(replace(sentence_example(*columns), emotion=label, collection="review"))
+            examples.append(replace(sentence_example(*columns), emotion=label, collection=SET))
     say(f"{project.folder}: {len(rows):,} captions accepted or corrected")
     if left_out := len(rows) - len(examples):
         say(f"Left out {left_out:,} that name two emotions or one that the heads lack, or leave it in doubt")
@@ -100,8 +99,8 @@ class EmotionCounts(NamedTuple):
 class EmotionAdapter:
     def __init__(self, heads: Path) -> None:
         # Heads that have met the labels would pass any test on them, so each fit starts from the unadapted.
-        is_adapted = SET in Heads.read(heads).description.fitted_on
-        self._origin = Heads.read(_origin_beside(heads) if is_adapted else heads)
+        given = Heads.read(heads)
+        self._origin = Heads.read(_origin_beside(heads)) if SET in given.description.fitted_on else given
         self._baseline = read_baseline(baseline_beside(heads), [], BaselineSettings())
         described = self._origin.description.heads
         self._columns = [column for column, head in enumerate(described) if head.kind == "emotion_class"]
@@ -120,9 +119,8 @@ class EmotionAdapter:
             )
 
     def fit_and_save(self, table: FeatureTable, out: Path, note: str, say: Callable[[str], None]) -> bool:
-        labels = table.per_row(
-            lambda example: [PLAIN, *self.emotions].index(example.emotion or PLAIN), np.intp
-        )
+        classes = [PLAIN, *self.emotions]
+        labels = table.per_row(lambda example: classes.index(example.emotion or PLAIN), np.intp)
         seconds = table.per_row(lambda example: np.ptp(example.sentence or 0))
         unit, groups = _groups(table)
         before, after = self.named(self._origin, table.features, seconds), np.zeros_like(labels)
@@ -164,8 +162,8 @@ def _origin_beside(heads: Path) -> Path:
 
 def _groups(table: FeatureTable) -> tuple[str, NDArray]:
     """The largest unit that there are enough of, since what is learnt should carry to others."""
-    speakers, recordings = (table.per_row(attrgetter(name), object) for name in ("speaker", "content_id"))
-    units = (("speakers", speakers), ("recordings", recordings))
+    recordings = table.per_row(lambda example: example.content_id, object)
+    units = (("speakers", table.speakers), ("recordings", recordings))
     return next((unit for unit in units if len(set(unit[1])) >= MIN_FOLDS), ("sentences", table.owner))
 
 
@@ -176,15 +174,15 @@ def _shift(design: FloatArray, log_odds: FloatArray, labels: Labels) -> FloatArr
     """
     left, sizes, axes = linalg.svd(design.astype(float), full_matrices=False)
     inputs, targets = left * sizes, np.eye(log_odds.shape[1] + 1)[labels]
-    # People review what is captioned, but most speech is plain, so that side gets at least half the say.
+    # People review what is captioned, but most speech is plain, so plain rows get at least half the weight.
     plain = labels == 0
-    say = np.where(plain, max(np.count_nonzero(labels) / (plain.sum() or 1), 1), 1)[:, None]
+    row_weights = np.where(plain, max(np.count_nonzero(labels) / (plain.sum() or 1), 1), 1)[:, None]
 
     def loss(flat: FloatArray) -> tuple[float, FloatArray]:
         shift = flat.reshape(len(sizes), -1)
         logs = special.log_softmax(np.pad(log_odds + inputs @ shift, ((0, 0), (1, 0))), axis=1)
-        slope = inputs.T @ (say * (np.exp(logs) - targets))[:, 1:] + PENALTY * shift
-        return PENALTY / 2 * (flat @ flat) - (say * targets * logs).sum(), slope.ravel()
+        slope = inputs.T @ (row_weights * (np.exp(logs) - targets))[:, 1:] + PENALTY * shift
+        return PENALTY / 2 * (flat @ flat) - (row_weights * targets * logs).sum(), slope.ravel()
 
     best = optimize.minimize(loss, np.zeros(len(sizes) * log_odds.shape[1]), jac=True, method="L-BFGS-B")
     return (axes.T @ best.x.reshape(len(sizes), -1)).astype(np.float32)

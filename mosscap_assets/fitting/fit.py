@@ -30,12 +30,13 @@ Say = Callable[[str], None]
 @dataclass(frozen=True)
 class FitRequest:
     target_files: Sequence[Path]
-    project: Path | None
-    max_sentences: int
-    hold_out: Sequence[str]
-    out: Path | None
-    cache: Path | None
-    note: str
+    project: Path | None = None
+    max_sentences: int = 0
+    """The most that are taken from the project."""
+    hold_out: Sequence[str] = ()
+    out: Path | None = None
+    cache: Path | None = None
+    note: str = ""
 
 
 def run_fit(request: FitRequest, compute: ComputeSettings, say: Say) -> None:

@@ -87,7 +87,9 @@ def _agreement(
 ) -> Agreement:
     known = np.array([example.scores.get(name, np.nan) for example in examples])
     # An emotion that is known only where it was strongest has too narrow a range to correlate over.
-    r = _correlation(known[~np.isnan(known)], ours[~np.isnan(known)])
+    scored = known[~np.isnan(known)]
+    # Where the known scores hardly vary, rounding or noise would decide r.
+    r = correlation(ours, known) if len(scored) >= MIN_FOR_R and scored.std() >= 0.1 else None
     salient = [(example.top_emotions or {}).get(name, np.nan) for example in examples]
     known = np.where(np.isnan(known), salient, known)
     errors = np.abs(ours - known)[~np.isnan(known)]
@@ -97,13 +99,6 @@ def _agreement(
     if bar.largest_error is not None and error is not None and len(errors) >= MIN_FOR_ERROR:
         verdicts.append(error <= bar.largest_error * (EMOTION_RANGE if name in EMOTIONS else RANGES[name][1]))
     return Agreement(name, len(errors), r, error, all(verdicts) if verdicts else None)
-
-
-def _correlation(known: NDArray[np.float64], ours: NDArray[np.float32]) -> float | None:
-    """None if the known scores hardly vary: then rounding or noise would decide."""
-    if len(known) < MIN_FOR_R or known.std() < 0.1:
-        return None
-    return correlation(ours, known)
 
 
 def _table(results: Sequence[Agreement]) -> str:
@@ -123,10 +118,8 @@ def _verdict(results: Sequence[Agreement], bar: Verification) -> tuple[bool, str
         rule += f", for {bar.share:.0%} of them"
     if not judged:
         fewest = MIN_FOR_R if bar.largest_error is None else MIN_FOR_ERROR
-        return (
-            False,
-            f"NOT VERIFIED: none of this scorer's scores is known for {fewest} varied clips or more.",
-        )
+        reason = f"none of this scorer's scores is known for {fewest} varied clips or more"
+        return False, f"NOT VERIFIED: {reason}."
     rest = f" {len(results) - len(judged)} more could not be judged." if len(judged) < len(results) else ""
     if differing := [each.score for each in judged if not each.agrees]:
         passed = len(judged) - len(differing) >= bar.share * len(judged)

@@ -1,16 +1,17 @@
-"""Re-recording a clip in software, so that a head cannot learn the microphone, room or codec."""
+"""Data augmentation, so that a model cannot learn the microphone, room or codec."""
 
 import io
 
 import numpy as np
 import soundfile
+from numpy.typing import NDArray
 from scipy import linalg, signal
 
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 
 
 def augmented(wave: Wave, rng: np.random.Generator) -> Wave:
-    """The same delivery in another set-up. Gain is left alone: the features divide it out."""
+    """The same delivery under other recording conditions. Gain is not varied, as the features ignore it."""
     if rng.random() < 0.35:
         wave = _add_reverb(wave, rng)
     wave = _equalize(wave, rng)
@@ -19,7 +20,7 @@ def augmented(wave: Wave, rng: np.random.Generator) -> Wave:
         wave = _add_coloured_noise(wave, rng)
     elif draw < 0.85:
         wave = _denoise(wave)
-    wave = (wave * 0.7 / (np.abs(wave).max() + 1e-9)).astype(np.float32)
+    wave = _normalize_peak(wave)
     return _transcode(wave, rng) if rng.random() < 0.5 else wave
 
 
@@ -41,16 +42,34 @@ def whispered(wave: Wave, rng: np.random.Generator) -> Wave:
         gain = np.sqrt(max(lags[0] - predictor @ lags[1:], 0))
         out[frame] += window * signal.lfilter([gain], np.r_[1, -predictor], noise[frame])
     out = signal.lfilter([1], [1, -rng.uniform(0.3, 0.9)], out[size:-size])
-    out = signal.sosfilt(
-        signal.butter(2, rng.uniform(200, 700), "high", fs=MODEL_SAMPLE_RATE, output="sos"), out
-    )
-    return (out * 0.7 / (np.abs(out).max() + 1e-9)).astype(np.float32)
+    high_pass = signal.butter(2, rng.uniform(200, 700), "high", fs=MODEL_SAMPLE_RATE, output="sos")
+    return _normalize_peak(signal.sosfilt(high_pass, out))
+
+
+def reverberant(wave: Wave, reverb_s: float, rng: np.random.Generator) -> Wave:
+    """The wave in a room whose echo is as strong as the voice, and dies away in `reverb_s`."""
+    response = _echo(reverb_s, rng)
+    response[0] = 1
+    return (signal.fftconvolve(wave, response) / 2).astype(np.float32)
+
+
+def mix_at_snr(speech: Wave, noise: Wave, snr_db: float) -> Wave:
+    return (speech + noise * speech.std() / (noise.std() + 1e-9) * 10 ** (-snr_db / 20)).astype(np.float32)
+
+
+def _normalize_peak(wave: Wave) -> Wave:
+    return (wave * 0.7 / (np.abs(wave).max() + 1e-9)).astype(np.float32)
+
+
+def _echo(seconds: float, rng: np.random.Generator) -> NDArray[np.float64]:
+    """An impulse response of unit energy that decays by 60 dB."""
+    length = int(seconds * MODEL_SAMPLE_RATE)
+    tail = rng.standard_normal(length) * np.geomspace(1, 1e-3, length)
+    return tail / np.linalg.norm(tail)
 
 
 def _add_reverb(wave: Wave, rng: np.random.Generator) -> Wave:
-    length = int(rng.uniform(0.15, 0.6) * MODEL_SAMPLE_RATE)
-    tail = rng.standard_normal(length) * np.geomspace(1, 1e-3, length)
-    response = tail / np.linalg.norm(tail) * 10 ** (-rng.uniform(4, 16) / 20)
+    response = _echo(rng.uniform(0.15, 0.6), rng) * 10 ** (-rng.uniform(4, 16) / 20)
     response[0] = 1
     return signal.fftconvolve(wave, response)[: len(wave)]
 
@@ -60,9 +79,8 @@ def _equalize(wave: Wave, rng: np.random.Generator) -> Wave:
     gain_db = rng.normal(0, 3, len(hz))
     if rng.random() < 0.12:  # a telephone
         gain_db -= [40, 25, 3, 0, 0, 3, 45, 60, 60]
-    return signal.fftconvolve(
-        wave, signal.firwin2(257, hz, 10 ** (gain_db / 20), fs=MODEL_SAMPLE_RATE), "same"
-    )
+    response = signal.firwin2(257, hz, 10 ** (gain_db / 20), fs=MODEL_SAMPLE_RATE)
+    return signal.fftconvolve(wave, response, "same")
 
 
 def _add_coloured_noise(wave: Wave, rng: np.random.Generator) -> Wave:

@@ -1,4 +1,4 @@
-"""Features for every cut of every example, cached on disk so that an interrupted fit resumes."""
+"""Features for every segment of every example, cached on disk so that an interrupted fit resumes."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -28,7 +28,7 @@ Segments = list[tuple[SegmentKind, Wave]]
 
 @dataclass(frozen=True)
 class FeatureTable:
-    """One row a cut."""
+    """The features of all examples, with one row for each segment."""
 
     examples: Sequence[Example]
     owner: NDArray[np.intp]
@@ -49,8 +49,19 @@ class FeatureTable:
         return self.having(SegmentKind.SENTENCE) & self.as_recorded
 
     def per_row(self, value: Callable[[Example], object], dtype: type = float) -> NDArray:
-        """None becomes NaN."""
+        """Each row's example's value. None becomes NaN."""
         return np.array([value(example) for example in self.examples], dtype=dtype)[self.owner]
+
+    def where(self, test: Callable[[Example], object]) -> NDArray[np.bool_]:
+        return self.per_row(test, bool)
+
+    @property
+    def collections(self) -> NDArray[np.object_]:
+        return self.per_row(lambda example: example.collection, object)
+
+    @property
+    def speakers(self) -> NDArray[np.object_]:
+        return self.per_row(lambda example: example.speaker, object)
 
 
 class FeatureExtractor:
@@ -60,20 +71,20 @@ class FeatureExtractor:
         self._cache = cache
         self._variant = variant
         self.set_aside: dict[str, str] = {}
-        """Unreadable audio: the path and the cause."""
+        """The path of each unreadable file, with the cause."""
 
     def table(self, examples: Sequence[Example], advance: Callable[[int], None]) -> FeatureTable:
         sizes = Counter(example.collection for example in examples)
-        # A small set is re-recorded more often: it has fewer set-ups of its own.
+        # A small set is augmented more often, since it has fewer recording conditions of its own.
         passes = {name: 1 if size >= _LARGE_COLLECTION else 2 for name, size in sizes.items()}
         files = [self._file(example, passes[example.collection]) for example in examples]
         missing = {file: example for file, example in zip(files, examples, strict=True) if not file.exists()}
         advance(len(examples) - len(missing))
 
         batch: dict[Path, Segments] = {}
-        for file, cuts in self._cut(missing, passes):
-            batch[file] = cuts
-            if sum(len(wave) for cuts in batch.values() for _, wave in cuts) >= _BATCH_SAMPLES:
+        for file, segments in self._segment(missing, passes):
+            batch[file] = segments
+            if sum(len(wave) for segments in batch.values() for _, wave in segments) >= _BATCH_SAMPLES:
                 advance(self._store(batch))
                 batch = {}
         advance(self._store(batch))
@@ -84,7 +95,9 @@ class FeatureExtractor:
         key = digest(FEATURES_ID, self._variant, example.content_id, recipe)
         return self._cache / key[:2] / f"{key}.npy"
 
-    def _cut(self, missing: dict[Path, Example], passes: dict[str, int]) -> Iterator[tuple[Path, Segments]]:
+    def _segment(
+        self, missing: dict[Path, Example], passes: dict[str, int]
+    ) -> Iterator[tuple[Path, Segments]]:
         by_recording: dict[str, list[tuple[Path, Example]]] = defaultdict(list)
         for file, example in missing.items():
             by_recording[example.content_id].append((file, example))
@@ -102,10 +115,10 @@ class FeatureExtractor:
                 self.set_aside[first.audio.path] = str(error)
 
     def _store(self, batch: dict[Path, Segments]) -> int:
-        waves = [wave for cuts in batch.values() for _, wave in cuts]
+        waves = [wave for segments in batch.values() for _, wave in segments]
         features = iter(self._featurise(waves) if waves else ())
-        for file, cuts in batch.items():
-            rows = np.array([np.r_[int(cut), next(features)] for cut, _ in cuts], np.float32)
+        for file, segments in batch.items():
+            rows = np.array([np.r_[int(kind), next(features)] for kind, _ in segments], np.float32)
             with atomic_write(file) as partial, partial.open("wb") as out:
                 np.save(out, rows)
         return len(batch)

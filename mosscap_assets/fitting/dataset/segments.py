@@ -1,4 +1,4 @@
-"""The pieces of a clip that the heads are fitted on, cut the way the pipeline cuts a sentence."""
+"""The segments of a clip that the heads are fitted on, cut the way the pipeline cuts a sentence."""
 
 from collections.abc import Iterator, Sequence
 from enum import IntFlag
@@ -17,9 +17,9 @@ LONGEST_WHOLE_S = 30.0
 
 class SegmentKind(IntFlag):
     WHOLE = 1
-    """All the clip's speech, which is what its labels describe."""
+    """It holds all the clip's speech, which is what the labels describe."""
     SENTENCE = 2
-    """As long as a sentence; a short clip's one cut is both."""
+    """It is as long as a sentence. A short clip's one segment is both whole and a sentence."""
     AUGMENTED = 4
     WHISPERED = 8
 
@@ -27,7 +27,7 @@ class SegmentKind(IntFlag):
 def segments_of(
     example: Example, wave: Wave, speech: Sequence[Span], passes: int, rng: np.random.Generator
 ) -> Iterator[tuple[SegmentKind, Wave]]:
-    """The clip as recorded, then `passes` more times in other set-ups, and now and then as a whisper."""
+    """The clip as recorded, then augmented `passes` times, and sometimes as a whisper."""
 
     def piece(span: Span) -> Wave:
         start, end = (round(s * MODEL_SAMPLE_RATE) for s in (max(0, span[0] - MARGIN_S), span[1] + MARGIN_S))

@@ -1,9 +1,8 @@
-"""Heads that follow LAION's scores."""
+"""Fits and rates each kind of head: LAION's scores, emotions, gender, whisper, child and age."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mosscap_assets.fitting.dataset.segments import SegmentKind
 from mosscap_assets.fitting.heads.labels import (
@@ -16,6 +15,7 @@ from mosscap_assets.fitting.heads.labels import (
     fittable_emotions,
     fittable_scores,
     gender_is_fittable,
+    group_sizes,
     grown_age,
     is_child,
     is_male,
@@ -26,15 +26,13 @@ from mosscap_assets.fitting.heads.regression import Candidate, Regression, auc, 
 from mosscap_assets.fitting.heads.solvers import LinearFit
 from mosscap_resources.scorers.catalog import COLUMN
 from mosscap_resources.scorers.probe.acoustic_features import ACOUSTIC_FEATURES
-from mosscap_resources.scorers.probe.heads import AGE, CHILD, GENDER, WHISPER, FloatArray, Head
+from mosscap_resources.scorers.probe.heads import AGE, CHILD, GENDER, WHISPER, Head
 
 SCORE_PENALTIES = (0.05, 0.2, 0.8)
-EMOTION_PENALTY = 0.5
+EMOTION_PENALTY, GENDER_PENALTY, CHILD_PENALTY, AGE_PENALTY = 0.5, 3.0, 0.1, 3.0
 _SMALL_SET = 150
-GENDER_PENALTY = 3.0
-# Voicing, and whether the recording is clear enough for its absence to mean anything.
+# These measure voicing, and whether the recording is clear enough for its absence to mean anything.
 _WHISPER_MEASURES = ("voiced_share", "voiced_share_when_loud", "ripple_when_loud", "dynamic_range", "attack")
-CHILD_PENALTY, AGE_PENALTY = 0.1, 3.0
 
 
 def score_heads(regression: Regression, whisper: list[Candidate]) -> Iterator[Candidate]:
@@ -44,36 +42,30 @@ def score_heads(regression: Regression, whisper: list[Candidate]) -> Iterator[Ca
         return
     labels = table.per_row(lambda example: [example.scores.get(name) for name in names])
     row_weights, whole = score_weights(table), table.having(SegmentKind.WHOLE)
-    sentences = table.recorded_sentences
-    # One penalty for all heads: choosing it head by head would flatter every figure.
     targets = score_targets(table, names, labels)
-    penalty, best = max(
-        zip(SCORE_PENALTIES, regression.ridge(targets, row_weights, SCORE_PENALTIES), strict=True),
-        key=lambda tried: sum(
-            _correlation(*pair, whole) for pair in zip(tried[1].out_of_fold.T, labels.T, strict=True)
-        ),
-    )
+
+    def total_r(fit: LinearFit) -> float:
+        return sum(correlation(*pair, whole) for pair in zip(fit.out_of_fold.T, labels.T, strict=True))
+
+    # All heads share one penalty, since choosing it head by head would flatter every figure.
+    tried = zip(SCORE_PENALTIES, regression.ridge(targets, row_weights, SCORE_PENALTIES), strict=True)
+    penalty, best = max(tried, key=lambda pair: total_r(pair[1]))
 
     # Actors' neutral takes are equally rehearsed everywhere. Left free, genuineness rates a dry studio below
     # a live room, and the gate then drops emotions for where they were recorded.
-    studios = regression.between_sets(table.per_row(lambda example: example.is_acted_neutral, bool))
+    studios = regression.between_sets(table.where(lambda example: example.is_acted_neutral))
 
     for column, (name, truth) in enumerate(zip(names, labels.T, strict=True)):
-        fit = LinearFit(best.weights[:, [column]], best.out_of_fold[:, [column]])
+        fit = best.head(column)
         if name == "genuineness" and len(studios):
-            fit = regression.blind_to(studios, targets[:, column], row_weights, penalty)
+            fit = regression.invariant_to(studios, targets[:, column], row_weights, penalty)
         candidate = Candidate(Head(name=name, kind="score", metric="r", figure=0), fit)
         score = reported([candidate, *whisper])[:, COLUMN[name]]
         yield candidate.rated(
-            figure=_correlation(score, truth, whole),
-            sentence_figure=_correlation(score, truth, sentences),
+            figure=correlation(score, truth, whole),
+            sentence_figure=correlation(score, truth, table.recorded_sentences),
             error=np.sqrt(np.nanmean((score - truth)[whole] ** 2)),
         )
-
-
-def _correlation(guess: FloatArray, truth: FloatArray, rows: NDArray[np.bool_]) -> float:
-    known = rows & np.isfinite(truth)
-    return correlation(guess[known], truth[known])
 
 
 def emotion_heads(regression: Regression, valence: list[Candidate]) -> Iterator[Candidate]:
@@ -94,41 +86,34 @@ def _emotion_classes(
 ) -> Iterator[Candidate]:
     table = regression.table
     classes = table.per_row(lambda example: emotion_class(example, names))
-    plain = table.per_row(lambda example: example.is_unlabelled or example.is_acted_neutral, bool)
-    acted = table.per_row(lambda example: not example.is_ordinary, bool)
+    plain = table.where(lambda example: example.is_unlabelled or example.is_acted_neutral)
+    acted = table.where(lambda example: not example.is_ordinary)
     # A large set of readers would drown the conversations, and the quieter emotions too.
-    sets = table.per_row(lambda example: example.collection, object)
-    _, member_of, sizes = np.unique(sets, return_inverse=True, return_counts=True)
-    say = np.minimum(np.sqrt(_SMALL_SET / sizes[member_of]), 1)
-    row_weights = np.where(acted, 1, say * table.having(SegmentKind.SENTENCE))
+    set_weights = np.minimum(np.sqrt(_SMALL_SET / group_sizes(table.collections)), 1)
+    row_weights = np.where(acted, 1, set_weights * table.having(SegmentKind.SENTENCE))
     # Actors come with a studio and a script. Left free, the model would take those for a sign of emotion,
     # and name little anywhere else.
     fit = regression.classes(classes, row_weights, EMOTION_PENALTY, regression.between_sets(plain))
     candidates = [
-        Candidate(
-            Head(name=name, kind="emotion_class", metric="AUC", figure=0),
-            LinearFit(fit.weights[:, [column]], fit.out_of_fold[:, [column]]),
-        )
+        Candidate(Head(name=name, kind="emotion_class", metric="AUC", figure=0), fit.head(column))
         for column, name in enumerate(names)
     ]
     scores = reported([*candidates, *valence])
     present = table.per_row(lambda example: [emotion_present(example, name) for name in names])
     for candidate, labels in zip(candidates, present.T, strict=True):
-        yield candidate.rated(
-            figure=auc(scores[:, COLUMN[candidate.head.name]], labels, acted & table.as_recorded)
-        )
+        score = scores[:, COLUMN[candidate.head.name]]
+        yield candidate.rated(figure=auc(score, labels, acted & table.as_recorded))
 
 
 def gender_head(regression: Regression) -> Iterator[Candidate]:
     table = regression.table
     if not gender_is_fittable(table.examples):
         return
-    row_weights = balanced_weights(table, lambda example: example.speaker)
+    row_weights = balanced_weights(table.speakers)
     [margin] = regression.ridge(table.per_row(is_male)[:, None], row_weights, [GENDER_PENALTY])
     labels = table.per_row(lambda example: example.is_male)
-    # Calibrated with each set near an equal say, or it would be as sure everywhere as in the largest set.
-    by_set = balanced_weights(table, lambda example: example.collection)
-    fit = regression.calibrated(margin, labels, by_set)
+    # Sets weigh about equally in the calibration, or it would be as sure everywhere as in the largest set.
+    fit = regression.calibrated(margin, labels, balanced_weights(table.collections))
     figure = auc(fit.out_of_fold[:, 0], labels, table.as_recorded)
     yield Candidate(Head(name=GENDER, kind="gender", metric="AUC", figure=figure), fit)
 
@@ -152,18 +137,17 @@ def child_head(regression: Regression) -> Iterator[Candidate]:
     labels = table.per_row(is_child)
     # Children tend to come from one corpus, whose accent and microphone must not count. Women are the
     # voices nearest a child's, so it is they who are held alike in every set.
-    women = (labels == 0) & table.per_row(
-        lambda e: e.is_male is False and (e.is_ordinary or e.is_acted_neutral), bool
+    women = (labels == 0) & table.where(
+        lambda e: e.is_male is False and (e.is_ordinary or e.is_acted_neutral)
     )
     voiced = 1.0 * ~table.having(SegmentKind.WHISPERED)
     fit = regression.classes(labels, voiced, CHILD_PENALTY, regression.between_sets(women))
     # Rated within the children's own sets where those have adults, since other sets are easy to tell apart.
-    sets = table.per_row(lambda example: example.collection, object)
+    sets = table.collections
     peers = np.isin(sets, np.unique(sets[labels == 1]))
     rated = table.as_recorded & (peers | ~(labels[peers] == 0).any())
-    yield Candidate(
-        Head(name=CHILD, kind="child", metric="AUC", figure=auc(fit.out_of_fold[:, 0], labels, rated)), fit
-    )
+    figure = auc(fit.out_of_fold[:, 0], labels, rated)
+    yield Candidate(Head(name=CHILD, kind="child", metric="AUC", figure=figure), fit)
 
 
 def age_head(regression: Regression) -> Iterator[Candidate]:
@@ -171,12 +155,7 @@ def age_head(regression: Regression) -> Iterator[Candidate]:
     if not age_is_fittable(table.examples):
         return
     years = table.per_row(grown_age)
-    row_weights = balanced_weights(table, lambda example: example.speaker) * ~table.having(
-        SegmentKind.WHISPERED
-    )
+    row_weights = balanced_weights(table.speakers) * ~table.having(SegmentKind.WHISPERED)
     [fit] = regression.ridge(years[:, None], row_weights, [AGE_PENALTY])
-    rows = table.recorded_sentences & np.isfinite(years)
-    guess, truth = fit.out_of_fold[rows, 0], years[rows]
-    yield Candidate(Head(name=AGE, kind="age", metric="r", figure=0), fit).rated(
-        figure=correlation(guess, truth)
-    )
+    figure = correlation(fit.out_of_fold[:, 0], years, table.recorded_sentences)
+    yield Candidate(Head(name=AGE, kind="age", metric="r", figure=round(figure, 4)), fit)

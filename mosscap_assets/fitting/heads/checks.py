@@ -26,7 +26,7 @@ Cases = Iterator[tuple[str, NDArray[np.bool_]]]
 def error_counts(
     table: FeatureTable, heads: list[Head], scores: FloatArray, voice: dict[str, FloatArray]
 ) -> dict[str, tuple[int, int]]:
-    """Each as (cases, out of), over sentences as recorded."""
+    """Each check's count of cases and its total, over the sentences that were not augmented."""
     checks = [*_gender(table, voice[GENDER]), *_age(table, voice), *_emotions(table, heads, scores)]
     softness = scores[table.recorded_sentences, COLUMN["S_WHIS"]]
     if any(head.name == WHISPER for head in heads) and np.isfinite(softness).all():
@@ -51,7 +51,7 @@ def _age(table: FeatureTable, voice: dict[str, FloatArray]) -> Cases:
     )
     heard = table.recorded_sentences & np.isfinite(p_child)
     children, adults = heard & (years <= 10), heard & (years >= ADULT_YEARS)
-    acted = table.per_row(lambda example: not (example.is_ordinary or example.is_acted_neutral), bool)
+    acted = table.where(lambda example: not (example.is_ordinary or example.is_acted_neutral))
     yield "Children up to ten called a child", bands[children] == CHILD
     yield "Children up to ten taken for adults", ~np.isin(bands[children], [CHILD, UNSURE])
     yield "Adults called a child", bands[adults] == CHILD
@@ -60,7 +60,7 @@ def _age(table: FeatureTable, voice: dict[str, FloatArray]) -> Cases:
     yield "Adults given an age band", np.isin(bands[adults], list(TRUE_YEARS))
     yield from _bands_right("Adults", bands[adults], years[adults])
 
-    speakers = table.per_row(lambda example: example.speaker, object)
+    speakers = table.speakers
     rows = [np.flatnonzero(adults & (speakers == speaker)) for speaker in np.unique(speakers[adults])]
     medians = [[np.median(each[own]) for own in rows] for each in (p_child, voice[probe.AGE], years)]
     child, guess, truth = np.array(medians)
@@ -80,17 +80,13 @@ def _emotions(table: FeatureTable, heads: list[Head], scores: FloatArray) -> Cas
     sentences, cut = table.recorded_sentences, GateSettings().min_z
     z = scores[:, [COLUMN[name] for name in names]] / EMOTION_SPREAD
     likely = z > cut
-    yield PLAIN_WITH_EMOTION, likely[sentences & table.per_row(lambda e: e.is_unlabelled, bool)].any(axis=1)
+    yield PLAIN_WITH_EMOTION, likely[sentences & table.where(lambda e: e.is_unlabelled)].any(axis=1)
     if "Anger" in names:
-        loud = table.per_row(
-            lambda e: e.scores.get("AROU", 0) >= 4 and emotion_present(e, "Anger") == 0, bool
-        )
-        yield (
-            "Sentences of loud clips without anger, read as angry",
-            likely[sentences & loud, names.index("Anger")],
-        )
-    meant = table.per_row(lambda example: [example.emotion == name for name in names], bool)
-    acted = (sentences & table.per_row(lambda example: bool(example.emotion), bool))[:, None]
+        loud = table.where(lambda e: e.scores.get("AROU", 0) >= 4 and emotion_present(e, "Anger") == 0)
+        angry = likely[:, names.index("Anger")]
+        yield "Sentences of loud clips without anger, read as angry", angry[sentences & loud]
+    meant = table.where(lambda example: [example.emotion == name for name in names])
+    acted = (sentences & table.where(lambda example: bool(example.emotion)))[:, None]
     for column, name in enumerate(names):
         yield f"Acted {name} found", likely[sentences & meant[:, column], column]
     yield "Likely emotions of acted takes that are right", meant[acted & likely]

@@ -1,11 +1,12 @@
-"""What the examples teach: each cut's target and weight, and which heads there is enough for.
+"""What the examples teach: each segment's target and weight, and which heads there is enough for.
 
-NaN or None means that a cut teaches nothing about that head.
+NaN or None means that a segment teaches nothing about that head.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mosscap_assets.fitting.dataset.examples import VOTED_EMOTIONS, Example
 from mosscap_assets.fitting.dataset.feature_table import FeatureTable
@@ -56,10 +57,15 @@ def score_weights(table: FeatureTable) -> FloatArray:
     return np.where(whole, np.where(pieces, 0.7, 1), 0.3 / np.maximum(pieces, 1))
 
 
-def balanced_weights(table: FeatureTable, group: Callable[[Example], str]) -> FloatArray:
-    """A group counts as the square root of its size, so that a large one does not impose itself."""
-    _, member_of, sizes = np.unique(table.per_row(group, object), return_inverse=True, return_counts=True)
-    weights = sizes[member_of] ** -0.5
+def group_sizes(groups: NDArray[np.object_]) -> NDArray[np.intp]:
+    """For each row, the number of rows in its group."""
+    _, member_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    return sizes[member_of]
+
+
+def balanced_weights(groups: NDArray[np.object_]) -> FloatArray:
+    """A group counts as the square root of its size, so that a large one does not dominate."""
+    weights = group_sizes(groups) ** -0.5
     return weights / weights.mean()
 
 
@@ -115,25 +121,21 @@ def fittable_scores(examples: Sequence[Example]) -> list[str]:
 
 
 def fittable_emotions(examples: Sequence[Example]) -> list[str]:
-    labelled = [example for example in examples if example.emotion or example.votes]
     names = [
         name
         for name in VOTED_EMOTIONS.values()
-        if _both_sides(examples, ((e, bool(emotion_present(e, name))) for e in labelled))
+        if _both_sides(examples, [None if e.is_ordinary else emotion_present(e, name) for e in examples])
     ]
     # Without plain speech to weigh them against, every sentence would be given one of the emotions.
-    classes = ((example, emotion_class(example, names)) for example in examples)
-    return (
-        names if _both_sides(examples, ((e, bool(each)) for e, each in classes if each is not None)) else []
-    )
+    return names if _both_sides(examples, [emotion_class(example, names) for example in examples]) else []
 
 
 def gender_is_fittable(examples: Sequence[Example]) -> bool:
-    return _both_sides(examples, ((e, e.is_male) for e in examples if e.is_male is not None))
+    return _both_sides(examples, [example.is_male for example in examples])
 
 
 def child_is_fittable(examples: Sequence[Example]) -> bool:
-    return _both_sides(examples, ((e, child) for e in examples if (child := is_child(e)) is not None))
+    return _both_sides(examples, [is_child(example) for example in examples])
 
 
 def age_is_fittable(examples: Sequence[Example]) -> bool:
@@ -158,11 +160,11 @@ def _enough(examples: Sequence[Example]) -> bool:
     return len(examples) >= MIN_CLIPS and len({example.speaker for example in examples}) >= MIN_SPEAKERS
 
 
-def _both_sides(examples: Sequence[Example], labels: Iterable[tuple[Example, bool]]) -> bool:
-    """Each side must also outlast the removal of any one fold."""
-    speakers = [example.speaker for example in examples]
-    fold_of = dict(zip(speakers, speaker_folds(speakers), strict=True))
-    sides: tuple[list[Example], list[Example]] = ([], [])
-    for example, label in labels:
-        sides[label].append(example)
-    return all(_enough(side) and len({fold_of[example.speaker] for example in side}) > 1 for side in sides)
+def _both_sides(examples: Sequence[Example], labels: Sequence[float | None]) -> bool:
+    """Whether zero and non-zero labels each have enough examples, and outlast the removal of any one fold."""
+    folds = speaker_folds([example.speaker for example in examples])
+    sides = (
+        [row for row, label in enumerate(labels) if label is not None and bool(label) == side]
+        for side in (False, True)
+    )
+    return all(_enough([examples[row] for row in rows]) and len(set(folds[rows])) > 1 for rows in sides)

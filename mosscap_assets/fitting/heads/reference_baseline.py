@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from mosscap_assets.captioning.baselines.baseline import Baseline, BaselineSettings
 from mosscap_assets.captioning.baselines.corpus import compute_baselines
 from mosscap_assets.fitting.dataset.feature_table import FeatureTable
-from mosscap_assets.fitting.heads.labels import MIN_SPEAKERS
+from mosscap_assets.fitting.heads.labels import MIN_SPEAKERS, group_sizes
 from mosscap_assets.fitting.heads.selection import FittedHeads
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.catalog import COLUMN, SCORES
@@ -33,7 +33,7 @@ def reference_of(table: FeatureTable, fit: FittedHeads) -> Baseline:
     values = fit.out_of_fold_scores[rows]
     # The gate drops emotions by this median. The head hears a distant microphone as spontaneous even in read
     # speech, so only clips like those it was fitted on may set it.
-    scored = table.per_row(lambda example: "genuineness" in example.scores, bool)[rows]
+    scored = table.where(lambda example: "genuineness" in example.scores)[rows]
     if scored.sum() >= settings.min_group_size:
         values[~scored, COLUMN["genuineness"]] = np.nan
     balanced = np.repeat(values, _repeats(table, rows), axis=0)
@@ -53,23 +53,22 @@ def reference_of(table: FeatureTable, fit: FittedHeads) -> Baseline:
 def _ordinary_rows(table: FeatureTable) -> NDArray[np.intp]:
     """Sentences as recorded. Actors' neutral takes share a room and a few lines: a last resort."""
     sentences = table.recorded_sentences
-    ordinary = table.per_row(lambda example: example.is_ordinary, bool)
+    ordinary = table.where(lambda example: example.is_ordinary)
     if (sentences & ordinary).sum() < _ENOUGH_SENTENCES:
-        ordinary |= table.per_row(lambda example: example.is_acted_neutral, bool)
+        ordinary |= table.where(lambda example: example.is_acted_neutral)
     return np.flatnonzero(sentences & ordinary)
 
 
 def _repeats(table: FeatureTable, rows: NDArray[np.intp]) -> NDArray[np.intp]:
-    """How often each row counts, so that sets of several speakers have about an equal say.
+    """How often each row counts, so that sets of several speakers weigh about equally.
 
     Most speech that can be had in bulk is read aloud, and beside that alone any conversation is extreme.
     """
-    sets, speakers = table.per_row(lambda example: [example.collection, example.speaker], object)[rows].T
-    _, member_of, sizes = np.unique(sets, return_inverse=True, return_counts=True)
-    varied = [len(set(speakers[member_of == each])) >= MIN_SPEAKERS for each in range(len(sizes))]
-    return np.where(varied, np.minimum(np.rint(sizes.max() / sizes), _MAX_REPEATS), 1).astype(np.intp)[
-        member_of
-    ]
+    sets, speakers = table.collections[rows], table.speakers[rows]
+    varied = [name for name in np.unique(sets) if len(set(speakers[sets == name])) >= MIN_SPEAKERS]
+    sizes = group_sizes(sets)
+    repeats = np.minimum(np.rint(sizes.max() / sizes), _MAX_REPEATS)
+    return np.where(np.isin(sets, varied), repeats, 1).astype(np.intp)
 
 
 def _widened(head: Head, spread: float) -> float:

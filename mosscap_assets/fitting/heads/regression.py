@@ -1,16 +1,23 @@
-"""What all heads share: standardised features, folds by speaker, and the two fitting steps."""
+"""What the fits of all heads share: standardised features, folds by speaker, and the metrics."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import cross_val_predict
 
 from mosscap_assets.fitting.dataset.feature_table import FeatureTable
-from mosscap_assets.fitting.heads.solvers import NO_FOLD, LinearFit, multinomial, ridge, speaker_folds
+from mosscap_assets.fitting.heads.solvers import (
+    NO_FOLD,
+    LinearFit,
+    Mask,
+    compose,
+    multinomial,
+    predict_out_of_fold,
+    ridge,
+    speaker_folds,
+)
 from mosscap_resources.scorers.probe.features import FEATURE_COUNT, MEASURE_COUNT
 from mosscap_resources.scorers.probe.heads import FloatArray, Head, read_out, standardised
 
@@ -45,7 +52,7 @@ class Regression:
     def __init__(self, table: FeatureTable) -> None:
         self.table = table
         # Scored clips set the scale where there are any: they are the most varied, and the fewest.
-        scored = table.per_row(lambda example: bool(example.scores), bool)
+        scored = table.where(lambda example: bool(example.scores))
         typical = table.features[scored] if scored.any() else table.features
         self.centre, self.scale = typical.mean(axis=0), np.maximum(typical.std(axis=0), 1e-4)
         self.design = standardised(table.features, self.centre, self.scale)
@@ -56,7 +63,7 @@ class Regression:
     ) -> list[LinearFit]:
         return ridge(self.design, targets, row_weights, self.folds, [_PENALTY * each for each in strengths])
 
-    def blind_to(
+    def invariant_to(
         self, directions: FloatArray, target: FloatArray, row_weights: FloatArray, strength: float
     ) -> LinearFit:
         """One head whose output does not move along these directions in feature space."""
@@ -76,15 +83,13 @@ class Regression:
         """Each class's log-odds against class 0, which do not move along the `ignored` directions."""
         return multinomial(self.design, labels, row_weights, self.folds, _PENALTY * strength, ignored)
 
-    def between_sets(self, alike: NDArray[np.bool_]) -> FloatArray:
+    def between_sets(self, alike: Mask) -> FloatArray:
         """How these rows differ from set to set. A head that should rate them alike must ignore that."""
-        sets = self.table.per_row(lambda example: example.collection, object)
-        groups = (alike & (sets == name) for name in np.unique(sets))
-        recorded = self.table.recorded_sentences
+        sets, alike = self.table.collections, alike & self.table.recorded_sentences
         means = [
-            self.design[rows & recorded].mean(axis=0)
-            for rows in groups
-            if len(np.unique(self.table.owner[rows & recorded])) >= _ENOUGH_FOR_A_MEAN
+            self.design[rows].mean(axis=0)
+            for rows in (alike & (sets == name) for name in np.unique(sets))
+            if len(np.unique(self.table.owner[rows])) >= _ENOUGH_FOR_A_MEAN
         ]
         return np.reshape([mean - means[0] for mean in means[1:]], (-1, self.design.shape[1]))
 
@@ -95,25 +100,17 @@ class Regression:
 
     def calibrated(self, evidence: LinearFit, labels: FloatArray, row_weights: FloatArray) -> LinearFit:
         """Log-odds from other heads' outputs, folded back into one linear head."""
-        model = LogisticRegression(C=100, solver="newton-cholesky")
         inputs, known = evidence.out_of_fold.astype(float), np.isfinite(labels)
+
+        def fitted(rows: Mask) -> LogisticRegression:
+            model = LogisticRegression(C=100, solver="newton-cholesky")
+            return model.fit(inputs[rows], labels[rows], row_weights[rows])
+
         # A row without a label is never fitted on, but it is scored like the rest of its fold.
-        splits = [
-            (np.flatnonzero(known & (self.folds != fold)), np.flatnonzero(self.folds == fold))
-            for fold in np.unique(self.folds)
-        ]
-        unseen = cross_val_predict(
-            model,
-            inputs,
-            labels == 1,
-            cv=splits,
-            method="decision_function",
-            params={"sample_weight": row_weights},
+        log_odds = predict_out_of_fold(
+            self.folds, lambda test: fitted(known & ~test).decision_function(inputs[test])
         )
-        model.fit(inputs[known], labels[known], row_weights[known])
-        weights = evidence.weights @ model.coef_.T
-        weights[-1] += model.intercept_
-        return LinearFit(weights, unseen[:, None])
+        return LinearFit(compose(evidence.weights, fitted(known)), log_odds[:, None])
 
 
 def side_by_side(fits: Sequence[LinearFit]) -> LinearFit:
@@ -125,13 +122,15 @@ def reported(candidates: Sequence[Candidate]) -> FloatArray:
     return read_out([c.head for c in candidates], side_by_side([c.fit for c in candidates]).out_of_fold)[0]
 
 
-def auc(score: FloatArray, labels: FloatArray, rows: NDArray[np.bool_]) -> float:
+def auc(score: FloatArray, labels: FloatArray, rows: Mask) -> float:
     known = rows & np.isfinite(labels)
     return round(float(roc_auc_score(labels[known], score[known])), 4)
 
 
-def correlation(guess: FloatArray, truth: FloatArray) -> float:
-    """Pearson's r, or 0 where it would say nothing."""
+def correlation(guess: FloatArray, truth: FloatArray, rows: Mask | bool = True) -> float:
+    """Pearson's r over those of the rows whose truth is known, or 0 where it would say nothing."""
+    known = rows & np.isfinite(truth)
+    guess, truth = guess[known], truth[known]
     if len(truth) < 3 or not np.ptp(truth) or not np.ptp(guess):
         return 0.0
     return float(np.corrcoef(guess, truth)[0, 1])

@@ -55,11 +55,10 @@ def fit_heads(table: FeatureTable, note: str = "") -> FittedHeads:
 
 
 def figure_lines(description: HeadsMetadata) -> Iterator[str]:
-    """As `mosscap fit` prints them."""
+    """The lines that `mosscap fit` prints."""
     yield f"On unseen speakers (a head holds up at r >= {BARS['r']} or AUC >= {BARS['AUC']}):"
-    for head in sorted(
-        description.heads + description.left_out, key=lambda head: COLUMN.get(head.name, len(SCORES))
-    ):
+    tried = description.heads + description.left_out
+    for head in sorted(tried, key=lambda head: COLUMN.get(head.name, len(SCORES))):
         verdict = "holds up" if head in description.heads else "left out"
         differs = head.sentence_figure not in (None, head.figure)
         pieces = f"  (r {head.sentence_figure:.2f} on sentence-length pieces)" if differs else ""
@@ -68,9 +67,7 @@ def figure_lines(description: HeadsMetadata) -> Iterator[str]:
         yield f"{check}: {cases / total:.1%} ({cases:,} of {total:,})"
     kept = [head for head in description.heads if head.name in COLUMN]
     dimensions = [head.figure for head in kept if head.name in DIMENSIONS]
-    summary = (
-        f", among them {len(dimensions)} dimensions at median r {median(dimensions):.2f}"
-        if dimensions
-        else ""
-    )
-    yield f"{len(kept)} of the {len(SCORES)} scores hold up{summary}. The rest will be null."
+    summary = f"{len(kept)} of the {len(SCORES)} scores hold up"
+    if dimensions:
+        summary += f", among them {len(dimensions)} dimensions at median r {median(dimensions):.2f}"
+    yield f"{summary}. The rest will be null."

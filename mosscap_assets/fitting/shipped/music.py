@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from mosscap_assets.fitting.dataset.augmentation import augmented
+from mosscap_assets.fitting.dataset.augmentation import augmented, mix_at_snr
 from mosscap_assets.fitting.shipped.corpus import FOLDS, Take, read_takes, trim_silence, wave_of
 from mosscap_resources.asr.parakeet.encoder import load_encoder
 from mosscap_resources.errors import BadRecording
@@ -63,10 +63,6 @@ def sentence(take: Take, rng: Random) -> Wave:
 def excerpt(sound: Wave, samples: int, rng: Random, speed: float = 1) -> Wave:
     looped = sound.take(rng.integers(len(sound)) + np.arange(int(samples * speed) + 64), mode="wrap")
     return soxr.resample(looped, RATE * speed, RATE)[:samples]
-
-
-def mix_at_snr(speech: Wave, bed: Wave, under_db: float) -> Wave:
-    return (speech + bed * speech.std() / (bed.std() + 1e-9) * 10 ** (-under_db / 20)).astype(np.float32)
 
 
 def music_examples(takes: Sequence[Take], count: int) -> Iterator[MusicExample]:
