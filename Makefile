@@ -8,7 +8,7 @@ COMPILE = $(BIN)/python -m compileall -qq -j0 .venv/lib mosscap_* >/dev/null 2>&
 # Passed through the environment, so that spaces and quotes in a path stay part of it.
 export AUDIO PROJECT DATA
 
-.PHONY: run test lint bench quality
+.PHONY: run test lint bench quality weights
 
 run: .venv/.run
 	@case "$$AUDIO" in "~/"*) AUDIO="$$HOME/$${AUDIO#??}";; esac; \
@@ -25,10 +25,13 @@ lint: .venv/.dev
 	$(BIN)/mypy
 
 bench: .venv/.dev
-	$(BIN)/python benchmarks/speed.py "$$DATA" $(SHAPES)
+	$(BIN)/python -m benchmarks.speed "$$DATA" $(SHAPES)
 
 quality: .venv/.dev
-	$(BIN)/python benchmarks/quality.py "$$DATA"
+	$(BIN)/python -m benchmarks.quality "$$DATA"
+
+weights: .venv/.dev
+	$(BIN)/python -m mosscap_assets.fitting.shipped "$$DATA" $(PARTS) $(if $(OUT),--out "$(OUT)")
 
 .venv/.run: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "mosscap needs Python 3.11 or later: make PYTHON=python3.11")'

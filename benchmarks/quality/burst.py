@@ -18,16 +18,14 @@ import soundfile
 
 from benchmarks.running import MOSSCAP, measured
 from mosscap_assets.captioning.lexicon import Lexicon
-from mosscap_assets.fitting.shipped.corpus import (
-    RATE,
-    Take,
-    at_level,
-    faded,
-    read_takes,
-    room_tone,
-    trim_silence,
-    wave_of,
-)
+from mosscap_assets.fitting.shipped.corpus import RATE
+from mosscap_assets.fitting.shipped.corpus import Take
+from mosscap_assets.fitting.shipped.waves import at_level
+from mosscap_assets.fitting.shipped.waves import faded
+from mosscap_assets.fitting.shipped.corpus import read_takes
+from mosscap_assets.fitting.shipped.waves import room_tone
+from mosscap_assets.fitting.shipped.waves import trim_silence
+from mosscap_assets.fitting.shipped.corpus import wave_of
 from mosscap_assets.project import Project
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.audio.vad import speech_regions

@@ -19,16 +19,6 @@ from mosscap_resources.records import MODEL_SAMPLE_RATE, Turn, Wave
 TUNED_MEETINGS = ("trn00", "trn01", "trn02", "trn03", "dev00", "dev01")
 
 
-@dataclass(frozen=True)
-class Take:
-    """One file by one speaker."""
-
-    path: Path
-    corpus: str
-    speaker: str
-    gender: str | None
-    emotion: str | None
-    language: str
 
 
 @dataclass(frozen=True)
@@ -38,71 +28,25 @@ class Case:
     language: str
 
 
-wave_of = cache(load_audio)
 
 
-def read_takes(data: Path) -> list[Take]:
-    """A file with no speaker in its manifest is a speaker of its own."""
-    takes = []
-    for folder in (data / "emotion", data / "speech", data / "voices"):
-        for line in (folder / "manifest.jsonl").read_text(encoding="utf-8").splitlines():
-            row = json.loads(line)
-            speaker = row.get("speaker") or row["audio"]
-            details = row.get("gender"), row.get("emotion"), row.get("language")
-            takes.append(Take(folder / row["audio"], row["set"], speaker, *details))
-    for path in sorted((data / "scores" / "audio").glob("*.mp3")):
-        language = path.stem.removeprefix("worker_0_").removeprefix("worker_1_")[:2].lower()
-        takes.append(Take(path, "emolia", path.stem, None, None, language))
-    return takes
 
 
-def actors(takes: Sequence[Take], part: str) -> list[Take]:
-    """CREMA-D's actors by id: `fit` made the voiceprint, `tune` set the thresholds, `test` did neither."""
-    parts = {3: "test", 7: "tune"}
-    acted = [take for take in takes if take.corpus == "cremad"]
-    return [take for take in acted if parts.get(int(take.speaker[-4:]) % 8, "fit") == part]
 
 
-def readers(takes: Sequence[Take], name: str, part: str) -> list[Take]:
-    """A corpus's speakers in the same three parts. LibriSpeech's few with many takes are not fitted on."""
-    chosen = []
-    for own in by_speaker([take for take in takes if take.corpus == name]):
-        number = zlib.crc32(own[0].speaker.encode())
-        if name == "librispeech":
-            own_part = ("test", "tune")[number % 2] if len(own) > 1 else "fit"
-        else:
-            own_part = {0: "test", 1: "tune"}.get(number % 8, "fit")
-        chosen += own if own_part == part else []
-    return chosen
 
 
-def by_speaker(takes: Sequence[Take]) -> list[list[Take]]:
-    groups = defaultdict(list)
-    for take in takes:
-        groups[take.speaker].append(take)
-    return list(groups.values())
 
 
-def trimmed(wave: Wave) -> Wave:
-    """Without the silence at its ends, so that a gap of 0.1 s really is that short."""
-    step = MODEL_SAMPLE_RATE // 50
-    level = wave[: len(wave) // step * step].reshape(-1, step).std(axis=1)
-    loud = np.flatnonzero(level > max(level.max() / 30, min(np.quantile(level, 0.1) * 2, level.max() / 5)))
-    return wave[loud[0] * step : (loud[-1] + 1) * step]
 
 
-def band_limited(wave: Wave, low_hz: float, high_hz: float, roll_off: float = 0.1) -> Wave:
-    size = 2 ** len(wave).bit_length()
-    hertz = np.fft.rfftfreq(size, 1 / MODEL_SAMPLE_RATE)
-    db = np.interp(hertz, [low_hz / 3, low_hz, high_hz, high_hz * (1 + roll_off)], [-30, 0, 0, -90])
-    return np.fft.irfft(np.fft.rfft(wave, size) * 10 ** (db / 20))[: len(wave)].astype(np.float32)
 
 
 def splice(takes: Sequence[Take], rng: np.random.Generator, *, trim: bool) -> Case:
     """The takes in order, 0.1 to 1 s apart."""
     parts, truth, position = [], [], 0
     for take in takes:
-        wave = trimmed(wave_of(take.path)) if trim else wave_of(take.path)
+        wave = trim_ends(wave_of(take.path)) if trim else wave_of(take.path)
         gap = np.zeros(int(rng.uniform(0.1, 1) * MODEL_SAMPLE_RATE), np.float32)
         start_s, end_s = position / MODEL_SAMPLE_RATE, (position + len(wave)) / MODEL_SAMPLE_RATE
         truth.append(Turn(start_s, end_s, take.speaker))
@@ -160,7 +104,7 @@ def interruptions(takes: Sequence[Take], count: int, seed: int, early_s: int = 1
     for _ in range(count):
         chosen = [speakers[index] for index in rng.permutation(len(speakers))[:2]]
         first, second = (own[rng.integers(len(own))] for own in chosen)
-        a, b = (trimmed(wave_of(take.path)) for take in (first, second))
+        a, b = (trim_ends(wave_of(take.path)) for take in (first, second))
         start = max(len(a) - early_s * MODEL_SAMPLE_RATE, 0)
         wave = np.zeros(max(len(a), start + len(b)), np.float32)
         wave[: len(a)] += a * (0.05 / a.std())
@@ -179,12 +123,6 @@ def alone(take: Take, *, reverb_s: float = 0) -> Case:
     return Case(wave, [Turn(0, len(wave) / MODEL_SAMPLE_RATE, take.speaker)], take.language)
 
 
-def in_a_room(wave: Wave, reverb_s: float, rng: np.random.Generator) -> Wave:
-    length = int(reverb_s * MODEL_SAMPLE_RATE)
-    echo = rng.normal(size=length) * np.logspace(0, -3, length)
-    echo /= np.linalg.norm(echo)
-    echo[0] = 1
-    return (fftconvolve(wave, echo) / 2).astype(np.float32)
 
 
 def at_8_khz(case: Case) -> Case:

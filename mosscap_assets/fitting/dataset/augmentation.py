@@ -53,7 +53,7 @@ def reverberant(wave: Wave, reverb_s: float, rng: np.random.Generator) -> Wave:
     return (signal.fftconvolve(wave, response) / 2).astype(np.float32)
 
 
-def mix_at_snr(speech: Wave, noise: Wave, snr_db: float) -> Wave:
+def mix_at_snr(speech: Wave, noise: NDArray[np.floating], snr_db: float) -> Wave:
     return (speech + noise * speech.std() / (noise.std() + 1e-9) * 10 ** (-snr_db / 20)).astype(np.float32)
 
 

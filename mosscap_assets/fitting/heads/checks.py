@@ -80,7 +80,7 @@ def _emotions(table: FeatureTable, heads: list[Head], scores: FloatArray) -> Cas
     sentences, cut = table.recorded_sentences, GateSettings().min_z
     z = scores[:, [COLUMN[name] for name in names]] / EMOTION_SPREAD
     likely = z > cut
-    yield PLAIN_WITH_EMOTION, likely[sentences & table.where(lambda e: e.is_unlabelled)].any(axis=1)
+    yield PLAIN_WITH_EMOTION, (z.max(axis=1) > cut)[sentences & table.where(lambda e: e.is_unlabelled)]
     if "Anger" in names:
         loud = table.where(lambda e: e.scores.get("AROU", 0) >= 4 and emotion_present(e, "Anger") == 0)
         angry = likely[:, names.index("Anger")]

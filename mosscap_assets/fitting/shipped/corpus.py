@@ -1,96 +1,100 @@
-"""Real bursts, noises and speech, divided into what the burst head may be fitted on and what it may not."""
+"""The public data folder, and which of its takes a shipped file may be fitted on. Benchmarks use the rest."""
 
 import json
+import zlib
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-
-import numpy as np
-from scipy import signal
+from typing import Any
 
 from mosscap_resources.audio.decode import load_audio
-from mosscap_resources.records import MODEL_SAMPLE_RATE as RATE
-from mosscap_resources.records import Wave
 
-HOP = RATE // 100
+FOLDERS = ("emotion", "speech", "voices")
 FOLDS = 4
-DIVIDED = ("dcase2016", "esc10", "music", "commonvoice", "speechocean", "librispeech", "cremad")
-FITTED_WHOLE = ("speech/mfa", "speech/ami")
-"""For their fillers. Every other set is left out whole."""
+_DIVIDED = ("dcase2016", "esc10", "music", "commonvoice", "speechocean", "librispeech", "cremad")
+_FITTED_WHOLE = (("speech", "mfa"), ("speech", "ami"))
+"""These two have fillers. Every other set is left out whole."""
+
+wave_of = cache(load_audio)
 
 
 @dataclass(frozen=True)
 class Take:
+    """One file with its data set's labels."""
+
     path: Path
-    corpus: str
-    kind: str
-    """A burst, `noise` or `speech`."""
-    source: str
-    """The speaker or uploader, or the file where the set names none."""
     language: str | None
-    emotion: str | None
-    fold: int | None
-    """None for a take that nothing is fitted on."""
-    credit: str = ""
+    corpus: str = ""
+    speaker: str = ""
+    """The speaker or uploader, or the file where the set names none."""
+    sound: str = "speech"
+    kind: str = "speech"
+    """The same as `sound` for speech and bursts, and `noise` for any other."""
+    fold: int | None = None
+    """None for a take that neither the burst head nor the music head is fitted on."""
+    text: str | None = None
+    gender: str | None = None
+    age: float | None = None
+    emotion: str | None = None
+    seconds: float | None = None
+    credit: str | None = None
+
+    @property
+    def folder(self) -> str:
+        return self.path.parts[-3]
 
 
-def read_takes(data: Path) -> list[Take]:
-    """A third of the sources of each sound in each set are left out."""
-    groups = defaultdict(lambda: defaultdict(list))
-    for folder in ("voices", "speech", "emotion"):
-        for line in (data / folder / "manifest.jsonl").read_text("utf-8").splitlines():
-            row = json.loads(line)
-            sound = row.get("sound") or row.get("burst") or "speech"
-            groups[folder, row["set"], sound][row.get("speaker") or row["audio"]].append(row)
-    takes = []
-    for (folder, corpus, sound), sources in sorted(groups.items()):
-        for number, (source, rows) in enumerate(sorted(sources.items())):
-            fitted = (corpus in DIVIDED and number % 3) or f"{folder}/{corpus}" in FITTED_WHOLE
-            for row in rows:
-                kind = "noise" if sound != "speech" and row["burst"] == "none" else sound
-                fold = number % FOLDS if fitted else None
-                labels = row["language"], row.get("emotion"), fold, row.get("credit", "")
-                takes.append(Take(data / folder / row["audio"], corpus, kind, source, *labels))
-    return takes
+def read_takes(folder: Path, *sets: str) -> list[Take]:
+    """The takes of these sets, or of all, in the order of the folder's manifest."""
+    rows = list(map(json.loads, (folder / "manifest.jsonl").read_text("utf-8").splitlines()))
+    speakers = defaultdict(set)
+    for row in rows:
+        row["speaker"] = row.get("speaker") or row["audio"]
+        row["sound"] = row.get("sound") or row.get("burst") or "speech"
+        speakers[row["set"], row["sound"]].add(row["speaker"])
+    number_of = {
+        (*key, name): number for key, names in speakers.items() for number, name in enumerate(sorted(names))
+    }
+
+    def take(row: dict[str, Any]) -> Take:
+        # A third of the sources of each sound in each set are left out.
+        number = number_of[row["set"], row["sound"], row["speaker"]]
+        fitted = (row["set"] in _DIVIDED and number % 3) or (folder.name, row["set"]) in _FITTED_WHOLE
+        kind = "noise" if row["sound"] != "speech" and row["burst"] == "none" else row["sound"]
+        labels = {name: row[name] for name in Take.__dataclass_fields__ if name in row}
+        fold = number % FOLDS if fitted else None
+        return Take(folder / row["audio"], corpus=row["set"], kind=kind, fold=fold, **labels)
+
+    return [take(row) for row in rows if not sets or row["set"] in sets]
 
 
-@cache
-def wave_of(path: Path) -> Wave:
-    return load_audio(path)
+def all_takes(data: Path, *sets: str) -> list[Take]:
+    return [take for folder in FOLDERS for take in read_takes(data / folder, *sets)]
 
 
-def levels_db(wave: Wave) -> np.ndarray:
-    """Every 10 ms, without rumble."""
-    wave = signal.sosfilt(signal.butter(2, 150, "high", fs=RATE, output="sos"), wave)
-    return 10 * np.log10(np.square(wave[: len(wave) // HOP * HOP]).reshape(-1, HOP).mean(axis=1) + 1e-12)
+def sorted_takes(data: Path) -> list[Take]:
+    """The order in which the scenes with bursts and music draw their takes."""
+    return sorted(all_takes(data), key=lambda take: (take.folder, take.corpus, take.sound, take.speaker))
 
 
-def loud_db(wave: Wave) -> float:
-    levels = levels_db(wave)
-    return float(np.percentile(levels[levels > levels.max() - 30], 80))
+def speaker_split(data: Path, corpus: str, part: str) -> list[Take]:
+    """The speaker projection was fitted on `fit`. `tune` set the thresholds, and `test` did neither."""
+
+    def part_of(own: list[Take]) -> str:
+        if corpus == "cremad":
+            return {3: "test", 7: "tune"}.get(int(own[0].speaker[-4:]) % 8, "fit")
+        number = zlib.crc32(own[0].speaker.encode())
+        if corpus == "librispeech":  # Its few readers with many takes are too valuable to fit on.
+            return ("test", "tune")[number % 2] if len(own) > 1 else "fit"
+        return {0: "test", 1: "tune"}.get(number % 8, "fit")
+
+    return [take for own in by_speaker(all_takes(data, corpus)) if part_of(own) == part for take in own]
 
 
-def trim_silence(wave: Wave, under_db: float = 30) -> Wave:
-    levels = levels_db(wave)
-    threshold = max(loud_db(wave) - under_db, min(np.percentile(levels, 5) + 8, loud_db(wave) - 15))
-    over = np.flatnonzero(levels > threshold)
-    return faded(wave[max(over[0] - 2, 0) * HOP : (over[-1] + 4) * HOP])
-
-
-def faded(wave: Wave) -> Wave:
-    ramp = np.minimum(np.arange(len(wave)) / HOP, 1)
-    return (wave * ramp * ramp[::-1]).astype(np.float32)
-
-
-def at_level(wave: Wave, level_db: float) -> Wave:
-    return wave * np.float32(10 ** ((level_db - loud_db(wave)) / 20))
-
-
-def room_tone(speech: Wave, samples: int, rng: np.random.Generator, one_in: int = 20) -> Wave:
-    """Noise with the spectrum and level of the quietest moments of `speech`."""
-    _, _, power = signal.spectrogram(speech, nperseg=512, scaling="density")
-    quietest = power[:, np.argsort(power.sum(axis=0))[: max(2, power.shape[1] // one_in)]].mean(axis=1)
-    spectrum = np.fft.rfft(rng.standard_normal(samples))
-    gains = np.interp(np.linspace(0, 1, len(spectrum)), np.linspace(0, 1, len(quietest)), quietest / 2)
-    return np.fft.irfft(spectrum * np.sqrt(gains), samples).astype(np.float32)
+def by_speaker(takes: Sequence[Take]) -> list[list[Take]]:
+    groups = defaultdict(list)
+    for take in takes:
+        groups[take.speaker].append(take)
+    return list(groups.values())

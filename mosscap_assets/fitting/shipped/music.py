@@ -1,9 +1,7 @@
-"""Fits the probe's music head, and tests it on left-out pieces: python benchmarks/fit_music.py DATA"""
+"""Fits the probe's music head. The data has only five pieces, so more are generated."""
 
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,26 +10,28 @@ import soxr
 from safetensors.numpy import save_file
 from scipy import signal
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from mosscap_assets.fitting.dataset.augmentation import augmented, mix_at_snr
-from mosscap_assets.fitting.shipped.corpus import FOLDS, Take, read_takes, trim_silence, wave_of
+from mosscap_assets.fitting.heads.solvers import predict_out_of_fold
+from mosscap_assets.fitting.shipped.corpus import FOLDS, Take, sorted_takes, wave_of
+from mosscap_assets.fitting.shipped.waves import trim_silence
 from mosscap_resources.asr.parakeet.encoder import load_encoder
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import MODEL_SAMPLE_RATE as RATE
 from mosscap_resources.records import Wave
 from mosscap_resources.scorers.probe.features import encode_layers
-from mosscap_resources.scorers.probe.music_head import MUSIC_HEAD, MUSIC_LAYER, music_features
+from mosscap_resources.scorers.probe.music_head import MUSIC_LAYER, MusicHead, music_features
 
 COMPOSED = "composed"
 SCALES = ((0, 2, 4, 5, 7, 9, 11), (0, 2, 3, 5, 7, 8, 10), (0, 3, 5, 7, 10))
 Random = np.random.Generator
 
-CASES = 4000
-FALSE_ALARMS = 0.025
-"""Among the cases without music, which are far noisier than a corpus. A chance of a half is put there."""
+EXAMPLES = 4000
+FALSE_POSITIVE_RATE = 0.025
+"""A probability of 0.5 is put at this rate. The examples without music are far noisier than a corpus."""
 CREDIT = "Fitted on public speech, music and ESC-10, and on generated music. Credit and licences: NOTICE.md."
 
 
@@ -43,12 +43,46 @@ class MusicExample(NamedTuple):
     fold: int | None
 
 
+def build_music_head(data: Path, out: Path) -> None:
+    examples = list(music_examples(sorted_takes(data), EXAMPLES))
+    features = []
+    for start in range(0, len(examples), 100):
+        waves = [example.wave for example in examples[start : start + 100]]
+        encoded = encode_layers(waves, load_encoder(ComputeSettings()), [MUSIC_LAYER])
+        features += [music_features(wave, states) for wave, [states] in zip(waves, encoded, strict=True)]
+    save_file(vars(fit_head(examples, np.array(features))), out, {"credit": CREDIT})
+
+
+def fit_head(examples: Sequence[MusicExample], features: np.ndarray) -> MusicHead:
+    """Also prints how often each piece is found by a head that was fitted without it."""
+    pieces = np.array([example.piece or "" for example in examples])
+    under_db = np.array([example.under_db for example in examples])
+    has_music, real = pieces != "", sorted(set(pieces) - {"", COMPOSED})
+    folds = np.array(
+        [real.index(each.piece) % FOLDS if each.piece in real else each.fold for each in examples]
+    )
+    pipeline = make_pipeline(StandardScaler(), LogisticRegression(C=0.005, max_iter=300))
+    log_odds = predict_out_of_fold(
+        folds, lambda test: pipeline.fit(features[~test], has_music[~test]).decision_function(features[test])
+    ).astype(float)
+    threshold = np.quantile(log_odds[~has_music], 1 - FALSE_POSITIVE_RATE)
+    for piece in (*real, COMPOSED):
+        found, own_db = log_odds[pieces == piece] > threshold, under_db[pieces == piece]
+        near, far = found[own_db < 15].mean(), found[own_db > 18].mean()
+        print(f"{piece:<18} left out: {near:.0%} found at 4-15 dB under the speech, {far:.0%} at 18-22 dB")
+
+    scaler, model = pipeline.fit(features, has_music)
+    weights = model.coef_[0] / scaler.scale_
+    intercept = model.intercept_ - weights @ scaler.mean_ - threshold
+    return MusicHead(weights.astype(np.float32), intercept.astype(np.float32))
+
+
 def pieces_of(takes: Sequence[Take]) -> dict[str, Wave]:
     excerpts: dict[str, list[Wave]] = {}
     for take in takes:
         if take.corpus == "music":
             with suppress(BadRecording):  # One excerpt has gaps in its times.
-                excerpts.setdefault(take.source, []).append(wave_of(take.path))
+                excerpts.setdefault(take.speaker, []).append(wave_of(take.path))
     return {name: np.concatenate(waves) for name, waves in excerpts.items()}
 
 
@@ -66,13 +100,14 @@ def excerpt(sound: Wave, samples: int, rng: Random, speed: float = 1) -> Wave:
 
 
 def music_examples(takes: Sequence[Take], count: int) -> Iterator[MusicExample]:
-    """To fit on. Half of those without music have another sound instead, which must not pass for it."""
+    """Every other sentence has music. Some of the rest have another sound, which must not pass for it."""
     fitted = [take for take in takes if take.fold is not None]
-    pieces, corpora = pieces_of(takes), {}
+    pieces = pieces_of(takes)
+    corpora: dict[str, list[Take]] = {}
     noises = [take for take in fitted if take.corpus == "esc10" and take.kind == "noise"]
     for take in fitted:
         if take.kind == "speech":
-            corpora.setdefault(take.corpus if take.path.parts[-3] != "speech" else "other", []).append(take)
+            corpora.setdefault(take.corpus if take.folder != "speech" else "other", []).append(take)
     for seed in range(count):
         rng = np.random.default_rng(seed)
         corpus = corpora[rng.choice(sorted(corpora))]
@@ -97,7 +132,7 @@ def hum(rng: Random) -> Wave:
 
 
 def composed(rng: Random, seconds: float = 8) -> Wave:
-    """Some of: held chords, a bass, a plucked or blown tune, and drums."""
+    """A random choice among held chords, a bass, a plucked or blown tune, and drums."""
     beat, key, scale = int(RATE * 60 / rng.uniform(60, 150)), rng.uniform(40, 52), SCALES[rng.integers(3)]
     track = np.zeros(int(seconds * RATE) + 8 * beat)
     roots = rng.integers(len(scale), size=len(track) // (4 * beat) + 1)
@@ -105,11 +140,8 @@ def composed(rng: Random, seconds: float = 8) -> Wave:
     def play(every: int, degrees: Sequence[int], octave: int, decay_s: float, wander: int = 1) -> None:
         time, orders = np.arange(2 * every) / RATE, np.arange(1, 9)[:, None]
         timbre = rng.uniform(0.3, 1) * rng.random(orders.shape) / orders ** rng.uniform(0.7, 2.5)
-        shape = (
-            np.minimum(time / min(decay_s / 20, 0.3), 1)
-            * np.exp(-time / decay_s)
-            * np.linspace(1, 0, 2 * every)
-        )
+        attack = np.minimum(time / min(decay_s / 20, 0.3), 1)
+        shape = attack * np.exp(-time / decay_s) * np.linspace(1, 0, 2 * every)
         time = time + rng.choice([0, 1e-4]) * np.sin(35 * time)
         for start in range(0, int(seconds * RATE), every):
             for degree in degrees:
@@ -119,18 +151,17 @@ def composed(rng: Random, seconds: float = 8) -> Wave:
                 track[start : start + 2 * every] += shape * partials.sum(axis=0)
 
     def drum(every: int, first: int, band_hz: tuple[float, float], decay_s: float) -> None:
-        hit = signal.sosfilt(
-            signal.butter(2, band_hz, "band", fs=RATE, output="sos"), rng.standard_normal(beat)
-        )
+        band_pass = signal.butter(2, band_hz, "band", fs=RATE, output="sos")
+        hit = signal.sosfilt(band_pass, rng.standard_normal(beat))
         hit *= np.exp(-np.arange(beat) / RATE / decay_s) * rng.uniform(0.3, 1.5) / hit.std()
         for start in range(first, int(seconds * RATE), every):
             track[start : start + beat] += hit
 
     chords, tune, bass, drums = rng.random(4) < (0.6, 0.6, 0.5, 0.5)
     if chords or not tune:
-        play(beat * rng.choice([1, 2, 4]), (0, 2, 4), rng.integers(1, 3), rng.uniform(0.3, 6))
+        play(beat * rng.choice([1, 2, 4]), (0, 2, 4), int(rng.integers(1, 3)), rng.uniform(0.3, 6))
     if tune:
-        play(beat // rng.choice([1, 2, 4]), (0,), rng.integers(1, 4), rng.uniform(0.1, 1.5), wander=8)
+        play(beat // rng.choice([1, 2, 4]), (0,), int(rng.integers(1, 4)), rng.uniform(0.1, 1.5), wander=8)
     if bass:
         play(beat, (0,), 0, rng.uniform(0.2, 1))
     if drums:
@@ -139,45 +170,3 @@ def composed(rng: Random, seconds: float = 8) -> Wave:
         drum(beat // rng.choice([2, 4]), 0, (5000, 7800), 0.02)
     echo = np.r_[1, rng.uniform(0, 0.03) * rng.standard_normal(RATE) * np.geomspace(1, 1e-3, RATE)]
     return signal.fftconvolve(track, echo)[: int(seconds * RATE)].astype(np.float32)
-
-
-def features_of(made: list[MusicExample]) -> np.ndarray:
-    waves, rows = (case.wave for case in made), []
-    while some := list(islice(waves, 100)):
-        encoded = encode_layers(some, load_encoder(ComputeSettings()), [MUSIC_LAYER])
-        rows += [music_features(wave, states) for wave, [states] in zip(some, encoded, strict=True)]
-    return np.array(rows)
-
-
-def fitted(features: np.ndarray, has_music: np.ndarray) -> Pipeline:
-    return make_pipeline(StandardScaler(), LogisticRegression(C=0.005, max_iter=300)).fit(features, has_music)
-
-
-def main(made: list[MusicExample], features: np.ndarray) -> None:
-    pieces, under_db = (
-        np.array([case.piece or "" for case in made]),
-        np.array([case.under_db for case in made]),
-    )
-    has_music, real = pieces != "", sorted(set(pieces) - {"", COMPOSED})
-    folds = np.array([real.index(case.piece) % FOLDS if case.piece in real else case.fold for case in made])
-    odds = np.empty(len(made))
-    for left_out in (folds == fold for fold in range(FOLDS)):
-        odds[left_out] = fitted(features[~left_out], has_music[~left_out]).decision_function(
-            features[left_out]
-        )
-    cut = np.quantile(odds[~has_music], 1 - FALSE_ALARMS)
-    for piece in (*real, COMPOSED):
-        near, far = (
-            np.mean(odds[(pieces == piece) & level] > cut) for level in (under_db < 15, under_db > 18)
-        )
-        print(f"{piece:<18} left out: {near:.0%} found at 4-15 dB under the speech, {far:.0%} at 18-22 dB")
-
-    scaler, model = fitted(features, has_music)
-    weights = model.coef_[0] / scaler.scale_
-    head = {"weights": weights, "intercept": model.intercept_ - weights @ scaler.mean_ - cut}
-    save_file({name: each.astype(np.float32) for name, each in head.items()}, MUSIC_HEAD, {"credit": CREDIT})
-
-
-if __name__ == "__main__":
-    every_case = list(music_examples(read_takes(Path(sys.argv[1])), CASES))
-    main(every_case, features_of(every_case))

@@ -1,22 +1,25 @@
-"""Fits the voiceprint's projection of Parakeet's layers: python benchmarks/fit_voiceprint.py DATA"""
+"""Fits the linear discriminants that make a speaker embedding of Parakeet's layers."""
 
-import sys
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import scipy.linalg
 from safetensors.numpy import save_file
 
-from benchmarks.quality import speaker_cases as cases
-from benchmarks.quality.speaker_cases import Take
+from mosscap_assets.fitting.dataset.augmentation import reverberant
+from mosscap_assets.fitting.shipped.corpus import Take, speaker_split
+from mosscap_assets.fitting.shipped.waves import trim_ends
+from mosscap_resources.asr.parakeet.model import normalize_level
 from mosscap_resources.audio.decode import load_audio
-from mosscap_resources.diarization.embedding import PROJECTION_FILE, layer_means
+from mosscap_resources.diarization.embedding import layer_means
 from mosscap_resources.diarization.frames import FRAME_S, measure_frames
 from mosscap_resources.diarization.segments import PAUSE_FRAMES, QUIET_DB
 from mosscap_resources.inference.devices import ComputeSettings
-from mosscap_resources.records import Floats, Wave
+from mosscap_resources.records import MODEL_SAMPLE_RATE, Floats, Wave
 
+CORPORA = ("cremad", "commonvoice", "speechocean", "librispeech")
 SIZE = 96
 RIDGE = 0.6
 MAX_WEIGHT = 8
@@ -28,17 +31,18 @@ CREDIT = (
 )
 
 
-def fitted_takes(takes: list[Take]) -> list[Take]:
-    corpora = ("commonvoice", "speechocean", "librispeech")
-    return cases.actors(takes, "fit") + [
-        take for name in corpora for take in cases.readers(takes, name, "fit")
-    ]
+def build_projection(data: Path, out: Path) -> None:
+    takes = [take for corpus in CORPORA for take in speaker_split(data, corpus, "fit")]
+    speakers, waves = zip(*((take.speaker, wave) for take in takes for wave in pieces_of(take)), strict=True)
+    print(f"{len(waves):,} pieces by {len(set(speakers))} speakers")
+    means = layer_means([normalize_level(wave) for wave in waves], ComputeSettings())
+    save_file(fit_discriminants(np.stack(means), speakers), out, {"credit": CREDIT})
 
 
 def pieces_of(take: Take) -> list[Wave]:
-    """One to three seconds each, less the pauses."""
+    """The take without its pauses, in pieces of one to three seconds."""
     rng = np.random.default_rng(zlib.crc32(take.path.name.encode()))
-    spectra = measure_frames(cases.trimmed(load_audio(take.path)))
+    spectra = measure_frames(trim_ends(load_audio(take.path)))
     loud = spectra["db"] > np.quantile(spectra["db"], 0.95) - QUIET_DB
     frames = spectra["samples"][np.convolve(loud, np.ones(PAUSE_FRAMES), "same") > 0]
     count = max(1, round(len(frames) * FRAME_S / rng.uniform(1.2, 2.4)))
@@ -47,17 +51,24 @@ def pieces_of(take: Take) -> list[Wave]:
 
 
 def through_a_channel(wave: Wave, rng: np.random.Generator) -> Wave:
-    """Drawn for each piece, so that two people on one line or in one room do not seem alike."""
+    """Each piece gets its own channel, so that two people on one line or in one room do not seem alike."""
     channel = rng.random()
     if channel < 0.15:
-        return cases.band_limited(wave, rng.uniform(60, 300), rng.choice([3500, 3800, 5000]))
+        return _band_limited(wave, rng.uniform(60, 300), rng.choice([3500, 3800, 5000]))
     if channel < 0.35:
-        wave = cases.in_a_room(wave, rng.uniform(0.2, 0.6), rng)[: len(wave)]
+        wave = reverberant(wave, rng.uniform(0.2, 0.6), rng)[: len(wave)]
         return wave + np.float32(wave.std() / 30) * rng.standard_normal(len(wave), np.float32)
     return wave
 
 
-def fit(features: Floats, speakers: list[str]) -> dict[str, Floats]:
+def _band_limited(wave: Wave, low_hz: float, high_hz: float) -> Wave:
+    size = 2 ** len(wave).bit_length()
+    hertz = np.fft.rfftfreq(size, 1 / MODEL_SAMPLE_RATE)
+    db = np.interp(hertz, [low_hz / 3, low_hz, high_hz, high_hz * 1.1], [-30, 0, 0, -90])
+    return np.fft.irfft(np.fft.rfft(wave, size) * 10 ** (db / 20))[: len(wave)].astype(np.float32)
+
+
+def fit_discriminants(features: Floats, speakers: Sequence[str]) -> dict[str, Floats]:
     """Linear discriminants, scaled so that a speaker's pieces vary by 1 along each."""
     _, speaker_of, counts = np.unique(speakers, return_inverse=True, return_counts=True)
     centre = features.mean(axis=0, dtype=float)
@@ -69,10 +80,3 @@ def fit(features: Floats, speakers: list[str]) -> dict[str, Floats]:
     axes /= np.sqrt(np.diag(axes.T @ within @ axes))
     fitted = {"centre": centre, "axes": axes, "between": np.diag(axes.T @ between @ axes)}
     return {name: np.ascontiguousarray(values, np.float32) for name, values in fitted.items()}
-
-
-if __name__ == "__main__":
-    takes = fitted_takes(cases.read_takes(Path(sys.argv[1])))
-    names, waves = zip(*((take.speaker, wave) for take in takes for wave in pieces_of(take)), strict=True)
-    save_file(fit(layer_means(waves, ComputeSettings()), list(names)), PROJECTION_FILE, {"credit": CREDIT})
-    print(f"{len(waves):,} pieces by {len(set(names))} speakers: {PROJECTION_FILE}")

@@ -59,5 +59,5 @@ class BurstHead:
     def shipped(cls) -> Self:
         with safe_open(BURST_HEAD, "numpy") as file:
             if _FITTED_FOR not in file.metadata():
-                raise MosscapError(f"{BURST_HEAD} is for other features. Run benchmarks/fit_bursts.py.")
+                raise MosscapError(f"{BURST_HEAD} is for other features. Run `make weights PARTS=bursts`.")
             return cls(*map(file.get_tensor, ("centre", "scale", "weights", "intercepts")))

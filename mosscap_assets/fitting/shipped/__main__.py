@@ -1,0 +1,70 @@
+"""Rebuilds the weights and norms that mosscap ships. Their hashes key results, so users redo those stages."""
+
+import argparse
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from mosscap_assets.captioning.speakers.profile import NORMS_FILE
+from mosscap_assets.fitting.fit import FitRequest, run_fit
+from mosscap_assets.fitting.shipped.bursts import build_burst_head
+from mosscap_assets.fitting.shipped.music import build_music_head
+from mosscap_assets.fitting.shipped.norms import build_norms
+from mosscap_assets.fitting.shipped.projection import build_projection
+from mosscap_resources.diarization.embedding import PROJECTION_FILE
+from mosscap_resources.errors import MosscapError
+from mosscap_resources.inference.devices import ComputeSettings
+from mosscap_resources.scorers.probe.burst_head import BURST_HEAD
+from mosscap_resources.scorers.probe.music_head import MUSIC_HEAD
+from mosscap_resources.scorers.probe.scorer import SHIPPED_HEADS
+
+NOT_SPEECH = ("dcase2016", "esc10", "music")
+TEST_SETS = ("emodb*", "thorsten", "librivox", "dev0?.flac")
+TEST_SPEAKERS = ("cv_[01]*", "speechocean_*[05]", "librispeech_*[05]")
+CREDIT = (
+    "Fitted to LAION's scores (CC BY 4.0), CREMA-D (ODbL 1.0), Common Voice (CC0), speechocean762, "
+    "LibriSpeech and AMI (CC BY 4.0). Part of the audio may be CC BY-NC 4.0. Credit: NOTICE.md."
+)
+
+
+def build_heads(data: Path, out: Path, cache: Path) -> None:
+    """Also writes the heads' reference baseline beside them."""
+    manifests = [data / folder / "manifest.jsonl" for folder in ("speech", "emotion", "voices")]
+    targets = [data / "scores" / "clip_scores.jsonl", *manifests]
+    hold_out = NOT_SPEECH + TEST_SETS + TEST_SPEAKERS
+    request = FitRequest(targets, hold_out=hold_out, out=out, cache=cache, note=CREDIT)
+    run_fit(request, ComputeSettings(), print)
+
+
+def main(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser(f"python -m {__package__}", description=__doc__)
+    parser.add_argument("data", type=Path, help="The data folder that benchmarks/RESULTS.md describes.")
+    parser.add_argument("parts", nargs="*", help="norms, projection, bursts, music or heads. Default: all.")
+    parser.add_argument("--out", type=Path, help="Write to this folder, and leave the shipped files alone.")
+    parser.add_argument("--cache", type=Path, default="build/fit-cache", help="Where features are kept.")
+    options = parser.parse_intermixed_args(arguments)
+    parts: dict[str, tuple[Path, Callable[[Path, Path], None]]] = {
+        "norms": (NORMS_FILE, build_norms),
+        "projection": (PROJECTION_FILE, build_projection),
+        "bursts": (BURST_HEAD, partial(build_burst_head, cache=options.cache)),
+        "music": (MUSIC_HEAD, build_music_head),
+        "heads": (SHIPPED_HEADS, partial(build_heads, cache=options.cache)),
+    }
+    if unknown := [name for name in options.parts if name not in parts]:
+        parser.error(f"{', '.join(unknown)}: the parts are {', '.join(parts)}")
+    for shipped, build in (parts[name] for name in options.parts or parts):
+        out, before = (
+            (options.out or shipped.parent) / shipped.name,
+            shipped.exists() and shipped.read_bytes(),
+        )
+        out.parent.mkdir(parents=True, exist_ok=True)
+        build(options.data, out)
+        print(f"{out} {'is the same as' if out.read_bytes() == before else 'differs from'} the shipped file.")
+
+
+if __name__ == "__main__":
+    try:
+        main(sys.argv[1:])
+    except (MosscapError, OSError) as error:
+        sys.exit(str(error))
