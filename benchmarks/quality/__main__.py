@@ -1,16 +1,22 @@
 """The quality report: every figure beside its bar.
 
-Usage: python benchmarks/quality.py DATA [PART]...     with any of the PARTS below
+    python -m benchmarks.quality DATA [PART...]
+
+A part is a module, such as `speaker`, or one of its sections, such as `speaker.meetings`.
 """
 
-import sys
 from importlib import import_module
-from pathlib import Path
+
+from benchmarks.running import command_line
 
 PARTS = ("alignment", "transcript", "burst", "delivery", "probe", "speaker", "conversation", "mixed")
 
 if __name__ == "__main__":
-    for part in sys.argv[2:] or PARTS:
-        print(f"\n{part.capitalize():<76}{'Measured':<28}Bar")
-        for what, measured, bar in import_module(f"{part}_quality").report(Path(sys.argv[1])):
-            print(f"{what:<75} {measured:<27} {bar}", flush=True)
+    with command_line(__doc__, parts={"nargs": "*", "help": ", ".join(PARTS)}) as arguments:
+        for name, _, only in (part.partition(".") for part in arguments.parts or PARTS):
+            module = import_module(f"{__package__}.{name}")
+            (scratch := arguments.scratch / name).mkdir(exist_ok=True)
+            print(f"\n{name.capitalize():<76}{'Measured':<28}Bar")
+            for section in [getattr(module, only)] if only else module.SECTIONS:
+                for what, measured, bar in section(arguments.data, scratch):
+                    print(f"{what:<75} {measured:<27} {bar}", flush=True)

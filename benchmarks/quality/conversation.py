@@ -1,79 +1,63 @@
-"""The clips that conversations give: through the ASR, quality control and the clips' layout.
-
-Usage: python benchmarks/conversation_quality.py DATA_FOLDER [PART...]
-"""
+"""The clips that conversations give, through the ASR, quality control and the clips' layout."""
 
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 import regex
-import soundfile
 
+from benchmarks.figures import Figures, share
 from benchmarks.quality import speaker_cases as cases
-from benchmarks.quality.speaker import SEED, Line, corpus, is_pure, neutral, print_parts, share
-from benchmarks.quality.speaker_cases import Case, Take
-from mosscap_assets.alignment.aligner import align
+from benchmarks.quality.aligning import aligned, judged, recording_of, saved
+from benchmarks.quality.speaker_cases import Case, neutral
 from mosscap_assets.alignment.sentence import Sentence
-from mosscap_assets.alignment.settings import AlignmentSettings
 from mosscap_assets.captioning.clips.layout import ClipLayout, lay_out_clips
-from mosscap_assets.captioning.clips.quality import QualitySettings, rejection_reason
 from mosscap_assets.captioning.settings import CaptionSettings
-from mosscap_resources.asr.registry import AsrSettings
-from mosscap_resources.audio.decode import inspect_audio
-from mosscap_resources.diarization.settings import SpeakerSettings
-from mosscap_resources.errors import BadRecording
-from mosscap_resources.inference.devices import ComputeSettings
-from mosscap_resources.records import MODEL_SAMPLE_RATE, AudioRef, Recording, Turn
+from mosscap_assets.fitting.shipped.corpus import all_takes
+from mosscap_resources.records import MODEL_SAMPLE_RATE
 
 FULL_STOP = regex.compile(r"[\p{Sentence_Terminal}…]\W*$")
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(NamedTuple):
     case: Case
     rows: list[Sentence]
     layout: ClipLayout
 
 
-def report(data: Path) -> list[Line]:
-    takes = cases.read_takes(data)
-    return [line for part in PARTS for line in part(takes)]
-
-
-def spliced(takes: list[Take]) -> list[Line]:
-    actors, emodb = cases.actors(takes, "test"), corpus(takes, "emodb")
+def spliced(data: Path, scratch: Path) -> Figures:
+    actors, emodb = cases.unseen_actors(data), all_takes(data, "emodb")
     sets = {
-        "CREMA-D, neutral": cases.dialogues(neutral(actors), 6, SEED, sentences=(3,)),
-        "CREMA-D, any emotion": cases.dialogues(actors, 4, SEED, sentences=(3,)),
-        "EmoDB, neutral": cases.dialogues(neutral(emodb), 2, SEED, sentences=(3,)),
-        "EmoDB, any emotion": cases.dialogues(emodb, 2, SEED, sentences=(3,)),
+        "CREMA-D, neutral": cases.dialogues(neutral(actors), 6, sentences=(3,)),
+        "CREMA-D, any emotion": cases.dialogues(actors, 4, sentences=(3,)),
+        "EmoDB, neutral": cases.dialogues(neutral(emodb), 2, sentences=(3,)),
+        "EmoDB, any emotion": cases.dialogues(emodb, 2, sentences=(3,)),
     }
-    return [line for name, group in sets.items() for line in describe(name, [*map(run, group)])]
+    for name, group in sets.items():
+        yield from describe(name, [*map(run, group)])
 
 
-def meetings(takes: list[Take]) -> list[Line]:
-    results = {take.path.stem: run(cases.meeting(take)) for take in corpus(takes, "ami")}
+def meetings(data: Path, scratch: Path) -> Figures:
+    results = {take.path.stem: run(cases.meeting(take)) for take in all_takes(data, "ami")}
     sets = {
         "meetings, unseen": [name for name in results if name not in cases.TUNED_MEETINGS],
         "meetings, all": list(results),
         "meetings of two": ["dev00", "dev01"],
     }
-    return [line for name, own in sets.items() for line in describe(name, [results[each] for each in own])]
+    for name, own in sets.items():
+        yield from describe(name, [results[each] for each in own])
 
 
-def one_voice(takes: list[Take]) -> list[Line]:
-    lines = []
-    for name, own in (("CREMA-D", cases.actors(takes, "test")), ("EmoDB", corpus(takes, "emodb"))):
-        whole = [is_one_clip(run(case)) for case in cases.monologues(neutral(own), SEED, sentences=6)]
-        lines.append((f"An actor's neutral takes are one clip with every pause: {name}", share(whole), "all"))
-    readings = [run(cases.alone(take)) for take in corpus(takes, "librivox")]
-    return [*lines, ("Voices in a narrator's reading", voices(readings), "1")]
+def one_voice(data: Path, scratch: Path) -> Figures:
+    for name, own in (("CREMA-D", cases.unseen_actors(data)), ("EmoDB", all_takes(data, "emodb"))):
+        whole = [is_one_clip(run(case)) for case in cases.monologues(neutral(own), sentences=6)]
+        yield f"An actor's neutral takes are one clip with every pause: {name}", share(whole), "all"
+    readings = [run(cases.alone(take)) for take in all_takes(data, "librivox")]
+    yield "Voices in a narrator's reading", voices(readings), "1"
 
 
 def is_one_clip(result: Result) -> bool:
@@ -82,14 +66,14 @@ def is_one_clip(result: Result) -> bool:
     return sizes == [len(result.rows)] and written == len(result.case.truth) - 1
 
 
-PARTS = (spliced, meetings, one_voice)
+SECTIONS = (spliced, meetings, one_voice)
 
 
-def describe(name: str, results: Sequence[Result]) -> list[Line]:
+def describe(name: str, results: Sequence[Result]) -> Figures:
     pure, sizes, broken, lost = [], [], [], Counter[str]()
     for result in results:
         rows, layout = result.rows, result.layout
-        pure += [is_pure([Turn(clip.start_s, clip.end_s, "")], result.case) for clip in layout.clips]
+        pure += [result.case.is_pure(clip.start_s, clip.end_s) for clip in layout.clips]
         sizes += [len(clip.rows) for clip in layout.clips]
         # Judged by the ASR's punctuation: the meetings have no transcript.
         worded = [index for index, row in enumerate(rows) if row.text]
@@ -100,16 +84,12 @@ def describe(name: str, results: Sequence[Result]) -> list[Line]:
             lost[reason or ""] += row.end_s - row.start_s
     exported_s = sum(clip.end_s - clip.start_s for result in results for clip in result.layout.clips)
     length_s = sum(len(result.case.wave) for result in results) / MODEL_SAMPLE_RATE
-    reasons = ", ".join(
-        f"{why or 'kept'} {seconds / lost.total():.0%}" for why, seconds in lost.most_common(4)
-    )
-    return [
-        (f"Clips with one speaker: {name}", share(pure), ">= 90%" if "meetings" in name else ">= 95%"),
-        (f"Sentences per clip: {name}", f"{np.mean(sizes):.1f}", "" if "meetings" in name else ">= 2"),
-        (f"Clips that start or end in mid-sentence: {name}", share(broken), "<= 20%"),
-        (f"Length exported: {name}", f"{exported_s / length_s:.0%}; of the speech: {reasons}", ">= 70%"),
-        (f"Voices found: {name}", voices(results), ""),
-    ]
+    reasons = ", ".join(f"{why or 'kept'} {s / lost.total():.0%}" for why, s in lost.most_common(4))
+    yield f"Clips with one speaker: {name}", share(pure), ">= 90%" if "meetings" in name else ">= 95%"
+    yield f"Sentences per clip: {name}", f"{np.mean(sizes):.1f}", "" if "meetings" in name else ">= 2"
+    yield f"Clips that start or end in mid-sentence: {name}", share(broken), "<= 20%"
+    yield f"Length exported: {name}", f"{exported_s / length_s:.0%}; of the speech: {reasons}", ">= 70%"
+    yield f"Voices found: {name}", voices(results), ""
 
 
 def voices(results: Sequence[Result]) -> str:
@@ -118,24 +98,8 @@ def voices(results: Sequence[Result]) -> str:
 
 def run(case: Case) -> Result:
     with tempfile.TemporaryDirectory() as folder:
-        audio = AudioRef(f"{folder}/case.wav")
-        soundfile.write(audio.path, case.wave, MODEL_SAMPLE_RATE, subtype="FLOAT")
-        recording = Recording("case", audio, inspect_audio(audio), case.language)
-        settings = AlignmentSettings(), AsrSettings(), SpeakerSettings(), ComputeSettings()
-        [(_, rows)] = align([recording], *settings, lambda seconds: None)
-    if isinstance(rows, BadRecording):
+        take = saved(case.wave, case.language, Path(folder, "case.wav"), "FLOAT")
+        [rows] = aligned([recording_of(take, speaker=None)])
+    if not rows:
         return Result(case, [], ClipLayout([], [], []))
-    return Result(case, rows, layout_of(rows))
-
-
-def layout_of(rows: Sequence[Sentence]) -> ClipLayout:
-    """No scorer runs, so its limits reject nothing."""
-    table = pl.DataFrame([asdict(row) | {"pauses": None, "voiceprint": None} for row in rows]).with_columns(
-        recording_id=pl.lit("case"), BKGN=pl.lit(4), RCQL=pl.lit(6), p_music=pl.lit(0), keep=False
-    )
-    judged = table.drop("pauses").with_columns(rejected=rejection_reason(QualitySettings()))
-    return lay_out_clips(judged, CaptionSettings())
-
-
-if __name__ == "__main__":
-    print_parts(PARTS)
+    return Result(case, rows, lay_out_clips(judged(rows), CaptionSettings()))

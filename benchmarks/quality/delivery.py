@@ -1,16 +1,12 @@
 """Whether captions say what was done to a sentence, and how much they say, through default runs.
 
-Usage: python benchmarks/quality.py DATA delivery
-
 One sentence in five of some readings is slowed, sped up, raised, lowered, made louder or softer. RESULTS.md
 says what was tuned on these recordings.
 """
 
 import json
-import tempfile
 from collections import Counter
-from collections.abc import Iterator
-from itertools import count, cycle
+from itertools import chain, count, cycle
 from pathlib import Path
 
 import numpy as np
@@ -19,11 +15,12 @@ import polars as pl
 import soundfile
 from parselmouth.praat import call
 
-from benchmarks.running import MOSSCAP, measured
-from mosscap_assets.stages.graph import GRAPH
+from benchmarks.figures import Figures, share
+from benchmarks.running import mosscap, query
+from mosscap_assets.fitting.shipped.corpus import all_takes, read_takes
 from mosscap_resources.audio.decode import load_audio
+from mosscap_resources.records import MODEL_SAMPLE_RATE as RATE
 
-RATE = 16_000
 CHANGES = {
     "pace-": lambda wave: stretched(wave, 0.7),
     "pace+": lambda wave: stretched(wave, 1.4),
@@ -32,6 +29,7 @@ CHANGES = {
     "loudness+": lambda wave: wave * 10 ** (9 / 20),
     "loudness-": lambda wave: wave * 10 ** (-9 / 20),
 }
+FORM = "{rate:.0%} ({count} of {total})"
 EVERY = 5
 """Each reading is copied this many times, so that each of its sentences is changed once."""
 SENTENCES = """
@@ -55,14 +53,13 @@ def transposed(wave: np.ndarray, semitones: float) -> np.ndarray:
 
 def readings(speech: Path) -> dict[str, tuple[str, np.ndarray]]:
     """The LibriVox readings, and each EmoDB actor's neutral sentences in a row."""
-    rows = [json.loads(line) for line in (speech / "manifest.jsonl").read_text("utf-8").splitlines()]
     takes: dict[tuple[str, str], list[np.ndarray]] = {}
-    for row in rows:
-        if row["set"] == "librivox" or (row["set"], row.get("emotion")) == ("emodb", "neutral"):
-            name = Path(row["audio"]).stem if row["set"] == "librivox" else row["speaker"]
-            wave = load_audio(speech / row["audio"])
-            takes.setdefault((name, row["language"]), []).extend([wave, np.zeros(round(0.7 * RATE))])
-    # Room for 9 dB more.
+    for take in read_takes(speech, "librivox", "emodb"):
+        if take.emotion in (None, "neutral"):
+            name = take.speaker if take.emotion else take.path.stem
+            parts = takes.setdefault((name, take.language), [])
+            parts += [load_audio(take.path), np.zeros(round(0.7 * RATE))]
+    # The gain leaves room for 9 dB more.
     return {name: (language, 0.3 * np.concatenate(own)) for (name, language), own in takes.items()}
 
 
@@ -71,11 +68,12 @@ def run(folder: Path, recordings: dict[str, tuple[str, np.ndarray]]) -> pl.DataF
     for name, (language, wave) in recordings.items():
         (folder / "audio" / language).mkdir(parents=True, exist_ok=True)
         soundfile.write(folder / "audio" / language / f"{name}.flac", wave, RATE)
-    measured([*MOSSCAP, "run", folder / "audio", "-p", folder])
-    with GRAPH.connect(folder) as connection:
-        rows = connection.sql(SENTENCES).pl().to_dicts()
-        stored = connection.sql("SELECT clip FROM stored_captions WHERE clip NOTNULL").fetchall()
-    clips = {clip["id"]: clip for clip in (json.loads(text) for (text,) in stored)}
+    mosscap("run", folder / "audio", "-p", folder)
+    rows, stored = (
+        query(folder, SENTENCES),
+        query(folder, "SELECT clip FROM stored_captions WHERE clip NOTNULL"),
+    )
+    clips = {clip["id"]: clip for clip in (json.loads(row["clip"]) for row in stored)}
     lines = {name: iter(clip["sentences"]) for name, clip in clips.items()}
     for row in rows:
         line = next(lines[row["clip_id"]]) if row["clip_id"] else {}
@@ -90,15 +88,14 @@ def changed_copies(
     originals: dict, sentences: pl.DataFrame
 ) -> tuple[dict, list[tuple[str, float, float, str]]]:
     """The copies, and each changed sentence's copy, span and change."""
-    copies, changed, changes, places = {}, [], cycle(CHANGES), count()
+    copies, changed, kinds, places = {}, [], cycle(CHANGES), count()
+    usable = sentences.filter(pl.col("rejected").is_null(), pl.col("end_s") - pl.col("start_s") > 1)
     for name, (language, wave) in originals.items():
-        own = sentences.filter(
-            pl.col("rejected").is_null(), pl.col("end_s") - pl.col("start_s") > 1, name=name
-        )
+        own = usable.filter(name=name)
         for _ in range(EVERY):
             pieces, done, copy = [], 0, f"{name}-{(place := next(places))}"
             for start_s, end_s in own.select("start_s", "end_s").rows()[place % EVERY :: EVERY]:
-                first, stop, change = round(start_s * RATE), round(end_s * RATE), next(changes)
+                first, stop, change = round(start_s * RATE), round(end_s * RATE), next(kinds)
                 pieces += [wave[done:first], CHANGES[change](wave[first:stop])]
                 length = sum(map(len, pieces))
                 changed.append((copy, (length - len(pieces[-1])) / RATE, length / RATE, change))
@@ -107,19 +104,9 @@ def changed_copies(
     return copies, changed
 
 
-def share(what: str, cases: list[bool], bar: str = "") -> tuple[str, str, str]:
-    return what, f"{np.mean(cases):.0%} ({sum(cases)} of {len(cases)})", bar
-
-
-def report(data: Path) -> Iterator[tuple[str, str, str]]:
-    with tempfile.TemporaryDirectory() as scratch:
-        yield from figures(data, Path(scratch))
-
-
-def figures(data: Path, folder: Path) -> Iterator[tuple[str, str, str]]:
+def changes(data: Path, folder: Path) -> Figures:
     originals = readings(data / "speech")
-    meetings = [*(data / "speech" / "ami").glob("*.flac"), *(data / "voices" / "ami").glob("*.ogg")]
-    talk = {f"meeting-{path.stem}": ("en", load_audio(path)) for path in meetings}
+    talk = {f"meeting-{take.path.stem}": ("en", load_audio(take.path)) for take in all_takes(data, "ami")}
     plain = run(folder / "plain", originals | talk)
     copies, changed = changed_copies(originals, plain)
     after = run(folder / "changed", copies).with_row_index()
@@ -130,22 +117,20 @@ def figures(data: Path, folder: Path) -> Iterator[tuple[str, str, str]]:
         over = after.filter(shared > 0.1, name=name).sort(shared)
         touched |= set(over["index"])
         found[change].append(over.height > 0 and change in over["concepts"][-1])
-    untouched = after.filter(~pl.col("index").is_in(touched), pl.col("rejected").is_null())[
-        "concepts"
-    ].to_list()
-    yield share(
-        "Changes captioned in the right direction",
-        [case for each in found.values() for case in each],
-        "≥ 90%",
-    )
+    untouched = after.filter(~pl.col("index").is_in(touched), pl.col("rejected").is_null())
+    yield "Changes captioned in the right direction", share(chain(*found.values()), FORM), "≥ 90%"
     for change, cases in found.items():
-        yield share(f"{change}: captioned", cases)
-        yield share(f"{change}: on untouched sentences", [change in each for each in untouched], "≤ 10%")
+        yield f"{change}: captioned", share(cases, FORM), ""
+        invented = untouched["concepts"].list.contains(change)
+        yield f"{change}: on untouched sentences", share(invented, FORM), "≤ 10%"
     kept = plain.filter(pl.col("rejected").is_null())
     kinds = {"meetings": ("^meeting", "20-60%"), "LibriVox readings": ("^(?:en_sonnet|de_simpl)", "≤ 50%")}
     for kind, (names, bar) in kinds.items():
         own = kept.filter(pl.col("name").str.contains(names))
-        yield share(f"Sentences captioned in the {kind}", own["caption"].is_not_null().to_list(), bar)
-    yield share("Instructions that hold only gender", kept.unique("clip_id")["only_gender"].to_list(), "≤ 5%")
+        yield f"Sentences captioned in the {kind}", share(own["caption"].is_not_null(), FORM), bar
+    yield "Instructions that hold only gender", share(kept.unique("clip_id")["only_gender"], FORM), "≤ 5%"
     rungs = Counter(slot.rpartition(":")[2][0] for slots in kept["slots"] for slot in slots)
     yield "Phrases on each rung, mildest first", ", ".join(str(rungs[each]) for each in "1234"), "mild first"
+
+
+SECTIONS = (changes,)

@@ -1,16 +1,12 @@
 """The probe scorer's bars: the shipped heads' cross-validation, and a real run on recordings they never met.
 
-Usage: python benchmarks/probe_quality.py DATA_FOLDER [--captions] [-p PROJECT]
+The section `probe.captions`, which is not in the report, prints each sentence's caption.
 """
 
-import argparse
-import json
 import re
-import subprocess
-import sys
-import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from statistics import median
@@ -19,12 +15,14 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
+from benchmarks.figures import Figures, ratio, share
+from benchmarks.running import mosscap, query, write_manifest
 from mosscap_assets.captioning.lexicon import load_lexicon
 from mosscap_assets.captioning.lexicon.intensity import VERY
 from mosscap_assets.captioning.speakers.person import TRUE_YEARS, UNSURE, estimate_ages, estimate_genders
 from mosscap_assets.fitting.dataset.examples import VOTED_EMOTIONS
 from mosscap_assets.fitting.heads import checks
-from mosscap_assets.stages.graph import GRAPH
+from mosscap_assets.fitting.shipped.corpus import Take, read_takes
 from mosscap_resources.asr.parakeet.backend import LANGUAGES
 from mosscap_resources.scorers.catalog import DIMENSIONS
 from mosscap_resources.scorers.probe.heads import AGE, Heads
@@ -32,10 +30,9 @@ from mosscap_resources.scorers.probe.heads import CHILD as P_CHILD
 from mosscap_resources.scorers.probe.scorer import SHIPPED_HEADS
 from mosscap_resources.text.ages import ADULT_YEARS, CHILD
 
-Line = tuple[str, str, str]
 Row = dict[str, Any]
 
-# Each is among the --hold-out patterns of the command that fits the shipped heads.
+# Each is among the patterns that fitting/shipped leaves out of the heads.
 HELD_OUT = ("emodb*", "thorsten", "dev0?.flac", "cv_[01]*", "speechocean_*[05]")
 CLIPS_OF_A_CHILD, CLIPS_OF_AN_ADULT = 3, 1
 WORDS = load_lexicon().words
@@ -54,13 +51,7 @@ GROUP BY ALL ORDER BY r.path, a.start_s
 """
 
 
-def report(data: Path) -> list[Line]:
-    """(what, measured, bar) for each figure."""
-    with tempfile.TemporaryDirectory() as folder:
-        return cross_validated() + held_out(captioned(data, Path(folder)))
-
-
-def cross_validated() -> list[Line]:
+def cross_validated(data: Path, scratch: Path) -> Figures:
     """`mosscap fit` measured these and stored them with the heads."""
     description = Heads.read(SHIPPED_HEADS).description
     figure = {head.name: head.figure for head in description.heads + description.left_out}
@@ -78,18 +69,28 @@ def cross_validated() -> list[Line]:
         *((f"{name} AUC, acted speech", f"{figure[name]:.3f}", ">= 0.9") for name in VOTED_EMOTIONS.values()),
         ("Child AUC", f"{figure[P_CHILD]:.3f}", ">= 0.9"),
         ("Age r", f"{figure[AGE]:.2f}", ">= 0.6"),
-        *((what, counted(*count), bars.get(what, "")) for what, count in description.checks.items()),
+        *((what, ratio(*count), bars.get(what, "")) for what, count in description.checks.items()),
     ]
-    return [(f"Cross-validated: {what}", measured, bar) for what, measured, bar in lines]
+    return ((f"Cross-validated: {what}", measured, bar) for what, measured, bar in lines)
 
 
-def held_out(rows: list[Row]) -> list[Line]:
-    lines = [*emotion_lines(rows), *opposite_lines(rows), *age_lines(rows), *voice_lines(rows)]
-    return [(f"Held out: {what}", measured, bar) for what, measured, bar in lines]
+def held_out(data: Path, scratch: Path) -> Figures:
+    rows = captioned(data, scratch)
+    for what, *figure in (*emotion_lines(rows), *opposite_lines(rows), *age_lines(rows), *voice_lines(rows)):
+        yield f"Held out: {what}", *figure
 
 
-def emotion_lines(rows: list[Row]) -> Iterator[Line]:
-    acted = [row for row in rows if row["set"].startswith("emodb")]
+def captions(data: Path, scratch: Path) -> Figures:
+    for row in captioned(data, scratch):
+        label = f"{Path(row['path']).name} {row['emotion'] or row['age'] or ''}"
+        yield f"{label} g={row['genuineness']:.1f}", str(row["caption"]), row["instruction"]
+
+
+SECTIONS = (cross_validated, held_out)
+
+
+def emotion_lines(rows: list[Row]) -> Figures:
+    acted = [row for row in rows if row["corpus"].startswith("emodb")]
     for label, name in VOTED_EMOTIONS.items():
         auc = roc_auc_score([row["emotion"] == label for row in acted], [row[name] for row in acted])
         yield f"{name} AUC, EmoDB", f"{auc:.3f}", ">= 0.9"
@@ -107,15 +108,15 @@ def emotion_lines(rows: list[Row]) -> Iterator[Line]:
         yield f"Of those, {name}", share([found for each, found in right if each == name]), ""
     found = [meant(row) in row["passed"] for row in acted if meant(row) in row["salient"]]
     yield "Rightly found emotions that pass the gate", share(found), "most"
-    plain = [row for row in rows if row.get("emotion") in (None, "neutral")]
+    plain = [row for row in rows if row["emotion"] in (None, "neutral")]
     yield "Ordinary sentences given an emotion", share([emotions_written(row) for row in plain]), "<= 3%"
-    listless = [row for row in rows if row.get("emotion") in ("boredom", "sleepy")]
+    listless = [row for row in rows if row["emotion"] in ("boredom", "sleepy")]
     yield "Bored or sleepy takes called sad", share(["Sadness" in emotions_written(r) for r in listless]), ""
     happy = [row for row in acted if meant(row) == "Elation"]
     yield "Happy takes called angry", share(["Anger" in emotions_written(row) for row in happy]), ""
 
 
-def opposite_lines(rows: list[Row]) -> Iterator[Line]:
+def opposite_lines(rows: list[Row]) -> Figures:
     roused = [row for row in rows if meant(row) in ("Anger", "Fear", "Elation")]
     flat = [says(row, [*WORDS.notes.flat, *WORDS.notes.measured, "flat"]) for row in roused]
     yield "Angry, afraid or happy takes called flat or measured", share(flat), "<= 1%"
@@ -123,8 +124,8 @@ def opposite_lines(rows: list[Row]) -> Iterator[Line]:
     yield "Angry takes called playful", share(playful), "<= 1%"
 
 
-def age_lines(rows: list[Row]) -> Iterator[Line]:
-    aged = [row for row in rows if row.get("age")]
+def age_lines(rows: list[Row]) -> Figures:
+    aged = [row for row in rows if row["age"]]
     for unit, groups in (("sentences", [[row] for row in aged]), ("speakers", grouped(aged, "speaker"))):
         p_male, p_child, years, true_years = np.array(
             [[median(row[name] for row in g) for name in ("p_male", P_CHILD, AGE, "age")] for g in groups]
@@ -150,52 +151,42 @@ def age_lines(rows: list[Row]) -> Iterator[Line]:
     yield "Angry, afraid or happy adults' instructions that say child", share(roused), "<= 4%"
 
 
-def voice_lines(rows: list[Row]) -> Iterator[Line]:
-    adults = [row for row in rows if row.get("gender") and row.get("age", ADULT_YEARS) >= ADULT_YEARS]
+def voice_lines(rows: list[Row]) -> Figures:
+    adults = [row for row in rows if row["gender"] and (row["age"] or ADULT_YEARS) >= ADULT_YEARS]
     genders = [(stated_gender(row), row["gender"]) for row in adults]
     yield "Adults' gender stated", share([stated for stated, _ in genders]), ">= 70%"
     yield "Right where stated", share([stated == true for stated, true in genders if stated]), ">= 97%"
-    whispers = [is_whisper(row) for row in rows if row.get("emotion") == "whisper"]
+    whispers = [is_whisper(row) for row in rows if row["emotion"] == "whisper"]
     yield "The whisper reads as a whisper", share(whispers), "all"
-    voiced = [is_whisper(row) for row in rows if row.get("emotion") != "whisper"]
+    voiced = [is_whisper(row) for row in rows if row["emotion"] != "whisper"]
     yield "Voiced sentences read as a whisper", share(voiced), ""
 
 
 def captioned(data: Path, project: Path) -> list[Row]:
-    """Each kept sentence of a default run, with its recording's labels. The run is told only the language."""
-    labels = dict(held_out_clips(data))
-    project.mkdir(parents=True, exist_ok=True)
-    manifest = project / "held_out.jsonl"
-    lines = (json.dumps({"audio": path, "language": row["language"]}) for path, row in labels.items())
-    manifest.write_text("\n".join(lines), "utf-8")
-    command = [sys.executable, "-m", "mosscap_assets.cli", "run", str(manifest), "-p", str(project)]
-    subprocess.run(command, check=True, stdout=sys.stderr)
-    with GRAPH.connect(project) as connection:
-        result = connection.sql(SENTENCES)
-        return [labels[row[0]] | dict(zip(result.columns, row, strict=True)) for row in result.fetchall()]
+    """Each kept sentence of a default run, with its take's labels. The run is told only the language."""
+    takes = {str(take.path): take for take in held_out_takes(data)}
+    mosscap("run", write_manifest(takes.values(), project / "held_out.jsonl"), "-p", project)
+    return [vars(takes[row["path"]]) | row for row in query(project, SENTENCES)]
 
 
-def held_out_clips(data: Path) -> Iterator[tuple[str, Row]]:
+def held_out_takes(data: Path) -> Iterator[Take]:
     taken: Counter[str] = Counter()
-    for folder in (data.resolve() / "speech", data.resolve() / "voices"):
-        for row in map(json.loads, (folder / "manifest.jsonl").read_text("utf-8").splitlines()):
-            names = (row["set"], row.get("speaker") or "", Path(row["audio"]).name)
-            if not any(fnmatchcase(name, pattern) for name in names for pattern in HELD_OUT):
+    for take in read_takes(data / "speech") + read_takes(data / "voices"):
+        names = take.corpus, take.speaker, take.path.name
+        if not any(fnmatchcase(name, pattern) for name in names for pattern in HELD_OUT):
+            continue
+        if take.folder == "voices":
+            taken[take.speaker] += 1
+            wanted = CLIPS_OF_A_CHILD if take.age <= 10 else CLIPS_OF_AN_ADULT
+            is_teenager = 10 < take.age < ADULT_YEARS
+            if is_teenager or taken[take.speaker] > wanted or take.language not in LANGUAGES:
                 continue
-            if folder.name == "voices":
-                taken[row["speaker"]] += 1
-                wanted = CLIPS_OF_A_CHILD if row["age"] <= 10 else CLIPS_OF_AN_ADULT
-                is_teenager = 10 < row["age"] < ADULT_YEARS
-                if is_teenager or taken[row["speaker"]] > wanted or row["language"] not in LANGUAGES:
-                    continue
-            if row["set"] == "thorsten":  # one man's voice, as its source says
-                row["gender"] = "male"
-            yield str(folder / row["audio"]), row
+        yield replace(take, gender="male") if take.corpus == "thorsten" else take  # as its source says
 
 
 def meant(row: Row) -> str | None:
     """Thorsten's styles are adjectives."""
-    label = row.get("emotion", "")
+    label = row["emotion"]
     return VOTED_EMOTIONS.get({"angry": "anger", "disgusted": "disgust"}.get(label, label))
 
 
@@ -223,28 +214,3 @@ def is_whisper(row: Row) -> bool:
 
 def grouped(rows: list[Row], key: str) -> list[list[Row]]:
     return [[row for row in rows if row[key] == value] for value in sorted({row[key] for row in rows})]
-
-
-def share(cases: Sequence[object] | np.ndarray) -> str:
-    return counted(sum(map(bool, cases)), len(cases))
-
-
-def counted(cases: int, total: int) -> str:
-    return f"{cases / max(total, 1):.1%} ({cases} of {total})"
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--captions", action="store_true", help="also print each sentence's caption")
-    parser.add_argument("-p", "--project", type=Path, help="keep the run here, to look into or to repeat")
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        sentences = captioned(arguments.data, arguments.project or Path(scratch))
-    for sentence in sentences if arguments.captions else ():
-        label = f"{sentence['audio']} {sentence.get('emotion') or sentence.get('age') or ''}"
-        print(
-            f"{label:<36} g={sentence['genuineness']:.1f} | {sentence['caption']} | {sentence['instruction']}"
-        )
-    for line in cross_validated() + held_out(sentences):
-        print("{:<76}{:<24}{}".format(*line))

@@ -1,24 +1,24 @@
-"""Recordings with known speakers, spliced from the data folder, for speaker_quality.py."""
+"""Recordings with known speakers, spliced from the data folder."""
 
-import json
-import zlib
-from collections import defaultdict
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import soxr
-from scipy.signal import fftconvolve
 
-from mosscap_resources.audio.decode import load_audio
+from benchmarks.figures import shuffled
+from mosscap_assets.fitting.dataset.augmentation import reverberant
+from mosscap_assets.fitting.shipped.corpus import Take, by_speaker, speaker_split, wave_of
+from mosscap_assets.fitting.shipped.waves import trim_ends
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Turn, Wave
 
+SEED = 100
+STRAY_S = 0.3
+"""Less of a voice than this is the roughness of an edge."""
 TUNED_MEETINGS = ("trn00", "trn01", "trn02", "trn03", "dev00", "dev01")
-
-
 
 
 @dataclass(frozen=True)
@@ -27,19 +27,22 @@ class Case:
     truth: list[Turn]
     language: str
 
+    def is_pure(self, start_s: float, end_s: float) -> bool:
+        return len(voices_in(Turn(start_s, end_s, ""), self.truth)) <= 1
 
 
+def unseen_actors(data: Path) -> list[Take]:
+    return speaker_split(data, "cremad", "test")
 
 
+def emolia(data: Path) -> list[Take]:
+    """Each clip counts as a speaker of its own."""
+    paths = sorted((data / "scores" / "audio").glob("*.mp3"))
+    return [Take(p, re.sub(r"^worker_[01]_", "", p.stem)[:2].lower(), "emolia", p.stem) for p in paths]
 
 
-
-
-
-
-
-
-
+def neutral(takes: Sequence[Take]) -> list[Take]:
+    return [take for take in takes if take.emotion == "neutral"]
 
 
 def splice(takes: Sequence[Take], rng: np.random.Generator, *, trim: bool) -> Case:
@@ -56,22 +59,17 @@ def splice(takes: Sequence[Take], rng: np.random.Generator, *, trim: bool) -> Ca
 
 
 def dialogues(
-    takes: Sequence[Take],
-    count: int,
-    seed: int,
-    *,
-    same_gender: bool = True,
-    sentences: Sequence[int] = (1, 1, 2, 3),
+    takes: Sequence[Take], count: int, *, same_gender: bool = True, sentences: Sequence[int] = (1, 1, 2, 3)
 ) -> Iterator[Case]:
     """Two speakers take up to four turns each, of so many `sentences`. Every other one is trimmed."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(SEED)
     pairs = [
         pair
         for pair in combinations(by_speaker(takes), 2)
         if (pair[0][0].gender == pair[1][0].gender) == same_gender
     ]
     for number, choice in enumerate(np.resize(rng.permutation(len(pairs)), count)):
-        left = [[own[index] for index in rng.permutation(len(own))] for own in pairs[choice]]
+        left = [shuffled(own, rng) for own in pairs[choice]]
         script = []
         for turn in range(8):
             own = left[turn % 2]
@@ -81,28 +79,28 @@ def dialogues(
         yield splice(script, rng, trim=number % 2 == 1)
 
 
-def panels(takes: Sequence[Take], count: int, seed: int) -> Iterator[Case]:
+def panels(takes: Sequence[Take], count: int) -> Iterator[Case]:
     """Five different speakers in a row, one take each, all in one language."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(SEED)
     for number in range(count):
         language = ("en", "de")[number % 2]
         speakers = by_speaker([take for take in takes if take.language == language])
-        chosen = [speakers[index] for index in rng.permutation(len(speakers))[:5]]
+        chosen = shuffled(speakers, rng)[:5]
         yield splice([own[rng.integers(len(own))] for own in chosen], rng, trim=number % 4 > 1)
 
 
-def monologues(takes: Sequence[Take], seed: int, sentences: int = 8) -> Iterator[Case]:
-    rng = np.random.default_rng(seed)
+def monologues(takes: Sequence[Take], sentences: int = 8) -> Iterator[Case]:
+    rng = np.random.default_rng(SEED)
     for own in by_speaker(takes):
-        yield splice([own[index] for index in rng.permutation(len(own))[:sentences]], rng, trim=False)
+        yield splice(shuffled(own, rng)[:sentences], rng, trim=False)
 
 
-def interruptions(takes: Sequence[Take], count: int, seed: int, early_s: int = 1) -> Iterator[Case]:
+def interruptions(takes: Sequence[Take], count: int, early_s: int = 1) -> Iterator[Case]:
     """A second speaker, as loud as the first, starts `early_s` before the first ends."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(SEED)
     speakers = by_speaker(takes)
     for _ in range(count):
-        chosen = [speakers[index] for index in rng.permutation(len(speakers))[:2]]
+        chosen = shuffled(speakers, rng)[:2]
         first, second = (own[rng.integers(len(own))] for own in chosen)
         a, b = (trim_ends(wave_of(take.path)) for take in (first, second))
         start = max(len(a) - early_s * MODEL_SAMPLE_RATE, 0)
@@ -119,10 +117,8 @@ def interruptions(takes: Sequence[Take], count: int, seed: int, early_s: int = 1
 def alone(take: Take, *, reverb_s: float = 0) -> Case:
     """One take, optionally in a room whose echo, as strong as the voice, dies away in `reverb_s`."""
     wave = wave_of(take.path)
-    wave = in_a_room(wave, reverb_s, np.random.default_rng(0)) if reverb_s else wave
+    wave = reverberant(wave, reverb_s, np.random.default_rng(0)) if reverb_s else wave
     return Case(wave, [Turn(0, len(wave) / MODEL_SAMPLE_RATE, take.speaker)], take.language)
-
-
 
 
 def at_8_khz(case: Case) -> Case:
@@ -134,3 +130,17 @@ def meeting(take: Take) -> Case:
     lines = [line.split() for line in take.path.with_suffix(".rttm").read_text(encoding="utf-8").splitlines()]
     truth = [Turn(float(line[3]), float(line[3]) + float(line[4]), line[7]) for line in lines]
     return Case(wave_of(take.path), truth, take.language)
+
+
+def speech_by_label(turns: Sequence[Turn], start_s: float = 0, end_s: float = np.inf) -> dict[str, float]:
+    seconds: dict[str, float] = {}
+    for turn in turns:
+        if (shared := min(turn.end_s, end_s) - max(turn.start_s, start_s)) > 0:
+            seconds[turn.speaker] = seconds.get(turn.speaker, 0) + shared
+    return seconds
+
+
+def voices_in(span: Turn, truth: Sequence[Turn]) -> set[str]:
+    return {
+        name for name, heard in speech_by_label(truth, span.start_s, span.end_s).items() if heard > STRAY_S
+    }

@@ -3,7 +3,7 @@
 Embeddings are compared by a PLDA-style likelihood ratio, and labels are smoothed over time by an HMM.
 All odds here are log odds.
 
-The weights were tuned together; benchmarks/speaker_quality.py measures a change.
+The weights were tuned together; benchmarks/quality/speaker.py measures a change.
 """
 
 from dataclasses import dataclass, replace
