@@ -1,6 +1,6 @@
 """Check a GPU's results against the CPU's, and print its throughput. Needs neither network nor Dagster.
 
-    python benchmarks/gpu_check.py [AUDIO...] [--device cuda] [--ears FOLDER] [--laion FOLDER]
+    python -m benchmarks.hardware.gpu [AUDIO...] [--device cuda] [--ears FOLDER] [--laion FOLDER]
 
 Each model runs in float32 on the CPU, then in both precisions on the device. Parakeet's real weights are
 used if they are cached, else seeded random ones; without AUDIO, so is seeded, voice-like sound.
@@ -18,11 +18,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 os.environ["HF_HUB_OFFLINE"] = "1"
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 import numpy as np
 import torch
-from tests.resources.ears.checkpoints import REAL_SIZES, write_release
-from tests.resources.laion.checkpoints import hum, write_checkpoints
 from transformers import ParakeetForTDT, ParakeetTDTConfig
 
 from mosscap_resources.asr.parakeet import model as parakeet
@@ -36,6 +33,8 @@ from mosscap_resources.scorers.laion.repositories import fetch_all
 from mosscap_resources.scorers.probe.features import sentence_features
 from mosscap_resources.scorers.probe.heads import Heads
 from mosscap_resources.scorers.probe.scorer import SHIPPED_HEADS, ProbeScorer
+from tests.resources.scorers.ears.checkpoints import REAL_SIZES, write_release
+from tests.resources.scorers.laion.checkpoints import hum, write_checkpoints
 
 CPU = ComputeSettings(device="cpu", precision="float32")
 LONGEST_SAMPLES = 30 * MODEL_SAMPLE_RATE
@@ -53,15 +52,18 @@ class Check(NamedTuple):
 
 def state_difference(expected: list[np.ndarray], found: list[np.ndarray]) -> float:
     """The worst wave's error, relative to the size of its states."""
-    return float(
-        np.max([np.linalg.norm(a - b) / np.linalg.norm(a) for a, b in zip(expected, found, strict=True)])
-    )
+    pairs = zip(expected, found, strict=True)
+    return float(np.max([np.linalg.norm(a - b) / np.linalg.norm(a) for a, b in pairs]))
 
 
 def token_difference(expected: list[list[parakeet.TdtToken]], found: list[list[parakeet.TdtToken]]) -> float:
     """The share of tokens that differ."""
     ids = ([token.id for tokens in each for token in tokens] for each in (expected, found))
     return 1 - SequenceMatcher(None, *ids, autojunk=False).ratio()
+
+
+def scores_of(model: Any, waves: Sequence[Wave]) -> np.ndarray:
+    return model.score(waves).values
 
 
 def score_difference(expected: np.ndarray, found: np.ndarray) -> float:
@@ -71,11 +73,11 @@ def score_difference(expected: np.ndarray, found: np.ndarray) -> float:
 
 def run_checks(
     load: Callable[[ComputeSettings], Any],
-    checks: Sequence[Check],
+    checks: list[Check],
     waves: list[Wave],
-    device: str,
-    copies: int,
+    options: argparse.Namespace,
 ) -> Iterator[bool]:
+    device, copies = options.device, options.copies
     model = load(CPU)
     expected = [check.run(model, waves) for check in checks]
     seconds = copies * sum(map(len, waves)) / MODEL_SAMPLE_RATE
@@ -94,11 +96,8 @@ def run_checks(
             found = check.run(model, waves * copies)
             speed = seconds / (time.perf_counter() - started)
             difference, limit = check.difference(wanted, found[: len(waves)]), check.limits.get(precision)
-            outcome = (
-                "not judged"
-                if limit is None
-                else f"{'ok' if difference <= limit else 'FAILED'} (limit {limit})"
-            )
+            verdict = "ok" if limit and difference <= limit else "FAILED"
+            outcome = f"{verdict} (limit {limit})" if limit else "not judged"
             memory = f"{torch.cuda.max_memory_allocated(device) / 1e9:5.1f} GB" if on_gpu else ""
             print(
                 f"{check.name:<17}{precision:<9}{speed:8.1f}x real time {memory} "
@@ -148,9 +147,7 @@ def check_parakeet(waves: list[Wave], options: argparse.Namespace, scratch: Path
             {"float32": 0.02, "fast": 0.2},
         ),
     ]
-    return run_checks(
-        lambda compute: TorchParakeet(weights, compute), checks, waves, options.device, options.copies
-    )
+    return run_checks(lambda compute: TorchParakeet(weights, compute), checks, waves, options)
 
 
 def check_ears(waves: list[Wave], options: argparse.Namespace, scratch: Path) -> Iterator[bool]:
@@ -158,11 +155,8 @@ def check_ears(waves: list[Wave], options: argparse.Namespace, scratch: Path) ->
     if folder == "generated":
         folder = write_release(scratch / "ears", options.ears_size, sizes=REAL_SIZES[options.ears_size])
     settings = ears.EarsSettings(folder=str(folder), size=options.ears_size)
-    limits = {"float32": 0.02, "fast": 0.3}
-    check = Check("ears", lambda model, waves: model.score(waves).values, score_difference, limits)
-    return run_checks(
-        lambda compute: ears.load(settings, compute), [check], waves, options.device, options.copies
-    )
+    check = Check("ears", scores_of, score_difference, {"float32": 0.02, "fast": 0.3})
+    return run_checks(lambda compute: ears.load(settings, compute), [check], waves, options)
 
 
 def check_laion(waves: list[Wave], options: argparse.Namespace, scratch: Path) -> Iterator[bool]:
@@ -171,11 +165,8 @@ def check_laion(waves: list[Wave], options: argparse.Namespace, scratch: Path) -
         folder = str(scratch / "laion")
         write_checkpoints(folder, real_size=True)
     folders = fetch_all(folder, bursts=True)
-    limits = {"float32": 0.02, "fast": 0.1}
-    check = Check("laion", lambda model, waves: model.score(waves).values, score_difference, limits)
-    return run_checks(
-        lambda compute: LaionScorer(folders, compute), [check], waves, options.device, options.copies
-    )
+    check = Check("laion", scores_of, score_difference, {"float32": 0.02, "fast": 0.1})
+    return run_checks(lambda compute: LaionScorer(folders, compute), [check], waves, options)
 
 
 def main() -> None:

@@ -1,21 +1,20 @@
 """Run the NeMo back end on the real library and compare its words with the default back end's.
 
-    python benchmarks/nemo_check.py DATA [--archive parakeet.nemo]
+    python -m benchmarks.hardware.nemo DATA [--archive parakeet.nemo]
 
 Needs the nemo extra. Unless the archive exists, it is built from the default Parakeet's weights, so both
 back ends run the same model in float32 and must agree.
 """
 
-import argparse
-import json
 import re
 import sys
-import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from benchmarks.running import command_line
+from mosscap_assets.fitting.shipped.corpus import read_takes
 from mosscap_resources.asr import nemo
 from mosscap_resources.asr.parakeet import backend as parakeet
 from mosscap_resources.asr.parakeet.model import fetch
@@ -118,16 +117,13 @@ def build_archive(path: Path, scratch: Path) -> None:
 
 
 def compare(data: Path, archive: Path) -> bool:
-    manifest = (data / "speech" / "manifest.jsonl").read_text(encoding="utf-8").splitlines()
-    rows = [row for row in map(json.loads, manifest) if row["language"] in parakeet.LANGUAGES]
-    fleurs, ljspeech = ([row for row in rows if row["set"] == name] for name in ("fleurs", "ljspeech"))
-    waves = [load_audio(data / "speech" / row["audio"]) for row in fleurs[::2] + ljspeech[:4]]
+    fleurs = [take for take in read_takes(data / "speech", "fleurs") if take.language in parakeet.LANGUAGES]
+    waves = [load_audio(take.path) for take in fleurs[::2] + read_takes(data / "speech", "ljspeech")[:4]]
     compute = ComputeSettings(precision="float32")
     theirs = nemo.load(str(archive), compute).transcribe(waves, "en")
     ours = parakeet.load(parakeet.DEFAULT_MODEL, compute).transcribe(waves, "en")
 
-    pairs = []
-    same = 0
+    pairs, same = [], 0
     for one, other in zip(ours, theirs, strict=True):
         texts = [" ".join(word.text for word in words) for words in (one, other)]
         if texts[0] == texts[1]:
@@ -143,19 +139,10 @@ def compare(data: Path, archive: Path) -> bool:
     return same == len(waves)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path)
-    parser.add_argument(
-        "--archive", type=Path, help="A .nemo to use, or where to keep the one that is built."
-    )
-    arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        archive = arguments.archive or Path(scratch) / "parakeet.nemo"
-        if not archive.exists():
-            build_archive(archive, Path(scratch))
-        sys.exit(0 if compare(arguments.data, archive) else 1)
-
-
 if __name__ == "__main__":
-    main()
+    option = {"type": Path, "help": "A .nemo to use, or where to keep the one that is built."}
+    with command_line(__doc__, archive=option) as arguments:
+        archive = arguments.archive or arguments.scratch / "parakeet.nemo"
+        if not archive.exists():
+            build_archive(archive, arguments.scratch)
+        sys.exit(not compare(arguments.data, archive))

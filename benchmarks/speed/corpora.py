@@ -1,17 +1,16 @@
 """Real speech from the data folder, in the shapes that users bring. Only the audio is handed on."""
 
-import json
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, cycle
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import soundfile
 import soxr
 
-from benchmarks.quality.asr import Clip, read_clips
+from mosscap_assets.fitting.shipped.corpus import Take, read_takes
 from mosscap_resources.audio.decode import load_audio
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
 
@@ -20,17 +19,10 @@ MP3_RATE = 44_100
 GAP_S = 0.5
 
 
-class Take(NamedTuple):
-    path: Path
-    language: str
-    seconds: float
-    text: str | None
-
-
 def mixed(data: Path, folder: Path, seconds: float = 610) -> list[Take]:
     """Readings, meetings and short clips in three languages."""
     clips = _of_sets(data / "speech", *MIXED_SETS)
-    return _copied((clip for clip in clips if clip["language"] in ("en", "de", "fr")), folder, seconds)
+    return _copied((clip for clip in clips if clip.language in ("en", "de", "fr")), folder, seconds)
 
 
 def conversation(data: Path, folder: Path, seconds: float = 1200) -> list[Take]:
@@ -48,62 +40,46 @@ def narration(data: Path, folder: Path, seconds: float = 1200) -> list[Take]:
 
 def lines(data: Path, folder: Path, seconds: float = 5600) -> list[Take]:
     """About 2,000 files of a few words each."""
-    return _copied(
-        _of_sets(data / "emotion", "cremad") + _of_sets(data / "voices", "speechocean"), folder, seconds
-    )
+    clips = _of_sets(data / "emotion", "cremad") + _of_sets(data / "voices", "speechocean")
+    return _copied(clips, folder, seconds)
 
 
 def chinese(data: Path, folder: Path, seconds: float = 300) -> list[Take]:
     """One MP3 of many readers, which goes to Whisper."""
-    clips = [clip for clip in _of_sets(data / "voices", "commonvoice") if clip["language"] == "zh"]
+    clips = [clip for clip in _of_sets(data / "voices", "commonvoice") if clip.language == "zh"]
     return [_joined(clips, folder / "chinese.mp3", seconds)]
 
 
-SHAPES: dict[str, Callable[..., list[Take]]] = {
-    shape.__name__: shape for shape in (mixed, conversation, narration, lines, chinese)
-}
+SHAPES = {shape.__name__: shape for shape in (mixed, conversation, narration, lines, chinese)}
 
 
-def write_manifest(takes: list[Take], path: Path, *, with_language: bool = True) -> Path:
-    rows = (
-        {"audio": str(take.path)} | ({"language": take.language} if with_language else {}) for take in takes
-    )
-    path.write_text("\n".join(map(json.dumps, rows)))
-    return path
+def _of_sets(folder: Path, *names: str) -> list[Take]:
+    return [take for name in names for take in read_takes(folder, name)]
 
 
-def _of_sets(folder: Path, *names: str) -> list[Clip]:
-    clips = read_clips(folder / "manifest.jsonl")
-    return [clip for name in names for clip in clips if clip["set"] == name]
-
-
-def _up_to(clips: Iterable[Clip], seconds: float) -> Iterator[tuple[Clip, Wave]]:
+def _up_to(clips: Iterable[Take], seconds: float) -> Iterator[tuple[Take, Wave]]:
     for clip in clips:
-        wave = load_audio(clip["path"])
+        wave = load_audio(clip.path)
         yield clip, wave
         if (seconds := seconds - len(wave) / MODEL_SAMPLE_RATE) <= 0:
             return
 
 
-def _copied(clips: Iterable[Clip], folder: Path, seconds: float) -> list[Take]:
-    """Away from their transcripts and speaker turns, which a run would use."""
-    return [
-        Take(
-            Path(shutil.copyfile(clip["path"], folder / f"{clip['set']}-{clip['path'].name}")),
-            clip["language"],
-            len(wave) / MODEL_SAMPLE_RATE,
-            clip.get("text"),
-        )
-        for clip, wave in _up_to(clips, seconds)
-    ]
+def _copied(clips: Iterable[Take], folder: Path, seconds: float) -> list[Take]:
+    """The copies lie away from their transcripts and speaker turns, which a run would use."""
+    copies = []
+    for clip, wave in _up_to(clips, seconds):
+        path = shutil.copyfile(clip.path, folder / f"{clip.corpus}-{clip.path.name}")
+        copies.append(replace(clip, path=path, seconds=len(wave) / MODEL_SAMPLE_RATE))
+    return copies
 
 
-def _joined(clips: Iterable[Clip], path: Path, seconds: float) -> Take:
+def _joined(clips: Iterable[Take], path: Path, seconds: float) -> Take:
     texts, samples, random = [], 0, np.random.default_rng(0)
     with soundfile.SoundFile(path, "w", MP3_RATE, 1) as file:
         for clip, wave in _up_to(clips, seconds):
             spoken = np.r_[wave, random.normal(0, 1e-4, round(GAP_S * MODEL_SAMPLE_RATE))]
             file.write(resampled := soxr.resample(spoken, MODEL_SAMPLE_RATE, MP3_RATE).clip(-1, 1))
             samples += len(resampled)
-            texts.append(clip.get("text"))
-    return Take(path, clip["language"], samples / MP3_RATE, " ".join(texts) if all(texts) else None)
+            texts.append(clip.text)
+    return Take(path, clip.language, seconds=samples / MP3_RATE, text=" ".join(texts) if all(texts) else None)

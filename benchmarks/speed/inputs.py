@@ -1,4 +1,4 @@
-"""What finding and decoding inputs costs: python benchmarks/inputs.py DATA [PART...]"""
+"""What finding and decoding inputs costs: python -m benchmarks.speed.inputs DATA [PART...]"""
 
 import io
 import json
@@ -6,7 +6,6 @@ import struct
 import subprocess
 import sys
 import tarfile
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,6 +19,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import soundfile
 
+from benchmarks.running import run_parts
 from mosscap_resources.audio.decode import inspect_audio, read_for_playback
 from mosscap_resources.records import AudioRef, Entry, Span
 from mosscap_resources.sources.scan import scan
@@ -51,7 +51,7 @@ print(f"{time.process_time() - start:.1f} CPU seconds, peak memory {peak} MB")
 
 
 @contextmanager
-def timed(label: str, count: int) -> Iterator[None]:
+def reported(label: str, count: int) -> Iterator[None]:
     start = time.process_time()
     yield
     seconds = time.process_time() - start
@@ -69,12 +69,11 @@ def many_files(data: Path, scratch: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(name)
     manifest = scratch / "many.jsonl"
-    manifest.write_text(
-        "".join(json.dumps({"audio": f"files/{name}", "text": name}) + "\n" for name in names)
-    )
+    rows = ({"audio": f"files/{name}", "text": name} for name in names)
+    manifest.write_text("\n".join(map(json.dumps, rows)))
     entries(scratch / "files", scratch)
     for label, path in (("files", scratch / "files"), ("manifest rows", manifest)):
-        with timed(f"Scanning {FILES:,} {label} again", FILES):
+        with reported(f"Scanning {FILES:,} {label} again", FILES):
             entries(path, scratch)
 
 
@@ -86,7 +85,7 @@ def short_clips(data: Path, scratch: Path) -> None:
     loose = [AudioRef(str(clips[index % len(clips)])) for index in range(MEMBERS)]
     packed = [entry.audio for entry in entries(scratch / "shard.tar.gz", scratch)]
     for label, refs in (("files", loose), ("members of a .tar.gz", packed)):
-        with timed(f"Inspecting {MEMBERS:,} short FLAC {label}", MEMBERS):
+        with reported(f"Inspecting {MEMBERS:,} short FLAC {label}", MEMBERS):
             for ref in refs:
                 inspect_audio(ref)
 
@@ -98,7 +97,7 @@ def long_recording(data: Path, scratch: Path) -> None:
         path.write_bytes(sonnet * copies)
         subprocess.run([sys.executable, "-c", PEAK_MEMORY, path], check=True)
     for label in ("first", "second"):
-        with timed(f"Inspecting {SPANS} spans of 8 s across that MP3, {label} pass", SPANS):
+        with reported(f"Inspecting {SPANS} spans of 8 s across that MP3, {label} pass", SPANS):
             for start in range(0, 24 * SPANS, 24):
                 inspect_audio(AudioRef(str(path), start_s=start, end_s=start + 8))
 
@@ -118,7 +117,7 @@ def timed_labels(data: Path, scratch: Path) -> None:
             (folder / f"a.{suffix}").write_text("".join(lines))
             spans = "".join(f"a.wav,{start:.1f},{start + 3.5:.1f}\n" for start in starts)
             (folder / "spans.csv").write_text("audio,start,end\n" + spans)
-            with timed(f"{hours} h of .{suffix} against {len(starts):,} spans", len(starts)):
+            with reported(f"{hours} h of .{suffix} against {len(starts):,} spans", len(starts)):
                 found = entries(folder, scratch)
             assert all(entry.turns or entry.cues for entry in found[:-1]) and len(found) == len(starts)
 
@@ -137,11 +136,10 @@ def audiobook(data: Path, scratch: Path) -> None:
                 packet.pts = packet.dts = 1024 * index
                 book.mux(packet)
         end_s = hours * 3600 - 10
-        with timed(f"The first sentence played, at the end of a {hours} h M4B", 1):
-            assert (
-                len(read_for_playback(AudioRef(str(path)), (1.0,), Span(end_s, end_s + 5), 32_000)) == 160_000
-            )
-        with timed(f"Inspecting {SPANS} spans of 8 s across it", SPANS):
+        with reported(f"The first sentence played, at the end of a {hours} h M4B", 1):
+            played = read_for_playback(AudioRef(str(path)), (1.0,), Span(end_s, end_s + 5), 32_000)
+        assert len(played) == 160_000
+        with reported(f"Inspecting {SPANS} spans of 8 s across it", SPANS):
             for start in np.linspace(0, end_s, SPANS):
                 inspect_audio(AudioRef(str(path), start_s=start, end_s=start + 8))
 
@@ -153,7 +151,7 @@ def too_long(data: Path, scratch: Path) -> None:
         with (path := scratch / f"{hours}.wav").open("wb") as file:
             file.write(b"RIFF\xff\xff\xff\xffWAVE" + form + b"data\xff\xff\xff\xff")
             file.truncate(44 + hours * 3600 * 32_000)
-        with timed(f"Refusing a WAV of {hours} hours", 1):
+        with reported(f"Refusing a WAV of {hours} hours", 1):
             [refusal] = scan([str(path)], language=None, cache_dir=scratch / "cache", exclude=[]).refused
         assert refusal.reason == "too_long"
 
@@ -171,9 +169,5 @@ def parquet(data: Path, scratch: Path) -> None:
         path.unlink()
 
 
-PARTS = (many_files, short_clips, long_recording, timed_labels, audiobook, too_long, parquet)
-
 if __name__ == "__main__":
-    for part in (part for part in PARTS if part.__name__ in sys.argv[2:] or not sys.argv[2:]):
-        with tempfile.TemporaryDirectory() as folder:
-            part(Path(sys.argv[1]), Path(folder))
+    run_parts(__doc__, many_files, short_clips, long_recording, timed_labels, audiobook, too_long, parquet)

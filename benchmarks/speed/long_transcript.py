@@ -1,18 +1,17 @@
 """CPU time and memory of fitting a transcript to ten hours of speech, against one hour.
 
-Usage: python benchmarks/long_transcript.py
+    python -m benchmarks.speed.long_transcript
 
 The speech is made up: words of Zipf's frequencies, of which a stand-in for the ASR gets one in 25 wrong.
 Reading the audio is measured by long_recording.py. Each case has a process of its own.
 """
 
-import resource
 import time
-from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 
 from benchmarks.dressing import as_ebook, as_subtitles
+from benchmarks.running import in_own_process, own_peak_gb
 from mosscap_assets.alignment.timing.level_profile import LevelProfile
 from mosscap_assets.alignment.tokens import Token
 from mosscap_assets.alignment.transcripts.merging import apply_transcript
@@ -24,9 +23,8 @@ CASES = ("plain text", "e-book", "subtitles", "one minute looped", "another reco
 
 
 def made_up(count: int, rng: np.random.Generator) -> list[str]:
-    vocabulary = np.random.default_rng(0).choice(
-        [a + b for a in "bdfgklmnprst" for b in "aeiou"], (20_000, 3)
-    )
+    syllables = [consonant + vowel for consonant in "bdfgklmnprst" for vowel in "aeiou"]
+    vocabulary = np.random.default_rng(0).choice(syllables, (20_000, 3))
     words = ["".join(vocabulary[rank % 20_000][: 2 + (rank > 30)]) for rank in rng.zipf(1.2, count)]
     return [word.title() if at % 15 == 0 else word + "." * (at % 15 == 14) for at, word in enumerate(words)]
 
@@ -46,18 +44,19 @@ def measure(case: str, hours: int) -> tuple[float, float, float]:
     info, nothing = AudioInfo(count * WORD_S, 16_000, (1.0,), False), np.zeros(0)
     recording = Recording("long", AudioRef("long"), info, "en", text, cues=cues)
 
-    before_kb, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
+    before_gb, start = own_peak_gb(), time.process_time()
     try:
         tokens = apply_transcript(heard, recording, LevelProfile(info.duration_s, *[nothing] * 5))
     except BadRecording:
         tokens = []
-    seconds, peak_kb = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return seconds, (peak_kb - before_kb) / 1000, sum(not token.rejected for token in tokens) / count
+    seconds = time.process_time() - start
+    return seconds, 1000 * (own_peak_gb() - before_gb), sum(not token.rejected for token in tokens) / count
 
 
 if __name__ == "__main__":
-    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-        for case in CASES:
-            (short_s, _, _), (long_s, megabytes, kept) = pool.map(measure, [case] * 2, (1, 10))
-            cost = f"{long_s:.1f} s, {long_s / short_s:.1f} times 1 h; +{megabytes:.0f} MB"
-            print(f"{case:20} 10 h: {cost}; {kept:.1%} kept")
+    for case in CASES:
+        (short_s, _, _), (long_s, megabytes, kept) = (
+            in_own_process(measure, case, hours) for hours in (1, 10)
+        )
+        cost = f"{long_s:.1f} s, {long_s / short_s:.1f} times 1 h; +{megabytes:.0f} MB"
+        print(f"{case:20} 10 h: {cost}; {kept:.1%} kept")

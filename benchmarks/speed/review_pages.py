@@ -1,23 +1,21 @@
 """Times the review pages on a million sentences.
 
-Usage: python benchmarks/review_pages.py DATA [SCRATCH]
+    python -m benchmarks.speed.review_pages DATA
 
 The store is that of scale.py, with 1,000 corrections and 5,000 sentences heard. Its files hold no audio, so
 the sentence page draws no waveform. Each page is asked for three times, and the slowest answer is given.
 """
 
 import re
-import sys
-import tempfile
 import time
 from pathlib import Path
 
 import tomlkit
 
+from benchmarks.running import command_line, query, timed
 from benchmarks.speed.scale import build
 from mosscap_assets.corrections.review_log import REVIEW_LOG, ReviewRecord, append_record
 from mosscap_assets.review.app import create_app
-from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.system.hashing import digest
 
 PAGES = (
@@ -39,18 +37,9 @@ PAGES = (
 )
 
 
-def timed(action, *arguments, **options):
-    """Wall seconds, and the CPU seconds of all threads, which a busy machine does not stretch."""
-    wall, cpu = time.perf_counter(), time.process_time()
-    result = action(*arguments, **options)
-    return time.perf_counter() - wall, time.process_time() - cpu, result
-
-
 def reviewed(folder: Path) -> list[tuple[str, str]]:
-    with GRAPH.connect(folder) as connection:
-        sentences = connection.sql(
-            "SELECT sentence_id, text FROM captions ORDER BY md5(sentence_id) LIMIT 5000"
-        ).fetchall()
+    rows = query(folder, "SELECT sentence_id, text FROM captions ORDER BY md5(sentence_id) LIMIT 5000")
+    sentences = [(row["sentence_id"], row["text"]) for row in rows]
     entries = [{"sentence_id": name, "was": text, "caption": ["sad"]} for name, text in sentences[:1000]]
     (folder / "corrections.toml").write_text(tomlkit.dumps({"correction": entries}), "utf-8")
     (folder / REVIEW_LOG).unlink(missing_ok=True)
@@ -63,20 +52,20 @@ def main(data: Path, folder: Path) -> None:
     if not folder.exists():
         build(data, folder, 10_000, 100)
     sentences, app = reviewed(folder), create_app(folder)
-    client, desk = app.test_client(), app.config["STATE"]
-    print("Reading the results, once after each run: {:.1f} s, {:.1f} CPU s".format(*timed(desk.snapshot)))
-    while not desk.pending():
+    client, state = app.test_client(), app.config["STATE"]
+    first = timed(state.snapshot)
+    print(f"Reading the results, once after each run: {first.seconds:.1f} s, {first.cpu_seconds:.1f} CPU s")
+    while not state.pending():
         time.sleep(0.1)
 
     def report(name, answers):
-        assert all(response.status_code < 400 for *_, response in answers), name
-        wall, cpu = (max(answer[column] for answer in answers) for column in (0, 1))
+        assert all(answer.output.status_code < 400 for answer in answers), name
+        wall, cpu = max(each.seconds for each in answers), max(each.cpu_seconds for each in answers)
         print(f"{name:<52} {wall:.2f} s, {cpu:.2f} CPU s (bar 1 s)")
 
     for page in PAGES:
-        report(
-            page, [timed(client.get, page.format(id=sentences[-turn][0], turn=turn)) for turn in (1, 2, 4)]
-        )
+        paths = [page.format(id=sentences[-turn][0], turn=turn) for turn in (1, 2, 4)]
+        report(page, [timed(client.get, path) for path in paths])
     form = {"token": app.config["TOKEN"], "text": "Other words."}
     saves = [
         timed(client.post, f"/sentences/{name}/correct", data=form | {"was": digest(was)})
@@ -88,5 +77,5 @@ def main(data: Path, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as temporary:
-        main(Path(sys.argv[1]), Path(sys.argv[2] if sys.argv[2:] else temporary) / "million")
+    with command_line(__doc__) as arguments:
+        main(arguments.data, arguments.scratch / "million")

@@ -1,6 +1,6 @@
 """Times everything after the models on large synthetic stores, and a run with nothing to do.
 
-Usage: python benchmarks/scale.py DATA [recaption|million|idle|splits]...
+    python -m benchmarks.speed.scale DATA [PART...]
 
 The stores hold LAION's real score vectors with noise added. No audio is decoded: clips are empty files that
 count as already cut, as they are after any edit of the wording.
@@ -17,7 +17,7 @@ import duckdb
 import numpy as np
 import polars as pl
 
-from benchmarks.running import MOSSCAP, measured
+from benchmarks.running import in_own_process, measured, mosscap, run_parts, timed
 from mosscap_assets.project import Project
 from mosscap_assets.settings import settings_file
 from mosscap_assets.stages.alignments import Transcribe
@@ -27,6 +27,9 @@ from mosscap_assets.stages.sentence_scores import Score
 from mosscap_assets.training_prompts.export import audio, choices, origins, write
 from mosscap_assets.training_prompts.export.settings import ExportSettings
 from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS, RANGES
+from mosscap_resources.store.keys import with_keys
+from mosscap_resources.store.store import Store
+from mosscap_resources.store.tables import StoreTable, create_tables
 
 SENTENCE_S = 5.0
 TEXT = "This is a sentence of about the usual length for a reader."
@@ -61,10 +64,8 @@ def build(data: Path, folder: Path, files: int, each: int) -> Path:
     project = Project.open(folder)
     GRAPH.set_up(project)
     real = [json.loads(line) for line in (data / "scores" / "clip_scores.jsonl").read_text().splitlines()]
-    vectors = np.array(
-        [[row["voicenet"][code] for code in DIMENSIONS] + [row["genuineness"]] for row in real]
-    )
     names, random = [*DIMENSIONS, "genuineness"], np.random.default_rng(0)
+    vectors = np.array([[(row | row["voicenet"])[name] for name in names] for row in real])
 
     def spans(shard):
         start = pl.col("n") * SENTENCE_S + 0.3
@@ -87,9 +88,8 @@ def build(data: Path, folder: Path, files: int, each: int) -> Path:
 
     def scores(shard):
         ids = spans(shard).select("recording_id", "sentence_id", scorer=pl.lit("probe"))
-        values = np.repeat(random.choice(vectors, shard.height), each, 0) + random.normal(
-            0, 0.6, (ids.height, len(names))
-        )
+        values = np.repeat(random.choice(vectors, shard.height), each, 0)
+        values += random.normal(0, 0.6, values.shape)
         columns = {name: np.clip(column, *RANGES[name]) for name, column in zip(names, values.T, strict=True)}
         columns |= {
             name: np.minimum(random.exponential(0.8, ids.height), 4) * (random.random(ids.height) < 0.1)
@@ -121,25 +121,23 @@ def build(data: Path, folder: Path, files: int, each: int) -> Path:
 
 
 def built(data: Path, scratch: Path, files: int, each: int) -> Path:
-    """In a child process, so that its memory is not counted as a run's."""
     folder = scratch / f"{files}x{each}"
     if not folder.exists():
-        measured([sys.executable, __file__, "--build", data, folder, files, each])
-        measured([*MOSSCAP, "run", "-p", folder, "--set=augment.seed=1"])
+        in_own_process(build, data, folder, files, each)
+        mosscap("run", "-p", folder, "--set=augment.seed=1")
     return folder
 
 
 def recaption(data: Path, scratch: Path) -> None:
     folder = built(data, scratch, 1000, 100)
     with GRAPH.connect(folder) as connection:
-        start = time.perf_counter()
-        connection.view("sentence_scores").write_parquet(str(scratch / "rewritten.parquet"))
-        bare = time.perf_counter() - start
+        bare = timed(
+            connection.view("sentence_scores").write_parquet, str(scratch / "rewritten.parquet")
+        ).seconds
     lexicon = folder / "lexicon.toml"
-    lexicon.write_text(
-        lexicon.read_text("utf-8").replace('"flat, measured read"', '"plain, level read"'), "utf-8"
-    )
-    run = measured([*MOSSCAP, "run", "-p", folder])
+    edited = lexicon.read_text("utf-8").replace('"flat, measured read"', '"plain, level read"')
+    lexicon.write_text(edited, "utf-8")
+    run = mosscap("run", "-p", folder)
     print(
         f"Lexicon edit, 100,000 sentences: {run.seconds:.1f} s, {run.seconds / bare:.0f}x a bare rewrite "
         f"of {bare:.2f} s (bar: 20x, or 15 s)"
@@ -148,7 +146,7 @@ def recaption(data: Path, scratch: Path) -> None:
 
 def million(data: Path, scratch: Path) -> None:
     small, large = (
-        measured([*MOSSCAP, "run", "-p", built(data, scratch, files, 100), "--set=baseline.statistic=mean"])
+        mosscap("run", "-p", built(data, scratch, files, 100), "--set=baseline.statistic=mean")
         for files in (1000, 10_000)
     )
     print(
@@ -205,9 +203,7 @@ def choosing_seconds(sentences: int, each: int, how: str) -> tuple[float, float]
         start = time.process_time()
         clips = origins.described_clips(connection, recordings)
         clips = choices.choose(connection, clips, ExportSettings(validation_share=0.05, split=how))
-    middle = time.process_time()
-    choices.with_references(clips, 0.5, 0)
-    return middle - start, time.process_time() - middle
+    return time.process_time() - start, timed(choices.with_references, clips, 0.5, 0).cpu_seconds
 
 
 def splits(data: Path, scratch: Path) -> None:
@@ -221,11 +217,19 @@ def splits(data: Path, scratch: Path) -> None:
             )
 
 
+def clean(data: Path, scratch: Path) -> None:
+    """The rewriting of `mosscap clean`, where each part holds 1,000 results and one is not current."""
+    for parts in (100, 400, 1000):
+        store, indexes = Store(Path(tempfile.mkdtemp(dir=scratch))), []
+        create_tables(store, [StoreTable("stage", pl.Schema({"recording_id": pl.String}))])
+        for part in range(parts):
+            rows = pl.DataFrame({"recording_id": [f"{part}-{each}" for each in range(1000)]})
+            indexes.append(store.add("stage", with_keys(rows, ["recording_id"]), rows)[1:])
+        store.publish("stage", "en", pl.concat(indexes), {})
+        seconds = timed(store.compact, "stage").cpu_seconds + timed(store.sweep, "stage").cpu_seconds
+        assert store.stored("stage").height == parts * 999
+        print(f"{parts:>5} parts: {seconds:5.1f} CPU s, {1000 * seconds / parts:.1f} ms a part")
+
+
 if __name__ == "__main__":
-    if sys.argv[1] == "--build":
-        build(Path(sys.argv[2]), Path(sys.argv[3]), int(sys.argv[4]), int(sys.argv[5]))
-    else:
-        with tempfile.TemporaryDirectory() as temporary:
-            for benchmark in (recaption, million, idle, splits):
-                if benchmark.__name__ in sys.argv[2:] or not sys.argv[2:]:
-                    benchmark(Path(sys.argv[1]), Path(temporary))
+    run_parts(__doc__, recaption, million, idle, splits, clean)

@@ -1,6 +1,6 @@
 """Transcription alone: ours, stock transformers and peers, on the same windows. Loading is not timed.
 
-Usage: python benchmarks/transcribers.py NAME MANIFEST
+    python -m benchmarks.speed.transcribers NAME MANIFEST
 
 Peers are no dependency of mosscap. One that is not installed, or whose model cannot be had, says so.
 """

@@ -1,11 +1,9 @@
 """The tests on the real library are skipped unless the nemo extra is installed."""
 
 import os
-import runpy
 import subprocess
 import sys
 from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,7 +13,6 @@ from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference.devices import ComputeSettings
 
 needs_nemo = pytest.mark.skipif(find_spec("nemo") is None, reason="needs the nemo extra")
-NEMO_CHECK = Path(__file__).parents[3] / "benchmarks" / "nemo_check.py"
 TINY_ENCODER = {
     "hidden_size": 16,
     "num_mel_bins": 16,
@@ -46,7 +43,8 @@ def test_a_bad_archive_is_named(monkeypatch, tmp_path, content, cause):
 def test_words_are_timed_inside_their_wave_whatever_its_neighbours(tmp_path, durations):
     import torch
 
-    new_model = runpy.run_path(str(NEMO_CHECK))["new_model"]
+    from benchmarks.hardware.nemo import new_model
+
     torch.manual_seed(0)
     config = {"encoder_config": TINY_ENCODER, "decoder_hidden_size": 8, "durations": durations}
     new_model(config, ["<unk>", "▁a", "▁be", "▁so", "▁to", "n", "."], tmp_path).save_to(
