@@ -29,7 +29,6 @@ from mosscap_resources.scorers.probe.heads import (
 )
 from mosscap_resources.scorers.probe.scorer import scorer_name
 
-PLAIN = "neutral"
 _HEARD = """
 SELECT recording_id, sentence_id, heard AS text, start_s, end_s FROM sentences
 WHERE recording_id IN (SELECT unnest(?::VARCHAR[]))
@@ -40,7 +39,7 @@ FROM sentences a JOIN raw_audio r USING (recording_id)
 WHERE a.sentence_id IN (SELECT unnest(?::VARCHAR[])) AND a.end_s > a.start_s ORDER BY md5(a.sentence_id)
 """
 
-SET = "review"
+PLAIN, SET = "neutral", "review"
 FOLDS, MIN_FOLDS = 5, 3
 MIN_OF_A_SIDE = 10
 PENALTY = 200.0
@@ -48,10 +47,10 @@ PENALTY = 200.0
 SIGNIFICANCE = 0.05
 WRONG_SHARE_ALLOWED = 0.05
 NAMED_FROM = 1.5 * EMOTION_SPREAD
-"""The default gate's cut."""
+"""The default gate names an emotion from this score."""
 
 Labels = NDArray[np.intp]
-"""0 for plain speech, else the emotion's place from 1."""
+"""A label is 0 for plain speech, and otherwise the emotion's place, counted from 1."""
 
 
 def reviewed_examples(

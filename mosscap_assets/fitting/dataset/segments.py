@@ -45,15 +45,13 @@ def segments_of(
         yield (SegmentKind.WHOLE | SegmentKind.SENTENCE if is_short else SegmentKind.WHOLE), piece(whole)
     if not is_short:
         yield from ((SegmentKind.SENTENCE, piece(span)) for span in sentence_spans(speech, rng))
+    kind = SegmentKind.SENTENCE | SegmentKind.AUGMENTED
     for _ in range(passes):
         for span in [_most_of(whole, rng)] if is_short else sentence_spans(speech, rng):
-            yield SegmentKind.SENTENCE | SegmentKind.AUGMENTED, augmented(piece(span), rng)
+            yield kind, augmented(piece(span), rng)
     if not example.scores and rng.random() < 0.15 * passes:
         span = whole if is_short else next(sentence_spans(speech, rng), whole)
-        yield (
-            SegmentKind.SENTENCE | SegmentKind.AUGMENTED | SegmentKind.WHISPERED,
-            augmented(whispered(piece(span), rng), rng),
-        )
+        yield kind | SegmentKind.WHISPERED, augmented(whispered(piece(span), rng), rng)
 
 
 def sentence_spans(speech: Sequence[Span], rng: np.random.Generator) -> Iterator[Span]:

@@ -114,9 +114,8 @@ class _SceneGenerator:
         wave = trim_silence(self._one([take for take in self._takes if take.kind == kind]))
         # There are few bursts, from fewer people, and a change of speed sounds like another person.
         wave = soxr.resample(wave, RATE, RATE * 2 ** rng.uniform(-0.45, 0.45))
-        wave = trim_silence(
-            self._piece(wave, rng.uniform(0.6, 1.6) if kind == NOISE else rng.uniform(0.8, 2.5))
-        )
+        seconds = rng.uniform(0.6, 1.6) if kind == NOISE else rng.uniform(0.8, 2.5)
+        wave = trim_silence(self._piece(wave, seconds))
         if rng.random() < 0.5:
             wave = augmented(wave, rng)
         return at_level(wave, SPEECH_DB + rng.uniform(-14, 8)), kind
@@ -163,9 +162,8 @@ def _labels(wave: Wave, kind: str) -> np.ndarray:
 
 def _encoded(scenes: Sequence[Scene], cache: Path) -> list[np.ndarray]:
     cache.mkdir(parents=True, exist_ok=True)
-    paths = [
-        cache / f"{hashlib.sha256(scene.wave.tobytes()).hexdigest()[:20]}-{LAYER}.npy" for scene in scenes
-    ]
+    digests = (hashlib.sha256(scene.wave.tobytes()).hexdigest()[:20] for scene in scenes)
+    paths = [cache / f"{digest}-{LAYER}.npy" for digest in digests]
     if missing := {path: scene.wave for path, scene in zip(paths, scenes, strict=True) if not path.exists()}:
         encoded = encode(list(missing.values()), load_encoder(ComputeSettings()))
         for path, states in zip(missing, encoded, strict=True):
