@@ -47,7 +47,9 @@ print(len(reads))
 
 def invented(task, rows):
     """Stands in for a task that reads audio while a store is built."""
-    return patch.multiple(task, prepare=lambda *_: None, __call__=lambda _, batch, __: rows(batch.recordings))
+    return patch.multiple(
+        task, prepare=lambda *_: None, __call__=lambda _, batch, *__: rows(batch.recordings)
+    )
 
 
 def build(data: Path, folder: Path, files: int, each: int) -> Path:
