@@ -88,6 +88,8 @@ def changed_copies(
     originals: dict, sentences: pl.DataFrame
 ) -> tuple[dict, list[tuple[str, float, float, str]]]:
     """The copies, and each changed sentence's copy, span and change."""
+    # Praat draws random numbers to stretch unvoiced sound, which would move the figures from run to run.
+    parselmouth.praat.run("random_initializeWithSeedUnsafelyButPredictably(0)")
     copies, changed, kinds, places = {}, [], cycle(CHANGES), count()
     usable = sentences.filter(pl.col("rejected").is_null(), pl.col("end_s") - pl.col("start_s") > 1)
     for name, (language, wave) in originals.items():
