@@ -14,7 +14,7 @@ from mosscap_assets.alignment.settings import AlignmentSettings
 from mosscap_assets.captioning.clips.quality import QualitySettings, rejection_reason
 from mosscap_assets.captioning.sentence_table import sentence_table
 from mosscap_assets.fitting.shipped.corpus import Take
-from mosscap_resources.asr.language_id.detection import detect_language
+from mosscap_resources.asr.language_id import detect_language
 from mosscap_resources.asr.registry import AsrSettings
 from mosscap_resources.audio.decode import inspect_audio
 from mosscap_resources.diarization.settings import SpeakerSettings

@@ -101,5 +101,5 @@ def run(case: Case) -> Result:
         take = saved(case.wave, case.language, Path(folder, "case.wav"), "FLOAT")
         [rows] = aligned([recording_of(take, speaker=None)])
     if not rows:
-        return Result(case, [], ClipLayout([], [], []))
+        return Result(case, [], ClipLayout([], [], [], []))
     return Result(case, rows, lay_out_clips(judged(rows), CaptionSettings()))

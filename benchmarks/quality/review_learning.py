@@ -15,7 +15,7 @@ import tomlkit
 from benchmarks.running import command_line, mosscap, query, write_manifest
 from mosscap_assets.fitting.adaptation import EmotionAdapter
 from mosscap_assets.fitting.shipped.corpus import read_takes
-from mosscap_resources.asr.parakeet.encoder import load_encoder
+from mosscap_resources.asr.parakeet.backend import load_encoder
 from mosscap_resources.audio.decode import load_audio
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.scorers.probe.features import sentence_features

@@ -27,8 +27,7 @@ from mosscap_assets.stages.sentence_scores import Score
 from mosscap_assets.training_prompts.export import audio, choices, origins, write
 from mosscap_assets.training_prompts.export.settings import ExportSettings
 from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS, RANGES
-from mosscap_resources.store.keys import with_keys
-from mosscap_resources.store.store import Store
+from mosscap_resources.store.store import Store, with_keys
 from mosscap_resources.store.tables import StoreTable, create_tables
 
 SENTENCE_S = 5.0

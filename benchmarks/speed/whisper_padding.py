@@ -13,7 +13,7 @@ from benchmarks.figures import word_errors
 from benchmarks.running import command_line
 from mosscap_assets.fitting.shipped.corpus import read_takes
 from mosscap_resources.asr.whisper.backend import DEFAULT_MODEL, WhisperRecognizer, load_engine
-from mosscap_resources.asr.whisper.padding import SCRATCH_FRAMES
+from mosscap_resources.asr.whisper.onnx_engine import SCRATCH_FRAMES
 from mosscap_resources.audio.decode import load_audio
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import MODEL_SAMPLE_RATE

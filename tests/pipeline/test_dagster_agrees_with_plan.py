@@ -147,7 +147,7 @@ def session(finished, tmp_path_factory):
 
     with toys(), pytest.MonkeyPatch.context() as patch:
         project = Project.open(bench.project)
-        patch.setattr(staleness, "REST_PER_SECOND_OF_LOOKING", 0)
+        patch.setattr(staleness, "REST_PER_SECOND_OF_PLANNING", 0)
         patch.setenv("DAGSTER_HOME", str(dagster_home(project)))
         patch.setenv(PROJECT_VARIABLE, str(project.folder))
         with serving(start) as address, open_instance(project) as instance:

@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from mosscap_assets.fitting.dataset.augmentation import augmented, whispered
 from mosscap_assets.fitting.shipped.corpus import FOLDS, Take, sorted_takes, wave_of
 from mosscap_assets.fitting.shipped.waves import at_level, faded, levels_db, loud_db, room_tone, trim_silence
-from mosscap_resources.asr.parakeet.encoder import load_encoder
+from mosscap_resources.asr.parakeet.backend import load_encoder
 from mosscap_resources.dsp.spectra import HOP
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import MODEL_SAMPLE_RATE as RATE

@@ -17,7 +17,7 @@ from mosscap_assets.fitting.dataset.augmentation import augmented, mix_at_snr
 from mosscap_assets.fitting.heads.solvers import predict_out_of_fold
 from mosscap_assets.fitting.shipped.corpus import FOLDS, Take, sorted_takes, wave_of
 from mosscap_assets.fitting.shipped.waves import trim_silence
-from mosscap_resources.asr.parakeet.encoder import load_encoder
+from mosscap_resources.asr.parakeet.backend import load_encoder
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import MODEL_SAMPLE_RATE as RATE

@@ -14,7 +14,7 @@ from mosscap_assets.fitting.shipped.waves import trim_ends
 from mosscap_resources.asr.parakeet.model import normalize_level
 from mosscap_resources.audio.decode import load_audio
 from mosscap_resources.diarization.embedding import layer_means
-from mosscap_resources.diarization.frames import FRAME_S, measure_frames
+from mosscap_resources.diarization.segmentation import FRAME_S, measure_frames
 from mosscap_resources.diarization.segments import PAUSE_FRAMES, QUIET_DB
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Floats, Wave
