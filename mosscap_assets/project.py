@@ -7,11 +7,7 @@ from typing import Self
 
 from mosscap_assets.captioning.baselines.baseline import Baseline
 from mosscap_assets.captioning.captioner import Captioner
-from mosscap_assets.captioning.lexicon import (
-    Lexicon,
-    project_lexicon,
-    write_lexicon,
-)
+from mosscap_assets.captioning.lexicon import Lexicon, project_lexicon, write_lexicon
 from mosscap_assets.corrections.entries import CORRECTIONS_FILE, Corrections, read_corrections
 from mosscap_assets.settings import Settings, settings_file
 from mosscap_assets.training_prompts.export.ledger import LEDGER

@@ -69,10 +69,8 @@ def run(folder: Path, recordings: dict[str, tuple[str, np.ndarray]]) -> pl.DataF
         (folder / "audio" / language).mkdir(parents=True, exist_ok=True)
         soundfile.write(folder / "audio" / language / f"{name}.flac", wave, RATE)
     mosscap("run", folder / "audio", "-p", folder)
-    rows, stored = (
-        query(folder, SENTENCES),
-        query(folder, "SELECT clip FROM stored_captions WHERE clip NOTNULL"),
-    )
+    rows = query(folder, SENTENCES)
+    stored = query(folder, "SELECT clip FROM stored_captions WHERE clip NOTNULL")
     clips = {clip["id"]: clip for clip in (json.loads(row["clip"]) for row in stored)}
     lines = {name: iter(clip["sentences"]) for name, clip in clips.items()}
     for row in rows:

@@ -74,9 +74,8 @@ def _is_detected(take: Take) -> bool:
 def music(data: Path, scratch: Path) -> Figures:
     """Nothing of these sets is in the fit. Rebuilding the head gives the figures for real pieces."""
     model, rng = probe.load(probe.ProbeSettings(), ComputeSettings()), np.random.default_rng(SEED)
-    unseen = drawn(all_takes(data, "emodb", "emodb_2s"), 150) + all_takes(
-        data, "ljspeech", "fleurs", "thorsten"
-    )
+    unseen = drawn(all_takes(data, "emodb", "emodb_2s"), 150)
+    unseen += all_takes(data, "ljspeech", "fleurs", "thorsten")
     waves = [wave_of(take.path)[: 10 * RATE] for take in unseen]
     yield "Clean speech taken for music", share(np.array(model.score(waves).music) > LIKELY_MUSIC), "<= 2%"
     for under_db in (14, 20):

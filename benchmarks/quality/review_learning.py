@@ -49,10 +49,8 @@ def main(speech: Path, project: Path) -> None:
     adapted = fit_to(project, labelled, "Every sentence corrected")
 
     waves = [load_audio(take.path) for take in read_takes(speech, *PLAIN_SETS)]
-    features, adapter = (
-        sentence_features(waves, load_encoder(ComputeSettings())),
-        EmotionAdapter(SHIPPED_HEADS),
-    )
+    features = sentence_features(waves, load_encoder(ComputeSettings()))
+    adapter = EmotionAdapter(SHIPPED_HEADS)
     for heads in filter(Path.exists, (SHIPPED_HEADS, adapted)):
         named = np.count_nonzero(adapter.named(Heads.read(heads), features, np.ones(len(waves))))
         print(f"{heads.name} names an emotion in {named} of {len(waves)} plain clips of other corpora")

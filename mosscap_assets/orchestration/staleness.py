@@ -157,9 +157,8 @@ def define_staleness(graph: StageGraph[P], project: P, specs: Specs) -> dg.Defin
 def _events(instance: dg.DagsterInstance, project: ProjectLike) -> tuple[str, bool]:
     """A key of the latest news of any run, and whether one is at work."""
     run = latest_run(instance)
-    return digest(run and (run.dagster_run.run_id, run.dagster_run.status.name)), is_busy(
-        project.store.folder
-    )
+    news = run and (run.dagster_run.run_id, run.dagster_run.status.name)
+    return digest(news), is_busy(project.store.folder)
 
 
 def _show(

@@ -91,11 +91,8 @@ class SpeakerForm:
     def __init__(
         self, project: Project, connection: duckdb.DuckDBPyConnection, recording: Recording, sentence: Row
     ) -> None:
-        self._entries, self._recording, self.label = (
-            project.corrections.speakers,
-            recording,
-            sentence["label"],
-        )
+        self._entries, self._recording = project.corrections.speakers, recording
+        self.label = sentence["label"]
         query = """
             SELECT recording_id, sentence_id, label AS speaker, start_s, end_s FROM sentences
             WHERE recording_id = ? ORDER BY start_s - end_s, place

@@ -62,7 +62,7 @@ class Score:
         # Two batches are under way at a time, so that one is prepared while the model has the other.
         batch_s, work = client.batch_s / 2, float(batch.recordings["work"].sum())
         batches = in_batches(
-            _sentences(batch.recordings, rows), lambda each: each.excerpt.place.cut.duration_s, batch_s
+            _sentences(batch.recordings, rows), lambda each: each.excerpt.position.cut.duration_s, batch_s
         )
         scored = [SENTENCE_SCORES.columns.to_frame()]
         for some in thread_map(partial(self._score, client), batches, threads=2, ahead=1):
@@ -84,7 +84,7 @@ class Score:
             "sentence_id": [sentence.sentence_id for sentence in sentences],
             "scorer": [self.name] * len(sentences),
             **dict(zip(SCORES, scored.values.T, strict=True)),
-            **{name: scored.voice.get(name, absent) for name in SPEAKER_SCORES},
+            **{name: scored.speaker_scores.get(name, absent) for name in SPEAKER_SCORES},
             **dict(zip(MEASURES, zip(*measured, strict=True), strict=True)),
             "p_music": scored.music or absent,
             "located_burst": scored.burst or absent,
@@ -103,13 +103,13 @@ def _sentences(recordings: pl.DataFrame, rows: pl.DataFrame) -> Iterator[_Senten
         if (own := by_recording.get((recording.recording_id,))) is None:
             continue
         times = own.select("last_words_s", "start_s", "end_s", "cut_start_s", "cut_end_s").rows()
-        places = [
+        positions = [
             SentencePosition(before, Span(start, end), Span(*cut)) for before, start, end, *cut in times
         ]
-        waves = read_spans(recording.audio, recording.info.mix, [place.span for place in places])
-        for name, text, place, wave in zip(own["sentence_id"], own["text"], places, waves, strict=True):
+        waves = read_spans(recording.audio, recording.info.mix, [position.span for position in positions])
+        for name, text, position, wave in zip(own["sentence_id"], own["text"], positions, waves, strict=True):
             yield _Sentence(
-                recording.recording_id, name, text, recording.language, SentenceAudio(place, wave)
+                recording.recording_id, name, text, recording.language, SentenceAudio(position, wave)
             )
 
 

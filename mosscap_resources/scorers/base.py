@@ -37,7 +37,7 @@ class SoundEvent(NamedTuple):
 class Scored:
     values: NDArray[np.float32]
     """One row a wave, one column per name in SCORES; NaN for a score this scorer does not produce."""
-    voice: Mapping[str, NDArray[np.floating]] = field(default_factory=dict)
+    speaker_scores: Mapping[str, NDArray[np.floating]] = field(default_factory=dict)
     """Those of SPEAKER_SCORES that the scorer has, with a value for each wave."""
     music: Sequence[float] = ()
     """The probability of music under each wave, if the scorer detects music."""

@@ -57,16 +57,18 @@ class SentencePosition(NamedTuple):
 
 
 class SentenceAudio(NamedTuple):
-    place: SentencePosition
+    position: SentencePosition
     wave: Wave
-    """Of the place's span."""
+    """Of the position's span."""
 
     def part(self, start_s: float, end_s: float) -> Wave:
-        first, start, end = (round(s * MODEL_SAMPLE_RATE) for s in (self.place.span.start_s, start_s, end_s))
+        first, start, end = (
+            round(s * MODEL_SAMPLE_RATE) for s in (self.position.span.start_s, start_s, end_s)
+        )
         return self.wave[max(start - first, 0) : max(end - first, 0)]
 
     def local(self, span: Span) -> Span:
-        return Span(span.start_s - self.place.span.start_s, span.end_s - self.place.span.start_s)
+        return Span(span.start_s - self.position.span.start_s, span.end_s - self.position.span.start_s)
 
 
 class ScoredSentences(NamedTuple):
@@ -98,7 +100,7 @@ def _score_batches(
 
 
 def score_and_detect_bursts(model: ScoringModel, excerpts: Sequence[SentenceAudio]) -> ScoredSentences:
-    waves = [excerpt.part(*excerpt.place.cut) for excerpt in excerpts]
+    waves = [excerpt.part(*excerpt.position.cut) for excerpt in excerpts]
     scored = model.score(waves)
     sounds: list[DetectedSounds | None] = [None] * len(excerpts)
     changed = []
@@ -133,14 +135,14 @@ def _detect_sounds(
 
 
 def _loud_gap(excerpt: SentenceAudio) -> Wave | None:
-    place = excerpt.place
-    if holds_loud_sound(excerpt.wave, excerpt.local(place.gap), excerpt.local(place.speech)):
-        return excerpt.part(place.span.start_s, place.speech.start_s + _CONTEXT_S)
+    position = excerpt.position
+    if holds_loud_sound(excerpt.wave, excerpt.local(position.gap), excerpt.local(position.speech)):
+        return excerpt.part(position.span.start_s, position.speech.start_s + _CONTEXT_S)
     return None
 
 
 def _between_words(excerpt: SentenceAudio, bursts: Sequence[SoundEvent]) -> list[SoundEvent]:
-    free = excerpt.local(Span(excerpt.place.last_words_s, excerpt.place.speech.start_s))
+    free = excerpt.local(Span(excerpt.position.last_words_s, excerpt.position.speech.start_s))
     return [
         SoundEvent(kind, max(start_s, free.start_s), min(end_s, free.end_s))
         for kind, start_s, end_s in bursts
@@ -151,20 +153,20 @@ def _between_words(excerpt: SentenceAudio, bursts: Sequence[SoundEvent]) -> list
 def _sounds_in(
     excerpt: SentenceAudio, probabilities: FrameProbabilities, kinds: Sequence[str]
 ) -> DetectedSounds | None:
-    place = excerpt.place
-    own = excerpt.local(Span(place.gap.start_s, place.cut.end_s))
-    sounds, words = find_sounds(excerpt.wave, probabilities, kinds, own, excerpt.local(place.speech))
+    position = excerpt.position
+    own = excerpt.local(Span(position.gap.start_s, position.cut.end_s))
+    sounds, words = find_sounds(excerpt.wave, probabilities, kinds, own, excerpt.local(position.speech))
     if not sounds:
         return None
 
     def placed(start_s: float, end_s: float) -> Span:
-        return Span(round(start_s + place.span.start_s, 3), round(end_s + place.span.start_s, 3))
+        return Span(round(start_s + position.span.start_s, 3), round(end_s + position.span.start_s, 3))
 
     return DetectedSounds([SoundEvent(kind, *placed(*span)) for kind, *span in sounds], placed(*words))
 
 
 def _without_bursts(excerpt: SentenceAudio, sounds: Sequence[SoundEvent]) -> Wave:
-    start_s, end_s = excerpt.place.cut
+    start_s, end_s = excerpt.position.cut
     parts = []
     for sound in sounds:
         if sound.kind != OTHER and sound.end_s > start_s:
@@ -174,8 +176,11 @@ def _without_bursts(excerpt: SentenceAudio, sounds: Sequence[SoundEvent]) -> Wav
 
 
 def _with_rescored_rows(scored: Scored, rows: list[int], rescored: Scored) -> Scored:
-    values, voice = scored.values.copy(), {name: each.copy() for name, each in scored.voice.items()}
+    values, speaker_scores = (
+        scored.values.copy(),
+        {name: each.copy() for name, each in scored.speaker_scores.items()},
+    )
     values[rows] = rescored.values
-    for name, each in voice.items():
-        each[rows] = rescored.voice[name]
-    return replace(scored, values=values, voice=voice)
+    for name, each in speaker_scores.items():
+        each[rows] = rescored.speaker_scores[name]
+    return replace(scored, values=values, speaker_scores=speaker_scores)

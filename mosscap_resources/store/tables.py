@@ -87,10 +87,8 @@ def lost_parts(store: Store, table: StoreTable, partition: str) -> list[Path]:
     """The parts that the partition's index names and that are gone, until their results are redone."""
     if not table.in_parts:
         return []
-    lost = set(store.index(table.name, partition)["part"].drop_nulls().unique()) - set(
-        store.parts(table.name)
-    )
-    return [store.part_file(table.name, part) for part in sorted(lost)]
+    named = set(store.index(table.name, partition)["part"].drop_nulls().unique())
+    return [store.part_file(table.name, part) for part in sorted(named - set(store.parts(table.name)))]
 
 
 def _cut_short(folder: Path) -> list[Path]:

@@ -54,10 +54,8 @@ def main(arguments: list[str]) -> None:
     if unknown := [name for name in options.parts if name not in parts]:
         parser.error(f"{', '.join(unknown)}: the parts are {', '.join(parts)}")
     for shipped, build in (parts[name] for name in options.parts or parts):
-        out, before = (
-            (options.out or shipped.parent) / shipped.name,
-            shipped.exists() and shipped.read_bytes(),
-        )
+        out = (options.out or shipped.parent) / shipped.name
+        before = shipped.exists() and shipped.read_bytes()
         out.parent.mkdir(parents=True, exist_ok=True)
         build(options.data, out)
         print(f"{out} {'is the same as' if out.read_bytes() == before else 'differs from'} the shipped file.")

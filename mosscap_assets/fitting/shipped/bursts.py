@@ -21,7 +21,7 @@ from mosscap_resources.records import MODEL_SAMPLE_RATE as RATE
 from mosscap_resources.records import Wave
 from mosscap_resources.scorers.base import BURSTS, NOISE, SOUNDS, SPEECH
 from mosscap_resources.scorers.probe.burst_head import STEP, BurstHead, frame_features
-from mosscap_resources.scorers.probe.features import LAYER, encode
+from mosscap_resources.scorers.probe.features import FEATURES_ID, encode
 
 UNLABELLED = -1
 SPEECH_DB = -26.0
@@ -162,8 +162,8 @@ def _labels(wave: Wave, kind: str) -> np.ndarray:
 
 def _encoded(scenes: Sequence[Scene], cache: Path) -> list[np.ndarray]:
     cache.mkdir(parents=True, exist_ok=True)
-    digests = (hashlib.sha256(scene.wave.tobytes()).hexdigest()[:20] for scene in scenes)
-    paths = [cache / f"{digest}-{LAYER}.npy" for digest in digests]
+    hashes = (hashlib.sha256(FEATURES_ID.encode() + scene.wave.tobytes()) for scene in scenes)
+    paths = [cache / f"{each.hexdigest()}.npy" for each in hashes]
     if missing := {path: scene.wave for path, scene in zip(paths, scenes, strict=True) if not path.exists()}:
         encoded = encode(list(missing.values()), load_encoder(ComputeSettings()))
         for path, states in zip(missing, encoded, strict=True):

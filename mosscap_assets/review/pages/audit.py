@@ -87,9 +87,7 @@ def answer() -> Response:
 
 @blueprint.get("/audit/result")
 def result() -> str:
-    figures, answered = (
-        audit_results(review_state().folder, results()),
-        len(read_answers(review_state().folder)),
-    )
-    outdated = answered - (figures[-1].answered if figures else 0)
+    folder = review_state().folder
+    figures = audit_results(folder, results())
+    outdated = len(read_answers(folder)) - (figures[-1].answered if figures else 0)
     return render_template("audit_result.html", figures=figures, outdated=outdated, seed=_seed())

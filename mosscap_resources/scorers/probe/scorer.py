@@ -61,8 +61,8 @@ class ProbeScorer:
         ]
         encoded = [late for _, late in layers]
         probabilities = [BurstHead.shipped().probabilities(states) for states in encoded]
-        values, voice = self._heads.predict(pooled(waves, encoded), seconds)
-        return Scored(values, voice, music, probabilities=probabilities)
+        values, speaker_scores = self._heads.predict(pooled(waves, encoded), seconds)
+        return Scored(values, speaker_scores, music, probabilities=probabilities)
 
     def classify_frames(self, waves: Sequence[Wave]) -> list[FrameProbabilities]:
         return [BurstHead.shipped().probabilities(states) for states in encode(waves, self._encoder)]
