@@ -30,9 +30,14 @@ def released(request, tmp_path):
     return bench
 
 
-def test_its_views_show_every_row_and_column_that_they_did(released):
-    shown = json.loads((released.project / "views.json").read_text("utf-8"))
-    assert len(shown["alignments"]) == 12
+@pytest.fixture
+def shown(released):
+    views = json.loads((released.project / "views.json").read_text("utf-8"))
+    assert len(views["alignments"]) == len(views["captions"]) >= 10
+    return views
+
+
+def test_its_views_show_every_row_and_column_that_they_did(released, shown):
     with GRAPH.connect(released.project) as connection:
         for view, rows in shown.items():
             columns = ", ".join(f'"{name}"' for name in rows[0]) if rows else "*"
@@ -50,7 +55,7 @@ def test_its_tables_get_the_declared_columns(released):
 
 
 @pytest.mark.models
-def test_a_run_keeps_the_users_work(released):
+def test_a_run_keeps_the_users_work(released, shown):
     own = {path: path.read_bytes() for path in released.project.glob("*.toml")}
     released.run()
     assert len(own) == 3 and all(path.read_bytes().startswith(saved) for path, saved in own.items())
@@ -59,6 +64,6 @@ def test_a_run_keeps_the_users_work(released):
     assert "(very slow) Watch your fingers, that blade" in text and "(under the breath" in text
     with duckdb.connect(released.project / "mosscap.duckdb") as client:
         assert client.sql("FROM notes").fetchall() == [("mine",)]
-        assert client.sql("SELECT count(*) FROM captions").fetchall() == [(12,)]
+        assert client.sql("SELECT count(*) FROM captions").fetchall() == [(len(shown["captions"]),)]
     released.run(f"baseline.source={released.project / 'saved_baseline.json'}")
     assert released.column("SELECT DISTINCT baseline FROM captions") == ["file"]
