@@ -1,4 +1,4 @@
-"""Rebuilds the weights and norms that mosscap ships. Their hashes key results, so users redo those stages."""
+"""Rebuilds the weights and norms that mosscap ships. New weights make every project redo their stages."""
 
 import argparse
 import sys
