@@ -17,6 +17,7 @@ from parselmouth.praat import call
 
 from benchmarks.figures import Figures, share
 from benchmarks.running import mosscap, query
+from mosscap_assets.captioning.lexicon import concept_of
 from mosscap_assets.fitting.shipped.corpus import all_takes, read_takes
 from mosscap_resources.audio.decode import load_audio
 from mosscap_resources.records import MODEL_SAMPLE_RATE as RATE
@@ -76,7 +77,7 @@ def run(folder: Path, recordings: dict[str, tuple[str, np.ndarray]]) -> pl.DataF
     for row in rows:
         line = next(lines[row["clip_id"]]) if row["clip_id"] else {}
         row["slots"] = [*line.get("delivery", []), *line.get("emotions", [])]
-        row["concepts"] = [slot.rpartition(":")[0] for slot in row["slots"]]
+        row["concepts"] = list(map(concept_of, row["slots"]))
         clip = clips.get(row["clip_id"], {})
         row["only_gender"] = clip.get("who", "").count(" ") == 1 and not {"voice", "pace"} & clip.keys()
     return pl.DataFrame(rows, infer_schema_length=None)

@@ -5,6 +5,7 @@ from functools import lru_cache
 from flask import Blueprint, abort, redirect, render_template, request, url_for
 from werkzeug import Response
 
+from mosscap_assets.captioning.lexicon import slot_for
 from mosscap_assets.corrections.audit import (
     AUDIT_FILE,
     KINDS,
@@ -66,7 +67,7 @@ def ask() -> str:
         text=text,
         other=other,
         kind=KINDS[left[0].concept],
-        options=[project.lexicon.slots[f"{concept}:0"][1][0] for concept in left[0].options],
+        options=[project.lexicon.slots[slot_for(concept)][1][0] for concept in left[0].options],
     )
 
 
