@@ -46,6 +46,7 @@ class RejectionReason(StrEnum):
 
     # Sentences, in alignment.
     UNTRANSCRIBED = "untranscribed", "the ASR gave no words for some or all of this speech"
+    NOT_SPEECH = "not_speech", "it is a loud sound with no words"
     UNINTELLIGIBLE = "unintelligible", "the ASR's confidence is low throughout the recording"
     WRONG_SCRIPT = "wrong_script", "the ASR wrote another script than the language's"
     OTHER_LANGUAGE = "other_language", "it is not in its recording's language"
@@ -67,7 +68,7 @@ class RejectionReason(StrEnum):
 
     # Sentences, when clips are laid out.
     DROPPED_IN_REVIEW = "dropped_in_review", "a correction drops it"
-    BURST = "burst", "it is, or holds, a laugh or a cough that can be neither written nor cut off"
+    BURST = "burst", "it is a laugh, a sigh or the like, or holds one that cannot be written or cut off"
     NO_CLEAN_CUT = (
         "no_clean_cut",
         "it runs into a neighbour that cannot share its clip, with no gap to cut in",

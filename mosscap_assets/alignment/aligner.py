@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from mosscap_assets.alignment.language_check import LanguageCheck
-from mosscap_assets.alignment.sentence import Sentence, add_diarization, build_sentences
+from mosscap_assets.alignment.sentence import Sentence, add_diarization, build_sentences, with_loud_sounds
 from mosscap_assets.alignment.settings import AlignmentSettings
 from mosscap_assets.alignment.speakers import (
     assign_turns,
@@ -47,6 +47,7 @@ from mosscap_resources.records import MODEL_SAMPLE_RATE, Recording, Span
 from mosscap_resources.rejections import RejectionReason
 
 _SHORTEST_PHRASE_S = 0.8
+_LONGEST_SHOUT_S = 6.0
 _FILLER = re.compile(r"[uae]+h+m*|u+m+|erm?|euh|h?m+")
 _LONGEST_RETRY_S = 10.0
 _RETRY_GAP_S = 1.0
@@ -112,7 +113,9 @@ class _Aligner:
         recording = self.recording
         profile, chunks = yield from self._analyse_audio()
         language = LanguageCheck(recording.language, self.asr, self.compute, self.batch_s)
-        spans = profile.speech_spans() + profile.speechlike_spans()
+        # The detector misses shouts and screams. What is loud for longer is music or noise.
+        shouts = [span for span in profile.loud_spans() if span.duration_s <= _LONGEST_SHOUT_S]
+        spans = profile.speech_spans() + profile.speechlike_spans() + shouts
         windows = plan_windows(profile, spans, self.settings.split_silence_s)
         words = drop_hallucinations(stitch(windows, (yield from self._transcribe(windows, profile))), profile)
         widen_speech(words, profile)
@@ -135,7 +138,8 @@ class _Aligner:
         rows = build_sentences(split_sentences(tokens, profile, self.settings), profile, recording)
         if self.settings.check_language:
             rows = yield from language.sentences(rows, self.pcm.read)
-        return (yield from self._recheck(add_diarization(rows, diarization), profile))
+        rows = yield from self._recheck(add_diarization(rows, diarization), profile)
+        return with_loud_sounds(rows, profile)
 
     def _analyse_audio(self) -> Job[tuple[LevelProfile, list[EmbeddedChunk]]]:
         """One decode feeds the level profile, the speaker model and the PCM buffer."""

@@ -61,7 +61,7 @@ def _ratio_db(levels_db: Levels, noise_power: float) -> float:
 
 def clipped_share(profile: LevelProfile, span: Span) -> float:
     counts = profile.at_ceiling[frame(span.start_s) : frame(span.end_s)]
-    return float(counts.sum() / max(1, len(counts)) / (FRAME_S * MODEL_SAMPLE_RATE))
+    return float(max(counts.sum(), 0) / max(1, len(counts)) / (FRAME_S * MODEL_SAMPLE_RATE))
 
 
 def in_wrong_script(text: str, language: str) -> bool:

@@ -2,6 +2,7 @@
 
 import typing
 from bisect import bisect_left
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -23,7 +24,7 @@ LEAD_S = 0.15
 TAIL_S = 0.25
 _HALT_S = 0.5
 """A pause this long does not count against the speaking rate."""
-_EDGE_SLACK_S = 0.2
+_EDGE_SLACK_S = _SHORTEST_SOUND_S = 0.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,6 +145,27 @@ def build_sentences(
         if unspoken[index + 1]:
             rows.append(_unspoken_row(unspoken[index + 1], row.cut_end_s, clean_cut=row.clean_cut_after))
     return rows
+
+
+def with_loud_sounds(rows: Sequence[Sentence], profile: LevelProfile) -> list[Sentence]:
+    """Adds a rejected row for each loud sound outside the rows, so that none is lost without a trace."""
+    result, sounds = list[Sentence](), deque(profile.loud_spans())
+    for row in (*rows, None):
+        while sounds and (row is None or sounds[0].start_s < row.start_s):
+            before = result[-1] if result else None
+            free = Span(before.end_s if before else 0.0, row.start_s if row else profile.duration_s)
+            start_s, end_s = (
+                round(min(max(time_s, free.start_s), free.end_s), 3) for time_s in sounds.popleft()
+            )
+            if end_s - start_s >= _SHORTEST_SOUND_S and (before is None or before.pause_after_s is None):
+                speaker = (before or rows[0]).speaker
+                result.append(
+                    Sentence(
+                        start_s, end_s, start_s, end_s, "", speaker, None, rejected=RejectionReason.NOT_SPEECH
+                    )
+                )
+        result += [row] if row else []
+    return result
 
 
 def _pauses(tokens: Sequence[Token]) -> tuple[Pause, ...]:

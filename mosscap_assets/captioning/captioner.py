@@ -132,7 +132,7 @@ class Captioner:
     ) -> None:
         concepts = _concepts(decisions, self.lexicon)
         for clip, stored in zip(layout.clips, decisions.stored, strict=True):
-            wording = Wording(self.lexicon, clip.clip_id)
+            wording = Wording(self.lexicon, clip.clip_id, self.settings.style)
             instruction = wording.rich_instruction(stored)
             for position, (row, sentence) in enumerate(zip(clip.rows, stored["sentences"], strict=True)):
                 columns["clip_id"][row] = clip.clip_id
@@ -154,7 +154,7 @@ def _concepts(decisions: CaptionDecisions, lexicon: Lexicon) -> Iterator[list[st
     sentences = ((clip, sentence) for clip in decisions.stored for sentence in clip["sentences"])
     for row, (clip, sentence) in enumerate(sentences):
         said = [
-            lexicon.phrases.get(slot[1:]) if slot.startswith(LITERAL) else concept_of(slot)
+            lexicon.meaning(slot[1:]) if slot.startswith(LITERAL) else concept_of(slot)
             for slot in (*sentence.get("delivery", ()), *sentence.get("emotions", ()))
         ]
         feeling = concept_of(clip.get("feeling", ""))

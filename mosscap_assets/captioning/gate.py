@@ -4,17 +4,22 @@ from typing import Literal
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from pydantic import Field
 
 from mosscap_assets.captioning.baselines.baseline import Baseline, score_matrix
-from mosscap_assets.captioning.lexicon.intensity import NOTABLY, SOMEWHAT, intensity_level, rounded
+from mosscap_assets.captioning.lexicon.concepts import BORNE_OUT_BY, EMOTION_COLUMNS, TRAIT_COLUMNS
+from mosscap_assets.captioning.lexicon.intensity import NOTABLY, VERY, intensity_level, rounded
 from mosscap_resources.config.section import Section
-from mosscap_resources.scorers.catalog import EMOTIONS
+from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS
 from mosscap_resources.store.recordings import text_columns
 
 GENUINENESS = "genuineness"
 DROP_SHARE_OF_MEDIAN = 2 / 3
 WELL_AWAY_Z = 1.0
+BEARS_OUT_Z = 0.6
+STRONG_SCORE = 1.5
+"""Of 4. Most emotions are so rare that a hint of one has a large z, and "furious" needs more than a hint."""
 
 GATED_SCHEMA = pl.Schema(
     {
@@ -33,6 +38,7 @@ REASONS = {
     "below_cut": "genuineness is below gate.min_genuineness",
     "below_median": "genuineness is below the baseline's median",
     "far_below_median": "genuineness is below two thirds of the baseline's median",
+    "borne_out": "genuineness is below two thirds of the baseline's median, but the delivery bears it out",
     "no_longer_salient": "scaled by genuineness, it is no longer salient",
     "genuineness_unknown": "genuineness was not measured",
     "low_quality": "recording quality is below gate.min_quality",
@@ -44,11 +50,12 @@ REASONS = {
 class GateSettings(Section):
     """Which emotions may be named, and how strongly. A strong word needs an emotion that is really felt."""
 
-    mode: Literal["median", "hard", "soft", "dimension", "off"] = Field(
-        "median",
-        description="median caps emotions below the baseline's median genuineness and drops them below two "
-        "thirds of it. hard drops below min_genuineness. soft scales the intensity. dimension captions "
-        "genuineness as a trait of its own. off passes everything.",
+    mode: Literal["delivery", "median", "hard", "soft", "dimension", "off"] = Field(
+        "delivery",
+        description="median caps emotions at their plain word below the baseline's median genuineness, and "
+        "drops them below two thirds of it. delivery does the same, but keeps one that the delivery bears "
+        "out. hard drops below min_genuineness. soft scales the intensity. dimension captions genuineness as "
+        "a trait of its own. off passes everything.",
     )
     min_z: float = Field(1.5, ge=0, description="An emotion is salient when its z-score is above this.")
     min_quality: float = Field(
@@ -62,7 +69,8 @@ def gate_emotions(sentences: pl.DataFrame, baseline: Baseline, gate: GateSetting
 
     The `dimension` gate adds a row named `genuineness` wherever that is well away from its median.
     """
-    z = baseline.z_scores(score_matrix(sentences, EMOTIONS), EMOTIONS)
+    scores = score_matrix(sentences, EMOTIONS)
+    z = baseline.z_scores(scores, EMOTIONS)
     row, column = np.nonzero(rounded(z) > gate.min_z)
     genuineness, quality = score_matrix(sentences, [GENUINENESS, "RCQL"]).T
     genuineness_z = baseline.z_scores(genuineness[:, None], [GENUINENESS])[:, 0]
@@ -71,6 +79,8 @@ def gate_emotions(sentences: pl.DataFrame, baseline: Baseline, gate: GateSetting
             "row": row,
             "emotion": pl.Series(EMOTIONS).gather(column),
             "z": z[row, column],
+            "score": scores[row, column],
+            "borne_out": _borne_out(sentences[row], column, baseline),
             "g": genuineness[row],
             "g_z": genuineness_z[row],
             "quality": quality[row],
@@ -85,25 +95,36 @@ def gate_emotions(sentences: pl.DataFrame, baseline: Baseline, gate: GateSetting
     return ids.hstack(gated.drop("row")).cast(GATED_SCHEMA)
 
 
+def _borne_out(sentences: pl.DataFrame, emotions: NDArray[np.intp], baseline: Baseline) -> NDArray[np.bool_]:
+    """Whether each sentence's delivery shows its emotion, which is an index into EMOTIONS."""
+    z = baseline.z_scores(score_matrix(sentences, DIMENSIONS), DIMENSIONS)
+    shown, result = np.hstack([z, -z]) >= BEARS_OUT_Z, np.zeros(len(z), bool)
+    for family, traits in BORNE_OUT_BY:
+        result |= family[EMOTION_COLUMNS][emotions] & shown[:, traits[TRAIT_COLUMNS]].any(axis=1)
+    return result
+
+
 def _decide(salient: pl.DataFrame, median: float | None, gate: GateSettings) -> pl.DataFrame:
     g, z = pl.col("g"), pl.col("z")
     m = _float32(median)
     far_below = g < _float32(None if median is None else median * DROP_SHARE_OF_MEDIAN)
-    full = _level(z, gate.min_z)
-    # Two rungs down, so that a capped emotion is never "very" but a stronger one still reads stronger.
-    capped = (full - 2).clip(SOMEWHAT, NOTABLY)
+    full = _level(z, gate.min_z).clip(None, pl.when(pl.col("score") < STRONG_SCORE).then(VERY))
+    # A cap withholds a strong claim. It does not make a weak one.
+    capped = full.clip(None, NOTABLY)
     scaled = z * (g / m).clip(0, 1).fill_nan(0)
     always = pl.lit(True)
     unknown = (always, "capped", "genuineness_unknown", capped)
     dropped = pl.lit(0)
     # Each rule is a test, a decision, its reason and a level. The first whose test holds applies.
+    by_median = [
+        (g >= m, "full", "genuine", full),
+        (far_below, "dropped", "far_below_median", dropped),
+        (g < m, "capped", "below_median", capped),
+        unknown,
+    ]
     rules = {
-        "median": [
-            (g >= m, "full", "genuine", full),
-            (far_below, "dropped", "far_below_median", dropped),
-            (g < m, "capped", "below_median", capped),
-            unknown,
-        ],
+        "delivery": [(far_below & pl.col("borne_out"), "capped", "borne_out", capped), *by_median],
+        "median": by_median,
         "hard": [
             (g >= _float32(gate.min_genuineness), "full", "above_cut", full),
             (g.is_not_null(), "dropped", "below_cut", dropped),
@@ -112,7 +133,7 @@ def _decide(salient: pl.DataFrame, median: float | None, gate: GateSettings) -> 
         "soft": [
             (g >= m, "full", "genuine", full),
             (scaled.round(3) <= gate.min_z, "dropped", "no_longer_salient", dropped),
-            (g < m, "capped", "below_median", _level(scaled, gate.min_z)),
+            (g < m, "capped", "below_median", pl.min_horizontal(full, _level(scaled, gate.min_z))),
             unknown,
         ],
         "dimension": [(always, "full", "not_gated", full)],
@@ -123,13 +144,14 @@ def _decide(salient: pl.DataFrame, median: float | None, gate: GateSettings) -> 
     note: pl.Expr = pl.lit(None, dtype=pl.String)
     if gate.mode not in ("dimension", "off"):
         genuine = (pl.col("g_z").round(3) > WELL_AWAY_Z) & (g >= m)
-        note = pl.when(genuine).then(pl.lit("genuine")).when(far_below).then(pl.lit("performed"))
+        unfelt = far_below & ~(pl.col("borne_out") & (gate.mode == "delivery"))
+        note = pl.when(genuine).then(pl.lit("genuine")).when(unfelt).then(pl.lit("performed"))
     return salient.with_columns(
         decision=pl.coalesce(pl.when(test).then(pl.lit(decision)) for test, decision, _, _ in rules),
         reason=pl.coalesce(pl.when(test).then(pl.lit(reason)) for test, _, reason, _ in rules),
         level=pl.coalesce(pl.when(test).then(level) for test, _, _, level in rules),
         note=note,
-    ).drop("g", "g_z", "quality")
+    ).drop("score", "borne_out", "g", "g_z", "quality")
 
 
 def _own_trait(genuineness: pl.DataFrame) -> pl.DataFrame:

@@ -13,12 +13,13 @@ from mosscap_assets.alignment.sentence import ALIGNMENT_COLUMNS
 from mosscap_resources.dsp.prosody import MEASURES
 from mosscap_resources.scorers.base import SoundEvent
 from mosscap_resources.scorers.catalog import DIMENSIONS, SCORES, SPEAKER_SCORES
+from mosscap_resources.scorers.emotion_classes import LOG_ODDS
 from mosscap_resources.store.recordings import text_columns
 from mosscap_resources.store.tables import conform
 
 SCORE_COLUMNS: dict[str, Any] = {
     **text_columns("scorer"),
-    **dict.fromkeys((*SCORES, *SPEAKER_SCORES, *MEASURES, "p_music"), pl.Float32),
+    **dict.fromkeys((*SCORES, *SPEAKER_SCORES, *MEASURES, "p_music", *LOG_ODDS), pl.Float32),
     **text_columns("located_burst"),
     # The sounds in and before the sentence, and its edges without the bursts. Null where there are none.
     "sounds": pl.List(pl.Struct({"kind": pl.String, "start_s": pl.Float64, "end_s": pl.Float64})),
@@ -33,16 +34,25 @@ RECORDING_COLUMNS: dict[str, Any] = {**text_columns(*SUPPLIED, "scene", "persona
 PROFILE_MEASURES = MEASURES[:3]
 """The measures that carry over from one recording to the next. Loudness depends on the microphone."""
 PROFILE_SCORES = (*SPEAKER_SCORES, *DIMENSIONS)
+ROUSING = ("Anger", "Fear", "Distress", "Pain")
+"""The emotions that make a voice unlike itself."""
+PROFILE_INPUTS = (*PROFILE_SCORES, *PROFILE_MEASURES, *ROUSING, *LOG_ODDS)
 PROFILE_SCHEMA = pl.Schema(
     {
         "sentences": pl.UInt32(),
         **text_columns(*SUPPLIED),
         **dict.fromkeys((*PROFILE_MEASURES, *(f"{name}_wobble" for name in PROFILE_MEASURES)), pl.Float32()),
         **dict.fromkeys((f"{name}_n" for name in PROFILE_MEASURES), pl.UInt32()),
-        **dict.fromkeys(PROFILE_SCORES, pl.Float32()),
+        **dict.fromkeys((*PROFILE_SCORES, *LOG_ODDS), pl.Float32()),
+        "plainest_n": pl.UInt32(),
+        "roused": pl.Boolean(),
     }
 )
-"""A speaker's medians. A measure's `_wobble` is its spread, and `_n` counts the sentences that have it."""
+"""A speaker's medians. A measure's `_wobble` is its spread, and `_n` counts the sentences that have it.
+
+The log-odds are those of their `plainest_n` plainest sentences. `roused` means that too little of their
+speech is calm to tell their usual voice.
+"""
 SPEAKER_PREFIX = "speaker."
 _LOUDNESS: dict[str, Any] = {"loudness": pl.Float32, "loudness_wobble": pl.Float32, "loudness_n": pl.UInt32}
 

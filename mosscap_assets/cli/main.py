@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from mosscap_assets.cli.pipeline import clean, plan, run, save_baseline
+from mosscap_assets.cli.pipeline import clean, plan, run, save_baseline, update_lexicon
 from mosscap_assets.cli.queries import explain, sql
 from mosscap_assets.cli.row_files import caption, check
 from mosscap_assets.cli.scorers import fit, verify
@@ -20,7 +20,21 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (run, plan, review, explain, ui, sql, check, caption, fit, verify, save_baseline, clean):
+for command in (
+    run,
+    plan,
+    review,
+    explain,
+    ui,
+    sql,
+    check,
+    caption,
+    fit,
+    verify,
+    save_baseline,
+    update_lexicon,
+    clean,
+):
     app.command()(command)
 
 

@@ -1,4 +1,4 @@
-"""The commands that work on a project's results: run, plan, clean and save-baseline."""
+"""The commands that work on a project's results: run, plan, clean, save-baseline and update-lexicon."""
 
 from functools import partial
 from pathlib import Path
@@ -141,3 +141,14 @@ def save_baseline(
         raise MosscapError(f"{file} exists. Choose another name, or remove it.")
     write_baseline(file, baselines[name])
     print(f"Saved. Use it with: --set baseline.source=file --set baseline.file={file}")
+
+
+def update_lexicon(folder: FolderOption = DEFAULT_PROJECT) -> None:
+    """Give an edited lexicon of an earlier release today's default words, and keep the edits."""
+    from mosscap_assets.captioning.lexicon import adopt_default_words, has_earlier_words
+    from mosscap_assets.project import Project
+
+    if not has_earlier_words(Project.open_existing(folder).folder):
+        print("Nothing to do: the project has no edited lexicon of an earlier release.")
+        return
+    print(f"Updated. The old lexicon is {adopt_default_words(folder)}. The next run rewords the captions.")

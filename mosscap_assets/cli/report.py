@@ -8,6 +8,7 @@ from pathlib import Path
 import duckdb
 import polars as pl
 
+from mosscap_assets.captioning.lexicon import has_earlier_words
 from mosscap_assets.corrections.sentences import resolve_stored
 from mosscap_assets.engine.input_stage import UNEXAMINED
 from mosscap_assets.project import Project
@@ -29,6 +30,15 @@ FOUND_BY = {"text": "transcribed", "speaker": "detected, or named in the text", 
 PROMPTS = f"""
 SELECT instruction, text FROM training_prompts
 ORDER BY contains(text, '(')::INT + contains(text, '[pause')::INT DESC, id LIMIT {PROMPTS_SHOWN}
+"""
+EMOTION_COUNTS = """
+SELECT count(*) FILTER (is_written), count(*) FILTER (is_written AND decision = 'capped'),
+       count(*) FILTER (NOT is_written AND decision = 'dropped'),
+       count(*) FILTER (NOT is_written AND decision <> 'dropped')
+FROM (
+    SELECT decision, list_contains(concepts, emotion) AS is_written
+    FROM gated_emotions JOIN stored_captions USING (sentence_id) WHERE rejected IS NULL
+)
 """
 NOTED = """
 SELECT source, reason || coalesce(': ' || detail, '') FROM rejections WHERE sentence_id IS NULL
@@ -54,6 +64,7 @@ def print_report(project: Project, worked: bool) -> None:
         )
         origins = ", ".join(f"{label}_from" for label in FOUND_BY)
         _print_labels(project, connection.sql(f"SELECT {origins} FROM raw_audio").pl())
+        _print_emotions(connection)
         _print_rejections(connection)
         for correction in resolve_stored(connection, project.corrections).lost:
             print(f"Correction not applied, no longer matching: {correction.sentence_id} {correction.was!r}")
@@ -63,6 +74,8 @@ def print_report(project: Project, worked: bool) -> None:
     print(f"Export:   {project.export_folder / 'train.jsonl'} ({counted(total.rows, 'row')} in all)")
     for line in (*summary, *card_note(project.export_folder)):
         print(f"  {line}")
+    if has_earlier_words(project.folder):
+        print("The default lexicon has new words. `mosscap update-lexicon` adopts them and keeps your edits.")
 
 
 def print_sources(project: Project, scanned: pl.DataFrame) -> None:
@@ -121,6 +134,12 @@ def _print_noted(heading: str, noted: list[tuple[str, str]]) -> None:
         print(f"  {source} ({note})")
     if len(noted) > NAMES_SHOWN:
         print("  ...and more. After a run, the view `rejections` has them all.")
+
+
+def _print_emotions(connection: duckdb.DuckDBPyConnection) -> None:
+    written, capped, dropped, unsaid = connection.sql(EMOTION_COUNTS).fetchall()[0]
+    line = f"Emotions: {written:,} written ({capped:,} of them capped), {dropped:,} dropped by the gate"
+    print(line + f", {unsaid:,} contradicted, crowded out or corrected" * bool(unsaid))
 
 
 def _print_rejections(connection: duckdb.DuckDBPyConnection) -> None:

@@ -11,7 +11,6 @@ from scipy import linalg, optimize, special, stats
 from sklearn.model_selection import GroupKFold
 
 from mosscap_assets.captioning.baselines.baseline import BaselineSettings, read_baseline, write_baseline
-from mosscap_assets.captioning.lexicon import load_lexicon
 from mosscap_assets.corrections.review_log import read_review_log
 from mosscap_assets.corrections.sentences import resolve
 from mosscap_assets.fitting.dataset.examples import SENTENCE_COLUMNS, Example, sentence_example
@@ -20,8 +19,8 @@ from mosscap_assets.project import Project
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.catalog import COLUMN, EMOTIONS
+from mosscap_resources.scorers.emotion_classes import NAMED_SCORE
 from mosscap_resources.scorers.probe.heads import (
-    EMOTION_SPREAD,
     FloatArray,
     Heads,
     baseline_beside,
@@ -46,8 +45,6 @@ PENALTY = 200.0
 """With about 2,000 standardised features, this expects a sentence's log-odds to move by about 3."""
 SIGNIFICANCE = 0.05
 WRONG_SHARE_ALLOWED = 0.05
-NAMED_FROM = 1.5 * EMOTION_SPREAD
-"""The default gate names an emotion from this score."""
 
 Labels = NDArray[np.intp]
 """A label is 0 for plain speech, and otherwise the emotion's place, counted from 1."""
@@ -58,12 +55,12 @@ def reviewed_examples(
 ) -> list[Example]:
     """Each has one of the `emotions`, or is plain. A correction outranks an earlier acceptance."""
     said = {name: h.accepted for name, h in read_review_log(project.folder).items() if h.accepted is not None}
-    corrections, concepts = project.corrections.sentences, load_lexicon().phrases | project.lexicon.phrases
+    corrections = project.corrections.sentences
     with GRAPH.connect(project.folder) as connection:
         heard = connection.sql(_HEARD, params=[[c.recording_id for c in corrections]]).pl()
         outcomes = resolve(heard, corrections).outcomes
         corrected = {
-            each.sentence_id: [concepts.get(phrase, "") for phrase in each.caption]
+            each.sentence_id: [project.lexicon.meaning(phrase) or "" for phrase in each.caption]
             for each in outcomes
             if each.caption is not None
         }
@@ -144,7 +141,7 @@ class EmotionAdapter:
 
     def named(self, heads: Heads, features: FloatArray, seconds: FloatArray) -> Labels:
         scores = heads.predict(features, seconds)[0][:, [COLUMN[name] for name in self.emotions]]
-        return np.where(scores.max(axis=1) > NAMED_FROM, scores.argmax(axis=1) + 1, 0)
+        return np.where(scores.max(axis=1) > NAMED_SCORE, scores.argmax(axis=1) + 1, 0)
 
     def _save(self, heads: Heads, count: int, out: Path, note: str) -> None:
         old = heads.description

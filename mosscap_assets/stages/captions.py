@@ -7,10 +7,7 @@ import polars as pl
 from mosscap_assets.captioning.captioner import CAPTIONS_SCHEMA
 from mosscap_assets.captioning.clips.bursts import place_bursts
 from mosscap_assets.captioning.clips.quality import rejection_reason, with_lasting_music
-from mosscap_assets.captioning.sentence_table import sentence_table
-from mosscap_assets.captioning.speakers.profile import with_speakers
 from mosscap_assets.corrections.sentences import apply_corrections, overrule_rejections
-from mosscap_assets.corrections.speakers import apply_speaker_corrections, corrected_speakers
 from mosscap_assets.engine.lineage import Lineage
 from mosscap_assets.engine.recording_stage import TableStage
 from mosscap_assets.engine.shards import Batch
@@ -19,10 +16,9 @@ from mosscap_assets.project import Project
 from mosscap_assets.stages.alignments import ALIGNMENTS
 from mosscap_assets.stages.baseline_stats import BASELINE_STATS, baseline_of
 from mosscap_assets.stages.gated_emotions import GATED_EMOTIONS
-from mosscap_assets.stages.named_speakers import NAMED_SPEAKERS, corrected_speaker_keys, named_in
+from mosscap_assets.stages.named_speakers import NAMED_SPEAKERS, corrected_speaker_keys, speakers_sentences
 from mosscap_assets.stages.raw_audio import CAPTION_INPUTS, RAW_AUDIO
 from mosscap_assets.stages.sentence_scores import SENTENCE_SCORES
-from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.store.recordings import text_columns
 from mosscap_resources.system.hashing import digest
 
@@ -30,22 +26,8 @@ from mosscap_resources.system.hashing import digest
 def checked_sentences(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
     """The batch's sentence table, after corrections, quality control and burst placement."""
     project = lineage.project
-    facts = batch.recordings.select("recording_id", "language", *CAPTION_INPUTS)
-    # Unspoken text has no sound, so it must not separate its neighbours.
-    sentences = (
-        batch.rows(ALIGNMENTS.name)
-        .drop_nulls("sentence_id")
-        .filter(pl.col("rejected").ne_missing(RejectionReason.NOT_SPOKEN))
-        .join(
-            batch.rows(SENTENCE_SCORES.name), ["recording_id", "sentence_id"], "left", maintain_order="left"
-        )
-        .join(facts, on="recording_id", maintain_order="left")
-        .pipe(sentence_table)
-        .pipe(with_lasting_music)
-    )
-    speakers = corrected_speakers(sentences, batch.recordings, project.corrections.speakers)
-    named = with_speakers(apply_speaker_corrections(sentences, speakers), named_in(lineage, batch, speakers))
-    corrected = apply_corrections(named, project.corrections.sentences)
+    sentences = with_lasting_music(speakers_sentences(lineage, batch))
+    corrected = apply_corrections(sentences, project.corrections.sentences)
     judged = overrule_rejections(corrected.with_columns(rejected=rejection_reason(project.settings.quality)))
     return overrule_rejections(place_bursts(judged, project.lexicon, project.settings.captions))
 
@@ -62,7 +44,7 @@ def _caption(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
 
 def _correction_keys(project: Project) -> dict[str, str]:
     by_recording = defaultdict(list)
-    for recording_id, key in corrected_speaker_keys(project):
+    for recording_id, key in corrected_speaker_keys(project).items():
         by_recording[recording_id].append(key)
     for correction in project.corrections.sentences:
         by_recording[correction.recording_id].append(digest(correction))
@@ -72,7 +54,7 @@ def _correction_keys(project: Project) -> dict[str, str]:
 CAPTIONS = TableStage[Project](
     name="captions",
     description="One row is a kept sentence: its clip, inline phrases and instruction.",
-    version=3,
+    version=4,
     reads=(GATED_EMOTIONS, NAMED_SPEAKERS, BASELINE_STATS, SENTENCE_SCORES, ALIGNMENTS, RAW_AUDIO),
     input_columns=CAPTION_INPUTS,
     settings=("quality", "captions"),

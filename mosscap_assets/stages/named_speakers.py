@@ -1,24 +1,23 @@
 """Settles each speaker who has a name, over their sentences in all recordings of a language."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from mosscap_assets.captioning.sentence_table import (
-    PROFILE_MEASURES,
-    PROFILE_SCHEMA,
-    PROFILE_SCORES,
-    SUPPLIED,
-)
-from mosscap_assets.captioning.speakers.profile import profiles
-from mosscap_assets.corrections.speakers import SPEAKER_KEY, corrected_speakers
+from mosscap_assets.captioning.sentence_table import PROFILE_INPUTS, PROFILE_SCHEMA, SUPPLIED, sentence_table
+from mosscap_assets.captioning.speakers.emotions import adapt_to_speakers
+from mosscap_assets.captioning.speakers.profile import profiles, with_speakers
+from mosscap_assets.corrections.speakers import SPEAKER_KEY, apply_speaker_corrections, corrected_speakers
 from mosscap_assets.engine.lineage import Lineage
 from mosscap_assets.engine.shards import Batch
 from mosscap_assets.engine.summary_stage import SummaryStage
 from mosscap_assets.project import Project
 from mosscap_assets.stages.alignments import ALIGNMENTS
-from mosscap_assets.stages.raw_audio import RAW_AUDIO
+from mosscap_assets.stages.raw_audio import CAPTION_INPUTS, RAW_AUDIO
 from mosscap_assets.stages.sentence_scores import SENTENCE_SCORES
+from mosscap_resources.rejections import RejectionReason
+from mosscap_resources.scorers.base import ClassifiesEmotions
 from mosscap_resources.store.recordings import text_columns
 from mosscap_resources.store.store import Recipe, Store, digest_rows, with_keys
 from mosscap_resources.system.hashing import digest
@@ -28,7 +27,29 @@ from mosscap_resources.system.hashing import digest
 NAME = pl.format("{}/{}", "language", "speaker")
 
 
-def named_in(lineage: Lineage[Project], batch: Batch, corrected: pl.DataFrame) -> pl.DataFrame:
+def speakers_sentences(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
+    """The batch's sentence table with its speakers' profiles, and its emotions judged against those."""
+    settings = lineage.project.settings
+    facts = batch.recordings.select("recording_id", "language", *CAPTION_INPUTS)
+    # Unspoken text has no sound, so it must not separate its neighbours.
+    sentences = (
+        batch.rows(ALIGNMENTS.name)
+        .drop_nulls("sentence_id")
+        .filter(pl.col("rejected").ne_missing(RejectionReason.NOT_SPOKEN))
+        .join(
+            batch.rows(SENTENCE_SCORES.name), ["recording_id", "sentence_id"], "left", maintain_order="left"
+        )
+        .join(facts, on="recording_id", maintain_order="left")
+        .pipe(sentence_table)
+    )
+    speakers = corrected_speakers(sentences, batch.recordings, lineage.project.corrections.speakers)
+    named = with_speakers(apply_speaker_corrections(sentences, speakers), _named_in(lineage, batch, speakers))
+    if isinstance(scorer := settings.scorer, ClassifiesEmotions):
+        return adapt_to_speakers(named, scorer.plain_log_odds(settings.scorer_settings))
+    return named
+
+
+def _named_in(lineage: Lineage[Project], batch: Batch, corrected: pl.DataFrame) -> pl.DataFrame:
     """The profile of each speaker in the batch's recordings who has a name."""
     published = lineage.once("named speakers", lambda: _published(lineage.store))
     named = _names(batch.recordings, corrected).select("recording_id", "language", speaker="name").unique()
@@ -46,8 +67,15 @@ def _names(recordings: pl.DataFrame, corrected: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def corrected_speaker_keys(project: Project) -> Iterator[tuple[str, str]]:
+def corrected_speaker_keys(project: Project) -> dict[str, str]:
     """For each recording that a speaker's correction bears on: a key of all that makes up that speaker."""
+    by_recording = defaultdict(list)
+    for recording_id, key in _corrected_speakers(project):
+        by_recording[recording_id].append(key)
+    return {recording_id: digest(sorted(keys)) for recording_id, keys in by_recording.items()}
+
+
+def _corrected_speakers(project: Project) -> Iterator[tuple[str, str]]:
     corrections = project.corrections.speakers
     if not corrections or (recordings := RAW_AUDIO.published(project.store)) is None:
         return
@@ -88,7 +116,7 @@ def _made_from(lineage: Lineage[Project], languages: Sequence[str]) -> Recipe:
 
 def _profiles(lineage: Lineage[Project], languages: Sequence[str]) -> pl.DataFrame:
     recordings = pl.concat(_recordings(lineage, language) for language in languages)
-    scores = ", ".join(f'"{name}"' for name in (*PROFILE_SCORES, *PROFILE_MEASURES))
+    scores = ", ".join(f'"{name}"' for name in PROFILE_INPUTS)
     with lineage.connect() as connection:
         connection.register("named", recordings)
         sentences = connection.sql(f"""
@@ -110,7 +138,7 @@ def _keys(store: Store) -> dict[str, str]:
 NAMED_SPEAKERS: SummaryStage[Project] = SummaryStage(
     name="named_speakers",
     description="One row is a speaker who has a name: the medians of their voice in all recordings.",
-    version=1,
+    version=2,
     reads=(SENTENCE_SCORES, ALIGNMENTS, RAW_AUDIO),
     files=lambda project: {"the speakers' corrections": digest(project.corrections.speakers)},
     columns=pl.Schema({**text_columns("language", "speaker"), **PROFILE_SCHEMA}),

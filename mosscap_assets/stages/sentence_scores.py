@@ -24,6 +24,7 @@ from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import Span
 from mosscap_resources.scorers.burst_detection import SentenceAudio, SentencePosition, score_sentences
 from mosscap_resources.scorers.catalog import RANGES, SCORES, SPEAKER_SCORES
+from mosscap_resources.scorers.emotion_classes import LOG_ODDS
 from mosscap_resources.scorers.registry import SCORERS
 from mosscap_resources.store.recordings import recordings_in, text_columns
 from mosscap_resources.system.threads import thread_map
@@ -84,7 +85,7 @@ class Score:
             "sentence_id": [sentence.sentence_id for sentence in sentences],
             "scorer": [self.name] * len(sentences),
             **dict(zip(SCORES, scored.values.T, strict=True)),
-            **{name: scored.speaker_scores.get(name, absent) for name in SPEAKER_SCORES},
+            **{name: scored.extras.get(name, absent) for name in (*SPEAKER_SCORES, *LOG_ODDS)},
             **dict(zip(MEASURES, zip(*measured, strict=True), strict=True)),
             "p_music": scored.music or absent,
             "located_burst": scored.burst or absent,
@@ -138,7 +139,7 @@ _FILLED = " + ".join(f'("{name}" IS NOT NULL)::INT' for name in RANGES)
 SENTENCE_SCORES = ModelStage[Project](
     name="sentence_scores",
     description="One row is a sentence, with a column per score. A score that the scorer lacks is null.",
-    version=2,
+    version=3,
     reads=(ALIGNMENTS, RAW_AUDIO),
     settings=("scoring",),
     files=_weights,

@@ -155,7 +155,7 @@ def _export(lineage: Lineage[Project]) -> dict[str, Any]:
 TRAINING_PROMPTS: TableStage[Project] = TableStage(
     name="training_prompts",
     description="One row is a training row. Cuts the clips and writes the export of all languages.",
-    version=3,
+    version=4,
     reads=(CAPTIONS, RAW_AUDIO),
     settings=("augment", "export"),
     key_inputs=lambda project, _: (

@@ -8,7 +8,8 @@ from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from mosscap_assets.captioning.lexicon import Lexicon, concept_of
+from mosscap_assets.captioning.lexicon import Lexicon, concept_of, slot_for
+from mosscap_assets.captioning.lexicon.concepts import EFFORTS
 from mosscap_assets.captioning.lexicon.wording import StoredClip, StoredSentence, Wording, caption_of
 from mosscap_assets.captioning.markup import FRAMES_PER_SECOND
 from mosscap_assets.training_prompts.notation.inline import Unit, write
@@ -19,6 +20,7 @@ from mosscap_resources.errors import MosscapError
 InstructionKind = Literal["rich", "short", "speaker", "moved"]
 Notation = Literal["inline", "script"]
 ROUNDING = 1e-9
+_EFFORT_SLOTS = frozenset(map(slot_for, EFFORTS))
 _DRAWS = struct.Struct("<5I")
 
 
@@ -135,11 +137,15 @@ def render(
         drawn = drawn._replace(bare=False, instruction="rich")
     elif "persona" in clip:
         drawn = drawn._replace(instruction="rich")
-    wording = Wording(lexicon, drawn.synonym_salt)
-    instruction = _instruction(clip, drawn.instruction, drawn.bare, wording)
+    if variant == 0:
+        drawn = _sparing_the_rare(clip, drawn)
+    wording = Wording(lexicon, drawn.synonym_salt, clip["style"])
+    instruction = _instruction(
+        clip, drawn, wording, names_rare=variant == 0, timed_bursts=notation == "script"
+    )
     placement = ("field" if notation == "script" else settings.duration) if drawn.duration else None
     if notation == "script":
-        instruction = _script(clip, instruction, drawn, wording)
+        instruction = _script(clip, instruction, drawn, wording, names_rare=variant == 0)
         text = write(Unit(sentence["text"]) for sentence in clip["sentences"])
     else:
         units = _units(clip, drawn, wording, settings.quotes, timed=placement == "sentence")
@@ -150,6 +156,36 @@ def render(
     if clip["language"]:
         row["language"] = clip["language"]
     return row, wording
+
+
+def _rare_slots(clip: StoredClip, *, bursts: bool = True) -> list[str]:
+    """The emotions, vocal effort and bursts of the clip's sentences, each at its strongest."""
+    slots = [
+        slot
+        for sentence in clip["sentences"]
+        for slot in (
+            *sentence.get("emotions", ()),
+            *(each for each in sentence.get("delivery", ()) if each in _EFFORT_SLOTS),
+            *filter(None, [sentence.get("burst")] * bursts),
+        )
+    ]
+    strongest = {concept_of(slot): slot for slot in sorted(slots)}
+    return list(dict.fromkeys(strongest[concept_of(slot)] for slot in slots))
+
+
+def _sparing_the_rare(clip: StoredClip, drawn: Draw) -> Draw:
+    """Gives a row an instruction that can name what is rare. A persona cannot, so its row is not bare."""
+    left_out = drawn.bare and _rare_slots(clip)
+    if "persona" in clip:
+        return drawn._replace(bare=False) if left_out else drawn
+    if "bursts" in clip and drawn.instruction in ("short", "speaker"):
+        return drawn._replace(instruction="rich")
+    is_steady = "feeling" in clip or not _EFFORT_SLOTS.isdisjoint(clip.get("manner", ()))
+    return (
+        drawn._replace(instruction="short")
+        if drawn.instruction == "speaker" and (left_out or is_steady)
+        else drawn
+    )
 
 
 def _caption(clip: StoredClip, position: int, drawn: Draw, wording: Wording) -> str | None:
@@ -169,7 +205,7 @@ def _units(clip: StoredClip, drawn: Draw, wording: Wording, quotes: bool, *, tim
             caption = burst = frames = None
 
 
-def _script(clip: StoredClip, general: str, drawn: Draw, wording: Wording) -> str:
+def _script(clip: StoredClip, general: str, drawn: Draw, wording: Wording, *, names_rare: bool) -> str:
     """Every row accounts for all its time, so even a bare one keeps its pauses and its timed bursts."""
     lines, untimed = [], []
     for position, sentence in enumerate(clip["sentences"]):
@@ -182,7 +218,7 @@ def _script(clip: StoredClip, general: str, drawn: Draw, wording: Wording) -> st
         burst = None
         if "burst_span" in sentence:
             burst = wording.phrase(sentence["burst"], position), sentence["burst_span"]
-        elif "burst" in sentence and not drawn.bare:
+        elif "burst" in sentence and (names_rare or not drawn.bare):
             untimed.append(sentence["burst"])
         lines += sentence_lines(stretches, _caption(clip, position, drawn, wording), burst)
     if untimed:  # The notation has no burst without a measured length.
@@ -199,14 +235,16 @@ def _between_pauses(sentence: StoredSentence) -> Iterator[tuple[str, float | Non
     yield sentence["text"][start:].strip(), sentence.get("pause")
 
 
-def _instruction(clip: StoredClip, kind: InstructionKind, bare: bool, wording: Wording) -> str:
-    if kind == "speaker":
+def _instruction(
+    clip: StoredClip, drawn: Draw, wording: Wording, *, names_rare: bool, timed_bursts: bool
+) -> str:
+    if drawn.instruction == "speaker":
         return wording.speaker_instruction(clip)
-    if kind == "short":
-        return wording.short_instruction(clip)
-    moved: dict[str, str] = {}
-    if kind == "moved":
-        for sentence in clip["sentences"]:
-            for slot in sentence.get("emotions", ()):
-                moved.setdefault(concept_of(slot), slot)
-    return wording.rich_instruction(clip, bursts=not bare, emotions=list(moved.values()))
+    moved = []
+    if drawn.bare and names_rare:
+        moved = _rare_slots(clip, bursts=not timed_bursts)
+    elif drawn.instruction == "moved":
+        moved = [slot for slot in _rare_slots(clip, bursts=False) if slot not in _EFFORT_SLOTS]
+    if drawn.instruction == "short":
+        return wording.short_instruction(clip, moved)
+    return wording.rich_instruction(clip, moved, bursts=names_rare or not drawn.bare)

@@ -53,5 +53,5 @@ def _emotions(clip: StoredClip, lexicon: Lexicon) -> list[str]:
     for sentence in clip["sentences"]:
         concepts.update(concept_of(slot) for slot in sentence.get("emotions", ()))
         typed = (slot[1:] for slot in sentence.get("delivery", ()) if slot.startswith(LITERAL))
-        concepts.update(lexicon.phrases.get(phrase, "") for phrase in typed)
+        concepts.update(lexicon.meaning(phrase) or "" for phrase in typed)
     return sorted(concepts & lexicon.words.emotions.keys())

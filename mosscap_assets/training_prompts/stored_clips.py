@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import ConfigDict
 
-from mosscap_assets.captioning.lexicon import project_lexicon
+from mosscap_assets.captioning.lexicon import DEFAULT_LEXICON, LEXICON_FILE, load_lexicon
 from mosscap_assets.training_prompts.export.layout import CLIPS_FILE, ORIGIN_FIELDS
 from mosscap_assets.training_prompts.export.settings import ExportSettings
 from mosscap_assets.training_prompts.references import ReferenceClip, References
@@ -36,7 +36,8 @@ class StoredClips:
         project = Path(project).resolve()
         tables = SettingsFile(_Tables).read(project, {})
         self._folder, self._notation, self._epoch = project / "export", tables.export.notation, 0
-        self.lexicon = project_lexicon(project)
+        # As it was when the clips were stored, even if the next run would replace it.
+        self.lexicon = load_lexicon(own if (own := project / LEXICON_FILE).exists() else DEFAULT_LEXICON)
         self.settings = settings or tables.augment
         path, share = self._folder / CLIPS_FILE, tables.export.reference_share
         try:

@@ -15,10 +15,9 @@ from mosscap_resources.records import Wave
 
 OwnSettings = TypeVar("OwnSettings", bound=Section)
 
-SPEECH, NOISE = "speech", "noise"
-BURSTS = ("laughter", "cough", "throat_clearing", "sneeze")
-SOUNDS = (SPEECH, NOISE, *BURSTS)
+SPEECH, NOISE, BURST = SOUNDS = ("speech", "noise", "burst")
 """The classes of a 10 ms frame. Speech includes its pauses and breaths."""
+BURSTS = ("laughter", "cough", "throat_clearing", "sneeze", "sigh", "sob", "scream", "gasp", "panting")
 UNCLEAR, OTHER = "unclear", "other"
 """The kinds of a likely burst that cannot be named, and of a loud sound that is no burst."""
 SOUND_FRAMES_PER_S = 100
@@ -37,8 +36,8 @@ class SoundEvent(NamedTuple):
 class Scored:
     values: NDArray[np.float32]
     """One row a wave, one column per name in SCORES; NaN for a score this scorer does not produce."""
-    speaker_scores: Mapping[str, NDArray[np.floating]] = field(default_factory=dict)
-    """Those of SPEAKER_SCORES that the scorer has, with a value for each wave."""
+    extras: Mapping[str, NDArray[np.floating]] = field(default_factory=dict)
+    """Those of SPEAKER_SCORES and LOG_ODDS that the scorer has, with a value for each wave."""
     music: Sequence[float] = ()
     """The probability of music under each wave, if the scorer detects music."""
     burst: Sequence[str | None] = ()
@@ -73,6 +72,9 @@ class ClassifiesFrames(Protocol):
     def classify_frames(self, waves: Sequence[Wave]) -> list[FrameProbabilities]:
         """Waves are up to 40 s long. A wave's probabilities never depend on the other waves."""
 
+    def classify_sounds(self, waves: Sequence[Wave]) -> NDArray[np.floating]:
+        """Each wave is one sound. A row has the probability of each of BURSTS, and the rest is of none."""
+
 
 @runtime_checkable
 class LocatesBursts(Protocol):
@@ -88,6 +90,14 @@ class UsesClient(Protocol):
 
     def load_with_client(self, settings: Any, compute: ComputeSettings, client: ModelClient) -> ScoringModel:
         """Like `load`, but the model sends its encoder's work through `client`."""
+
+
+@runtime_checkable
+class ClassifiesEmotions(Protocol):
+    """A scorer that stores LOG_ODDS, so that its emotions can be judged against each speaker."""
+
+    def plain_log_odds(self, settings: Any) -> Mapping[str, float]:
+        """Those of an average speaker's plainest sentences. Empty where they are not known."""
 
 
 class Scorer(Protocol[OwnSettings]):

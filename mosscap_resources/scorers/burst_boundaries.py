@@ -11,7 +11,7 @@ from mosscap_resources.dsp.levels import band_levels_db, merge_runs, noise_floor
 from mosscap_resources.dsp.spectra import HOP, centred_windows
 from mosscap_resources.records import Span, Wave
 from mosscap_resources.scorers.base import (
-    BURSTS,
+    BURST,
     OTHER,
     SOUND_FRAMES_PER_S,
     SOUNDS,
@@ -24,7 +24,7 @@ from mosscap_resources.scorers.base import (
 REACH_S = 6.0
 """How far before a sentence the search for sounds begins."""
 
-_BURST_COLUMNS = slice(SOUNDS.index(BURSTS[0]), None)
+_BURST_COLUMNS = slice(SOUNDS.index(BURST), None)
 # Relative to the level of the speech.
 _LOUD_DB, _AUDIBLE_DB = -18.0, -30.0
 _DISTURBING_DB = -14.0
@@ -102,7 +102,9 @@ def find_sounds(
         if core.stop > first and core.start < stop:
             sounds.append((kind, max(begin, first), min(end, stop)))
     unclaimed[:first] = unclaimed[own.start :] = False
-    sounds += [(OTHER, begin, end) for begin, end in analysis.others(unclaimed)]
+    for core in analysis.others(unclaimed):
+        begin, end = analysis.edges_beyond(core.start, -1)[1], analysis.edges_beyond(core.stop, 1)[1]
+        sounds.append((OTHER, max(begin, first), min(end, own.start)))
     found = [
         SoundEvent(kind, begin / SOUND_FRAMES_PER_S, end / SOUND_FRAMES_PER_S) for kind, begin, end in sounds
     ]
@@ -175,12 +177,12 @@ class _FrameAnalysis:
             burst_edge = words_edge = level.argmin() if len(level) else 0
         return edge + step * int(words_edge), edge + step * int(burst_edge)
 
-    def others(self, among: Mask) -> Iterator[tuple[int, int]]:
+    def others(self, among: Mask) -> Iterator[slice]:
         """The sounds that spoil a pause: loud ones, and faint ones that last."""
         for over, least in ((self._disturbing, _SHORTEST_OTHER), (self._lasting & ~self._loud, _LASTING)):
             for first, stop in merge_runs(runs(over & among), _CLEAR_SILENCE, ~among).tolist():
                 if over[first:stop].sum() >= least:
-                    yield first, stop
+                    yield slice(first, stop)
 
 
 def _burst_probability(probabilities: FrameProbabilities) -> NDArray[np.floating]:

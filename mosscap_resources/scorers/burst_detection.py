@@ -5,14 +5,17 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mosscap_resources.config.section import Section
 from mosscap_resources.inference.client import ModelClient, infer
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Span, Wave
 from mosscap_resources.scorers.base import (
+    BURST,
     BURSTS,
     OTHER,
+    UNCLEAR,
     ClassifiesFrames,
     FrameProbabilities,
     LocatesBursts,
@@ -34,6 +37,9 @@ from mosscap_resources.scorers.registry import SCORERS
 _CONTEXT_S = 1.2
 """How much speech is included on either side, so that a sound is judged beside its speaker and its room."""
 _SHORTEST_SPEECH_S = 0.2
+_MARGIN_S = 0.03
+_ONE_BURST_S = 0.5
+_LIKELY_KIND, _SURE_KIND = 0.65, 0.8
 _SPILL_S = 0.1
 """How far a located burst may reach into words without being taken for one of them."""
 
@@ -120,18 +126,71 @@ def _detect_sounds(
 ) -> Iterator[tuple[int, DetectedSounds | None]]:
     """The index and sounds of each excerpt that may hold a burst. Most need no work beyond their scoring."""
     if isinstance(model, ClassifiesFrames):
+        found = {}
         waves = {
             index: wave
             for index, (excerpt, probabilities) in enumerate(zip(excerpts, scored.probabilities, strict=True))
             if (wave := excerpt.wave if may_hold_a_burst(probabilities) else _loud_gap(excerpt)) is not None
         }
         for index, probabilities in zip(waves, model.classify_frames(list(waves.values())), strict=True):
-            yield index, _sounds_in(excerpts[index], probabilities, BURSTS)
+            found[index] = _sounds_in(excerpts[index], probabilities, [BURST])
+        yield from _with_kinds(model, excerpts, {index: each for index, each in found.items() if each})
     elif isinstance(model, LocatesBursts):
         gaps = {index: wave for index, each in enumerate(excerpts) if (wave := _loud_gap(each)) is not None}
         for index, proposed in zip(gaps, model.locate(list(gaps.values())), strict=True):
             bursts = _between_words(excerpts[index], proposed)
             yield index, _sounds_in(excerpts[index], *frame_probabilities_of(bursts, excerpts[index].wave))
+
+
+def _with_kinds(
+    model: ClassifiesFrames, excerpts: Sequence[SentenceAudio], found: dict[int, DetectedSounds]
+) -> Iterator[tuple[int, DetectedSounds]]:
+    """Names each sound by itself. Those of a gap that follow each other closely are tried as one first."""
+    groups = {index: _close_together(detected) for index, detected in found.items()}
+    spans = [
+        (index, Span(some[0].start_s, some[-1].end_s))
+        for index, own in groups.items()
+        for group in own
+        for some in [group, *([sound] for sound in group)]
+    ]
+    spans = list(dict.fromkeys(spans))
+    waves = [
+        excerpts[index].part(start_s - _MARGIN_S, end_s + _MARGIN_S) for index, (start_s, end_s) in spans
+    ]
+    probabilities = dict(zip(spans, model.classify_sounds(waves) if waves else (), strict=True))
+
+    def named(index: int, sounds: list[SoundEvent]) -> list[SoundEvent]:
+        span = Span(sounds[0].start_s, sounds[-1].end_s)
+        kind = _kind(probabilities[index, span], {sound.kind for sound in sounds})
+        if kind in BURSTS or len(sounds) == 1:
+            return [SoundEvent(kind, *span)]
+        return [each for sound in sounds for each in named(index, [sound])]
+
+    for index, detected in found.items():
+        yield (
+            index,
+            detected._replace(sounds=[each for group in groups[index] for each in named(index, group)]),
+        )
+
+
+def _close_together(detected: DetectedSounds) -> list[list[SoundEvent]]:
+    groups: list[list[SoundEvent]] = []
+    for sound in detected.sounds:
+        in_gap = sound.start_s < detected.words.start_s
+        if groups and in_gap and sound.start_s - groups[-1][-1].end_s <= _ONE_BURST_S:
+            groups[-1].append(sound)
+        else:
+            groups.append([sound])
+    return groups
+
+
+def _kind(probabilities: NDArray[np.floating], by_frames: set[str]) -> str:
+    """The less the frames showed a burst, the surer its kind must be."""
+    kind, probability = BURSTS[probabilities.argmax()], probabilities.max()
+    if by_frames == {OTHER}:
+        # Cut out by itself, any breath in is a gasp.
+        return kind if probability >= _SURE_KIND and kind != "gasp" else OTHER
+    return kind if probability >= (_LIKELY_KIND if BURST in by_frames else _SURE_KIND) else UNCLEAR
 
 
 def _loud_gap(excerpt: SentenceAudio) -> Wave | None:
@@ -176,11 +235,11 @@ def _without_bursts(excerpt: SentenceAudio, sounds: Sequence[SoundEvent]) -> Wav
 
 
 def _with_rescored_rows(scored: Scored, rows: list[int], rescored: Scored) -> Scored:
-    values, speaker_scores = (
+    values, extras = (
         scored.values.copy(),
-        {name: each.copy() for name, each in scored.speaker_scores.items()},
+        {name: each.copy() for name, each in scored.extras.items()},
     )
     values[rows] = rescored.values
-    for name, each in speaker_scores.items():
-        each[rows] = rescored.speaker_scores[name]
-    return replace(scored, values=values, speaker_scores=speaker_scores)
+    for name, each in extras.items():
+        each[rows] = rescored.extras[name]
+    return replace(scored, values=values, extras=extras)

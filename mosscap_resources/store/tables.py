@@ -14,7 +14,7 @@ from mosscap_resources.store.store import BOOKKEEPING, DAMAGED, EMPTY, INDEX_SCH
 from mosscap_resources.system.files import write_text
 from mosscap_resources.system.progress import print_message
 
-FORMAT = 3
+FORMAT = 4
 """Raise it with any change to a table's columns, and add a migration in upgrades/store.py."""
 FORMAT_FILE = "format.json"
 PARQUET_END = b"PAR1"

@@ -19,3 +19,7 @@ def escape_markdown(words: str) -> str:
     """One line that shows as typed in a table's cell or within a sentence: no markup, HTML or link."""
     line = " ".join("".join(char if char.isprintable() else " " for char in words).split())
     return _MARKS.sub(lambda mark: f"&#{ord(mark[0])};", line)
+
+
+def with_article(phrase: str) -> str:
+    return f"{'an' if re.match(r'(?i)[aio]|e(?!u)|u(?!ni|s[eu])|8|1[18]-', phrase) else 'a'} {phrase}"

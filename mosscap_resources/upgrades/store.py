@@ -39,7 +39,8 @@ MIGRATIONS: dict[str, tuple[Migration, ...]] = {
         Migration(2, lambda rows: rows.with_columns(ends_sentence=True, voice_in_doubt_after=False)),
         Migration(3),
     ),
-    "sentence_scores": (Migration(2), Migration(3)),
+    "sentence_scores": (Migration(2), Migration(3), Migration(4)),
+    "named_speakers": (Migration(4),),
     "captions": (Migration(3),),
     "training_prompts": (Migration(3),),
 }

@@ -35,6 +35,9 @@ _LOUD_NOISE_S = 0.15
 _LASTING_SOUND_DB = -32.0
 _LASTING_SOUND_S = 0.9
 
+_SPEECH_LEVEL_DB = -10.0
+_SHORTEST_LOUD_S, _ONE_SOUND_S = 0.2, 1.0
+
 
 def frame(time_s: float) -> int:
     return max(0, round(time_s / FRAME_S))
@@ -52,8 +55,8 @@ class LevelProfile:
     upper_band_db: Levels
     """From 300 Hz up."""
     full_band_db: Levels
-    at_ceiling: NDArray[np.uint8]
-    """Samples in each frame that are about as large as any nearby."""
+    at_ceiling: NDArray[np.int16]
+    """How many more samples of each frame are about as large as any nearby than are a little smaller."""
     speech: NDArray[np.bool_]
 
     def speech_spans(self) -> list[Span]:
@@ -109,6 +112,19 @@ class LevelProfile:
         loud_db = max((self.speech_db(stop, stop) or 0) + _STILL_SPEAKING_DB, self.floor_db(0, stop) + 12)
         return bool(self.level_db[last].astype(float).mean() > loud_db)
 
+    def loud_spans(self) -> list[Span]:
+        """Sound that is no speech so far, yet about as loud as the recording's speech: a scream, or music."""
+        if not self.speech.any():
+            return []
+        levels = self.level_db[self.speech]
+        threshold = max(quantile(levels, 0.8) + _SPEECH_LEVEL_DB, quantile(levels, 0.2))
+        loud = (self.level_db > threshold) & ~self.speech
+        return [
+            span_of(first, stop)
+            for first, stop in merge_runs(runs(loud), frame(_ONE_SOUND_S), self.speech).tolist()
+            if loud[first:stop].sum() >= frame(_SHORTEST_LOUD_S)
+        ]
+
     def speechlike_spans(self) -> list[Span]:
         """Sound that the detector passed over but that rises and falls like syllables, as a whisper may."""
         if not len(self.level_db):
@@ -132,7 +148,7 @@ class LevelProfiler:
     def __init__(self) -> None:
         self._detector = SpeechDetector()
         self._levels = [np.zeros((len(_FIRST_BINS), 0), np.float16)]
-        self._at_ceiling = [np.zeros(0, np.uint8)]
+        self._at_ceiling = [np.zeros(0, np.int16)]
         self._tail = np.zeros(HOP, np.float32)
         self._samples = 0
 
@@ -164,9 +180,10 @@ class LevelProfiler:
         levels = band_levels_db(frames - frames.mean(axis=1, keepdims=True), _FIRST_BINS)
         self._levels.append(levels.astype(np.float16))
         # Resampling ripples a flat top and a later gain moves it, so the ceiling is a band under the largest.
-        size = np.abs(samples[HOP:])
-        at_ceiling = size > 0.85 * quantile(size, 0.999)
-        self._at_ceiling.append(at_ceiling.reshape(-1, HOP).sum(axis=1, dtype=np.uint8))
+        # A steady vowel has many samples there too, but only clipping piles them up.
+        size = np.abs(samples[HOP:]).reshape(-1, HOP)
+        top, next_band = ((size > share * quantile(size.ravel(), 0.999)).sum(axis=1) for share in (0.85, 0.7))
+        self._at_ceiling.append((2 * top - next_band).astype(np.int16))
 
 
 def _fading_frames(levels: Levels, threshold: float) -> int:

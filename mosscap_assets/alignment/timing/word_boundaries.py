@@ -52,7 +52,7 @@ _LINKING_WORD = re.compile(
 
 def drop_hallucinations(tokens: Sequence[Token], profile: LevelProfile) -> list[Token]:
     """Keep the words that lie on speech. Where the ASR is sure of speech that the detector missed, add it."""
-    kept: list[Token] = []
+    kept, loud = list[Token](), profile.loud_spans()
     # All tokens are grouped first, because the loop adds speech to the profile.
     grouped = groupby(tokens, lambda token: _near_speech(token, profile, 10))
     for on_speech, group in [(key, list(group)) for key, group in grouped]:
@@ -63,7 +63,8 @@ def drop_hallucinations(tokens: Sequence[Token], profile: LevelProfile) -> list[
         levels = profile.level_db[first:stop]
         audible = bool((levels > profile.floor_db(first, stop) + 12).sum() >= 5 * len(group))
         sure = len(group) >= _SURE_WORDS and (mean_confidence(group) or 0) >= _SURE_CONFIDENCE
-        if audible and (sure or all(_near_speech(token, profile, _SNAP) for token in group)):
+        shouted = not is_unsure(group, _SURELY_SAID) and _on_loud_sound(group, loud)
+        if audible and (sure or shouted or all(_near_speech(token, profile, _SNAP) for token in group)):
             for span in _phrases(group):
                 profile.mark_speech(span)
         near = [token for token in group if _near_speech(token, profile, _SNAP)]
@@ -73,6 +74,13 @@ def drop_hallucinations(tokens: Sequence[Token], profile: LevelProfile) -> list[
                 token.rejected = RejectionReason.UNTRANSCRIBED
         kept += near
     return kept
+
+
+def _on_loud_sound(tokens: Sequence[Token], loud: Sequence[Span]) -> bool:
+    return all(
+        any(start_s < token.end_s + PHRASE_GAP_S and token.start_s < end_s for start_s, end_s in loud)
+        for token in tokens
+    )
 
 
 def widen_speech(tokens: Sequence[Token], profile: LevelProfile) -> None:

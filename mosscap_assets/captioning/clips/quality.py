@@ -9,6 +9,8 @@ from mosscap_resources.config.section import Section
 from mosscap_resources.rejections import RejectionReason
 
 LIKELY_MUSIC = 0.5
+SURE_OF_MUSIC_S, OWN_WEIGHT = 3.0, 3.0
+SILENT_SNR_DB = 42.0
 
 
 class QualitySettings(Section):
@@ -87,7 +89,18 @@ def rejection_reason(settings: QualitySettings) -> pl.Expr:
 
 
 def with_lasting_music(sentences: pl.DataFrame) -> pl.DataFrame:
-    """Music goes on through a sentence that hides it, so it is as likely there as in the two around it."""
-    before, after = pl.col("p_music").shift(1).forward_fill(), pl.col("p_music").shift(-1).backward_fill()
-    around = pl.when(pl.col("p_music").is_not_null()).then(((before + after) / 2).over("recording_id"))
-    return sentences.with_columns(p_music=pl.max_horizontal("p_music", around))
+    """Music lasts. So it goes on through a sentence that hides it, and a moment alone is seldom music."""
+    own, seconds = pl.col("p_music"), (pl.col("end_s") - pl.col("start_s")).clip(0.1, SURE_OF_MUSIC_S)
+    weight = pl.when(own.is_not_null()).then(seconds)
+
+    def neighbours(value: pl.Expr) -> list[pl.Expr]:
+        return [value.shift(1).forward_fill(), value.shift(-1).backward_fill()]
+
+    total = pl.sum_horizontal(OWN_WEIGHT * weight * own, *neighbours(weight * own))
+    mean = total / pl.sum_horizontal(OWN_WEIGHT * weight, *neighbours(weight))
+    before, after = neighbours(own)
+    smoothed = pl.when(own.is_not_null()).then(
+        pl.max_horizontal(mean, (before + after) / 2).over("recording_id")
+    )
+    # No music can lie under speech whose background is silent.
+    return sentences.with_columns(p_music=smoothed * (pl.col("snr_db") < SILENT_SNR_DB).fill_null(True))

@@ -1,32 +1,40 @@
 """The lexicon, compiled into slots.
 
-A slot is a concept at an intensity, such as `WARM+:4` or `Sadness:3g` (g: with a genuineness note). Stored
-clips hold slots instead of words, so that every variant can draw synonyms of its own.
+A slot is a concept at an intensity, such as `WARM+:4`, `Sadness:3g` (g: with a genuineness note) or
+`pace-:2r` (r: relative to the speaker). Stored clips hold slots instead of words, so that every variant can
+draw synonyms of its own.
 """
 
 import difflib
 import re
+import shutil
 import tomllib
 import zlib
+from collections import ChainMap
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import count
 from pathlib import Path
 
 from mosscap_assets.captioning.lexicon.intensity import BARE
-from mosscap_assets.captioning.lexicon.schema import Directions, Grades, LexiconFile, validated
+from mosscap_assets.captioning.lexicon.schema import Grades, LexiconFile, validated
 from mosscap_assets.captioning.markup import MAX_PHRASES, split_phrases
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.system.files import read_text, read_toml, write_text
 from mosscap_resources.system.hashing import digest
-from mosscap_resources.upgrades.lexicon import missing_tables
+from mosscap_resources.upgrades.lexicon import RELEASED, is_earlier, is_unedited, missing_tables, with_edits
 
 LEXICON_FILE = "lexicon.toml"
 DEFAULT_LEXICON = Path(__file__).with_name(LEXICON_FILE)
 INSTRUCTION_ONLY = ("RCQL", "BKGN", "EXPL")
+_COMPARATIVE = re.compile(r"(more|less) |\w+er\b", re.IGNORECASE)
+
+Slots = dict[str, tuple[int, tuple[str, ...]]]
+"""Each slot's wordings, after a number that keeps concepts from rotating in step."""
 
 
 def slot_for(concept: str, form: int | str = BARE) -> str:
-    """`form` is an intensity level, with a "g" after it for the genuineness note."""
+    """`form` is an intensity level, and may end in "g" or "r"."""
     return f"{concept}:{form}"
 
 
@@ -38,26 +46,8 @@ class Lexicon:
     def __init__(self, words: LexiconFile) -> None:
         self.words = words
         self.key = digest(words)
-        self.slots: dict[str, tuple[int, tuple[str, ...]]] = {}
-        """Each slot's wordings, after a number that keeps concepts from rotating in step."""
-        traits = {**words.dimensions, **words.measures, "genuineness": words.genuineness}
-        for name, directions in traits.items():
-            self._add_trait(name, directions)
-        for name, bands in words.voice.items():
-            self._add_trait(f"voice.{name}", bands)
-            if bands.middle:
-                self._add(f"voice.{name}", bands.middle)
-        for name, grades in words.emotions.items():
-            self._add_emotion(name, grades)
-        for name, directions in words.drift.items():
-            for sign, phrases in directions.signed():
-                self._add(f"drift.{name}{sign}", phrases)
-        for name, phrases in words.notes:
-            self._add(name, phrases)
-        for name, phrases in words.flaws:
-            self._add(f"flaws.{name}", phrases)
-        for name, burst in words.bursts.items():
-            self._add(f"burst.{name}", burst.notes)
+        self.by_style = {style: _SlotBuilder(words, style).slots for style in ("keywords", "sentences")}
+        self.slots = self.by_style["keywords"]
         self._bursts_by_label: dict[str, str | None] = {}
 
     def has(self, concept: str) -> bool:
@@ -68,10 +58,15 @@ class Lexicon:
         """Every phrase that may stand in a caption, with its concept: the choices for a correction."""
         return {
             phrase: concept_of(slot)
-            for slot, (_, wordings) in sorted(self.slots.items(), reverse=True)
-            if not slot.startswith(("drift.", "burst.", "voice.", "flaws.", *INSTRUCTION_ONLY))
+            for slots in self.by_style.values()
+            for slot, (_, wordings) in sorted(slots.items(), reverse=True)
+            if not slot.startswith(("drift.", "burst.", "voice.", "manner.", "flaws.", *INSTRUCTION_ONLY))
             for phrase in wordings
         }
+
+    def meaning(self, phrase: str) -> str | None:
+        """The concept of a correction's phrase, which may be from the default lexicon of any release."""
+        return self.phrases.get(phrase) or _default_meanings().get(phrase)
 
     def check_override(self, phrases: Sequence[str]) -> None:
         """Raise unless `phrases` may replace a caption."""
@@ -104,30 +99,74 @@ class Lexicon:
         bursts = sorted(self.words.bursts.items())
         return {emotion: slot_for(f"burst.{name}") for name, burst in bursts for emotion in burst.emotions}
 
+
+class _SlotBuilder:
+    def __init__(self, words: LexiconFile, style: str) -> None:
+        self.slots: Slots = {}
+        self._adverbs = adverbs = words.intensity
+        self._lower_rungs = [adverbs.somewhat], [adverbs.notably]
+        if style == "keywords" and adverbs.slightly:
+            self._lower_rungs = adverbs.slightly, [""]
+        for name, directions in {**words.dimensions, "genuineness": words.genuineness}.items():
+            for sign, phrases in directions.signed():
+                self._add_ladder(name + sign, phrases)
+        for name, directions in words.measures.items():
+            for sign, phrases in directions.signed():
+                self._add_measure(name + sign, phrases)
+        for name, bands in words.voice.items():
+            for sign, phrases in bands.signed():
+                self._add_ladder(f"voice.{name}{sign}", phrases)
+        for name, grades in words.emotions.items():
+            self._add_emotion(name, grades)
+        plain = {
+            **{f"voice.{name}": bands.middle for name, bands in words.voice.items()},
+            **{
+                f"drift.{name}{sign}": each
+                for name, ends in words.drift.items()
+                for sign, each in ends.signed()
+            },
+            **{f"manner.{name}": phrases for name, phrases in words.manner.items()},
+            **dict(words.notes),
+            **{f"flaws.{name}": phrases for name, phrases in words.flaws},
+            **{f"burst.{name}": burst.notes for name, burst in words.bursts.items()},
+        }
+        for concept, synonyms in plain.items():
+            if synonyms:
+                self._add(concept, _weighted(synonyms))
+
     def _add(self, concept: str, wordings: Iterable[str], form: int | str = BARE) -> None:
         self.slots[slot_for(concept, form)] = (zlib.crc32(concept.encode()) % 1024, tuple(wordings))
 
-    def _add_trait(self, name: str, directions: Directions) -> None:
-        adverbs = self.words.intensity
-        ladder = (adverbs.somewhat, adverbs.notably, adverbs.very, adverbs.extremely)
-        for sign, phrases in directions.signed():
-            self._add(name + sign, phrases)
-            for level, adverb in enumerate(ladder, 1):
-                self._add(name + sign, _after(adverb, phrases), level)
+    def _add_ladder(self, concept: str, phrases: Sequence[str]) -> None:
+        self._add(concept, _weighted(phrases))
+        for level, adverbs in enumerate(
+            (*self._lower_rungs, [self._adverbs.very], [self._adverbs.extremely]), 1
+        ):
+            self._add(concept, _after(adverbs, phrases), level)
+
+    def _add_measure(self, concept: str, phrases: Sequence[str]) -> None:
+        comparatives = [phrase for phrase in phrases if _COMPARATIVE.match(phrase)]
+        absolutes = [phrase for phrase in phrases if phrase not in comparatives]
+        self._add_ladder(concept, absolutes or comparatives)
+        for level, adverbs in enumerate((*self._lower_rungs, [self._adverbs.much], [self._adverbs.far]), 1):
+            own = self.slots[slot_for(concept, level)][1]
+            self._add(concept, relative := _after(adverbs, comparatives) or own, f"{level}r")
+            if not absolutes:
+                self._add(concept, relative, level)
 
     def _add_emotion(self, name: str, grades: Grades) -> None:
-        adverbs = self.words.intensity
+        adverbs, (slightly, notably) = self._adverbs, self._lower_rungs
         mild, plain, strong = grades.mild, grades.plain, grades.strong
         forms = {
-            "0": plain,
-            "1": _after(adverbs.somewhat, plain) + mild,
-            "2": _after(adverbs.notably, plain) + plain,
-            "3": _after(adverbs.very, plain + mild),
-            "4": _after(adverbs.extremely, plain) + strong,
-            "1g": _after(adverbs.genuinely, mild),
-            "2g": _after(adverbs.genuinely, mild),
-            "3g": _after(adverbs.genuinely, plain),
-            "4g": _after(adverbs.deeply, plain) + _after(adverbs.genuinely, strong),
+            "0": _weighted(plain),
+            "1": _after(slightly, plain[:1]) + _weighted(mild),
+            "2": _after(notably, plain),
+            "3": _after([adverbs.very], plain),
+            "4": _after([adverbs.extremely], plain[:1]) + _weighted(strong) * 2,
+            "1g": _after([adverbs.genuinely], mild),
+            "2g": _after([adverbs.genuinely], plain),
+            "3g": _after([adverbs.deeply, adverbs.genuinely], plain),
+            "4g": _after([adverbs.deeply], plain) + _after([adverbs.genuinely], strong),
         }
         for form, wordings in forms.items():
             self._add(name, wordings, form)
@@ -140,14 +179,18 @@ def load_lexicon(path: Path = DEFAULT_LEXICON) -> Lexicon:
 
 
 def project_lexicon(project: Path | None) -> Lexicon:
-    """The default one until the project has its own."""
-    return load_lexicon(path if project and (path := project / LEXICON_FILE).exists() else DEFAULT_LEXICON)
+    """The default one, unless the project has another."""
+    return load_lexicon(project / LEXICON_FILE if project and _has_own(project) else DEFAULT_LEXICON)
+
+
+def _has_own(project: Path) -> bool:
+    return (path := project / LEXICON_FILE).exists() and not is_unedited(read_text(path))
 
 
 def write_lexicon(project: Path) -> None:
     """Give the project the default lexicon, or give its own the tables that it lacks."""
     path = project / LEXICON_FILE
-    if not path.exists():
+    if not _has_own(project):
         write_text(path, read_text(DEFAULT_LEXICON))
     elif added := missing_tables(read_toml(path), read_text(DEFAULT_LEXICON)):
         load_lexicon(path)  # An invalid file is left as it is.
@@ -155,8 +198,34 @@ def write_lexicon(project: Path) -> None:
         write_text(path, text + added.replace("\n", "\r\n" if "\r\n" in text else "\n"))
 
 
-def _after(adverb: str, phrases: Sequence[str]) -> list[str]:
-    return [f"{adverb} {phrase}" for phrase in phrases]
+def has_earlier_words(project: Path) -> bool:
+    return _has_own(project) and is_earlier(read_toml(project / LEXICON_FILE))
+
+
+def adopt_default_words(project: Path) -> Path:
+    """Rewrites an earlier release's lexicon as today's with the user's edits. Returns the old file's copy."""
+    path = project / LEXICON_FILE
+    load_lexicon(path)
+    merged = with_edits(read_text(path), read_text(DEFAULT_LEXICON))
+    validated(tomllib.loads(merged), path)
+    copy = next(each for n in count(1) if not (each := path.with_name(f"lexicon.old-{n}.toml")).exists())
+    shutil.copyfile(path, copy)
+    write_text(path, merged)
+    return copy
+
+
+@cache
+def _default_meanings() -> dict[str, str]:
+    return dict(ChainMap(*(load_lexicon(path).phrases for path in (DEFAULT_LEXICON, *reversed(RELEASED)))))
+
+
+def _weighted(phrases: Sequence[str]) -> list[str]:
+    """The first phrase is the commonest word of its concept, so it is drawn most often."""
+    return [phrases[0] for _ in phrases[1:]] + list(phrases)
+
+
+def _after(adverbs: Sequence[str], phrases: Sequence[str]) -> list[str]:
+    return [f"{adverb} {phrase}".lstrip() for adverb in adverbs for phrase in _weighted(phrases)]
 
 
 def _spaced(text: str) -> str:

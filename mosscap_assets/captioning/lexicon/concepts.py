@@ -1,7 +1,7 @@
 """What can be said of speech, and which concepts repeat or contradict each other.
 
-A concept is one end of a dimension or a measure (`WARM+`, `pace-`), the whisper, or an emotion. Selection
-works on matrices with a column per concept.
+A concept is one end of a dimension or a measure (`WARM+`, `pace-`), a vocal effort, or an emotion.
+Selection works on matrices with a column per concept.
 """
 
 from collections.abc import Iterable
@@ -13,17 +13,18 @@ from numpy.typing import NDArray
 from mosscap_resources.dsp.prosody import MEASURES
 from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS
 
-WHISPER = "whisper"
+WHISPER, SHOUT = EFFORTS = ("whisper", "shout")
 CONCEPTS = (
     *(code + sign for codes in (DIMENSIONS, MEASURES) for sign in "+-" for code in codes),
-    WHISPER,
+    *EFFORTS,
     *EMOTIONS,
 )
 INDEX = {concept: index for index, concept in enumerate(CONCEPTS)}
 DIMENSION = {code: index for index, code in enumerate(DIMENSIONS)}
 TRAIT_COLUMNS = slice(0, 2 * len(DIMENSIONS))
 MEASURE_COLUMNS = slice(TRAIT_COLUMNS.stop, INDEX[WHISPER])
-EMOTION_COLUMNS = slice(INDEX[WHISPER] + 1, None)
+EFFORT_COLUMNS = slice(MEASURE_COLUMNS.stop, MEASURE_COLUMNS.stop + len(EFFORTS))
+EMOTION_COLUMNS = slice(EFFORT_COLUMNS.stop, None)
 
 Mask = NDArray[np.bool_]
 
@@ -53,6 +54,8 @@ class Rule(IntEnum):
     MEASURED = 19
     USUAL_FOR_SPEAKER = 20
     INLINE = 21
+    STYLE = 22
+    OUTWEIGHED = 23
 
 
 def mask(names: str | Iterable[str]) -> Mask:
@@ -64,6 +67,7 @@ def mask(names: str | Iterable[str]) -> Mask:
 
 
 EMOTION = mask(EMOTIONS)
+EFFORT = mask(EFFORTS)
 TIMBRE = mask("BRGT ROUG WARM FULL HARM METL ESTH")
 RESONANCE = mask(code for code in DIMENSIONS if code.startswith("R_"))
 RANGE = mask("RANG")
@@ -81,6 +85,12 @@ DELIVERY = ~(IDENTITY | RECORDING | EMOTION)
 NEEDS_A_PASSAGE = SHIFTS | mask("STRU CHNK DFLU COGL FOCS S_MONO S_NARR S_NEWS S_STRY S_TECH")
 """Traits of how speech unfolds, which a few words cannot show."""
 ABSENCES = mask("R_NASL- R_HEAD-")
+GENRES = mask("S_FORM+ S_MONO+ S_NARR+ S_NEWS+ S_STRY+ S_TECH+")
+"""Styles that describe a whole clip, and never one sentence of it."""
+RAISED_VOICE = mask(
+    "BRGT+ ESTH- FULL- HARM METL+ RANG+ REGS+ ROUG+ R_CHST- R_HEAD+ R_MASK+ R_NASL+ R_THRT+ WARM-"
+)
+"""How any voice sounds when it is raised."""
 LIVELY = mask(
     "AROU+ ATCK+ EMPH+ TENS+ RESP+ VOLT+ RANG+ TEMP+ VFLX+ ARSH+ DARC+ SMTH- CHNK- DFLU+ VULN+ VALN+ "
     "S_RANT+ S_DRAM+ S_CART+ S_PLAY+ pace+ pitch+ range+ loudness+"
@@ -114,6 +124,21 @@ _FORCEFUL = mask("AROU+ ATCK+ EMPH+ S_RANT+")
 _UNMOVED = mask("AROU- TENS- VOLT- EMPH- S_DRAM- RANG- S_ASMR+")
 _MERRY = mask("S_PLAY+ VALN+ VALS+")
 
+_AT_EASE = mask("TENS- S_ASMR+ S_CASU+ S_CONV+ VOLT-")
+_ENERGY = mask("AROU+ ATCK+ DARC+ EMPH+ S_CART+ S_DRAM+ S_RANT+ TENS+ VOLT+")
+_STILLNESS = mask("AROU- ATCK- EMPH- S_ASMR+ S_DRAM- S_WHIS+ TENS- VOLT-")
+
+BORNE_OUT_BY = [
+    (EMOTION, mask("S_DRAM+ VOLT+ VULN+")),
+    (ROUSED | _HOSTILE | _SPITEFUL | _GLAD | mask("Pain Teasing Interest Pride"), _ENERGY),
+    (_SAD | _HOSTILE | _SPITEFUL, mask("VALN-")),
+    (_SAD, mask("RESP+ TENS+")),
+    (_GLAD | _TENDER | mask("Teasing"), _MERRY),
+    (_TENDER | _LUSTFUL | mask("Contentment"), mask("S_ASMR+ S_WHIS+ WARM+")),
+    (_LISTLESS | _MUSING | _DRUNK | mask("Sadness Disappointment"), mask("AROU- TEMP-")),
+]
+"""Emotions, and the traits of which any one shows that they are performed and not just read."""
+
 FALSE_IN_HIGH_VOICES = _MERRY | mask("Elation")
 """A voice that is always very high, as in a cartoon, scores as glad whatever it says."""
 
@@ -140,20 +165,32 @@ VETOES = [
     ("CLRT+", VETO_Z, _DRUNK),
     *((name, 0.5, _UNMOVED) for name in ("Anger", "Fear", "Elation", "Distress", "Astonishment/Surprise")),
     *((name, 0.5, _MERRY) for name in ("Anger", "Disgust", "Fear", "Sadness")),
-    ("Elation", 0.5, mask("S_RANT+ VALN- VALS-")),
+    ("Elation", 0.5, mask("S_RANT+ VALN- VALS- TENS+ VOLT+")),
+    *(
+        (name, 1.5, _AT_EASE | mask("S_CART+"))
+        for name in ("Anger", "Disgust", "Distress", "Fear", "Pain", "Sadness")
+    ),
+    *((name, 1.5, mask("S_RANT+ STNC+ S_AUTH+")) for name in ("Distress", "Fear", "Pain", "Sadness")),
+    ("VALN-", VETO_Z, _AT_EASE),
+    # A slow, clean performance scores as narration. What belies that is its feeling.
+    *((name, 0.5, GENRES) for name in ("VALN-", "VULN+", "S_ASMR+", "TEMP-")),
+    *((name, VETO_Z, GENRES) for name in (*EFFORTS, "S_DRAM+", "S_CART+", "S_PLAY+", "TENS+")),
+    *(
+        (CONCEPTS[column], 0.5, GENRES)
+        for column in np.flatnonzero(ROUSED | _SAD | _HOSTILE | _SPITEFUL | _GLAD)
+    ),
 ]
 
 _SAME = [
     *map(mask, (
-        "ATCK+ EMPH+", "ATCK- EMPH-", "AROU- TENS-", "EMPH- S_DRAM-", "S_DRAM+ S_CART+", "STNC+ S_AUTH+",
-        "S_CASU+ S_CONV+", "S_FORM+ S_NEWS+", "S_NARR+ S_STRY+ S_MONO+", "S_WHIS+ S_ASMR+",
+        "STNC+ S_AUTH+", "S_CASU+ S_CONV+", "range+ S_DRAM+ S_CART+",
         "DFLU+ CHNK- SMTH-", "DFLU- CHNK+ SMTH+", "DFLU+ COGL+", "DFLU- COGL-", "SMTH- VOLT+", "SMTH+ VOLT-",
         "FULL+ R_CHST+", "FULL- R_CHST-", "ROUG- HARM+", "BRGT+ R_MASK+",
         "REGS+ R_HEAD+", "REGS- R_HEAD-", "VALN+ Elation", "VALN- Sadness", "S_RANT+ Anger",
         "S_PLAY+ Teasing", "FOCS+ Concentration", "Bitterness Sourness", "Elation Pleasure/Ecstasy",
         "Pride Triumph", "Shame Embarrassment", "Affection Infatuation", "AROU- Fatigue/Exhaustion",
         "loudness- S_WHIS+", "pitch+ R_HEAD+", "pitch- R_HEAD-", "range- EMPH-",
-        "S_NEWS+ S_NARR+ S_STRY+ S_TECH+", "VALN+ VALS+", "VALN- VALS-", "TEMP+ VFLX+", "TEMP- VFLX-",
+        "VALN+ VALS+", "VALN- VALS-", "TEMP+ VFLX+", "TEMP- VFLX-",
         "Elation Triumph Hope/Optimism", "VALN+ Amusement Pleasure/Ecstasy", "Amusement Teasing S_PLAY+",
         "Distress Fear", "Distress Pain", "Distress Helplessness", "Sadness Disappointment",
         "Contempt Disgust Sourness", "Contempt Bitterness", "Awe Astonishment/Surprise", "Contentment Relief",
@@ -161,13 +198,18 @@ _SAME = [
     )),
     _LUSTFUL | mask("Infatuation"),
     mask(["Anger", "Impatience and Irritability"]),
+    _ENERGY,
+    _STILLNESS,
+    GENRES,
     SHIFTS,  # one remark on how a sentence ends is enough
 ]  # fmt: skip
 # A whisper has no pitch and little voice, so these only restate it.
 _PART_OF_A_WHISPER = mask(
     "S_WHIS+ S_ASMR+ HARM- ROUG+ RESP+ ATCK- EMPH- FULL- RANG- REGS R_CHST- R_HEAD pitch range loudness-"
 )
+_PART_OF_A_SHOUT = _ENERGY | RAISED_VOICE | mask("STNC+ S_AUTH+ pitch+ range+ loudness+")
 _OPPOSITE = [
+    (mask(SHOUT), _STILLNESS | _LISTLESS | mask("whisper loudness- STNC-")),
     (_FORCEFUL, mask("AROU- ATCK- EMPH- TENS- S_ASMR+ S_WHIS+ S_DRAM-")),
     (mask(WHISPER), mask("ATCK+ S_RANT+ HARM+ ROUG- FULL+ R_MASK+ R_CHST+ DARC+")),
     (mask("TENS+ VOLT+ RESP+"), mask("AROU- TENS- VOLT- COGL-")),
@@ -203,7 +245,11 @@ _OPPOSITE = [
 
 def _clashes() -> NDArray[np.int8]:
     table = np.zeros((len(CONCEPTS), len(CONCEPTS)), dtype=np.int8)
-    same = [*((group, group) for group in _SAME), (mask(WHISPER), _PART_OF_A_WHISPER)]
+    same = [
+        *((group, group) for group in _SAME),
+        (mask(WHISPER), _PART_OF_A_WHISPER),
+        (mask(SHOUT), _PART_OF_A_SHOUT),
+    ]
     for pairs, rule in ((same, Rule.MERGED), (_OPPOSITE, Rule.OPPOSED)):
         for one, other in pairs:
             table[np.ix_(one, other)] = table[np.ix_(other, one)] = rule

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 
-from mosscap_assets.captioning.lexicon.concepts import ESTIMATES
+from mosscap_assets.captioning.lexicon.concepts import EFFORTS, ESTIMATES, WHISPER
 from mosscap_resources.dsp.prosody import MEASURES
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS
@@ -54,12 +54,17 @@ class Intensity(_Table):
     notably: Phrase
     very: Phrase
     extremely: Phrase
+    slightly: Synonyms | None = None
+    """Without it, the keywords style has the adverbs of the sentences style."""
+    much: Phrase = "much"
+    far: Phrase = "far"
     deeply: Phrase
     genuinely: Phrase
 
 
 class Notes(_Table):
     whisper: Synonyms
+    shout: Synonyms | None = None
     flat: Annotated[list[Annotated[str, AfterValidator(_flat_note)]], AfterValidator(_filled)]
     measured: Synonyms
     performed: Synonyms
@@ -118,6 +123,7 @@ class LexiconFile(_Table):
     drift: dict[str, Directions] = {}
     measures: dict[str, Directions]
     voice: dict[str, Bands]
+    manner: dict[str, Synonyms] = {WHISPER: ["whispers"]}
     dimensions: dict[str, Directions] = {}
     emotions: dict[str, Grades] = {}
     bursts: dict[str, BurstPhrases] = {}
@@ -145,6 +151,7 @@ def _unknown_names(words: LexiconFile) -> Iterator[str]:
         ("emotions", words.emotions, EMOTIONS),
         ("measures", words.measures, MEASURES),
         ("voice", words.voice, ("pitch", "pace")),
+        ("manner", words.manner, (*EFFORTS, *(code for code in DIMENSIONS if code.startswith("S_")))),
         ("drift", words.drift, DRIFTING),
         *((f"bursts.{name}.emotions", burst.emotions, EMOTIONS) for name, burst in words.bursts.items()),
     ]
@@ -157,7 +164,8 @@ def _unknown_names(words: LexiconFile) -> Iterator[str]:
 
 
 def _misused_phrases(words: LexiconFile) -> Iterator[str]:
-    adverbs = {adverb.casefold() for adverb in words.intensity.model_dump().values()}
+    ladder = words.intensity.model_dump(exclude={"slightly", "much", "far"}).values()
+    adverbs = tuple(f"{adverb.casefold()} " for adverb in (*ladder, *(words.intensity.slightly or ())))
     owners: dict[str, str] = {}
     for place, phrases in _synonym_lists(words):
         for phrase in phrases:
@@ -165,10 +173,9 @@ def _misused_phrases(words: LexiconFile) -> Iterator[str]:
             if _concept_at(owner) != _concept_at(place):
                 yield f"{phrase!r} stands for two concepts: {owner} and {place}"
             # It would be doubled, and "very sad" as a mild word would get past the gate.
-            if (
-                place.startswith(("dimensions", "emotions", "measures", "voice.pitch"))
-                and phrase.casefold().split()[0] in adverbs
-            ):
+            if place.startswith(
+                ("dimensions", "emotions", "measures", "voice.pitch")
+            ) and f"{phrase.casefold()} ".startswith(adverbs):
                 yield f"{place}: {phrase!r} starts with an intensity adverb, which mosscap adds itself"
 
 

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Sequence
 from typing import NotRequired, TypedDict
 
 from mosscap_assets.captioning.lexicon import Lexicon, concept_of, slot_for
+from mosscap_assets.captioning.lexicon.intensity import BARE
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.text.formatting import with_article
 
 LITERAL = "="
 """Starts a slot that holds a user's own phrase, which is never rotated."""
@@ -42,6 +44,8 @@ class StoredClip(TypedDict):
     style: str
     sentences: list[StoredSentence]
     who: NotRequired[str]
+    subject: NotRequired[str]
+    """She or He, where the gender is stated."""
     persona: NotRequired[str]
     voice: NotRequired[list[str]]
     pace: NotRequired[str]
@@ -61,10 +65,10 @@ class StoredClip(TypedDict):
 class Wording:
     """One choice of synonyms. A slot's word depends on the salt, its position and its concept alone."""
 
-    __slots__ = ("_picks", "_slots", "in_instruction", "inline")
+    __slots__ = ("_lexicon", "_picks", "_style", "in_instruction", "inline")
 
-    def __init__(self, lexicon: Lexicon, salt: str) -> None:
-        self._slots = lexicon.slots
+    def __init__(self, lexicon: Lexicon, salt: str, style: str = "keywords") -> None:
+        self._lexicon, self._style = lexicon, style
         self._picks = hashlib.blake2b(salt.encode(), digest_size=PICKS).digest()
         self.inline: list[str] = []
         self.in_instruction: list[str] = []
@@ -76,8 +80,9 @@ class Wording:
         return words
 
     def _words(self, slot: str, position: int) -> str:
+        slots = self._lexicon.slots if position == INSTRUCTION else self._lexicon.by_style[self._style]
         try:
-            offset, wordings = self._slots[slot]
+            offset, wordings = slots[slot]
         except KeyError:
             if slot.startswith(LITERAL):
                 return slot[1:]
@@ -95,47 +100,63 @@ class Wording:
             slots = [*slots, sentence["note"]]
         return [self.phrase(slot, position) for slot in slots]
 
-    def rich_instruction(self, clip: StoredClip, *, bursts: bool = True, emotions: Sequence[str] = ()) -> str:
-        """`emotions` are slots moved here from the text; they follow the clip's own."""
-        phrase = self.phrase
-        if "persona" in clip:
-            parts = [clip["persona"]]
-        else:
-            voice = [_listed([phrase(slot) for slot in clip["voice"]])] if "voice" in clip else []
-            pace = [phrase(clip["pace"])] if "pace" in clip else []
-            parts = [", ".join([clip["who"], *voice, *pace]) + "."]
-        if "manner" in clip:
-            parts.append(_sentence(_listed([phrase(slot) for slot in clip["manner"]]) + " throughout"))
-        if "mood" in clip:
-            parts.append(_sentence(_listed([phrase(slot) for slot in clip["mood"]]) + " overall"))
-        # Emotions get a sentence of their own, out of reach of an adverb that the gate did not allow them.
-        if "feeling" in clip:
-            parts.append(f"Sounds {phrase(clip['feeling'])}.")
-        if emotions:
-            lead = "Sounds" if len(clip["sentences"]) == 1 else "At times"
-            parts.append(f"{lead} {_listed([phrase(slot) for slot in emotions])}.")
+    def in_prose(self, slot: str) -> str:
+        """The slot of the verb that says the same, where the lexicon has one."""
+        verb = slot_for("manner." + concept_of(slot).removesuffix("+"))
+        return verb if verb in self._lexicon.slots else slot
+
+    def rich_instruction(self, clip: StoredClip, moved: Sequence[str] = (), *, bursts: bool = True) -> str:
+        """`moved` are the slots of emotions, vocal effort and bursts that the row's text leaves out."""
+        parts = [clip["persona"] if "persona" in clip else self._person(clip)]
+        sounds = [slot for slot in moved if slot.startswith("burst.")] + clip.get("bursts", []) * bursts
+        passing = [slot for slot in moved if slot not in sounds]
+        # The emotion comes first, out of reach of an adverb that the gate did not allow it.
+        steady = [*filter(None, [clip.get("feeling")]), *clip.get("mood", []), *clip.get("manner", [])]
+        subject, is_one = clip.get("subject", "The speaker"), len(clip["sentences"]) == 1
+        if is_one:
+            steady, passing = passing + steady, []
         if "drift" in clip:
-            parts.append(_sentence(phrase(clip["drift"])))
-        if bursts and "bursts" in clip:
-            parts.append(self.vocal_sounds(clip["bursts"]))
+            parts.append(
+                f"{subject} {self._predicate(steady) + ',' if steady else 'is'} {self.phrase(clip['drift'])}."
+            )
+        elif steady:
+            parts.append(f"{subject} {self._predicate(steady)}{'' if is_one else ' throughout'}.")
+        if passing:
+            parts.append(f"At times {subject.lower()} {self._predicate(passing)}.")
+        if sounds:
+            parts.append(self.vocal_sounds(sounds))
         if "scene" in clip:
             parts.append(clip["scene"])
         if sound := clip.get("flaws", []) + clip.get("recording", []):
-            parts.append(_sentence(", ".join([phrase(slot) for slot in sound])))
+            parts.append(_sentence(", ".join([self.phrase(slot) for slot in sound])))
         return " ".join(parts)
+
+    def _person(self, clip: StoredClip) -> str:
+        before, after = list[str](), list[str]()
+        for slot in clip.get("voice", []):
+            phrase = self.phrase(slot)
+            has_adverb = not slot.endswith(f":{BARE}")
+            (before if phrase.count(" ") <= has_adverb and "voice" not in phrase else after).append(phrase)
+        voice = f" with {with_article(', '.join(before))} voice" if before else ""
+        pace = [self.phrase(clip["pace"])] if "pace" in clip else []
+        return ", ".join([clip["who"] + voice, *after, *pace]) + "."
+
+    def _predicate(self, slots: Sequence[str]) -> str:
+        verbs = [self.phrase(verb) for slot in slots if (verb := self.in_prose(slot)) != slot]
+        adjectives = [self.phrase(slot) for slot in slots if self.in_prose(slot) == slot]
+        return " and ".join([*verbs, f"sounds {_listed(adjectives)}"] if adjectives else verbs)
 
     def vocal_sounds(self, slots: Iterable[str]) -> str:
         return f"Vocal sounds: {', '.join(map(self.phrase, slots))}."
 
-    def short_instruction(self, clip: StoredClip) -> str:
+    def short_instruction(self, clip: StoredClip, moved: Sequence[str] = ()) -> str:
         """A tag as a user would dash it off: "young woman, warm, subdued"."""
         # Nobody dashes off "medium-pitched" when there is more to say.
         voice = sorted(clip.get("voice", []), key=lambda slot: slot.startswith("voice.pitch:"))
         leading = [slots[0] for slots in (voice, clip.get("manner") or clip.get("mood")) if slots]
         slots = [slot_for(concept_of(slot)) for slot in leading]
-        if "feeling" in clip:
-            slots.append(clip["feeling"])
-        return ", ".join([clip["who"].partition(" ")[2], *map(self.phrase, slots + clip.get("flaws", []))])
+        slots += [*filter(None, [clip.get("feeling")]), *moved, *clip.get("flaws", [])]
+        return ", ".join([clip["who"].partition(" ")[2], *map(self.phrase, slots)])
 
     def speaker_instruction(self, clip: StoredClip) -> str:
         return ", ".join([clip["who"], *map(self.phrase, clip.get("flaws", []))]) + "."

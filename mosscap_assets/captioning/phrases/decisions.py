@@ -97,8 +97,9 @@ def decide_captions(
             "style": settings.style,
             "sentences": lines[rows],
         }
-        who = describe(features.speakers.persons[rows.start])
-        speaker = {"who": who, "voice": voices[index], "pace": paces[index]}
+        own = features.speakers.persons[rows.start]
+        subject = {"female": "She", "male": "He"}.get(own.gender)
+        speaker = {"who": describe(own), "subject": subject, "voice": voices[index], "pace": paces[index]}
         bursts = inline.bursts[rows] if settings.bursts == "instruction" else []
         optional = {
             **({"persona": personas[index]} if personas[index] else speaker),

@@ -12,7 +12,15 @@ import polars as pl
 from mosscap_assets.captioning.baselines.baseline import Baseline, score_matrix
 from mosscap_assets.captioning.gate import GENUINENESS, REASONS
 from mosscap_assets.captioning.lexicon import Lexicon, concept_of, concepts
-from mosscap_assets.captioning.lexicon.concepts import CLASH, CONCEPTS, DIMENSION, WHISPER, Rule
+from mosscap_assets.captioning.lexicon.concepts import (
+    CLASH,
+    CONCEPTS,
+    DIMENSION,
+    EFFORTS,
+    SHOUT,
+    WHISPER,
+    Rule,
+)
 from mosscap_assets.captioning.lexicon.wording import LITERAL, StoredClip, Wording
 from mosscap_assets.captioning.phrases.decisions import CaptionDecisions
 from mosscap_assets.captioning.phrases.inline import SURE_TRAITS_S
@@ -35,6 +43,8 @@ NOT_WRITTEN = {
     Rule.NO_PHRASE: "the lexicon has no phrase for it",
     Rule.OFF_SCALE: "unusual for the baseline, but the value is not on that side of the scale",
     Rule.IDENTITY: "it is part of the voice",
+    Rule.STYLE: "it describes a whole clip",
+    Rule.OUTWEIGHED: "how the sentence ends matters little beside its emotion or effort",
     Rule.STEADY: "it holds steady over the neighbouring sentences",
     Rule.REPEATS_STEADY: "it says the same as a trait that holds steady over the neighbouring sentences",
     Rule.USUAL_FOR_CLIP: "a narration only captions what stands out from the clip",
@@ -46,7 +56,7 @@ NOT_WRITTEN = {
     Rule.USUAL_FOR_SPEAKER: "it is usual for this speaker",
     Rule.NO_ROOM: "stronger scores filled the caption",
 }
-LEFT_TO_INSTRUCTION = (Rule.IDENTITY, Rule.STEADY, Rule.REPEATS_STEADY)
+LEFT_TO_INSTRUCTION = (Rule.IDENTITY, Rule.STYLE, Rule.STEADY, Rule.REPEATS_STEADY)
 NOT_IN_INSTRUCTION = {
     Rule.PERSONA: "your persona takes its place",
     Rule.NO_ROOM: "stronger traits filled it",
@@ -62,9 +72,10 @@ NOTES = {
     "performed": "an emotion is salient and the delivery lively, but genuineness is well below the median",
 }
 _SCORED = concepts.mask(DIMENSION)
-WHISPER_RULE = (
-    f"{score_label('S_WHIS')} is high and the voice is not clearly voiced; a whisper always comes first"
-)
+EFFORT_RULES = {
+    WHISPER: f"{score_label('S_WHIS')} is high and the voice is not clearly voiced; a whisper comes first",
+    SHOUT: "arousal, attack and tension are high, and the pitch is raised; a shout comes first",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,14 +126,14 @@ class Explainer:
     def _caption(self, row: int, index: int) -> Iterator[Rationale]:
         clip, position = self.stored[index], row - int(self.features.clips.first[index])
         sentence = clip["sentences"][position]
-        phrase = partial(Wording(self.lexicon, clip["id"]).phrase, position=position)
+        phrase = partial(Wording(self.lexicon, clip["id"], clip["style"]).phrase, position=position)
         for rank, slot in enumerate(sentence.get("delivery", []), 1):
             if slot.startswith(LITERAL):
                 yield Rationale("inline", phrase(slot), "chosen in a correction")
                 continue
             concept, rule = concept_of(slot), f"salient; delivery phrase {rank} by |z|"
-            if concept == WHISPER:
-                rule = WHISPER_RULE
+            if concept in EFFORT_RULES:
+                rule = EFFORT_RULES[concept]
             elif _score(concept) in MEASURES:
                 rule = self._compared(row, _score(concept))
             yield self._of_sentence(Rationale("inline", phrase(slot), rule), row, concept)
@@ -193,7 +204,8 @@ class Explainer:
 
     def _instruction(self, index: int) -> Iterator[Rationale]:
         clip, clips = self.stored[index], self.features.clips
-        phrase = Wording(self.lexicon, clip["id"]).phrase
+        wording = Wording(self.lexicon, clip["id"])
+        phrase = wording.phrase
         rows = range(clips.first[index], clips.first[index] + clips.sizes[index])
         if "persona" in clip:
             yield Rationale("instruction", clip["persona"], "your persona")
@@ -209,10 +221,12 @@ class Explainer:
         for rule, slots in parts.items():
             for slot in slots:
                 concept = concept_of(slot)
-                why = WHISPER_RULE if concept == WHISPER else rule
+                why = EFFORT_RULES.get(concept, rule)
                 why += "; judged by its value, not by z" if concept in BANDS else ""
                 yield self._of_clip(
-                    Rationale("instruction", phrase(slot), why, concept=concept), index, concept
+                    Rationale("instruction", phrase(wording.in_prose(slot)), why, concept=concept),
+                    index,
+                    concept,
                 )
         if slot := clip.get("feeling", ""):
             emotion = concept_of(slot)
@@ -282,14 +296,17 @@ class Explainer:
 
 
 def _score(concept: str) -> str:
-    return "S_WHIS" if concept == WHISPER else concept.rstrip("+-")
+    return {WHISPER: "S_WHIS", SHOUT: "AROU"}.get(concept, concept.rstrip("+-"))
 
 
 def _rival(selection: Selection, row: int, column: int) -> str:
-    """The concept that ruled this one out: a written one, or else a whisper left to the instruction."""
+    """The concept that ruled this one out: a written one, or else an effort left to the instruction."""
     written = (selection.rules[row] == Rule.WRITTEN) & (CLASH[column] == selection.rules[row, column])
-    if not written.any() or (rival := CONCEPTS[written.argmax()]) == WHISPER:
-        return "the whisper"
+    efforts = [
+        effort for effort in EFFORTS if selection.rules[row, concepts.INDEX[effort]] != Rule.NOT_SALIENT
+    ]
+    if (rival := CONCEPTS[written.argmax()] if written.any() else efforts[0]) in EFFORTS:
+        return f"the {rival}"
     if rival in EMOTIONS:
         return rival
     return f"{'high' if rival.endswith('+') else 'low'} {score_label(rival[:-1])}"

@@ -12,6 +12,7 @@ from mosscap_assets.captioning.gate import GENUINENESS
 from mosscap_assets.captioning.lexicon.concepts import (
     CONCEPTS,
     DIMENSION,
+    EFFORTS,
     FALSE_IN_HIGH_VOICES,
     HIGH_NEEDS,
     INDEX,
@@ -22,13 +23,12 @@ from mosscap_assets.captioning.lexicon.concepts import (
 from mosscap_assets.captioning.lexicon.intensity import rounded
 from mosscap_assets.captioning.settings import CaptionSettings
 from mosscap_assets.captioning.speakers.deviations import (
-    MIN_SENTENCES,
     PITCH,
     VERY_UNUSUAL,
     Deviations,
     measure_deviations,
 )
-from mosscap_assets.captioning.speakers.profile import SpeakerProfiles, speakers_of
+from mosscap_assets.captioning.speakers.profile import MIN_SENTENCES, SpeakerProfiles, speakers_of
 from mosscap_resources.records import Floats
 from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS
 
@@ -36,6 +36,9 @@ STEADY_SCATTER = 0.65
 """A trait holds steady while its z stays this close to its median, on average."""
 WHISPER_POSSIBLE, WHISPER_CLEAR = 4.5, 5.0
 UNVOICED_HARM, VOICED_HARM = 1.5, 3.0
+SHOUTED_BY = [DIMENSION[code] for code in ("AROU", "ATCK", "TENS")]
+SHOUTED, SHOUTED_IF_UNMEASURED, SHOUTED_Z = 3.7, 4.6, 1.3
+"""The mean of those scores from which most actors are 15 dB louder than in their neutral takes."""
 CLEAR_Z = 1.5
 """The cut for checks that must not follow captions.min_z down to zero."""
 
@@ -114,8 +117,10 @@ class CaptionFeatures:
     has_context: Mask
     context_traits: Floats
     low_variance: Mask
-    whispered: Mask
-    context_whispered: Mask
+    efforts: Mask
+    """A column for each of EFFORTS."""
+    context_efforts: Mask
+    """Holds in all of the context's sentences."""
     gated: GateMatrices
     speakers: SpeakerProfiles
     speaker_traits: Floats
@@ -148,19 +153,20 @@ def extract_features(
     clip_z = _z(clip_values, baseline)
     voice_z = _z(voices.median(values), baseline)
     steady = in_context(clips.scatter(z, clip_z), voices.scatter(z, voice_z)) <= STEADY_SCATTER
+    speakers = speakers_of(kept)
+    deviations = measure_deviations(kept, speakers)
     whispered = _whispered(values, z)
+    efforts = np.column_stack([whispered, _shouted(values, z, deviations) & ~whispered])
     emotions = _gated(kept, gated)
-    flags = np.column_stack([whispered, emotions.level > 0])
+    flags = np.column_stack([efforts, emotions.level > 0])
     shares = in_context(clips.mean(flags), voices.mean(flags))
     context_size = in_context(clips.sizes[:, None], voices.sizes[:, None])
-    speakers = speakers_of(kept)
     speaker_z = _z(speakers.scores, baseline)
-    deviations = measure_deviations(kept, speakers)
     measures = both_ends(np.nan_to_num(deviations.of_sentence))
     emotion_z = baseline.z_scores(score_matrix(kept, EMOTIONS), EMOTIONS).astype(np.float32)
     known_z = np.where(np.isnan(values), values, z)
     known_voice = (speakers.sentences >= MIN_SENTENCES)[:, None]
-    contradicted = vetoed(np.column_stack([both_ends(known_z), measures, whispered, emotion_z]))
+    contradicted = vetoed(np.column_stack([both_ends(known_z), measures, efforts, emotion_z]))
     squeaky = deviations.by_own_median[:, PITCH] & (deviations.of_speaker[:, PITCH] >= VERY_UNUSUAL)
     contradicted[np.ix_(squeaky, FALSE_IN_HIGH_VOICES)] = True
     return CaptionFeatures(
@@ -173,8 +179,8 @@ def extract_features(
         has_context=context_size[:, 0] > 1,
         context_traits=both_ends(in_context(clip_z, voice_z)),
         low_variance=np.hstack([steady, steady]),
-        whispered=whispered,
-        context_whispered=shares[:, 0] == 1,
+        efforts=efforts,
+        context_efforts=shares[:, : len(EFFORTS)] == 1,
         gated=emotions,
         speakers=speakers,
         speaker_traits=both_ends(speaker_z),
@@ -183,7 +189,7 @@ def extract_features(
         deviations=deviations,
         measures=measures,
         contradicted=contradicted,
-        usual_emotions=persistent(shares[:, 1:], context_size),
+        usual_emotions=persistent(shares[:, len(EFFORTS) :], context_size),
     )
 
 
@@ -228,6 +234,16 @@ def _whispered(values: Floats, z: Floats) -> Mask:
         (whisper >= WHISPER_CLEAR) | (z[:, DIMENSION["S_WHIS"]] > CLEAR_Z) | (harmonicity <= UNVOICED_HARM)
     )
     return (whisper >= WHISPER_POSSIBLE) & confirmed & ~(harmonicity >= VOICED_HARM)
+
+
+def _shouted(values: Floats, z: Floats, deviations: Deviations) -> Mask:
+    """A forceful voice is only a shout if its pitch is raised too."""
+    effort = values[:, SHOUTED_BY].mean(axis=1)
+    raised = np.fmax(deviations.of_sentence[:, PITCH], deviations.from_ordinary[:, PITCH] / VERY_UNUSUAL) >= 1
+    enough = np.where(
+        deviations.known[:, PITCH], raised & (effort >= SHOUTED), effort >= SHOUTED_IF_UNMEASURED
+    )
+    return enough & (z[:, SHOUTED_BY].mean(axis=1) >= SHOUTED_Z)
 
 
 def _gated(kept: pl.DataFrame, gated: pl.DataFrame) -> GateMatrices:

@@ -6,36 +6,38 @@ import numpy as np
 
 from mosscap_assets.captioning.lexicon import Lexicon, concepts, slot_for
 from mosscap_assets.captioning.lexicon.concepts import (
+    EFFORT_COLUMNS,
+    EFFORTS,
     EMOTION_COLUMNS,
     INDEX,
     MEASURE_COLUMNS,
     TRAIT_COLUMNS,
     VETO_Z,
-    WHISPER,
     Mask,
     Rule,
 )
 from mosscap_assets.captioning.lexicon.intensity import BARE, intensity_level
 from mosscap_assets.captioning.markup import MAX_PHRASES
-from mosscap_assets.captioning.phrases.features import CaptionFeatures, instruction_cut, off_scale
+from mosscap_assets.captioning.phrases.features import CaptionFeatures, both_ends, instruction_cut, off_scale
 from mosscap_assets.captioning.phrases.selection import (
     FIRST,
     GENUINE_FORM,
     NONE,
+    RELATIVE_FORM,
     Picks,
     Selection,
     at,
     slot_lists,
 )
 from mosscap_assets.captioning.settings import CaptionSettings
-from mosscap_assets.captioning.speakers.deviations import deviation_level, short_sentence_factor
+from mosscap_assets.captioning.speakers.deviations import LOUDNESS, deviation_level, short_sentence_factor
 from mosscap_resources.records import Floats
 
 STANDS_OUT_Z = 1.5
-"""How far beyond its context's median a steady trait must go to be written inline after all."""
+"""A trait that goes this far beyond its context's median in any sentence does not hold steady."""
 IDENTITY_DEPARTURE_Z = 2.0
 SHORTEST_FOR_TRAITS_S, SURE_TRAITS_S = 0.7, 3.0
-"""A shorter sentence gets no trait, or needs a larger z for one. Whispers and emotions still count."""
+"""A shorter sentence gets no trait, or needs a larger z for one. Efforts and emotions still count."""
 BEYOND_SPEAKER_Z = 0.6
 """A trait that a speaker nearly always has is no direction for one sentence."""
 PERSISTENT_SHARE = 2 / 3
@@ -75,13 +77,13 @@ def choose_inline(
     features: CaptionFeatures, facts: SentenceFacts, lexicon: Lexicon, settings: CaptionSettings
 ) -> InlineChoices:
     gated = features.gated
-    traits, measures, whispered = features.traits, features.measures, features.whispered
+    traits, measures, efforts = features.traits, features.measures, features.efforts
     brevity = short_sentence_factor(facts.seconds, SURE_TRAITS_S)
     cuts = (settings.min_z * brevity).astype(np.float32)[:, None]
-    # A whisper is the first thing a listener would say, and a measure is surer than any score.
+    # A whisper or a shout is the first thing a listener would say, and a measure is surer than a score.
     selection = Selection(
-        np.column_stack([traits, measures + FIRST, whispered * 2 * FIRST, gated.z]),
-        np.column_stack([traits > cuts, measures >= 1, whispered, gated.salient]),
+        np.column_stack([traits, measures + FIRST, efforts * 2 * FIRST, gated.z]),
+        np.column_stack([traits > cuts, measures >= 1, efforts, gated.salient]),
     )
     selection.rule_out(Rule.OVERRIDDEN, facts.overridden[:, None])
     selection.rule_out(Rule.GATE, gated.level == 0, EMOTION_COLUMNS)
@@ -93,7 +95,8 @@ def choose_inline(
     measured = features.deviations.known.any(axis=1, keepdims=True)
     selection.rule_out(Rule.MEASURED, measured & concepts.ESTIMATED)
     selection.rule_out(Rule.CONTRADICTED, features.contradicted)
-    selection.rule_out_clashes(np.flatnonzero(features.whispered), INDEX[WHISPER])
+    for effort, made in zip(EFFORTS, efforts.T, strict=True):
+        selection.rule_out_clashes(np.flatnonzero(made & lexicon.has(effort)), INDEX[effort])
     _settle_opposed_emotions(selection)
     credible = selection.open(concepts.EMOTION)
     anything_salient = np.asarray(selection.open(concepts.DELIVERY | concepts.EMOTION).any(axis=1))
@@ -114,8 +117,11 @@ def choose_inline(
     notes[facts.overridden | ((inline_burst | (written == room)) & (notes != slot_for("flat")))] = None
     strength = at(selection.strength, delivery_picks)
     levels = np.select(
-        [delivery_picks == INDEX[WHISPER], concepts.MEASURE[delivery_picks]],
-        [BARE, deviation_level(strength - FIRST)],
+        [concepts.EFFORT[delivery_picks], concepts.MEASURE[delivery_picks]],
+        [
+            BARE,
+            deviation_level(strength - FIRST) + RELATIVE_FORM * at(_only_relative(features), delivery_picks),
+        ],
         intensity_level(strength, cuts),
     )
     forms = at(gated.level, emotion_picks, EMOTION_COLUMNS.start)
@@ -123,6 +129,17 @@ def choose_inline(
     forms[:, :1] += GENUINE_FORM * (gated.genuine & ~inline_burst)[:, None].astype(np.int8)
     delivery, emotion_slots = slot_lists(delivery_picks, levels), slot_lists(emotion_picks, forms)
     return InlineChoices(selection, steady, credible, delivery, emotion_slots, notes.tolist(), bursts)
+
+
+def _only_relative(features: CaptionFeatures) -> Mask:
+    """Per concept: a measure departs from the speaker's, yet would not stand out in another speaker."""
+    deviations = features.deviations
+    from_ordinary = deviations.from_ordinary.copy()
+    # A level says nothing by itself. What makes a voice loud or quiet to a listener is its effort.
+    from_ordinary[:, LOUDNESS] = features.traits[:, INDEX["AROU+"]]
+    relative = np.zeros_like(features.contradicted)
+    relative[:, MEASURE_COLUMNS] = np.tile(deviations.by_own_median, 2) & ~(both_ends(from_ordinary) >= 1)
+    return relative
 
 
 def _settle_opposed_emotions(selection: Selection) -> None:
@@ -140,7 +157,10 @@ def _leave_to_instruction(
         return np.zeros_like(features.low_variance)
     deviation = features.traits - features.context_traits
     stays_in_clip = (deviation <= IDENTITY_DEPARTURE_Z) | features.alone[:, None]
-    selection.rule_out(Rule.IDENTITY, concepts.PERSON)
+    selection.rule_out(Rule.IDENTITY, concepts.PERSON | concepts.ABSENCES)
+    selection.rule_out(Rule.STYLE, concepts.GENRES)
+    is_marked = selection.open(concepts.EMOTION | concepts.EFFORT).any(axis=1, keepdims=True)
+    selection.rule_out(Rule.OUTWEIGHED, is_marked & concepts.SHIFTS)
     selection.rule_out(Rule.IDENTITY, stays_in_clip & concepts.IDENTITY[TRAIT_COLUMNS], TRAIT_COLUMNS)
 
     narration = settings.template == "narration"
@@ -149,13 +169,14 @@ def _leave_to_instruction(
     usual = deviation <= STANDS_OUT_Z
     salient = features.context_traits > instruction_cut(settings)
     steady = can_hold & salient & (narration | features.low_variance)
-    steady &= usual | ~features.alone[:, None]
     # Where the gate took the emotion away, the delivery is all that says what happened.
     usual &= ~_has_dropped(features)[:, None] | narration
+    # What one sentence must say of itself does not hold throughout.
+    steady &= (features.clips.mean(usual) == 1)[features.clips.of_row] | narration
     selection.rule_out(Rule.STEADY, steady & usual, TRAIT_COLUMNS)
     like_a_steady_one = steady @ concepts.SAME[TRAIT_COLUMNS, TRAIT_COLUMNS] > 0
     selection.rule_out(Rule.REPEATS_STEADY, like_a_steady_one & usual, TRAIT_COLUMNS)
-    selection.rule_out(Rule.STEADY, can_hold & features.context_whispered[:, None] & concepts.mask(WHISPER))
+    selection.rule_out(Rule.STEADY, can_hold & features.context_efforts, EFFORT_COLUMNS)
     ordinary = (features.beyond_speaker < BEYOND_SPEAKER_Z) & usual & ~facts.has_persona[:, None]
     selection.rule_out(Rule.USUAL_FOR_SPEAKER, ordinary, TRAIT_COLUMNS)
     if narration:
@@ -167,11 +188,13 @@ def _leave_to_instruction(
 def _leave_the_clips_emotion(
     selection: Selection, features: CaptionFeatures, facts: SentenceFacts, settings: CaptionSettings
 ) -> None:
-    """An emotion that runs through a clip of several sentences is named once, in the instruction."""
+    """An emotion that runs through a clip at one strength is named once, in the instruction."""
     clips, credible = features.clips, selection.open(concepts.EMOTION)
     share = clips.mean(credible)
     leading = persistence(share, clips.mean(features.gated.z * credible)).argmax(axis=1)
-    runs_through = (share > PERSISTENT_SHARE) & (np.arange(share.shape[1]) == leading[:, None])
+    levels = np.where(credible, features.gated.level, np.nan)
+    swing = clips.reduce(levels, lambda stack: np.fmax.reduce(stack, axis=1) - np.fmin.reduce(stack, axis=1))
+    runs_through = (share > PERSISTENT_SHARE) & (swing <= 1) & (np.arange(share.shape[1]) == leading[:, None])
     runs_through |= runs_through @ concepts.SAME[EMOTION_COLUMNS, EMOTION_COLUMNS] > 0
     left = runs_through[clips.of_row] & ~(features.alone | facts.has_persona)[:, None]
     left &= credible & settings.split

@@ -18,6 +18,8 @@ from mosscap_assets.captioning.lexicon import Lexicon, concepts, slot_for
 from mosscap_assets.captioning.lexicon.concepts import (
     CONCEPTS,
     DIMENSION,
+    EFFORT_COLUMNS,
+    EFFORTS,
     EMOTION_COLUMNS,
     INDEX,
     MEASURE_COLUMNS,
@@ -26,7 +28,7 @@ from mosscap_assets.captioning.lexicon.concepts import (
     Mask,
     Rule,
 )
-from mosscap_assets.captioning.lexicon.intensity import BARE, SOMEWHAT, VERY, intensity_level
+from mosscap_assets.captioning.lexicon.intensity import BARE, VERY, intensity_level
 from mosscap_assets.captioning.lexicon.schema import DRIFTING
 from mosscap_assets.captioning.phrases.features import (
     CaptionFeatures,
@@ -60,7 +62,7 @@ DRIFT_Z = 1.5
 NARROW_HZ = 5600
 """Under it are telephones, and audio that was once sampled at 8 or 11 kHz."""
 FLAW_SLOTS = (slot_for("flaws.music"), slot_for("flaws.narrowband"))
-TIMBRE_PHRASES = 2
+TIMBRE_PHRASES = MANNER_PHRASES = 2
 HIGH_REGISTER, LOW_REGISTER = 3.5, 0.5
 """REGS by its value, for scores that come without measures."""
 
@@ -83,15 +85,15 @@ def choose_instructions(
     settings: CaptionSettings,
 ) -> InstructionChoices:
     clips, gated = features.clips, features.gated
-    whispered = clips.mean(features.whispered[:, None])[:, 0] == 1
+    efforts = clips.mean(features.efforts) == 1
     share = clips.mean(inline.credible_emotions)
     feelings_strength = persistence(share, clips.mean(gated.z * inline.credible_emotions))
     # Measures differ from sentence to sentence, so they are always written inline.
     none = np.zeros((len(share), features.measures.shape[1]), dtype=bool)
     selection = Selection(
-        np.column_stack([features.clip_traits, none, whispered * FIRST, feelings_strength]),
+        np.column_stack([features.clip_traits, none, efforts * FIRST, feelings_strength]),
         np.column_stack(
-            [_salient(features, settings), none, whispered, persistent(share, clips.sizes[:, None])]
+            [_salient(features, settings), none, efforts, persistent(share, clips.sizes[:, None])]
         ),
     )
     selection.rule_out(Rule.PERSONA, has_persona[:, None])
@@ -109,18 +111,18 @@ def choose_instructions(
     selection.rule_out(Rule.CONTRADICTED, flaws.any(axis=1, keepdims=True) & concepts.mask("RCQL+ BKGN+"))
     for stated, other, rule in RECORDING_CLASHES:
         selection.rule_out(rule, selection.open(concepts.mask(stated)) & concepts.mask(other))
-    selection.rule_out_clashes(np.flatnonzero(whispered), INDEX[WHISPER])
+    for effort, made in zip(EFFORTS, efforts.T, strict=True):
+        selection.rule_out_clashes(np.flatnonzero(made & lexicon.has(effort)), INDEX[effort])
 
     feeling = selection.pick(concepts.EMOTION, min(settings.max_emotions, 1))
     picks = {
         "mood": selection.pick(concepts.MOOD, 2),
         # How sentences end is not something that holds "throughout".
-        "manner": selection.pick(manner & ~concepts.SHIFTS, max(settings.top_k, 1)),
+        "manner": selection.pick(manner & ~concepts.SHIFTS, int(np.clip(settings.top_k, 1, MANNER_PHRASES))),
         "recording": np.hstack([selection.pick(concepts.mask(code), 1) for code in ("RCQL", "BKGN", "EXPL")]),
     }
-    # The overall mood takes the everyday word, unless the gate held every sentence below it.
-    strongest = at(clips.reduce(gated.level, lambda stack: stack.max(axis=1)), feeling, EMOTION_COLUMNS.start)
-    feelings = slot_lists(feeling, np.where(strongest == SOMEWHAT, SOMEWHAT, BARE))
+    usual_level = clips.median(np.where(inline.credible_emotions, gated.level, np.nan))
+    feelings = slot_lists(feeling, at(np.nan_to_num(usual_level).astype(int), feeling, EMOTION_COLUMNS.start))
     parts: dict[str, list[Any]] = {
         **{name: slot_lists(chosen, levels_in_prose(selection, chosen)) for name, chosen in picks.items()},
         "flaws": [list(compress(FLAW_SLOTS, found)) for found in flaws.tolist()],
@@ -131,11 +133,16 @@ def choose_instructions(
 
 
 def _said_inline(features: CaptionFeatures, inline: InlineChoices) -> Mask:
-    """An emotion is named in one field, and a clip of one sentence says nothing twice."""
+    """What a caption says, or says in other words, the instruction does not repeat."""
     written = features.clips.mean(inline.selection.rules == np.int8(Rule.WRITTEN))
-    covered = (written > 0) | (written @ concepts.SAME > 0)
-    alone = (features.clips.sizes == 1)[:, None]
-    return covered & (concepts.EMOTION | (alone & (concepts.MOOD | concepts.mask(WHISPER))))
+    # What holds steady was left out of the captions, so only an emotion may stand in for another.
+    alike = written @ concepts.SAME > 0
+    alike[:, TRAIT_COLUMNS] &= ~inline.steady[features.clips.first]
+    alike[:, EFFORT_COLUMNS] = False
+    alike[:, EMOTION_COLUMNS] = (
+        written[:, EMOTION_COLUMNS] @ concepts.SAME[EMOTION_COLUMNS, EMOTION_COLUMNS] > 0
+    )
+    return (written > 0) | alike
 
 
 def _salient(features: CaptionFeatures, settings: CaptionSettings) -> Mask:
@@ -151,7 +158,11 @@ def levels_in_prose(selection: Selection, picks: Picks) -> NDArray[np.integer]:
     """An instruction is prose, so only a part's leading trait takes an adverb, and only a strong one."""
     levels = intensity_level(at(selection.strength, picks))
     leading = np.cumsum(picks != NONE, axis=1) == 1
-    return np.where(leading & (levels >= VERY) & ~concepts.mask([WHISPER, *BANDS])[picks], levels, BARE)
+    return np.where(
+        leading & (levels >= VERY) & ~(concepts.mask([*EFFORTS, *BANDS]) | concepts.GENRES)[picks],
+        levels,
+        BARE,
+    )
 
 
 def _drifts(
@@ -204,10 +215,11 @@ def describe_voices(
     measured = (features.speakers.count[first] > 0).any(axis=1, keepdims=True)
     selection.rule_out(Rule.MEASURED, measured & concepts.ESTIMATED)
     selection.rule_out(Rule.CONTRADICTED, vetoed(strength))
+    selection.rule_out(Rule.MOVES, features.speakers.roused[first, None] & concepts.RAISED_VOICE)
     selection.rule_out_clashes(np.flatnonzero(whispers), INDEX[WHISPER])
     for concept in ("pitch+", "pitch-"):
         selection.rule_out_clashes(np.flatnonzero(strength[:, INDEX[concept]] >= 1), INDEX[concept])
-    parts = (concepts.RESONANCE, concepts.REGISTER, concepts.RANGE | concepts.mask("range"))
+    parts = (concepts.RESONANCE | concepts.RANGE | concepts.mask("range"), concepts.REGISTER)
     picks = np.hstack(
         [selection.pick(concepts.TIMBRE, TIMBRE_PHRASES), *(selection.pick(part, 1) for part in parts)]
     )

@@ -9,10 +9,10 @@ from mosscap_resources.records import Floats
 
 NONE = -1
 FIRST = np.float32(1000)
-"""Added to a strength, it puts a concept before all scores. A whisper has twice as much."""
-GENUINE_FORM = 5
-"""Added to a level, it gives the form with a genuineness note."""
-_FORMS = ("0", "1", "2", "3", "4", "0", "1g", "2g", "3g", "4g")
+"""Added to a strength, it puts a concept before all scores. A vocal effort has twice as much."""
+GENUINE_FORM, RELATIVE_FORM = 4, 8
+"""Added to a level, these give the form with a genuineness note, and that with a comparative."""
+_FORMS = ("0", *(f"{level}{form}" for form in ("", "g", "r") for level in range(1, 5)))
 _SLOTS = np.array([[slot_for(concept, form) for form in _FORMS] for concept in CONCEPTS], dtype=object)
 
 Picks = NDArray[np.intp]

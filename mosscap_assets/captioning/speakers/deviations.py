@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from mosscap_assets.captioning.baselines.baseline import score_matrix
 from mosscap_assets.captioning.lexicon.intensity import STEPS, intensity_level
-from mosscap_assets.captioning.speakers.profile import SpeakerProfiles, scaled
+from mosscap_assets.captioning.speakers.profile import MIN_SENTENCES, SpeakerProfiles, scaled
 from mosscap_resources.dsp.prosody import MEASURES
 from mosscap_resources.records import Floats
 
@@ -25,7 +25,6 @@ USUAL_SPREAD = np.array([0.1, 1.3, 0.27, 2.0])
 MIN_SPREADS = 1.3
 LIVELIEST = 2.0
 """However much a speaker varies, this many times what is noticeable is written."""
-MIN_SENTENCES = 4
 UNUSUAL_SPEAKER = np.array([np.log(1.22), 2.7, np.log(1.6), np.nan])
 """About a sixth of ordinary speakers lie beyond this on each side; fewer for range."""
 VERY_UNUSUAL = 2.2
@@ -48,6 +47,8 @@ class Deviations:
     """The speaker's own, from ordinary speakers like them."""
     by_own_median: NDArray[np.bool_]
     """Whether the sentence was compared with its speaker, or else with ordinary speech."""
+    from_ordinary: Floats
+    """The sentence's, from ordinary speakers like its own."""
 
 
 def measure_deviations(sentences: pl.DataFrame, speakers: SpeakerProfiles) -> Deviations:
@@ -61,16 +62,21 @@ def measure_deviations(sentences: pl.DataFrame, speakers: SpeakerProfiles) -> De
     from_own, enough = (values - speakers.median) / threshold, count >= MIN_SENTENCES
     of_sentence = np.where(enough, from_own, speakers.from_usual(values) / UNUSUAL_SENTENCE)
     of_speaker = speakers.from_usual(speakers.median) / UNUSUAL_SPEAKER
-    # What a speaker's few sentences share is their voice. A lone one's pace may just be how it is delivered.
+    # What a speaker's few sentences share is their voice. A lone one's pace may just be how it is delivered,
+    # and so may all that is high or fast in a speaker who is only heard roused.
     shared = ~enough & (from_own * np.sign(of_sentence) < 0.5)
     lone = (count == 1) & (np.arange(len(MEASURES)) != PITCH)
-    of_sentence[shared & ~lone] = 0
-    of_speaker[lone & (np.abs(of_sentence) >= 1)] = np.nan
+    raised = speakers.roused[:, None] & (of_speaker >= 1)
+    of_sentence[shared & ~lone & ~raised] = 0
+    of_speaker[raised | (lone & (np.abs(of_sentence) >= 1))] = np.nan
     of_speaker[~enough[:, RANGE], RANGE] = np.nan
     for deviation, semitones in (of_sentence, raw), (of_speaker, np.expm1(speakers.median)):
         wide, width = deviation[:, RANGE] > 0, semitones[:, RANGE]
         deviation[np.where(wide, width < NARROWEST_MELODIC, width > WIDEST_MONOTONE), RANGE] = 0
-    return Deviations(~np.isnan(raw), of_sentence.astype(np.float32), of_speaker.astype(np.float32), enough)
+    from_ordinary = speakers.from_usual(values) / UNUSUAL_SPEAKER
+    return Deviations(
+        ~np.isnan(raw), of_sentence.astype(np.float32), of_speaker.astype(np.float32), enough, from_ordinary
+    )
 
 
 def short_sentence_factor(seconds: NDArray[np.floating], steady_s: float) -> NDArray[np.floating]:

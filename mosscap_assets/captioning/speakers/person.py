@@ -1,6 +1,5 @@
 """Describes who speaks: "A woman in her forties". A supplied value wins, and an uncertain one is left out."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from mosscap_assets.captioning.lexicon.schema import SpeakerNouns
 from mosscap_assets.captioning.markup import sanitize_text
 from mosscap_resources.records import Floats
 from mosscap_resources.text.ages import CHILD, Age, match_label, read_age
+from mosscap_resources.text.formatting import with_article
 
 UNSURE = "unsure"
 """The band of a voice that may be a child's."""
@@ -75,9 +75,8 @@ def describe(words: SpeakerNouns, person: Person, narrator: bool) -> str:
         noun = words.adult.unknown
     own_word = "" if gender in ("female", "male", NEITHER) else gender
     phrase = " ".join(filter(None, [before, own_word, noun]))
-    article = "An" if re.match(r"(?i)[aio]|e(?!u)|u(?!ni|s[eu])|8|1[18]-", phrase) else "A"
     pronoun = {"female": "her", "male": "his"}.get(gender, "their")
-    return f"{article} {phrase}{after.replace('{}', pronoun)}".rstrip(".")
+    return f"A{with_article(phrase)[1:]}{after.replace('{}', pronoun)}".rstrip(".")
 
 
 def _plain(value: str | None) -> str:

@@ -12,12 +12,15 @@ from numpy.typing import NDArray
 
 from mosscap_assets.captioning.baselines.baseline import MAD_TO_STD, score_matrix
 from mosscap_assets.captioning.sentence_table import (
+    PROFILE_INPUTS,
     PROFILE_MEASURES,
     PROFILE_SCHEMA,
     PROFILE_SCORES,
+    ROUSING,
     SPEAKER_PREFIX,
     SUPPLIED,
 )
+from mosscap_assets.captioning.speakers.emotions import plainest_columns
 from mosscap_assets.captioning.speakers.person import (
     P_FEMALE,
     P_MALE,
@@ -30,11 +33,16 @@ from mosscap_assets.captioning.speakers.person import (
 from mosscap_resources.dsp.prosody import MEASURES
 from mosscap_resources.records import Floats
 from mosscap_resources.scorers.catalog import DIMENSIONS, SPEAKER_SCORES
+from mosscap_resources.scorers.emotion_classes import NAMED_SCORE
 from mosscap_resources.text.ages import CHILD
 
 NORMS_FILE = Path(__file__).with_name("norms.json")
 RATIOS = {"pace": 0, "range": 1}
 """The measures that are heard as ratios, and what is added to keep each from zero."""
+MIN_SENTENCES = 4
+"""With fewer, a speaker's own median says little."""
+ROUSED, ROUSED_IF_FEW = 3.1, 2.7
+"""The mean of arousal and tension from which a sentence does not show its speaker's usual voice."""
 MIN_PITCHED_SHARE = 0.3
 MIXED_SHARE = 0.25
 """With this share of sentences clearly of each gender, one name was given to several people."""
@@ -51,18 +59,37 @@ def spread_columns(measure: str) -> list[pl.Expr]:
     ]
 
 
+def _with_calm(sentences: pl.DataFrame, *speaker: str) -> pl.DataFrame:
+    """Adds `roused`, and `usual`: the calm sentences where the speaker has enough of them, or else all."""
+    is_scored = pl.any_horizontal(pl.col(*PROFILE_SCORES, *PROFILE_MEASURES).is_not_null())
+    is_few = is_scored.sum().over(speaker) < MIN_SENTENCES
+    effort = pl.mean_horizontal("AROU", "TENS") >= pl.when(is_few).then(ROUSED_IF_FEW).otherwise(ROUSED)
+    roused = (effort | (pl.max_horizontal(ROUSING) > NAMED_SCORE)).fill_null(False)
+    marked = sentences.with_columns(scored=is_scored, roused=roused)
+    calm = pl.col("scored") & ~pl.col("roused")
+    return marked.with_columns(usual=calm | (pl.col("scored") & (calm.sum().over(speaker) < MIN_SENTENCES)))
+
+
+def _only_usual(*columns: str) -> pl.Expr:
+    return pl.when("usual").then(pl.col(columns))
+
+
 def profiles(sentences: pl.DataFrame, *speaker: str) -> pl.DataFrame:
     """A row for each value of the `speaker` columns. Rejected sentences count too, where they were scored."""
     male = pl.col("p_male")
     mixed = pl.min_horizontal((male >= P_MALE).mean(), (male <= P_FEMALE).mean()) >= MIXED_SHARE
     return (
-        sentences.group_by(speaker)
+        _with_calm(sentences.select(*speaker, *SUPPLIED, *PROFILE_INPUTS), *speaker)
+        .with_columns(_only_usual(*PROFILE_SCORES, *PROFILE_MEASURES))
+        .group_by(speaker)
         .agg(
             *(pl.col(name).drop_nulls().mode().sort().first() for name in SUPPLIED),
             *(column for name in PROFILE_MEASURES for column in spread_columns(name)),
             pl.col(PROFILE_SCORES).exclude("p_male").median(),
+            *plainest_columns(),
             p_male=pl.when(mixed).then(0.5).otherwise(male.median()),
-            sentences=pl.any_horizontal(pl.col(*PROFILE_SCORES, *PROFILE_MEASURES).is_not_null()).sum(),
+            sentences=pl.col("usual").sum(),
+            roused=2 * (pl.col("roused") & pl.col("usual")).sum() > pl.col("usual").sum(),
         )
         # In a voice that has no pitch to speak of, the odd sentence with one caught a whistle or a hum.
         .with_columns(pl.when(pl.col("pitch_n") >= MIN_PITCHED_SHARE * pl.col("sentences")).then("pitch"))
@@ -79,7 +106,8 @@ def with_speakers(sentences: pl.DataFrame, named: pl.DataFrame | None = None) ->
     own = profiles(sentences, *ids)
     if named is not None:
         own = own.update(named.select(*ids, *PROFILE_SCHEMA), on=ids)
-    levels = sentences.group_by(ids).agg(spread_columns("loudness"))
+    usual = _with_calm(sentences, *ids).select(*ids, _only_usual("loudness"))
+    levels = usual.group_by(ids).agg(spread_columns("loudness"))
     columns = own.join(levels, on=ids).rename(lambda name: name if name in ids else SPEAKER_PREFIX + name)
     return sentences.with_columns(
         sentences.select(ids).join(columns, on=ids, how="left", maintain_order="left")
@@ -92,6 +120,7 @@ class SpeakerProfiles:
 
     persons: list[Person]
     sentences: NDArray[np.integer]
+    roused: NDArray[np.bool_]
     scores: Floats
     """The median of each dimension."""
     median: Floats
@@ -121,6 +150,7 @@ def speakers_of(sentences: pl.DataFrame) -> SpeakerProfiles:
     return SpeakerProfiles(
         persons,
         counts,
+        sentences[SPEAKER_PREFIX + "roused"].fill_null(False).to_numpy(),
         matrix(list(DIMENSIONS)),
         scaled(matrix(list(MEASURES))),
         matrix([f"{name}_wobble" for name in MEASURES]),

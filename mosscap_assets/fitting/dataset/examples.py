@@ -34,6 +34,8 @@ _OTHER_NAMES = {
     "elation": "happiness",
     "sad": "sadness",
 }
+UNKNOWN_EMOTION = "unknown"
+"""The label of a performance whose emotion nobody named. It is neither plain speech nor any class."""
 _IS_MALE = {"male": True, "m": True, "female": False, "f": False}
 # A manifest may use other keys for its own ends, such as "scores" for sound quality.
 _LAION_KEYS = ("voicenet", "emotions", "genuineness", "blend")
@@ -69,7 +71,7 @@ class Example:
     votes: dict[str, float] | None = None
     """The share of listeners who heard each of VOTED_EMOTIONS' values."""
     emotion: str | None = None
-    """What the speaker meant: one of VOTED_EMOTIONS' values, `neutral`, or any other word."""
+    """What the speaker meant: one of VOTED_EMOTIONS' values, `neutral`, UNKNOWN_EMOTION or any other word."""
     is_male: bool | None = None
     age: float | None = None
     """In years."""

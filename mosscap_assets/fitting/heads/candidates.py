@@ -1,6 +1,6 @@
-"""Fits and rates each kind of head: LAION's scores, emotions, gender, whisper, child and age."""
+"""Fits and rates the heads for LAION's scores, gender, whisper, child and age."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,12 +10,8 @@ from mosscap_assets.fitting.heads.labels import (
     age_is_fittable,
     balanced_weights,
     child_is_fittable,
-    emotion_class,
-    emotion_present,
-    fittable_emotions,
     fittable_scores,
     gender_is_fittable,
-    group_sizes,
     grown_age,
     is_child,
     is_male,
@@ -29,8 +25,7 @@ from mosscap_resources.scorers.probe.acoustic_features import ACOUSTIC_FEATURES
 from mosscap_resources.scorers.probe.heads import AGE, CHILD, GENDER, WHISPER, Head
 
 SCORE_PENALTIES = (0.05, 0.2, 0.8)
-EMOTION_PENALTY, GENDER_PENALTY, CHILD_PENALTY, AGE_PENALTY = 0.5, 3.0, 0.1, 3.0
-_SMALL_SET = 150
+GENDER_PENALTY, CHILD_PENALTY, AGE_PENALTY = 3.0, 0.1, 3.0
 # These measure voicing, and whether the recording is clear enough for its absence to mean anything.
 _WHISPER_MEASURES = ("voiced_share", "voiced_share_when_loud", "ripple_when_loud", "dynamic_range", "attack")
 
@@ -66,43 +61,6 @@ def score_heads(regression: Regression, whisper: list[Candidate]) -> Iterator[Ca
             sentence_figure=correlation(score, truth, table.recorded_sentences),
             error=np.sqrt(np.nanmean((score - truth)[whole] ** 2)),
         )
-
-
-def emotion_heads(regression: Regression, valence: list[Candidate]) -> Iterator[Candidate]:
-    """An emotion that does not hold up joins plain speech, or its takes would pass for the nearest other."""
-    names = fittable_emotions(regression.table.examples)
-    while names:
-        candidates = list(_emotion_classes(regression, names, valence))
-        if all(candidate.holds_up for candidate in candidates):
-            yield from candidates
-            return
-        weakest = min(candidates, key=lambda candidate: candidate.head.figure)
-        names.remove(weakest.head.name)
-        yield weakest
-
-
-def _emotion_classes(
-    regression: Regression, names: Sequence[str], valence: list[Candidate]
-) -> Iterator[Candidate]:
-    table = regression.table
-    classes = table.per_row(lambda example: emotion_class(example, names))
-    plain = table.where(lambda example: example.is_unlabelled or example.is_acted_neutral)
-    acted = table.where(lambda example: not example.is_ordinary)
-    # A large set of readers would drown the conversations, and the quieter emotions too.
-    set_weights = np.minimum(np.sqrt(_SMALL_SET / group_sizes(table.collections)), 1)
-    row_weights = np.where(acted, 1, set_weights * table.having(SegmentKind.SENTENCE))
-    # Actors come with a studio and a script. Left free, the model would take those for a sign of emotion,
-    # and name little anywhere else.
-    fit = regression.classes(classes, row_weights, EMOTION_PENALTY, regression.between_sets(plain))
-    candidates = [
-        Candidate(Head(name=name, kind="emotion_class", metric="AUC", figure=0), fit.head(column))
-        for column, name in enumerate(names)
-    ]
-    scores = reported([*candidates, *valence])
-    present = table.per_row(lambda example: [emotion_present(example, name) for name in names])
-    for candidate, labels in zip(candidates, present.T, strict=True):
-        score = scores[:, COLUMN[candidate.head.name]]
-        yield candidate.rated(figure=auc(score, labels, acted & table.as_recorded))
 
 
 def gender_head(regression: Regression) -> Iterator[Candidate]:

@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 from mosscap_assets.captioning.gate import GateSettings
 from mosscap_assets.captioning.lexicon.intensity import VERY, intensity_level
 from mosscap_assets.captioning.speakers.person import P_FEMALE, P_MALE, TRUE_YEARS, UNSURE, estimate_ages
+from mosscap_assets.fitting.dataset.examples import UNKNOWN_EMOTION
 from mosscap_assets.fitting.dataset.feature_table import FeatureTable
 from mosscap_assets.fitting.heads.labels import emotion_present
 from mosscap_resources.scorers.catalog import COLUMN
+from mosscap_resources.scorers.emotion_classes import EMOTION_SPREAD
 from mosscap_resources.scorers.probe import heads as probe
-from mosscap_resources.scorers.probe.heads import EMOTION_SPREAD, GENDER, WHISPER, FloatArray, Head
+from mosscap_resources.scorers.probe.heads import GENDER, WHISPER, FloatArray, Head
 from mosscap_resources.text.ages import ADULT_YEARS, CHILD, OLDEST_CHILD
 
 GENDER_STATED = "Adults' gender stated"
@@ -23,15 +25,14 @@ STRONG_RIGHT = "Strong emotions of acted takes that are right"
 Cases = Iterator[tuple[str, NDArray[np.bool_]]]
 
 
-def error_counts(
+def error_cases(
     table: FeatureTable, heads: list[Head], scores: FloatArray, voice: dict[str, FloatArray]
-) -> dict[str, tuple[int, int]]:
-    """Each check's count of cases and its total, over the sentences that were not augmented."""
-    checks = [*_gender(table, voice[GENDER]), *_age(table, voice), *_emotions(table, heads, scores)]
+) -> Cases:
+    """Each check's cases, over the sentences that were not augmented."""
+    yield from (*_gender(table, voice[GENDER]), *_age(table, voice), *_emotions(table, heads, scores))
     softness = scores[table.recorded_sentences, COLUMN["S_WHIS"]]
     if any(head.name == WHISPER for head in heads) and np.isfinite(softness).all():
-        checks.append(("Voiced sentences read as a whisper", softness >= 5))
-    return {name: (int(cases.sum()), len(cases)) for name, cases in checks if len(cases)}
+        yield "Voiced sentences read as a whisper", softness >= 5
 
 
 def _gender(table: FeatureTable, p_male: FloatArray) -> Cases:
@@ -86,7 +87,7 @@ def _emotions(table: FeatureTable, heads: list[Head], scores: FloatArray) -> Cas
         angry = likely[:, names.index("Anger")]
         yield "Sentences of loud clips without anger, read as angry", angry[sentences & loud]
     meant = table.where(lambda example: [example.emotion == name for name in names])
-    acted = (sentences & table.where(lambda example: bool(example.emotion)))[:, None]
+    acted = (sentences & table.where(lambda e: e.emotion not in (None, UNKNOWN_EMOTION)))[:, None]
     for column, name in enumerate(names):
         yield f"Acted {name} found", likely[sentences & meant[:, column], column]
     yield "Likely emotions of acted takes that are right", meant[acted & likely]

@@ -3,12 +3,13 @@
 NaN or None means that a segment teaches nothing about that head.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mosscap_assets.fitting.dataset.examples import VOTED_EMOTIONS, Example
+from mosscap_assets.fitting.dataset.examples import UNKNOWN_EMOTION, VOTED_EMOTIONS, Example
 from mosscap_assets.fitting.dataset.feature_table import FeatureTable
 from mosscap_assets.fitting.dataset.segments import SegmentKind
 from mosscap_assets.fitting.heads.solvers import speaker_folds
@@ -19,6 +20,7 @@ from mosscap_resources.text.ages import ADULT_YEARS, OLDEST_CHILD
 
 MIN_CLIPS = 40
 MIN_SPEAKERS = 5
+MIN_OTHER_CLIPS = 10
 # A head can follow LAION's AGEV and still bear no relation to the speaker's true age.
 NEVER_FITTED = ("AGEV",)
 
@@ -72,7 +74,7 @@ def balanced_weights(groups: NDArray[np.object_]) -> FloatArray:
 def emotion_present(example: Example, name: str) -> float | None:
     """1 or 0, or None where the labels leave it open. Speech with no label at all is taken as plain."""
     if example.emotion:
-        return float(example.emotion == name)
+        return None if example.emotion == UNKNOWN_EMOTION else float(example.emotion == name)
     if example.votes:
         return float(example.votes[name] >= 0.5)
     if name in example.scores:
@@ -87,16 +89,23 @@ def emotion_present(example: Example, name: str) -> float | None:
 
 
 def emotion_class(example: Example, names: Sequence[str]) -> int | None:
-    """Which of these emotions, from 1, or 0 for none. A model's scores for a whole clip teach nothing."""
-    if example.is_ordinary and example.scores:
-        return None
-    return next((place for place, name in enumerate(names, 1) if emotion_present(example, name)), 0)
+    """Which of these emotions, from 1, or 0 for plain speech.
+
+    A model's scores for a whole clip do not say in which sentence an emotion lies, only that there is none.
+    """
+    if example.is_ordinary:
+        return 0 if all(emotion_present(example, name) == 0 for name in VOTED_EMOTIONS.values()) else None
+    if example.is_acted_neutral:
+        return 0
+    votes = example.votes or {}
+    heard = example.emotion or next((name for name, share in votes.items() if share >= 0.5), None)
+    return names.index(heard) + 1 if heard in names else None
 
 
 def is_child(example: Example) -> bool | None:
-    """A teenager is neither. A voice of no stated age is an adult's, unless LAION's AGEV doubts it."""
+    """A teenager is neither. A voice of no stated age is an adult's, if unscored or if AGEV says so."""
     if example.age is None:
-        return None if example.scores.get("AGEV", _GROWN_AGEV) < _GROWN_AGEV else False
+        return None if example.scores and example.scores.get("AGEV", 0) < _GROWN_AGEV else False
     return None if OLDEST_CHILD < example.age < ADULT_YEARS else example.age <= OLDEST_CHILD
 
 
@@ -128,6 +137,13 @@ def fittable_emotions(examples: Sequence[Example]) -> list[str]:
     ]
     # Without plain speech to weigh them against, every sentence would be given one of the emotions.
     return names if _both_sides(examples, [emotion_class(example, names) for example in examples]) else []
+
+
+def other_emotions(examples: Sequence[Example]) -> list[str]:
+    """The further labels that have enough takes for a class of their own."""
+    counts = Counter(example.emotion for example in examples if example.emotion)
+    named = (*VOTED_EMOTIONS.values(), "neutral", UNKNOWN_EMOTION)
+    return sorted(name for name, count in counts.items() if count >= MIN_OTHER_CLIPS and name not in named)
 
 
 def gender_is_fittable(examples: Sequence[Example]) -> bool:

@@ -15,7 +15,8 @@ from mosscap_assets.fitting.heads.labels import MIN_SPEAKERS, group_sizes
 from mosscap_assets.fitting.heads.selection import FittedHeads
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.catalog import COLUMN, SCORES
-from mosscap_resources.scorers.probe.heads import EMOTION_SPREAD, Head
+from mosscap_resources.scorers.emotion_classes import EMOTION_SPREAD
+from mosscap_resources.scorers.probe.heads import Head
 
 _ENOUGH_SENTENCES = 100
 _MAX_REPEATS = 20
@@ -73,7 +74,7 @@ def _repeats(table: FeatureTable, rows: NDArray[np.intp]) -> NDArray[np.intp]:
 
 def _widened(head: Head, spread: float) -> float:
     if head.is_emotion:
-        # These are chances laid out on a fixed scale, which a narrower spread would undo.
+        # These lie on a fixed scale, which a narrower spread would undo.
         return max(spread, EMOTION_SPREAD)
     # A head's predictions vary less than the trait does, by its error. Measured against their own spread,
     # the weakest heads would win as many captions as the best.

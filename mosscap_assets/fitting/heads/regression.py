@@ -18,10 +18,13 @@ from mosscap_assets.fitting.heads.solvers import (
     ridge,
     speaker_folds,
 )
+from mosscap_resources.scorers.catalog import DIMENSIONS
 from mosscap_resources.scorers.probe.features import FEATURE_COUNT, MEASURE_COUNT
 from mosscap_resources.scorers.probe.heads import FloatArray, Head, read_out, standardised
 
 BARS = {"r": 0.6, "AUC": 0.9}
+SENTENCE_BAR = 0.4
+"""A score must also reach this r on sentence-length pieces, which is what it is used on."""
 _ENOUGH_FOR_A_MEAN = 20
 
 _WIDTH = (FEATURE_COUNT - MEASURE_COUNT) // 2
@@ -39,7 +42,10 @@ class Candidate:
 
     @property
     def holds_up(self) -> bool:
-        return self.head.figure >= BARS[self.head.metric]
+        on_sentences = self.head.sentence_figure
+        return self.head.figure >= BARS[self.head.metric] and (
+            on_sentences is None or on_sentences >= SENTENCE_BAR
+        )
 
     def rated(self, **figures: float) -> "Candidate":
         rounded = {name: round(float(figure), 4) for name, figure in figures.items()}
@@ -52,7 +58,7 @@ class Regression:
     def __init__(self, table: FeatureTable) -> None:
         self.table = table
         # Scored clips set the scale where there are any: they are the most varied, and the fewest.
-        scored = table.where(lambda example: bool(example.scores))
+        scored = table.where(lambda example: not example.scores.keys().isdisjoint(DIMENSIONS))
         typical = table.features[scored] if scored.any() else table.features
         self.centre, self.scale = typical.mean(axis=0), np.maximum(typical.std(axis=0), 1e-4)
         self.design = standardised(table.features, self.centre, self.scale)
@@ -78,10 +84,19 @@ class Regression:
         return LinearFit(fit.weights, fit.out_of_fold[:-count])
 
     def classes(
-        self, labels: FloatArray, row_weights: FloatArray, strength: float, ignored: FloatArray
+        self,
+        labels: FloatArray,
+        row_weights: FloatArray,
+        strength: float,
+        ignored: FloatArray,
+        by_speaker: bool = True,
     ) -> LinearFit:
-        """Each class's log-odds against class 0, which do not move along the `ignored` directions."""
-        return multinomial(self.design, labels, row_weights, self.folds, _PENALTY * strength, ignored)
+        """Each class's log-odds against class 0, which do not move along the `ignored` directions.
+
+        Unless `by_speaker`, there is one fit, and only the rows that have no weight are out of it.
+        """
+        folds = self.folds if by_speaker else np.zeros_like(self.folds)
+        return multinomial(self.design, labels, row_weights, folds, _PENALTY * strength, ignored)
 
     def between_sets(self, alike: Mask) -> FloatArray:
         """How these rows differ from set to set. A head that should rate them alike must ignore that."""
@@ -117,9 +132,13 @@ def side_by_side(fits: Sequence[LinearFit]) -> LinearFit:
     return LinearFit(np.hstack([fit.weights for fit in fits]), np.hstack([fit.out_of_fold for fit in fits]))
 
 
+def read_out_of_fold(candidates: Sequence[Candidate]) -> tuple[FloatArray, dict[str, FloatArray]]:
+    return read_out([c.head for c in candidates], side_by_side([c.fit for c in candidates]).out_of_fold)
+
+
 def reported(candidates: Sequence[Candidate]) -> FloatArray:
     """The 99 scores as the scorer would report them for unseen speakers. Figures are taken on these."""
-    return read_out([c.head for c in candidates], side_by_side([c.fit for c in candidates]).out_of_fold)[0]
+    return read_out_of_fold(candidates)[0]
 
 
 def auc(score: FloatArray, labels: FloatArray, rows: Mask) -> float:

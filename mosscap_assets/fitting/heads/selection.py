@@ -11,12 +11,12 @@ from mosscap_assets.fitting.dataset.feature_table import FeatureTable
 from mosscap_assets.fitting.heads.candidates import (
     age_head,
     child_head,
-    emotion_heads,
     gender_head,
     score_heads,
     whisper_head,
 )
-from mosscap_assets.fitting.heads.checks import error_counts
+from mosscap_assets.fitting.heads.checks import error_cases
+from mosscap_assets.fitting.heads.emotions import carry_over, emotion_heads, plain_log_odds
 from mosscap_assets.fitting.heads.regression import BARS, Regression, side_by_side
 from mosscap_resources.scorers.catalog import COLUMN, DIMENSIONS, SCORES
 from mosscap_resources.scorers.probe.heads import FloatArray, Heads, HeadsMetadata, read_out
@@ -33,9 +33,8 @@ def fit_heads(table: FeatureTable, note: str = "") -> FittedHeads:
     regression = Regression(table)
     whisper = [candidate for candidate in whisper_head(regression) if candidate.holds_up]
     scores = list(score_heads(regression, whisper))
-    valence = [c for c in scores if c.head.name == "VALN" and c.holds_up]
     voice = [*gender_head(regression), *child_head(regression), *age_head(regression), *whisper]
-    tried = [*scores, *emotion_heads(regression, valence), *voice]
+    tried = [*scores, *emotion_heads(regression, [c for c in scores if c.holds_up]), *voice]
     # An emotion that LAION scored and listeners voted on gets the listeners' head, if that holds up.
     chosen = {c.head.name: c for c in sorted(tried, key=lambda c: c.holds_up)}
     kept = [candidate for candidate in chosen.values() if candidate.holds_up]
@@ -43,11 +42,16 @@ def fit_heads(table: FeatureTable, note: str = "") -> FittedHeads:
     heads = [candidate.head for candidate in kept]
     together = side_by_side([regression.features([]), *(candidate.fit for candidate in kept)])
     out_of_fold_scores, out_of_fold_voice = read_out(heads, together.out_of_fold)
+    checks = [
+        *error_cases(table, heads, out_of_fold_scores, out_of_fold_voice),
+        *carry_over(regression, kept),
+    ]
     description = HeadsMetadata(
         heads=heads,
         left_out=[candidate.head for candidate in chosen.values() if not candidate.holds_up],
         fitted_on=Counter(example.collection for example in table.examples),
-        checks=error_counts(table, heads, out_of_fold_scores, out_of_fold_voice),
+        checks={name: (int(cases.sum()), len(cases)) for name, cases in checks if len(cases)},
+        plain_log_odds=plain_log_odds(table, kept) if kept else {},
         note=note,
     )
     weights = together.weights.astype(np.float32)
@@ -57,7 +61,7 @@ def fit_heads(table: FeatureTable, note: str = "") -> FittedHeads:
 def figure_lines(description: HeadsMetadata) -> Iterator[str]:
     """The lines that `mosscap fit` prints."""
     yield f"On unseen speakers (a head holds up at r >= {BARS['r']} or AUC >= {BARS['AUC']}):"
-    tried = description.heads + description.left_out
+    tried = [head for head in description.heads + description.left_out if head.kind != "other_emotion"]
     for head in sorted(tried, key=lambda head: COLUMN.get(head.name, len(SCORES))):
         verdict = "holds up" if head in description.heads else "left out"
         differs = head.sentence_figure not in (None, head.figure)

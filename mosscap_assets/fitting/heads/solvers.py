@@ -17,6 +17,7 @@ NO_FOLD = FOLDS
 """The fold of rows that are never left out."""
 # The penalty leaves next to no weight on the directions beyond these, and they would be most of the work.
 _COMPONENTS = 512
+_NEVER = -30.0
 
 Folds = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -134,11 +135,18 @@ def multinomial(
 
     def fitted(rows: Mask) -> FloatArray:
         model = LogisticRegression(solver="newton-cg", tol=1e-5)
-        weights = compose(axes, model.fit(inputs[rows], classes[rows], row_weights[rows]))
-        return weights if len(model.classes_) == 2 else weights[:, 1:] - weights[:, :1]
+        found = compose(axes, model.fit(inputs[rows], classes[rows], row_weights[rows]))
+        weights = np.zeros((len(axes), int(np.nanmax(classes))))
+        weights[-1] = _NEVER  # for a class that these rows lack
+        against_first = found if len(model.classes_) == 2 else found[:, 1:] - found[:, :1]
+        weights[:, model.classes_[1:].astype(int) - 1] = against_first
+        return weights
 
-    out_of_fold = predict_out_of_fold(folds, lambda test: design[test] @ fitted(known & ~test))
-    return LinearFit(fitted(known), out_of_fold.astype(np.float32))
+    complete = fitted(known)
+    out_of_fold = predict_out_of_fold(
+        folds, lambda test: design[test] @ (fitted(known & ~test) if (known & ~test).any() else complete)
+    )
+    return LinearFit(complete, out_of_fold.astype(np.float32))
 
 
 def _principal_axes(

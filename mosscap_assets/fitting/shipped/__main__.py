@@ -7,34 +7,16 @@ from functools import partial
 from pathlib import Path
 
 from mosscap_assets.captioning.speakers.profile import NORMS_FILE
-from mosscap_assets.fitting.fit import FitRequest, run_fit
-from mosscap_assets.fitting.shipped.bursts import build_burst_head
+from mosscap_assets.fitting.shipped.bursts import build_burst_heads
+from mosscap_assets.fitting.shipped.heads import build_heads
 from mosscap_assets.fitting.shipped.music import build_music_head
 from mosscap_assets.fitting.shipped.norms import build_norms
 from mosscap_assets.fitting.shipped.projection import build_projection
 from mosscap_resources.diarization.embedding import PROJECTION_FILE
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.inference.devices import ComputeSettings
-from mosscap_resources.scorers.probe.burst_head import BURST_HEAD
+from mosscap_resources.scorers.probe.burst_head import BURST_HEADS
 from mosscap_resources.scorers.probe.music_head import MUSIC_HEAD
 from mosscap_resources.scorers.probe.scorer import SHIPPED_HEADS
-
-NOT_SPEECH = ("dcase2016", "esc10", "music")
-TEST_SETS = ("emodb*", "thorsten", "librivox", "dev0?.flac")
-TEST_SPEAKERS = ("cv_[01]*", "speechocean_*[05]", "librispeech_*[05]")
-CREDIT = (
-    "Fitted to LAION's scores (CC BY 4.0), CREMA-D (ODbL 1.0), Common Voice (CC0), speechocean762, "
-    "LibriSpeech and AMI (CC BY 4.0). Part of the audio may be CC BY-NC 4.0. Credit: NOTICE.md."
-)
-
-
-def build_heads(data: Path, out: Path, cache: Path) -> None:
-    """Also writes the heads' reference baseline beside them."""
-    manifests = [data / folder / "manifest.jsonl" for folder in ("speech", "emotion", "voices")]
-    targets = [data / "scores" / "clip_scores.jsonl", *manifests]
-    hold_out = NOT_SPEECH + TEST_SETS + TEST_SPEAKERS
-    request = FitRequest(targets, hold_out=hold_out, out=out, cache=cache, note=CREDIT)
-    run_fit(request, ComputeSettings(), print)
 
 
 def main(arguments: list[str]) -> None:
@@ -47,7 +29,7 @@ def main(arguments: list[str]) -> None:
     parts: dict[str, tuple[Path, Callable[[Path, Path], None]]] = {
         "norms": (NORMS_FILE, build_norms),
         "projection": (PROJECTION_FILE, build_projection),
-        "bursts": (BURST_HEAD, partial(build_burst_head, cache=options.cache)),
+        "bursts": (BURST_HEADS, partial(build_burst_heads, cache=options.cache)),
         "music": (MUSIC_HEAD, build_music_head),
         "heads": (SHIPPED_HEADS, partial(build_heads, cache=options.cache)),
     }

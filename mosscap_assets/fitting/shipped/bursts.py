@@ -1,4 +1,4 @@
-"""Fits the probe's burst head, on scenes of bursts and their look-alikes beside real speech."""
+"""Fits the probe's burst heads, on bursts and their look-alikes beside real speech and cut out of it."""
 
 import hashlib
 from collections.abc import Sequence
@@ -12,60 +12,87 @@ from numpy.lib.stride_tricks import sliding_window_view
 from sklearn.linear_model import LogisticRegression
 
 from mosscap_assets.fitting.dataset.augmentation import augmented, whispered
-from mosscap_assets.fitting.shipped.corpus import FOLDS, Take, sorted_takes, wave_of
+from mosscap_assets.fitting.shipped.corpus import (
+    EMOGATOR,
+    FOLDS,
+    Take,
+    emogator_takes,
+    performed_takes,
+    sorted_takes,
+    wave_of,
+)
 from mosscap_assets.fitting.shipped.waves import at_level, faded, levels_db, loud_db, room_tone, trim_silence
 from mosscap_resources.asr.parakeet.backend import load_encoder
+from mosscap_resources.audio.vad import speech_regions
 from mosscap_resources.dsp.spectra import HOP
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import MODEL_SAMPLE_RATE as RATE
 from mosscap_resources.records import Wave
-from mosscap_resources.scorers.base import BURSTS, NOISE, SOUNDS, SPEECH
-from mosscap_resources.scorers.probe.burst_head import STEP, BurstHead, frame_features
-from mosscap_resources.scorers.probe.features import FEATURES_ID, encode
+from mosscap_resources.scorers.base import BURSTS, NOISE, SPEECH
+from mosscap_resources.scorers.probe.burst_head import (
+    FRAME_CLASSES,
+    SOUND_CLASSES,
+    STEP,
+    BurstHeads,
+    SoftmaxHead,
+    frame_features,
+    sound_features,
+)
+from mosscap_resources.scorers.probe.features import FEATURES_ID, MEASURE_COUNT, encode, pooled
 
 UNLABELLED = -1
 SPEECH_DB = -26.0
-SCENES, PLAIN_SCENES, LONE_SOUNDS = 90, 70, 40
+SCENES, PLAIN_SCENES, LONE_SOUNDS = 330, 190, 90
 """These are the counts in each fold."""
 SOUND_SHARES = {
-    "laughter": 0.2,
-    "cough": 0.13,
-    "throat_clearing": 0.1,
-    "sneeze": 0.1,
-    "noise": 0.25,
-    "breath": 0.1,
-    "scrap": 0.12,
+    **{"laughter": 0.12, "cough": 0.07, "throat_clearing": 0.05, "sneeze": 0.05},
+    **{"sigh": 0.09, "sob": 0.1, "scream": 0.09, "gasp": 0.08, "panting": 0.05},
+    **{"noise": 0.17, "breath": 0.06, "scrap": 0.07},
 }
 SPEECH_SHARES = {
-    "commonvoice": 0.3,
-    "cremad": 0.28,
-    "speechocean": 0.17,
-    "librispeech": 0.15,
-    "dcase2016": 0.04,
-    "ami": 0.04,
-    "mfa": 0.02,
+    **{
+        "commonvoice": 0.24,
+        "speechocean": 0.12,
+        "librispeech": 0.11,
+        "dcase2016": 0.03,
+        "ami": 0.04,
+        "mfa": 0.02,
+    },
+    **{"cremad": 0.22, "banglaser": 0.1, "characters": 0.12},
 }
 
-INVERSE_PENALTY = 0.0007
-BURST_WEIGHT, NOISE_WEIGHT = 4.0, 3.0
-CREDIT = "Fitted on DCASE 2016 task 2, ESC-10 and public speech and music. Credit and licences: NOTICE.md."
+SOUNDS_OF_A_CLASS = 110
+"""In each fold."""
+
+FRAMES_INVERSE_PENALTY, SOUNDS_INVERSE_PENALTY = 0.0004, 0.02
+BURST_WEIGHT, NOISE_WEIGHT = 2.5, 1.5
+LENGTH_WEIGHT, MEASURE_WEIGHT = 12.0, 4.0
+"""How much more than one of the encoder's features these may count."""
+CREDIT = "Fitted on EmoGator, DCASE 2016 task 2, ESC-10 and public speech and music. Credit: NOTICE.md."
 
 
 class Scene(NamedTuple):
     wave: Wave
     labels: np.ndarray
-    """An index into SOUNDS for every 10 ms. Room tone and breath count as speech."""
+    """An index into FRAME_CLASSES for every 10 ms. Room tone and breath count as speech."""
 
 
-def build_burst_head(data: Path, out: Path, cache: Path) -> None:
-    takes = [take for take in sorted_takes(data) if take.fold is not None]
-    scenes = []
+def build_burst_heads(data: Path, out: Path, cache: Path) -> None:
+    takes = sorted_takes(data) + performed_takes(data) + emogator_takes(data)
+    takes = [take for take in takes if take.fold is not None]
+    scenes, sounds, classes = [], [], []
     for fold in range(FOLDS):
         make = _SceneGenerator([take for take in takes if take.fold == fold], np.random.default_rng(fold))
         kinds = [make.with_sounds] * SCENES + [make.plain] * PLAIN_SCENES + [make.alone] * LONE_SOUNDS
         scenes += [scene() for scene in kinds]
-    credits = [CREDIT, *sorted({take.credit for take in takes if take.credit})]
-    fit_head(scenes, _encoded(scenes, cache / "bursts")).save(out, "\n".join(credits))
+        sounds += [make.cut_out(name) for name in SOUND_CLASSES for _ in range(SOUNDS_OF_A_CLASS)]
+        classes += [number for number in range(len(SOUND_CLASSES)) for _ in range(SOUNDS_OF_A_CLASS)]
+    seconds = np.array([len(wave) / RATE for wave in sounds])
+    heads = BurstHeads(
+        fit_frame_head(scenes, _encoded([scene.wave for scene in scenes], cache / "bursts")),
+        fit_sound_head(sound_features(pooled(sounds, _encoded(sounds, cache / "bursts")), seconds), classes),
+    )
+    heads.save(out, "\n".join([CREDIT, *sorted({take.credit for take in takes if take.credit})]))
 
 
 class _SceneGenerator:
@@ -76,7 +103,7 @@ class _SceneGenerator:
         wave = self._piece(trim_silence(self._speech(), 40), self._rng.choice([0.5, 1.5, 3, 4, 4]))
         if self._rng.random() < 0.08:
             wave = whispered(wave, self._rng)
-        return self._recorded(wave, np.full(len(wave) // HOP, SOUNDS.index(SPEECH)))
+        return self._recorded(wave, np.full(len(wave) // HOP, FRAME_CLASSES.index(SPEECH)))
 
     def with_sounds(self) -> Scene:
         rng = self._rng
@@ -103,6 +130,23 @@ class _SceneGenerator:
             wave = wave + room_tone(speech, len(wave), self._rng)
         return self._recorded(wave, np.concatenate([_labels(*part) for part in parts]))
 
+    def cut_out(self, name: str) -> Wave:
+        """One of SOUND_CLASSES, as the detector would cut it from a recording."""
+        rng, speech = self._rng, at_level(self._speech(), SPEECH_DB)
+        if name == SPEECH:
+            wave = self._piece(trim_silence(speech), rng.uniform(0.2, 1.5))
+        elif name == "breath":
+            wave = self._breath()
+        else:
+            own = [
+                take for take in self._takes if (take.sound if take.corpus == EMOGATOR else take.kind) == name
+            ]
+            wave = self._varied(own, rng.uniform(1.2, 3))
+        wave = at_level(wave, SPEECH_DB + rng.uniform(-10, 4))
+        if rng.random() < 0.6:
+            wave = wave + room_tone(speech, len(wave), rng)
+        return trim_silence(wave, rng.uniform(18, 34))
+
     def _sound(self, speech: Wave) -> tuple[Wave, str]:
         rng = self._rng
         kind = str(rng.choice(list(SOUND_SHARES), p=list(SOUND_SHARES.values())))
@@ -111,14 +155,19 @@ class _SceneGenerator:
         if kind == "scrap":
             scrap = self._piece(speech, rng.uniform(0.15, 0.6))
             return at_level(scrap, SPEECH_DB + rng.uniform(-10, 6)), SPEECH
-        wave = trim_silence(self._one([take for take in self._takes if take.kind == kind]))
-        # There are few bursts, from fewer people, and a change of speed sounds like another person.
-        wave = soxr.resample(wave, RATE, RATE * 2 ** rng.uniform(-0.45, 0.45))
         seconds = rng.uniform(0.6, 1.6) if kind == NOISE else rng.uniform(0.8, 2.5)
-        wave = trim_silence(self._piece(wave, seconds))
-        if rng.random() < 0.5:
-            wave = augmented(wave, rng)
+        wave = self._varied([take for take in self._takes if take.kind == kind], seconds)
         return at_level(wave, SPEECH_DB + rng.uniform(-14, 8)), kind
+
+    def _varied(self, takes: Sequence[Take], longest_s: float) -> Wave:
+        """A piece of one of the takes. Every set is drawn from equally."""
+        rng = self._rng
+        corpus = rng.choice(sorted({take.corpus for take in takes}))
+        wave = trim_silence(self._one([take for take in takes if take.corpus == corpus]))
+        # Some sets have few people, and a change of speed sounds like another person.
+        wave = soxr.resample(wave, RATE, RATE * 2 ** rng.uniform(-0.4, 0.4))
+        wave = trim_silence(self._piece(wave, longest_s))
+        return augmented(wave, rng) if rng.random() < 0.5 else wave
 
     def _breath(self) -> Wave:
         """The liveliest pause of an audiobook reading, which is nearly always a breath."""
@@ -133,7 +182,13 @@ class _SceneGenerator:
         present = {take.corpus for take in spoken}
         shares = {name: share for name, share in SPEECH_SHARES.items() if name in present}
         corpus = self._rng.choice(list(shares), p=np.divide(list(shares.values()), sum(shares.values())))
-        return self._one([take for take in spoken if take.corpus == corpus])
+        wave = self._one([take for take in spoken if take.corpus == corpus])
+        # Voice acting has bursts of its own between the lines.
+        if corpus == "characters" and (lines := speech_regions([wave])):
+            return np.concatenate(
+                [faded(wave[round(start * RATE) : round(end * RATE)]) for start, end in lines]
+            )
+        return wave
 
     def _one(self, takes: Sequence[Take]) -> Wave:
         return wave_of(takes[int(self._rng.integers(len(takes)))].path)
@@ -154,32 +209,48 @@ class _SceneGenerator:
 
 def _labels(wave: Wave, kind: str) -> np.ndarray:
     """The quiet between a laugh's pulses is neither the laugh nor its absence."""
-    labels = np.full(len(wave) // HOP, SOUNDS.index(kind))
+    labels = np.full(len(wave) // HOP, FRAME_CLASSES.index(kind))
     if kind in (*BURSTS, NOISE):
         labels[levels_db(wave) < loud_db(wave) - 22] = UNLABELLED
     return labels
 
 
-def _encoded(scenes: Sequence[Scene], cache: Path) -> list[np.ndarray]:
+def _encoded(waves: Sequence[Wave], cache: Path) -> list[np.ndarray]:
     cache.mkdir(parents=True, exist_ok=True)
-    hashes = (hashlib.sha256(FEATURES_ID.encode() + scene.wave.tobytes()) for scene in scenes)
+    hashes = (hashlib.sha256(FEATURES_ID.encode() + wave.tobytes()) for wave in waves)
     paths = [cache / f"{each.hexdigest()}.npy" for each in hashes]
-    if missing := {path: scene.wave for path, scene in zip(paths, scenes, strict=True) if not path.exists()}:
+    if missing := {path: wave for path, wave in zip(paths, waves, strict=True) if not path.exists()}:
         encoded = encode(list(missing.values()), load_encoder(ComputeSettings()))
         for path, states in zip(missing, encoded, strict=True):
             np.save(path, states.astype(np.float16))
     return [np.load(path).astype(np.float32) for path in paths]
 
 
-def fit_head(scenes: Sequence[Scene], states: Sequence[np.ndarray]) -> BurstHead:
+def fit_frame_head(scenes: Sequence[Scene], states: Sequence[np.ndarray]) -> SoftmaxHead:
     pairs = zip(scenes, states, strict=True)
     labels = np.concatenate(
         [scene.labels.take(np.arange(len(own)) * STEP, mode="clip") for scene, own in pairs]
     )
-    known = labels != UNLABELLED
+    # Every other frame of speech is enough.
+    known = (labels > 0) | ((labels == 0) & (np.arange(len(labels)) % 2 == 0))
     features = np.concatenate([frame_features(each) for each in states])[known]
-    head = BurstHead(features.mean(axis=0), features.std(axis=0), *np.empty((2, 0), np.float32))
-    weights = {0: 1.0, 1: NOISE_WEIGHT} | {SOUNDS.index(name): BURST_WEIGHT for name in BURSTS}
-    model = LogisticRegression(C=INVERSE_PENALTY, class_weight=weights, max_iter=300)
-    model.fit(head.standardised(features), labels[known])
-    return replace(head, weights=model.coef_, intercepts=model.intercept_)
+    weights = {0: 1.0, 1: NOISE_WEIGHT} | {FRAME_CLASSES.index(name): BURST_WEIGHT for name in BURSTS}
+    model = LogisticRegression(C=FRAMES_INVERSE_PENALTY, class_weight=weights, max_iter=300)
+    return _fitted(model, features, labels[known], np.ones(features.shape[1], np.float32))
+
+
+def fit_sound_head(features: np.ndarray, classes: Sequence[int]) -> SoftmaxHead:
+    emphasis = np.ones(features.shape[1], np.float32)
+    emphasis[0], emphasis[1 : 1 + MEASURE_COUNT] = LENGTH_WEIGHT, MEASURE_WEIGHT
+    model = LogisticRegression(C=SOUNDS_INVERSE_PENALTY, max_iter=500)
+    return _fitted(model, features, np.array(classes), emphasis)
+
+
+def _fitted(
+    model: LogisticRegression, features: np.ndarray, labels: np.ndarray, emphasis: np.ndarray
+) -> SoftmaxHead:
+    head = SoftmaxHead(
+        features.mean(axis=0), np.maximum(features.std(axis=0), 1e-4), *np.empty((2, 0), np.float32)
+    )
+    model.fit(head.standardised(features) * emphasis, labels)
+    return replace(head, weights=model.coef_ * emphasis, intercepts=model.intercept_)

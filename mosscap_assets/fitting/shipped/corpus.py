@@ -1,6 +1,7 @@
 """The public data folder, and which of its takes a shipped file may be fitted on. Benchmarks use the rest."""
 
 import json
+import re
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,12 +11,35 @@ from pathlib import Path
 from typing import Any
 
 from mosscap_resources.audio.decode import load_audio
+from mosscap_resources.errors import MosscapError
+from mosscap_resources.scorers.base import BURSTS, NOISE
+from mosscap_resources.system.files import read_toml
 
 FOLDERS = ("emotion", "speech", "voices")
 FOLDS = 4
-_DIVIDED = ("dcase2016", "esc10", "music", "commonvoice", "speechocean", "librispeech", "cremad")
+EMOGATOR = "EmoGator"
+"""A clone of github.com/fredbuhl/EmoGator, in the data folder."""
+_DIVIDED = (
+    *("dcase2016", "esc10", "music", "commonvoice", "speechocean", "librispeech"),
+    *("cremad", "banglaser", "characters"),
+)
 _FITTED_WHOLE = (("speech", "mfa"), ("speech", "ami"))
 """These two have fillers. Every other set is left out whole."""
+
+_CHARACTERS = {
+    "asmr": "asmr|_afin|_a5c|_g5a",
+    "dragon": "dragon|_fB|_g6f",
+    "fairy": "fairy|_g5c2",
+    "ghost": "ghost",
+    "goblin": "goblin|_gFINAL|_g7c",
+    "mouse": "mouse|_mbest|_m4c",
+    "ork": "ork|_g4c",
+    "pain": "pain|_pbest|_p4c",
+    "rant": "rant",
+    "grief": "sad_",
+    "zombie": "zombie|_zfin|_g5z",
+}
+"""How the file names of `takes/characters` spell each character."""
 
 wave_of = cache(load_audio)
 
@@ -25,7 +49,7 @@ class Take:
     """One file with its data set's labels."""
 
     path: Path
-    language: str | None
+    language: str | None = None
     corpus: str = ""
     speaker: str = ""
     """The speaker or uploader, or the file where the set names none."""
@@ -46,10 +70,15 @@ class Take:
         return self.path.parts[-3]
 
 
+def read_manifest(folder: Path) -> list[dict[str, Any]]:
+    """Its rows, with `audio` as an absolute path."""
+    rows = map(json.loads, (folder / "manifest.jsonl").read_text("utf-8").splitlines())
+    return [row | {"audio": str(folder.absolute() / row["audio"])} for row in rows]
+
+
 def read_takes(folder: Path, *sets: str) -> list[Take]:
     """The takes of these sets, or of all, in the order of the folder's manifest."""
-    rows = list(map(json.loads, (folder / "manifest.jsonl").read_text("utf-8").splitlines()))
-    speakers = defaultdict(set)
+    rows, speakers = read_manifest(folder), defaultdict(set)
     for row in rows:
         row["speaker"] = row.get("speaker") or row["audio"]
         row["sound"] = row.get("sound") or row.get("burst") or "speech"
@@ -65,7 +94,7 @@ def read_takes(folder: Path, *sets: str) -> list[Take]:
         kind = "noise" if row["sound"] != "speech" and row["burst"] == "none" else row["sound"]
         labels = {name: row[name] for name in Take.__dataclass_fields__ if name in row}
         fold = number % FOLDS if fitted else None
-        return Take(folder / row["audio"], corpus=row["set"], kind=kind, fold=fold, **labels)
+        return Take(Path(row["audio"]), corpus=row["set"], kind=kind, fold=fold, **labels)
 
     return [take(row) for row in rows if not sets or row["set"] in sets]
 
@@ -77,6 +106,39 @@ def all_takes(data: Path, *sets: str) -> list[Take]:
 def sorted_takes(data: Path) -> list[Take]:
     """The order in which the scenes with bursts and music draw their takes."""
     return sorted(all_takes(data), key=lambda take: (take.folder, take.corpus, take.sound, take.speaker))
+
+
+def performed_takes(data: Path) -> list[Take]:
+    """Shouts, whispers and character voices, which must pass for neither bursts nor music."""
+    return read_takes(data / "acted", "banglaser") + read_takes(data / "takes", "characters")
+
+
+def character_of(path: Path) -> str:
+    """The character that a take of `takes` plays, or else its scene."""
+    named = (name for name, spellings in _CHARACTERS.items() if re.search(spellings, path.name))
+    return next(named, path.name.partition("_")[0])
+
+
+def emogator_takes(data: Path) -> list[Take]:
+    """A third of the contributors are left out."""
+    folder = data / EMOGATOR / "data" / "mp3"
+    if not folder.is_dir():
+        raise MosscapError(f"{folder} is missing. Clone github.com/fredbuhl/EmoGator into {data}.")
+
+    def take(name: str, sound: str) -> Take:
+        number, kind = int(speaker := name.partition("-")[0]), sound if sound in BURSTS else NOISE
+        return Take(
+            folder / f"{name}.mp3",
+            None,
+            EMOGATOR,
+            speaker,
+            sound,
+            kind,
+            number % FOLDS if number % 3 else None,
+        )
+
+    listed = read_toml(Path(__file__).with_name("emogator.toml"))
+    return [take(name, sound) for sound, names in listed.items() for name in names.split()]
 
 
 def speaker_split(data: Path, corpus: str, part: str) -> list[Take]:

@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 
 from mosscap_assets.fitting.dataset.augmentation import augmented, mix_at_snr
 from mosscap_assets.fitting.heads.solvers import predict_out_of_fold
-from mosscap_assets.fitting.shipped.corpus import FOLDS, Take, sorted_takes, wave_of
+from mosscap_assets.fitting.shipped.corpus import FOLDS, Take, performed_takes, sorted_takes, wave_of
 from mosscap_assets.fitting.shipped.waves import trim_silence
 from mosscap_resources.asr.parakeet.backend import load_encoder
 from mosscap_resources.errors import BadRecording
@@ -44,7 +44,7 @@ class MusicExample(NamedTuple):
 
 
 def build_music_head(data: Path, out: Path) -> None:
-    examples = list(music_examples(sorted_takes(data), EXAMPLES))
+    examples = list(music_examples(sorted_takes(data) + performed_takes(data), EXAMPLES))
     features = []
     for start in range(0, len(examples), 100):
         waves = [example.wave for example in examples[start : start + 100]]
@@ -113,6 +113,8 @@ def music_examples(takes: Sequence[Take], count: int) -> Iterator[MusicExample]:
         corpus = corpora[rng.choice(sorted(corpora))]
         take = corpus[rng.integers(len(corpus))]
         wave, piece, under_db = sentence(take, rng), None, rng.uniform(4, 22)
+        if rng.random() < 0.2:  # A cartoon's high voice has a tune of its own.
+            wave = soxr.resample(wave, RATE * 2 ** rng.uniform(0.2, 1), RATE)
         if seed % 2:
             piece = COMPOSED if rng.random() < 0.45 else str(rng.choice(sorted(pieces)))
             music = composed(rng) if piece == COMPOSED else pieces[piece]

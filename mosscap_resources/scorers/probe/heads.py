@@ -12,8 +12,9 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.inference.activations import sigmoid, softmax
+from mosscap_resources.inference.activations import sigmoid
 from mosscap_resources.scorers.catalog import COLUMN, RANGES, SCORES, SPEAKER_SCORES
+from mosscap_resources.scorers.emotion_classes import CLASSES, DIMENSIONS_READ, LOG_ODDS, emotion_scores
 from mosscap_resources.scorers.probe.features import FEATURE_COUNT, FEATURES_ID
 from mosscap_resources.system.files import atomic_write
 from mosscap_resources.upgrades.probe_heads import format_1_emotion_scores
@@ -21,27 +22,24 @@ from mosscap_resources.upgrades.probe_heads import format_1_emotion_scores
 GENDER, CHILD, AGE, WHISPER = "p_male", "p_child", "age_years", "whisper"
 METADATA_KEY = "mosscap_heads"
 
-# From an emotion's probability to LAION's 0-4 scale, where ordinary speech spreads by about EMOTION_SPREAD.
-# The z values are the default gate's threshold and the intensity steps, so a strong word needs p >= 0.95.
-EMOTION_SPREAD = 0.4
-_Z_BY_PROBABILITY = {0.0: 0.0, 0.25: 0.25, 0.5: 1.5, 0.8: 1.7, 0.95: 2.05, 0.99: 2.4, 1.0: 3.0}
-_POSITIVE_VALENCE, _NEGATIVE_VALENCE = (1.3, 2.3), (2.5, 3.5)
-
 # LAION's S_WHIS also runs high for soft voiced speech. With a whisper head, only a whisper reaches the top.
 _SOFTEST_VOICE, _FULL_WHISPER = 4.2, 6.0
 _ENOUGH_SECONDS = 1.0
 _YEARS = (13.0, 100.0)
-_NAME_OF_KIND = {"gender": GENDER, "child": CHILD, "age": AGE, "whisper": WHISPER}
+_NAMES_OF_KIND = {
+    **{"score": SCORES, "emotion": SCORES, "emotion_class": CLASSES},
+    **{"gender": [GENDER], "child": [CHILD], "age": [AGE], "whisper": [WHISPER]},
+}
 
 FloatArray = NDArray[np.floating]
 
 
 class Head(BaseModel):
     name: str
-    kind: Literal["score", "emotion", "emotion_class", "gender", "child", "age", "whisper"]
+    kind: Literal["score", "emotion", "emotion_class", "other_emotion", "gender", "child", "age", "whisper"]
     """A score and an age are read off directly. The others are log-odds: a class's are against plain speech.
 
-    `emotion` is only in files of format 1.
+    An `other_emotion` is a class that is never named. `emotion` is only in files of format 1.
     """
     metric: Literal["r", "AUC"]
     figure: float
@@ -59,7 +57,7 @@ class Head(BaseModel):
 class HeadsMetadata(BaseModel):
     """The metadata of a heads file."""
 
-    format: Literal[1, 2] = 2
+    format: Literal[1, 2, 3] = 3
     features: str = FEATURES_ID
     heads: list[Head]
     left_out: list[Head] = []
@@ -68,6 +66,8 @@ class HeadsMetadata(BaseModel):
     """The number of clips from each set."""
     checks: dict[str, tuple[int, int]] = {}
     """Further cross-validated figures, as (cases, out of)."""
+    plain_log_odds: dict[str, float] = {}
+    """Those of an average actor's plainest sentences. Files before format 3 have none."""
     note: str = ""
 
 
@@ -82,7 +82,7 @@ class Heads:
     def predict(
         self, features: FloatArray, seconds: FloatArray
     ) -> tuple[NDArray[np.float32], dict[str, FloatArray]]:
-        """The 99 scores and the SPEAKER_SCORES, NaN where there is no head."""
+        """The 99 scores, and SPEAKER_SCORES and LOG_ODDS as extras. NaN where there is no head."""
         design = standardised(features, self.centre, self.scale)
         # A word or two says little about delivery, so its scores stay nearer the average.
         design[:, :-1] *= np.minimum(seconds / _ENOUGH_SECONDS, 1)[:, None]
@@ -125,10 +125,7 @@ class Heads:
         heads = self.description.heads
         return (
             bool(heads)
-            and all(
-                h.name == _NAME_OF_KIND[h.kind] if h.kind in _NAME_OF_KIND else h.name in COLUMN
-                for h in heads
-            )
+            and all(head.name in _NAMES_OF_KIND.get(head.kind, [head.name]) for head in heads)
             and self.centre.shape == self.scale.shape == (FEATURE_COUNT,)
             and self.weights.shape == (FEATURE_COUNT + 1, len(heads))
             and all(np.isfinite(tensor).all() for tensor in (self.centre, self.scale, self.weights))
@@ -159,43 +156,34 @@ def standardised(features: FloatArray, centre: FloatArray, scale: FloatArray) ->
 
 
 def read_out(heads: list[Head], outputs: FloatArray) -> tuple[NDArray[np.float32], dict[str, FloatArray]]:
-    """Turn the heads' linear outputs into the 99 scores and SPEAKER_SCORES, NaN where there is no head."""
+    """Turn the heads' linear outputs into the 99 scores and the extras, NaN where there is no head."""
     values = np.full((len(outputs), len(SCORES)), np.nan, np.float32)
-    voice: dict[str, FloatArray] = {name: np.full(len(outputs), np.nan) for name in SPEAKER_SCORES}
+    unknown = np.full(len(outputs), np.nan)
+    extras: dict[str, FloatArray] = dict.fromkeys(SPEAKER_SCORES, unknown)
     of_kind: dict[str, dict[str, FloatArray]] = defaultdict(dict)
     for head, output in zip(heads, outputs.T, strict=True):
         of_kind[head.kind][head.name] = output
     for name, output in of_kind["score"].items():
         values[:, COLUMN[name]] = np.clip(output, *RANGES[name])
     for name, log_odds in (of_kind["gender"] | of_kind["child"]).items():
-        voice[name] = sigmoid(log_odds)
+        extras[name] = sigmoid(log_odds)
     for name, years in of_kind["age"].items():
-        voice[name] = np.clip(years, *_YEARS)
+        extras[name] = np.clip(years, *_YEARS)
     for whisper in map(sigmoid, of_kind["whisper"].values()):
         values[:, COLUMN["S_WHIS"]] = _with_whisper(values[:, COLUMN["S_WHIS"]], whisper)
         # Without pitch, gender is wrong too often to be stated.
-        voice[GENDER] = np.where(whisper > 0.5, np.clip(voice[GENDER], 0.2, 0.8), voice[GENDER])
+        extras[GENDER] = np.where(whisper > 0.5, np.clip(extras[GENDER], 0.2, 0.8), extras[GENDER])
     binary = {name: sigmoid(log_odds) for name, log_odds in of_kind["emotion"].items()}
     for name, score in format_1_emotion_scores(binary).items():
         values[:, COLUMN[name]] = score
-    emotions = _emotion_probabilities(of_kind["emotion_class"], values[:, COLUMN["VALN"]])
-    for name, probability in emotions.items():
-        z = np.interp(probability, list(_Z_BY_PROBABILITY), list(_Z_BY_PROBABILITY.values()))
-        values[:, COLUMN[name]] = EMOTION_SPREAD * z
-    return values, voice
 
-
-def _emotion_probabilities(log_odds: dict[str, FloatArray], valence: FloatArray) -> dict[str, FloatArray]:
-    """The emotions share one probability with plain speech, so no two are likely at once."""
-    logits = np.array([np.zeros(len(valence)), *log_odds.values()])
-    probabilities = dict(zip(log_odds, softmax(logits, axis=0)[1:], strict=True))
-    # Shouted joy and shouted rage sound alike to the classes, so valence may overrule either.
-    positive = np.nan_to_num(np.interp(valence, _POSITIVE_VALENCE, (0, 1)), nan=1)
-    negative = np.nan_to_num(np.interp(valence, _NEGATIVE_VALENCE, (1, 0)), nan=1)
-    return {
-        name: probability * (positive if name == "Elation" else negative)
-        for name, probability in probabilities.items()
-    }
+    classes, others = of_kind["emotion_class"], list(of_kind["other_emotion"].values())
+    other = np.logaddexp.reduce(others) if others else unknown
+    log_odds = np.column_stack([*(classes.get(name, unknown) for name in CLASSES), other])
+    scores = emotion_scores(log_odds, {code: values[:, COLUMN[code]] for code in DIMENSIONS_READ})
+    for name in classes:
+        values[:, COLUMN[name]] = scores[:, CLASSES.index(name)]
+    return values, extras | dict(zip(LOG_ODDS, log_odds.T, strict=True))
 
 
 def _with_whisper(softness: FloatArray, probability: FloatArray) -> FloatArray:

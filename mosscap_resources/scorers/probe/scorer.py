@@ -12,9 +12,10 @@ from mosscap_resources.config.section import FilePathSetting, Section
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference.client import ModelClient
 from mosscap_resources.inference.devices import ComputeSettings
-from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
+from mosscap_resources.records import MODEL_SAMPLE_RATE, Floats, Wave
 from mosscap_resources.scorers.base import FrameProbabilities, Scored, ScoringModel, Verification
-from mosscap_resources.scorers.probe.burst_head import BURST_HEAD, BurstHead
+from mosscap_resources.scorers.emotion_classes import EMOTION_SPREAD
+from mosscap_resources.scorers.probe.burst_head import BURST_HEADS, BurstHeads
 from mosscap_resources.scorers.probe.features import (
     FEATURES_ID,
     LAYER,
@@ -22,14 +23,15 @@ from mosscap_resources.scorers.probe.features import (
     encode,
     encode_layers,
     pooled,
+    sentence_features,
 )
-from mosscap_resources.scorers.probe.heads import EMOTION_SPREAD, Heads, baseline_beside
+from mosscap_resources.scorers.probe.heads import Heads, baseline_beside
 from mosscap_resources.scorers.probe.music_head import MUSIC_HEAD, MUSIC_LAYER, MusicHead
 from mosscap_resources.system.hashing import digest, file_digest
 from mosscap_resources.upgrades.probe_heads import EARLIER_SHIPPED_HEADS
 
 SHIPPED_HEADS = Path(__file__).with_name("heads.safetensors")
-SCORER_VERSION = 1
+SCORER_VERSION = 2
 
 
 class ProbeSettings(Section):
@@ -53,19 +55,27 @@ class ProbeScorer:
         self._encoder = encoder
 
     def score(self, waves: Sequence[Wave]) -> Scored:
-        seconds = np.array([len(wave) / MODEL_SAMPLE_RATE for wave in waves])
         layers = encode_layers(waves, self._encoder, [MUSIC_LAYER, LAYER])
         music = [
             MusicHead.shipped().probability(wave, early)
             for wave, (early, _) in zip(waves, layers, strict=True)
         ]
         encoded = [late for _, late in layers]
-        probabilities = [BurstHead.shipped().probabilities(states) for states in encoded]
-        values, speaker_scores = self._heads.predict(pooled(waves, encoded), seconds)
-        return Scored(values, speaker_scores, music, probabilities=probabilities)
+        probabilities = [BurstHeads.shipped().frame_probabilities(states) for states in encoded]
+        values, extras = self._heads.predict(pooled(waves, encoded), _seconds(waves))
+        return Scored(values, extras, music, probabilities=probabilities)
 
     def classify_frames(self, waves: Sequence[Wave]) -> list[FrameProbabilities]:
-        return [BurstHead.shipped().probabilities(states) for states in encode(waves, self._encoder)]
+        return [BurstHeads.shipped().frame_probabilities(states) for states in encode(waves, self._encoder)]
+
+    def classify_sounds(self, waves: Sequence[Wave]) -> Floats:
+        return BurstHeads.shipped().burst_probabilities(
+            sentence_features(waves, self._encoder), _seconds(waves)
+        )
+
+
+def _seconds(waves: Sequence[Wave]) -> Floats:
+    return np.array([len(wave) / MODEL_SAMPLE_RATE for wave in waves])
 
 
 def heads_path(settings: ProbeSettings) -> Path:
@@ -79,7 +89,7 @@ def scorer_name(heads: Path) -> str:
 
 
 def identity(settings: ProbeSettings, compute: ComputeSettings) -> str:
-    weights = scorer_name(heads_path(settings)), file_digest(BURST_HEAD), file_digest(MUSIC_HEAD)
+    weights = scorer_name(heads_path(settings)), file_digest(BURST_HEADS), file_digest(MUSIC_HEAD)
     return digest(*weights, SCORER_VERSION, FEATURES_ID, parakeet.DEFAULT_REVISION, compute.precision)
 
 
@@ -103,6 +113,10 @@ def scales(settings: ProbeSettings) -> list[str]:
 def errors(settings: ProbeSettings) -> dict[str, float]:
     heads = Heads.read(heads_path(settings)).description.heads
     return {head.name: EMOTION_SPREAD if head.is_emotion else head.error or 0.0 for head in heads}
+
+
+def plain_log_odds(settings: ProbeSettings) -> dict[str, float]:
+    return Heads.read(heads_path(settings)).description.plain_log_odds
 
 
 def baseline_identity(settings: ProbeSettings) -> str:

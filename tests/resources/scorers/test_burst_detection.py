@@ -25,9 +25,7 @@ class Hears(Deaf):
 
     def score(self, waves):
         scored = super().score(waves)
-        return Scored(
-            scored.values, scored.speaker_scores, probabilities=[self._chances(wave) for wave in waves]
-        )
+        return Scored(scored.values, scored.extras, probabilities=[self._chances(wave) for wave in waves])
 
     def classify_frames(self, waves):
         self.heard_s += sum(map(len, waves)) / RATE
@@ -109,7 +107,7 @@ def test_a_sentence_is_scored_without_the_burst_in_its_row(row, burst):
     assert hearings[1] == (near(burst), pytest.approx((4, 6), abs=0.03))
     speech_s = row[1] - row[0] + 0.4 - (burst[2] - burst[1])
     assert scored.values[:, 0] == pytest.approx([2.4, speech_s, 2.4], abs=0.04)
-    assert list(scored.speaker_scores["p_male"]) == pytest.approx([len(wave) / RATE for wave in waves])
+    assert list(scored.extras["p_male"]) == pytest.approx([len(wave) / RATE for wave in waves])
 
 
 def test_a_row_that_is_only_a_burst_has_no_words():

@@ -159,7 +159,7 @@ def test_scores_depend_on_neither_batch_nor_gain(probe, shared_data):
     alone, together = probe.score([one]), probe.score([other, one, one / 64])
     np.testing.assert_array_equal(together.values[1], alone.values[0])
     np.testing.assert_allclose(together.values[2], alone.values[0], atol=0.1)
-    assert together.speaker_scores["p_male"][1] == alone.speaker_scores["p_male"][0] > 0.9
+    assert together.extras["p_male"][1] == alone.extras["p_male"][0] > 0.9
 
 
 @pytest.mark.models
@@ -191,9 +191,7 @@ def test_children_never_fitted_on_are_told_from_the_women_of_their_corpus(probe,
     children = [row for row in unseen if row["age"] <= 10]
     women = [row for row in unseen if row["age"] >= 18 and row["gender"] == "female"]
     of_children, of_women = (
-        probe.score([load_audio(shared_data / "voices" / row["audio"]) for row in group]).speaker_scores[
-            "p_child"
-        ]
+        probe.score([load_audio(shared_data / "voices" / row["audio"]) for row in group]).extras["p_child"]
         for group in (children, women)
     )
     assert (of_children > 0.5).mean() >= 0.6
