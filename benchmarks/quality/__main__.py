@@ -9,7 +9,17 @@ from importlib import import_module
 
 from benchmarks.running import command_line
 
-PARTS = ("alignment", "transcript", "burst", "delivery", "probe", "speaker", "conversation", "mixed")
+PARTS = (
+    "alignment",
+    "transcript",
+    "burst",
+    "delivery",
+    "probe",
+    "acting",
+    "speaker",
+    "conversation",
+    "mixed",
+)
 
 if __name__ == "__main__":
     with command_line(__doc__, parts={"nargs": "*", "help": ", ".join(PARTS)}) as arguments:

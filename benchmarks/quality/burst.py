@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
@@ -14,13 +15,20 @@ import soundfile
 from benchmarks.figures import Figures, ratio, share, shuffled
 from benchmarks.running import by_file_name, mosscap, query, write_manifest
 from mosscap_assets.captioning.lexicon import Lexicon
-from mosscap_assets.fitting.shipped.corpus import Take, sorted_takes, wave_of
+from mosscap_assets.fitting.shipped.corpus import (
+    EMOGATOR,
+    Take,
+    emogator_takes,
+    read_takes,
+    sorted_takes,
+    wave_of,
+)
 from mosscap_assets.fitting.shipped.waves import at_level, faded, room_tone, trim_silence
 from mosscap_assets.project import Project
 from mosscap_resources.audio.vad import speech_regions
 from mosscap_resources.records import MODEL_SAMPLE_RATE as RATE
 from mosscap_resources.records import Wave
-from mosscap_resources.scorers.base import BURSTS, NOISE, SPEECH
+from mosscap_resources.scorers.base import BURSTS, NOISE, OUTBURSTS, SPEECH
 
 SPEECH_DB = -28.0
 LANGUAGES = {"en", "de", "fr", "es", "it", "nl", "pl", "pt", "ru", "cs", "uk", "sv"}
@@ -59,11 +67,13 @@ class Case(NamedTuple):
     left_ends_s: float
 
 
-def make_cases(takes: Sequence[Take], folder: Path) -> list[Case]:
+def make_cases(
+    takes: Sequence[Take], folder: Path, apart: dict[str, int], glued: dict[str, int]
+) -> list[Case]:
     rng = np.random.default_rng(0)
     voices = _voices(takes, rng)
     cases = []
-    for glued, counts in ((False, CASES), (True, GLUED_CASES)):
+    for is_glued, counts in ((False, apart), (True, glued)):
         for kind, count in counts.items():
             own = [take for take in takes if take.kind == kind and take.corpus != "music"]
             sounds = cycle(shuffled(own, rng))
@@ -72,7 +82,7 @@ def make_cases(takes: Sequence[Take], folder: Path) -> list[Case]:
                 whole = [at_level(wave_of(take.path), SPEECH_DB) for take in pair]
                 sound = trim_silence(trim_silence(wave_of(next(sounds).path))[: round(2.5 * RATE)])
                 gaps = rng.uniform(0.25, 0.8, 2)
-                if glued:
+                if is_glued:
                     gaps[rng.integers(2)] = 0.01
                 before, after = (np.zeros(round(gap * RATE)) for gap in gaps)
                 left, right = map(_spoken_part, whole)
@@ -83,7 +93,7 @@ def make_cases(takes: Sequence[Take], folder: Path) -> list[Case]:
                 wave += room_tone(whole[0], len(wave), rng, one_in=6)
                 soundfile.write(path := folder / f"{kind}-{len(cases):03}.flac", wave.clip(-1, 1), RATE)
                 _, left_ends_s, start_s, end_s, *_ = np.cumsum([len(part) for part in parts]) / RATE
-                cases.append(Case(path, pair[0].language, kind, glued, start_s, end_s, left_ends_s))
+                cases.append(Case(path, pair[0].language, kind, is_glued, start_s, end_s, left_ends_s))
     return cases
 
 
@@ -147,7 +157,11 @@ def pause_error_s(case: Case, rows: Sequence[dict]) -> float | None:
 
 def bursts(data: Path, scratch: Path) -> Figures:
     unseen = [take for take in sorted_takes(data) if take.fold is None]
-    cases, plain, project = make_cases(unseen, scratch), plain_takes(unseen), scratch / "project"
+    cases, plain, project = (
+        make_cases(unseen, scratch, CASES, GLUED_CASES),
+        plain_takes(unseen),
+        scratch / "project",
+    )
     mosscap("run", write_manifest([*cases, *plain], scratch / "manifest.jsonl"), "-p", project)
     by_file = by_file_name(query(project, KEPT_SENTENCES))
     yield from figures(cases, by_file, Project.open(project).lexicon)
@@ -158,19 +172,46 @@ def bursts(data: Path, scratch: Path) -> Figures:
     yield "Sentences of plain speech rejected for a burst", share(lost, FORM), ""
 
 
-SECTIONS = (bursts,)
+def outbursts(data: Path, scratch: Path) -> Figures:
+    """DATA/unseen/bursts has sounds from other sources, with a manifest like that of `voices`."""
+    speech = [take for take in sorted_takes(data) if take.fold is None and take.kind == SPEECH]
+    sources = {}
+    if (data / EMOGATOR).is_dir():
+        sources["EmoGator, unseen people"] = [take for take in emogator_takes(data) if take.fold is None]
+    if (other := data / "unseen" / "bursts").is_dir():
+        sources["Other sources"] = read_takes(other)
+    for number, (name, sounds) in enumerate(sources.items()):
+        (folder := scratch / f"outbursts-{number}").mkdir(exist_ok=True)
+        cases = make_cases(speech + sounds, folder, dict.fromkeys(OUTBURSTS, 18), dict.fromkeys(OUTBURSTS, 4))
+        mosscap("run", write_manifest(cases, folder / "manifest.jsonl"), "-p", project := folder / "project")
+        by_file, lexicon = by_file_name(query(project, KEPT_SENTENCES)), Project.open(project).lexicon
+        of = partial(share_of, {case: outcome(case, by_file[case.path.name], lexicon) for case in cases})
+        four = OUTBURSTS[:-1]
+        yield f"{name}: sighs, sobs, screams and gasps written", of(four, "written", glued=[False]), ">= 40%"
+        for kind in OUTBURSTS:
+            yield f"  {kind}", of([kind], "written", glued=[False]), ""
+        yield "  Those that touch a sentence written", of(OUTBURSTS, "written", glued=[True]), ""
+        yield "  Written as another kind", of(OUTBURSTS, "misnamed"), "<= 15%"
+        yield "  Written in the wrong place, or held only in part", of(OUTBURSTS, "misplaced"), ""
+        yield "  In a clip whose text lacks them", of(OUTBURSTS, "unwritten"), ""
+
+
+SECTIONS = (bursts, outbursts)
+
+
+def share_of(
+    outcomes: dict[Case, str], kinds: Sequence[str], *wanted: str, glued: Sequence[bool] = (False, True)
+) -> str:
+    own = (result for case, result in outcomes.items() if case.kind in kinds and case.glued in glued)
+    return share((result in wanted for result in own), FORM)
 
 
 def figures(cases: Sequence[Case], by_file: dict[str, list[dict]], lexicon: Lexicon) -> Figures:
     outcomes = {case: outcome(case, by_file[case.path.name], lexicon) for case in cases}
-
-    def of(kinds: Sequence[str], *wanted: str, glued: Sequence[bool] = (False, True)) -> str:
-        own = (result for case, result in outcomes.items() if case.kind in kinds and case.glued in glued)
-        return share((result in wanted for result in own), FORM)
-
+    of = partial(share_of, outcomes)
     common = "laughter", "cough"
     yield "Laughs and coughs between sentences written", of(common, "written", glued=[False]), ">= 60%"
-    for kind in BURSTS:
+    for kind in filter(CASES.get, BURSTS):
         yield f"  {kind}", of([kind], "written", glued=[False]), ""
     yield "Laughs and coughs that touch a sentence written", of(common, "written", glued=[True]), ""
     yield "Bursts written as another kind", of(BURSTS, "misnamed"), ""

@@ -18,6 +18,7 @@ _ORDINAL = regex.compile(r"\W*(\d{1,2}\.)+")
 # Titles that pysbd takes for a sentence's end, or whose language it lacks.
 _TITLE = regex.compile(r"\W*(Sra?|Srta|Dra?|Prof|Mme|Mlle|Sig|Dott|Dhr|Mevr|Hr|Fr|Ing|Mgr)\.")
 _STARTS_LOWER = regex.compile(r"\W*\p{Ll}")
+_STARTS_UPPER = regex.compile(r"\W*\p{Lu}")
 _WRITES_ORDINALS_WITH_A_DOT = {
     "cs", "da", "de", "et", "fi", "hr", "hu", "is", "lv", "nb", "no", "pl", "sk", "sl", "sr", "tr",
 }  # fmt: skip
@@ -68,6 +69,11 @@ def _is_abbreviation(word: str, following: str, language: str) -> bool:
 def split_sentences(
     tokens: Sequence[Token], profile: LevelProfile, settings: AlignmentSettings
 ) -> list[list[Token]]:
+    # A scream or a sob that runs into a sentence gets a row of its own, where it may still be recognised.
+    for before, sound, word in zip([None, *tokens], tokens, tokens[1:], strict=False):
+        if not sound.text and (before is None or before.ends_sentence) and _STARTS_UPPER.match(word.text):
+            sound.ends_sentence = True
+
     def ends_here(left: Token, right: Token) -> bool:
         return (
             left.ends_sentence

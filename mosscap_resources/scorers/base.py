@@ -17,7 +17,9 @@ OwnSettings = TypeVar("OwnSettings", bound=Section)
 
 SPEECH, NOISE, BURST = SOUNDS = ("speech", "noise", "burst")
 """The classes of a 10 ms frame. Speech includes its pauses and breaths."""
-BURSTS = ("laughter", "cough", "throat_clearing", "sneeze", "sigh", "sob", "scream", "gasp", "panting")
+OUTBURSTS = ("sigh", "sob", "scream", "gasp", "panting")
+"""The bursts that words can be spoken in, so that nothing tells where they end and the words begin."""
+BURSTS = ("laughter", "cough", "throat_clearing", "sneeze", *OUTBURSTS)
 UNCLEAR, OTHER = "unclear", "other"
 """The kinds of a likely burst that cannot be named, and of a loud sound that is no burst."""
 SOUND_FRAMES_PER_S = 100

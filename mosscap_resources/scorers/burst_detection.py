@@ -15,6 +15,7 @@ from mosscap_resources.scorers.base import (
     BURST,
     BURSTS,
     OTHER,
+    OUTBURSTS,
     UNCLEAR,
     ClassifiesFrames,
     FrameProbabilities,
@@ -39,7 +40,7 @@ _CONTEXT_S = 1.2
 _SHORTEST_SPEECH_S = 0.2
 _MARGIN_S = 0.03
 _ONE_BURST_S = 0.5
-_LIKELY_KIND, _SURE_KIND = 0.65, 0.8
+_POSSIBLE_KIND, _LIKELY_KIND, _SURE_KIND = 0.3, 0.55, 0.8
 _SPILL_S = 0.1
 """How far a located burst may reach into words without being taken for one of them."""
 
@@ -144,7 +145,7 @@ def _detect_sounds(
 
 def _with_kinds(
     model: ClassifiesFrames, excerpts: Sequence[SentenceAudio], found: dict[int, DetectedSounds]
-) -> Iterator[tuple[int, DetectedSounds]]:
+) -> Iterator[tuple[int, DetectedSounds | None]]:
     """Names each sound by itself. Those of a gap that follow each other closely are tried as one first."""
     groups = {index: _close_together(detected) for index, detected in found.items()}
     spans = [
@@ -167,10 +168,22 @@ def _with_kinds(
         return [each for sound in sounds for each in named(index, [sound])]
 
     for index, detected in found.items():
-        yield (
-            index,
-            detected._replace(sounds=[each for group in groups[index] for each in named(index, group)]),
-        )
+        sounds = [each for group in groups[index] for each in named(index, group)]
+        yield index, _without_voice(sounds, detected.words, excerpts[index].position.speech)
+
+
+def _without_voice(sounds: list[SoundEvent], words: Span, sentence: Span) -> DetectedSounds | None:
+    """What lies in a sentence and is no burst after all is part of its words, such as a drawn-out "Oh"."""
+    kept = []
+    for kind, start_s, end_s in sounds:
+        if kind != OTHER or end_s <= sentence.start_s:
+            kept.append(SoundEvent(kind, start_s, end_s))
+        else:
+            words = Span(
+                min(words.start_s, max(start_s, sentence.start_s)),
+                max(words.end_s, min(end_s, sentence.end_s)),
+            )
+    return DetectedSounds(kept, words) if kept else None
 
 
 def _close_together(detected: DetectedSounds) -> list[list[SoundEvent]]:
@@ -190,7 +203,10 @@ def _kind(probabilities: NDArray[np.floating], by_frames: set[str]) -> str:
     if by_frames == {OTHER}:
         # Cut out by itself, any breath in is a gasp.
         return kind if probability >= _SURE_KIND and kind != "gasp" else OTHER
-    return kind if probability >= (_LIKELY_KIND if BURST in by_frames else _SURE_KIND) else UNCLEAR
+    if probability >= (_LIKELY_KIND if BURST in by_frames else _SURE_KIND):
+        return kind
+    # What may be a cough must stay out of every clip. An unnamed breath or groan may stay among words.
+    return UNCLEAR if probabilities[: -len(OUTBURSTS)].sum() >= _POSSIBLE_KIND else OTHER
 
 
 def _loud_gap(excerpt: SentenceAudio) -> Wave | None:

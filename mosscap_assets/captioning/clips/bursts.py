@@ -12,7 +12,7 @@ from mosscap_assets.captioning.lexicon import Lexicon
 from mosscap_assets.captioning.sentence_table import SentenceRow, rows_of
 from mosscap_assets.captioning.settings import CaptionSettings
 from mosscap_resources.rejections import RejectionReason
-from mosscap_resources.scorers.base import OTHER, SoundEvent
+from mosscap_resources.scorers.base import OTHER, OUTBURSTS, SoundEvent
 from mosscap_resources.scorers.burst_boundaries import REACH_S, merge_sounds
 
 LONGEST_WAIT_S = 1.5
@@ -22,6 +22,7 @@ _TOUCHING_S = 0.3
 _ROOM_TO_CUT_S = 0.05
 _SPELT_LAUGH = re.compile(r"\b(?:h[aeio]h?[ ,-]*){2,}\b|\bha+h?\b|ха-?ха|哈哈", re.IGNORECASE)
 _GRUNT = r"(?:[aeou]+h+m*|u+m+|h?m+|h[aeu]+h?|ahem|a+t?choo+)"
+_ONLY_GRUNTS = re.compile(rf"(?:\W*\b(?:{_GRUNT}|a+r*g+h+)\b)+\W*", re.IGNORECASE)
 _OPENS_WITH_GRUNT = re.compile(rf"^\W*{_GRUNT}\b", re.IGNORECASE)
 _CLOSES_WITH_GRUNT = re.compile(rf"\b{_GRUNT}\W*$", re.IGNORECASE)
 
@@ -86,9 +87,7 @@ class _BurstPlacer:
         for before, row in zip([None, *self._spoken], [*self._spoken, None], strict=True):
             self._settle_gap(before, row)
         for row in self._spoken:
-            inside = self._between(row.words_start_s, row.words_end_s)
-            if any(sound.kind != OTHER and sound not in self._mentioned_in for sound in inside):
-                _reject(row)
+            self._settle_inside(row)
         for row in self._wordless:
             _reject(row)
             row.clean_cut_after = True
@@ -103,21 +102,40 @@ class _BurstPlacer:
         return found
 
     def _is_only_burst(self, row: SentenceRow) -> bool:
-        if row.text:
-            return row.words_end_s <= row.words_start_s and row.start_s < row.end_s
         kinds = {sound.kind for sound in self._between(row.start_s, row.end_s)}
-        return bool(kinds) and OTHER not in kinds
+        if not row.text:
+            return bool(kinds) and OTHER not in kinds
+        is_screamed = "scream" in kinds and not _ONLY_GRUNTS.fullmatch(row.text)
+        return row.words_end_s <= row.words_start_s and row.start_s < row.end_s and not is_screamed
 
     def _has_note(self, label: str | None) -> bool:
         return self._settings.bursts != "off" and self._lexicon.burst_for_label(label) is not None
 
     def _bursts_mentioned(self, row: SentenceRow) -> Iterator[SoundEvent]:
-        """Yields the bursts within a row that its transcript's tag, or a "ha ha" in its text, mentions."""
+        """Yields the bursts within a row that its tag or a "ha ha" mentions, or that its words may lie in."""
         own = self._bursts_within(row)
+        yield from (sound for sound in own if sound.kind in OUTBURSTS and row.text)
         if self._has_note(row.burst):
             yield from own[:1]
         elif _SPELT_LAUGH.search(row.text):
             yield from (sound for sound in own if sound.kind == "laughter")
+
+    def _settle_inside(self, row: SentenceRow) -> None:
+        """A sentence may be sobbed or laughed through, and then has that note. A cough in it has no place."""
+        for sound in self._between(row.start_s, row.end_s):
+            owner = self._mentioned_in.get(sound)
+            is_inside = sound.start_s < row.words_end_s and sound.end_s > row.words_start_s
+            if sound.kind == OTHER or not (is_inside or owner is row):
+                continue
+            if sound.kind in OUTBURSTS or (
+                sound.kind == "laughter" and not owner and self._has_note(sound.kind)
+            ):
+                if not (row.located_burst or self._has_note(row.burst)):
+                    row.located_burst, row.note_start_s, row.note_end_s = sound.kind, None, None
+                elif not owner and row.located_burst != sound.kind:
+                    _reject(row)
+            elif not owner:
+                _reject(row)
 
     def _settle_gap(self, before: SentenceRow | None, row: SentenceRow | None) -> None:
         """Gives the last burst between two rows to the second if it can, and cuts around the others."""

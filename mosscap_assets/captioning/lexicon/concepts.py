@@ -100,6 +100,7 @@ LIVELY = mask(
 # z misleads where a scale has a meaning of its own, so there the value must be on the right side too.
 HIGH_NEEDS = {
     **{code: 2.5 for code in DIMENSIONS if code.startswith("S_")},  # below that the style is barely there
+    **{CONCEPTS[column][:-1]: 4.5 for column in np.flatnonzero(GENRES)},  # any clean, even voice has some
     **dict.fromkeys(("VFLX", "ARSH", "VALS"), 3.5),  # 3 is no change
     "DARC": 4.5,  # 4 rises and then falls
     "REGS": 3.0,
@@ -171,7 +172,8 @@ VETOES = [
         for name in ("Anger", "Disgust", "Distress", "Fear", "Pain", "Sadness")
     ),
     *((name, 1.5, mask("S_RANT+ STNC+ S_AUTH+")) for name in ("Distress", "Fear", "Pain", "Sadness")),
-    ("VALN-", VETO_Z, _AT_EASE),
+    ("VALN-", 1.5, _AT_EASE),
+    ("TENS-", 0.75, mask("STNC- VALN- VULN+")),  # a lullaby scores as timid, somber and fragile
     # A slow, clean performance scores as narration. What belies that is its feeling.
     *((name, 0.5, GENRES) for name in ("VALN-", "VULN+", "S_ASMR+", "TEMP-")),
     *((name, VETO_Z, GENRES) for name in (*EFFORTS, "S_DRAM+", "S_CART+", "S_PLAY+", "TENS+")),
@@ -207,7 +209,7 @@ _SAME = [
 _PART_OF_A_WHISPER = mask(
     "S_WHIS+ S_ASMR+ HARM- ROUG+ RESP+ ATCK- EMPH- FULL- RANG- REGS R_CHST- R_HEAD pitch range loudness-"
 )
-_PART_OF_A_SHOUT = _ENERGY | RAISED_VOICE | mask("STNC+ S_AUTH+ pitch+ range+ loudness+")
+_PART_OF_A_SHOUT = _ENERGY | RAISED_VOICE | mask("CHNK- SMTH- STNC+ S_AUTH+ pitch+ range+ loudness+")
 _OPPOSITE = [
     (mask(SHOUT), _STILLNESS | _LISTLESS | mask("whisper loudness- STNC-")),
     (_FORCEFUL, mask("AROU- ATCK- EMPH- TENS- S_ASMR+ S_WHIS+ S_DRAM-")),

@@ -62,7 +62,7 @@ DRIFT_Z = 1.5
 NARROW_HZ = 5600
 """Under it are telephones, and audio that was once sampled at 8 or 11 kHz."""
 FLAW_SLOTS = (slot_for("flaws.music"), slot_for("flaws.narrowband"))
-TIMBRE_PHRASES = MANNER_PHRASES = 2
+TIMBRE_PHRASES, CLIP_PHRASES = 2, 3
 HIGH_REGISTER, LOW_REGISTER = 3.5, 0.5
 """REGS by its value, for scores that come without measures."""
 
@@ -115,10 +115,12 @@ def choose_instructions(
         selection.rule_out_clashes(np.flatnonzero(made & lexicon.has(effort)), INDEX[effort])
 
     feeling = selection.pick(concepts.EMOTION, min(settings.max_emotions, 1))
+    mood = selection.pick(concepts.MOOD, 2)
+    room = CLIP_PHRASES - (np.hstack([feeling, mood]) != NONE).sum(axis=1)
     picks = {
-        "mood": selection.pick(concepts.MOOD, 2),
+        "mood": mood,
         # How sentences end is not something that holds "throughout".
-        "manner": selection.pick(manner & ~concepts.SHIFTS, int(np.clip(settings.top_k, 1, MANNER_PHRASES))),
+        "manner": selection.pick(manner & ~concepts.SHIFTS, np.clip(room, 1, max(settings.top_k, 1))),
         "recording": np.hstack([selection.pick(concepts.mask(code), 1) for code in ("RCQL", "BKGN", "EXPL")]),
     }
     usual_level = clips.median(np.where(inline.credible_emotions, gated.level, np.nan))

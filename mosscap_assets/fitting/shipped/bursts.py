@@ -85,8 +85,9 @@ def build_burst_heads(data: Path, out: Path, cache: Path) -> None:
         make = _SceneGenerator([take for take in takes if take.fold == fold], np.random.default_rng(fold))
         kinds = [make.with_sounds] * SCENES + [make.plain] * PLAIN_SCENES + [make.alone] * LONE_SOUNDS
         scenes += [scene() for scene in kinds]
-        sounds += [make.cut_out(name) for name in SOUND_CLASSES for _ in range(SOUNDS_OF_A_CLASS)]
-        classes += [number for number in range(len(SOUND_CLASSES)) for _ in range(SOUNDS_OF_A_CLASS)]
+        names = [*SOUND_CLASSES, NOISE, NOISE] * SOUNDS_OF_A_CLASS  # Noises are far more varied.
+        sounds += map(make.cut_out, names)
+        classes += map(SOUND_CLASSES.index, names)
     seconds = np.array([len(wave) / RATE for wave in sounds])
     heads = BurstHeads(
         fit_frame_head(scenes, _encoded([scene.wave for scene in scenes], cache / "bursts")),
