@@ -102,9 +102,10 @@ def find_sounds(
         if core.stop > first and core.start < stop:
             sounds.append((kind, max(begin, first), min(end, stop)))
     unclaimed[:first] = unclaimed[own.start :] = False
+    others = np.zeros_like(unclaimed)
     for core in analysis.others(unclaimed):
-        begin, end = analysis.edges_beyond(core.start, -1)[1], analysis.edges_beyond(core.stop, 1)[1]
-        sounds.append((OTHER, max(begin, first), min(end, own.start)))
+        others[analysis.edges_beyond(core.start, -1)[1] : analysis.edges_beyond(core.stop, 1)[1]] = True
+    sounds += [(OTHER, begin, end) for begin, end in runs(others & unclaimed).tolist()]
     found = [
         SoundEvent(kind, begin / SOUND_FRAMES_PER_S, end / SOUND_FRAMES_PER_S) for kind, begin, end in sounds
     ]

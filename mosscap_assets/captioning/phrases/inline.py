@@ -132,13 +132,14 @@ def choose_inline(
 
 
 def _only_relative(features: CaptionFeatures) -> Mask:
-    """Per concept: a measure departs from the speaker's, yet would not stand out in another speaker."""
+    """Per concept: the plain word of a measure would be untrue of the sentence, or is true of its speaker."""
     deviations = features.deviations
     from_ordinary = deviations.from_ordinary.copy()
     # A level says nothing by itself. What makes a voice loud or quiet to a listener is its effort.
     from_ordinary[:, LOUDNESS] = features.traits[:, INDEX["AROU+"]]
     relative = np.zeros_like(features.contradicted)
-    relative[:, MEASURE_COLUMNS] = np.tile(deviations.by_own_median, 2) & ~(both_ends(from_ordinary) >= 1)
+    is_news = (both_ends(from_ordinary) >= 1) & ~(both_ends(deviations.of_speaker) >= 1)
+    relative[:, MEASURE_COLUMNS] = np.tile(deviations.by_own_median, 2) & ~is_news
     return relative
 
 

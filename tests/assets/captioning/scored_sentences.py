@@ -99,13 +99,13 @@ def random_corpus(count, seed=0, per_recording=5, wildness=1.0):
     return with_speakers(sentence_table(given))
 
 
-def captioned(sentences, gate="median", baseline=BASELINE, lexicon=LEXICON, **settings):
+def captioned(sentences, gate="delivery", baseline=BASELINE, lexicon=LEXICON, **settings):
     return Captioner(baseline, lexicon, GateSettings(mode=gate), CaptionSettings(**settings)).caption(
         sentences
     )
 
 
-def explained(sentences, gate="median", **settings):
+def explained(sentences, gate="delivery", **settings):
     captioner = Captioner(BASELINE, LEXICON, GateSettings(mode=gate), CaptionSettings(**settings))
     return captioner.explain(sentences, captioner.gate(sentences))
 
@@ -120,7 +120,7 @@ def stored(captions, index=0):
 
 
 def words_of(slot):
-    return LEXICON.slots[slot][1]
+    return set(LEXICON.slots[slot][1])
 
 
 def mentions(text, concept):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from mosscap_assets.captioning.gate import GATED_SCHEMA, REASONS, GateSettings, gate_emotions
 from tests.assets.captioning.scored_sentences import BASELINE, ORDINARY, baseline_of, line, recording
 
-MODES = ["median", "hard", "soft", "dimension", "off"]
+MODES = ["delivery", "median", "hard", "soft", "dimension", "off"]
 
 
 def gate(*lines, mode="median", baseline=BASELINE):
@@ -15,23 +15,27 @@ def gate(*lines, mode="median", baseline=BASELINE):
 @pytest.mark.parametrize(
     ("mode", "scores", "expected"),
     [
-        ("median", {"genuineness": 5.2}, ("full", "genuine", 4, "genuine")),
-        ("median", {"genuineness": 1.73}, ("full", "genuine", 4, None)),
+        ("median", {"genuineness": 5.2}, ("full", "genuine", 3, "genuine")),
+        ("median", {"genuineness": 1.73}, ("full", "genuine", 3, None)),
         ("median", {"genuineness": 1.72}, ("capped", "below_median", 2, None)),
         ("median", {"genuineness": 1.16}, ("capped", "below_median", 2, None)),
         ("median", {"genuineness": 1.1}, ("dropped", "far_below_median", 0, "performed")),
-        ("hard", {"genuineness": 2.0}, ("full", "above_cut", 4, None)),
+        ("delivery", {"genuineness": 1.1}, ("dropped", "far_below_median", 0, "performed")),
+        ("delivery", {"genuineness": 1.1, "VULN": 4.0}, ("capped", "borne_out", 2, None)),
+        ("delivery", {"genuineness": 1.1, "S_PLAY": 5.0}, ("dropped", "far_below_median", 0, "performed")),
+        ("median", {"genuineness": 1.1, "VULN": 4.0}, ("dropped", "far_below_median", 0, "performed")),
+        ("hard", {"genuineness": 2.0}, ("full", "above_cut", 3, None)),
         ("hard", {"genuineness": 1.99}, ("dropped", "below_cut", 0, None)),
         ("soft", {"genuineness": 1.3}, ("capped", "below_median", 2, None)),
         ("soft", {"genuineness": 1.0}, ("dropped", "no_longer_salient", 0, "performed")),
-        ("dimension", {"genuineness": 0.5}, ("full", "not_gated", 4, None)),
-        ("off", {"genuineness": 0.0, "RCQL": 0.0}, ("full", "not_gated", 4, None)),
+        ("dimension", {"genuineness": 0.5}, ("full", "not_gated", 3, None)),
+        ("off", {"genuineness": 0.0, "RCQL": 0.0}, ("full", "not_gated", 3, None)),
         *(
             (mode, {"genuineness": 3.0, "RCQL": 1.4}, ("dropped", "low_quality", 0, None))
-            for mode in MODES[:4]
+            for mode in MODES[:5]
         ),
-        *((mode, {"genuineness": None}, ("capped", "genuineness_unknown", 2, None)) for mode in MODES[:3]),
-        ("median", {"RCQL": None}, ("full", "genuine", 4, None)),
+        *((mode, {"genuineness": None}, ("capped", "genuineness_unknown", 2, None)) for mode in MODES[:4]),
+        ("median", {"RCQL": None}, ("full", "genuine", 3, None)),
     ],
 )
 def test_each_gates_decision_on_sadness_at_two_and_a_half(mode, scores, expected):
@@ -39,6 +43,14 @@ def test_each_gates_decision_on_sadness_at_two_and_a_half(mode, scores, expected
     assert gated.select("decision", "reason", "level", "note").rows() == [expected]
     assert gated["z"][0] == pytest.approx(2.5)
     assert gated["reason"][0] in REASONS
+
+
+def test_a_cap_gives_the_plain_word_and_never_a_weaker_one():
+    levels = [
+        gate(*(line({"Anger": z}, genuineness=g) for z in (1.6, 1.9, 2.3, 9)))["level"].to_list()
+        for g in (3, 1.5)
+    ]
+    assert levels == [[1, 2, 3, 4], [1, 2, 2, 2]]
 
 
 def test_only_the_high_side_is_salient_and_the_strongest_comes_first():

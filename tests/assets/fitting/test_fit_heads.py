@@ -19,8 +19,8 @@ from mosscap_assets.fitting.heads.selection import fit_heads
 from mosscap_assets.fitting.heads.solvers import NO_FOLD, multinomial, ridge, speaker_folds
 from mosscap_resources.records import AudioRef
 from mosscap_resources.scorers.catalog import COLUMN
+from mosscap_resources.scorers.emotion_classes import EMOTION_SPREAD
 from mosscap_resources.scorers.probe.features import FEATURE_COUNT
-from mosscap_resources.scorers.probe.heads import EMOTION_SPREAD
 
 SPEAKERS, CLIPS = 40, 360
 
@@ -135,11 +135,33 @@ def test_an_emotion_that_cannot_be_heard_is_left_out_and_the_rest_stay():
     meant = np.array(["Anger", "Fear", "neutral"] * 60)
     examples = [example(f"s{i % 20}", emotion=str(name)) for i, name in enumerate(meant)]
     fit = fit_heads(table_of(examples, meant == "Anger"))
-    assert [head.name for head in fit.heads.description.heads] == ["Anger"]
+    kinds = [(head.name, head.kind) for head in fit.heads.description.heads]
+    assert kinds == [("Anger", "emotion_class"), ("not Fear", "other_emotion")]
     assert [head.name for head in fit.heads.description.left_out] == ["Fear"]
     np.testing.assert_array_equal(
         fit.out_of_fold_scores[:, COLUMN["Anger"]] > 1.5 * EMOTION_SPREAD, meant == "Anger"
     )
+
+
+def test_a_further_label_is_a_class_that_is_never_named():
+    meant = np.array(["Elation", "surprise", "neutral"] * 60)
+    examples = [example(f"s{i % 20}", emotion=str(name)) for i, name in enumerate(meant)]
+    fit = fit_heads(table_of(examples, meant != "neutral", meant == "surprise"))
+    np.testing.assert_array_equal(
+        fit.out_of_fold_scores[:, COLUMN["Elation"]] > 1.5 * EMOTION_SPREAD, meant == "Elation"
+    )
+
+
+def test_leaving_out_a_set_shows_an_emotion_that_does_not_carry_over():
+    """Anger sounds one way in two studios, and another way in the third."""
+    studio, angry = np.arange(360) // 120, np.arange(360) % 2
+    examples = [
+        example(f"s{i // 12}", "abc"[studio[i]], emotion=["neutral", "Anger"][angry[i]]) for i in range(360)
+    ]
+    description = fit_heads(table_of(examples, angry * (studio < 2), angry * (studio == 2))).heads.description
+    named = {name: description.checks[f"With {name} left out: its emotional takes named"] for name in "ac"}
+    assert named["a"] == (60, 60) and named["c"][0] < 10
+    assert description.plain_log_odds["log_odds_Anger"] < 0
 
 
 def test_a_child_is_told_by_the_voice_and_not_by_the_childrens_corpus():
@@ -206,7 +228,10 @@ def test_the_multinomial_model_matches_scikit_learn():
     [
         ({"emotion": "Elation"}, 2),
         ({"votes": {"Anger": 0.7, "Elation": 0.1}}, 1),
-        ({"emotion": "boredom"}, 0),
+        ({"emotion": "boredom"}, None),
+        ({"emotion": "unknown"}, None),
+        ({"emotion": "neutral"}, 0),
+        ({"scores": {"VALN": 2.5}, "top_emotions": {"Interest": 2.0}}, 0),
         ({}, 0),
         ({"scores": {"VALN": 0.3}, "top_emotions": {"Anger": 2.0}}, None),
     ],

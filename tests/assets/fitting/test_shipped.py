@@ -9,9 +9,10 @@ import soundfile
 from mosscap_assets.captioning.speakers.profile import NORMS_FILE
 from mosscap_assets.fitting.shipped import bursts, music, projection
 from mosscap_assets.fitting.shipped.__main__ import main
-from mosscap_assets.fitting.shipped.corpus import FOLDERS, read_takes, speaker_split
-from mosscap_resources.scorers.base import SOUNDS
-from mosscap_resources.scorers.probe.burst_head import STEP
+from mosscap_assets.fitting.shipped.corpus import FOLDERS, emogator_takes, read_takes, speaker_split
+from mosscap_resources.errors import MosscapError
+from mosscap_resources.scorers.base import OUTBURSTS
+from mosscap_resources.scorers.probe.burst_head import FRAME_CLASSES, STEP, frame_features
 
 RATE = 16_000
 VOICES = [("commonvoice", "female", 30, 200), ("commonvoice", "male", 30, 100)]
@@ -52,6 +53,15 @@ def test_a_misspelt_part_is_refused_before_any_work(tmp_path, capsys):
     assert not (tmp_path / "out").exists()
 
 
+def test_the_burst_heads_ask_for_emogator_before_any_work(tmp_path):
+    with pytest.raises(MosscapError, match=r"Clone github\.com/fredbuhl/EmoGator"):
+        emogator_takes(tmp_path)
+    (tmp_path / "EmoGator/data/mp3").mkdir(parents=True)
+    takes = emogator_takes(tmp_path)
+    assert {take.kind for take in takes} == {*OUTBURSTS, "laughter", "noise"}
+    assert len({(take.speaker, take.fold) for take in takes}) == len({take.speaker for take in takes})
+
+
 def test_no_speaker_is_both_fitted_on_and_left_out(tmp_path):
     rows = [
         {"audio": f"{n}.wav", "set": "commonvoice", "speaker": f"s{n % 60}", "language": "en"}
@@ -77,12 +87,16 @@ def test_the_projection_finds_the_direction_in_which_speakers_differ():
 
 
 def test_the_burst_head_learns_from_labelled_frames_only():
-    rng, kinds = np.random.default_rng(0), np.arange(len(SOUNDS))
-    states = [rng.normal(3 * np.eye(len(SOUNDS))[kind], 0.3, (500, len(SOUNDS))) for kind in kinds]
+    rng, kinds = np.random.default_rng(0), np.arange(len(FRAME_CLASSES))
+    states = [
+        rng.normal(3 * np.eye(len(FRAME_CLASSES))[kind], 0.3, (500, len(FRAME_CLASSES))) for kind in kinds
+    ]
     scenes = [bursts.Scene(np.empty(0), np.full(500 * STEP, kind)) for kind in kinds]
     scenes[0].labels[: 100 * STEP] = bursts.UNLABELLED
-    head = bursts.fit_head(scenes, states)
-    assert [head.probabilities(each).mean(axis=0).argmax() for each in states] == kinds.tolist()
+    head = bursts.fit_frame_head(scenes, states)
+    assert [
+        head.probabilities(frame_features(each)).mean(axis=0).argmax() for each in states
+    ] == kinds.tolist()
 
 
 def test_the_music_heads_threshold_gives_the_stated_false_positive_rate():

@@ -68,11 +68,11 @@ def test_the_four_instructions():
         render_variant(clip, 0, only(**{share: 1} if share else {}), LEXICON)
         for share in ("", "short_instruction_share", "speaker_instruction_share", "moved_emotions_share")
     )
-    assert re.fullmatch(r"A woman, extremely (warm|mellow|warm-toned)\.", rich["instruction"])
-    assert re.fullmatch("woman, (warm|mellow|warm-toned)", short["instruction"])
+    assert re.fullmatch(r"A woman with an extremely (warm|mellow) voice\.", rich["instruction"])
+    assert re.fullmatch("woman, (warm|mellow)", short["instruction"])
     assert speaker["instruction"] == "A woman."
     emotions = re.fullmatch(
-        re.escape(rich["instruction"]) + r" At times (.*) and (.*)\.", moved["instruction"]
+        re.escape(rich["instruction"]) + r" At times she sounds (.*) and (.*)\.", moved["instruction"]
     )
     assert [LEXICON.phrases[phrase] for phrase in emotions.groups()] == ["Sadness", "Fear"]
     assert [LEXICON.phrases[unit.caption] for unit in parse(moved["text"]).units if unit.caption] == ["TEMP-"]
@@ -104,7 +104,7 @@ def test_only_a_clip_with_an_emotion_gets_spare_rows_and_they_all_name_it():
 
 @pytest.fixture(scope="module")
 def ten_thousand_sad_clips():
-    strengths = [(3, 2.0), (1.8, 2.0), (3, 1.5), (1.8, 1.5)]
+    strengths = [(9, 2.0), (1.6, 2.0), (3, 1.5), (1.8, 1.5)]
     clips = [
         clip_of(
             line({"Sadness": z, "WARM": 3, "TEMP": -3}, genuineness=g), line({"WARM": 3}), line({"WARM": 3})
@@ -124,7 +124,7 @@ def ten_thousand_sad_clips():
     ],
 )
 def test_over_ten_thousand_rows_each_share_is_met_and_every_synonym_used(ten_thousand_sad_clips, settings):
-    rows = pl.DataFrame([render_variant(clip, 0, settings, LEXICON) for clip in ten_thousand_sad_clips])
+    rows = pl.DataFrame([render_variant(clip, 1, settings, LEXICON) for clip in ten_thousand_sad_clips])
     text, instruction = pl.col("text").str, pl.col("instruction").str
     shares = rows.select(
         bare_share=~text.contains(r"[(\[]"),
@@ -139,6 +139,45 @@ def test_over_ten_thousand_rows_each_share_is_met_and_every_synonym_used(ten_tho
     used = set(re.findall(r"[\w-]+", " ".join(rows["text"])))
     sadness = LEXICON.words.emotions["Sadness"]
     assert used >= {*sadness.mild, *sadness.plain, *sadness.strong}
+
+
+SHOUTED = {"AROU": 2.5, "ATCK": 2.5, "TENS": 2.5}
+
+
+@pytest.mark.parametrize("notation", ["inline", "script"])
+@pytest.mark.parametrize(
+    ("lines", "settings", "words"),
+    [
+        ([line({"Sadness": 2}), line()], {}, "sad|sorrowful|unhappy|dejected"),
+        ([line({"Sadness": 2})] * 2, {}, "sad|sorrowful|unhappy|dejected"),
+        ([line(SHOUTED), line()], {}, "shout|yell"),
+        ([line(SHOUTED)] * 2, {}, "shout|yell"),
+        ([line(burst="sighs"), line()], {}, "sigh"),
+        ([line(burst="sighs"), line()], {"bursts": "instruction"}, "sigh"),
+    ],
+)
+def test_a_clips_first_row_says_what_is_rare_in_it_and_as_many_rows_are_bare(
+    lines, settings, words, notation
+):
+    clip = json.loads(clip_of(*lines, **settings))
+    rows = [
+        render_variant(clip | {"id": str(n)}, 0, AugmentSettings(), LEXICON, notation) for n in range(600)
+    ]
+    assert all(re.search(words, row["instruction"] + row["text"]) for row in rows)
+    if (
+        notation == "inline"
+        and "(" in render_variant(clip, 0, AugmentSettings(enabled=False), LEXICON)["text"]
+    ):
+        assert sum(not re.search(r"[(\[]", row["text"]) for row in rows) / 600 == pytest.approx(
+            0.35, abs=0.05
+        )
+
+
+def test_under_a_persona_the_first_row_keeps_its_emotion_in_the_text():
+    row = render_variant(
+        clip_of(line({"Sadness": 2}), persona="A queen"), 0, only(bare_share=1, pause_share=0), LEXICON
+    )
+    assert (row["instruction"], row["text"][0]) == ("A queen", "(")
 
 
 def test_draws_follow_the_seed_and_the_variant_but_not_the_other_clips():

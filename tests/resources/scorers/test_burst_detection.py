@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from mosscap_resources.records import Span
-from mosscap_resources.scorers.base import SOUNDS, Scored
+from mosscap_resources.scorers.base import BURSTS, Scored
 from mosscap_resources.scorers.burst_detection import SentenceAudio, SentencePosition, score_and_detect_bursts
 
 RATE = 16_000
-HERTZ = {name: 400 * (number + 1) for number, name in enumerate(SOUNDS)}
+HERTZ = {name: 400 * (number + 1) for number, name in enumerate(("speech", "noise", *BURSTS))}
 
 
 class Deaf:
@@ -31,11 +31,20 @@ class Hears(Deaf):
         self.heard_s += sum(map(len, waves)) / RATE
         return [self._chances(wave) for wave in waves]
 
+    def classify_sounds(self, waves):
+        heard = [self._kinds(wave, silence=0).sum(axis=0) for wave in waves]
+        return self._blur(np.array([each[2:] / each.sum() for each in heard]))
+
     def _chances(self, wave):
+        kinds = self._kinds(wave, silence=0.05)
+        return np.column_stack([kinds[:, :2], kinds[:, 2:].sum(axis=1)])
+
+    def _kinds(self, wave, silence):
         spectra = np.abs(np.fft.rfft(wave[: len(wave) // 160 * 160].reshape(-1, 160)))
         strengths = spectra[:, [hertz // 100 for hertz in HERTZ.values()]]
-        strengths[:, 0] += 0.05
-        return self._blur(np.eye(len(SOUNDS), dtype=np.float32)[strengths.argmax(axis=1)])
+        audible = strengths.max(axis=1, keepdims=True) > 0.05 - silence
+        strengths[:, 0] += silence
+        return np.eye(len(HERTZ), dtype=np.float32)[strengths.argmax(axis=1)] * audible
 
 
 def excerpt(row, *sounds, gain=0.1):
@@ -91,11 +100,25 @@ def test_a_faint_burst_is_passed_over():
 
 def test_a_burst_between_two_kinds_is_not_named():
     def blur(chances):
-        chances[:, 2:4] = chances[:, 2:4].mean(axis=1, keepdims=True)
+        chances[:, :2] = chances[:, :2].mean(axis=1, keepdims=True)
         return chances
 
     [heard] = score_and_detect_bursts(Hears(blur), [excerpt((4, 6), ("cough", 3, 3.5), WORDS)]).sounds
     assert heard.sounds == near(("unclear", 3, 3.5))
+
+
+def test_a_breath_beside_a_sigh_is_part_of_it():
+    [heard] = score_and_detect_bursts(
+        Hears(), [excerpt((4, 6), ("sigh", 2.4, 3.4), ("noise", 3.7, 3.9), WORDS)]
+    ).sounds
+    assert heard.sounds == near(("sigh", 2.4, 3.9))
+
+
+def test_a_sound_of_no_sure_kind_is_never_named_and_a_drawn_out_word_stays_a_word():
+    unsure = Hears(lambda chances: chances * 0.4)
+    [gap] = score_and_detect_bursts(unsure, [excerpt((4, 6), ("sigh", 3, 3.5), WORDS)]).sounds
+    assert gap.sounds == near(("other", 3, 3.5))
+    assert score_and_detect_bursts(unsure, [excerpt((3, 6), ("scream", 3, 4), WORDS)]).sounds == [None]
 
 
 @pytest.mark.parametrize(

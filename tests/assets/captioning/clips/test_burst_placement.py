@@ -1,4 +1,5 @@
 import json
+from itertools import groupby
 
 import pytest
 from hypothesis import given
@@ -133,7 +134,7 @@ def test_a_burst_that_touches_the_words_before_it_binds_two_sentences():
 @pytest.mark.parametrize(
     ("row", "settings"),
     [
-        (said(1, 7, LAUGH), {}),
+        (said(1, 7, ("cough", 3.6, 4.6)), {}),
         (said(1, 4.6, LAUGH, words=(1, 3.6)), {}),
         (said(3.6, 7, LAUGH, words=(4.6, 7)), {"bursts": "off"}),
         (said(3.6, 7, ("cough", 3.6, 4.6), words=(5, 7), text="Uh, it was late."), {}),
@@ -143,6 +144,32 @@ def test_a_burst_that_touches_the_words_before_it_binds_two_sentences():
 )
 def test_a_sentence_that_cannot_be_freed_of_a_burst_is_rejected(row, settings):
     assert outcome(row, **settings) == ([], ["burst"])
+
+
+@pytest.mark.parametrize(("kind", "note"), [("laughter", "laugh"), ("sob", "sob"), ("gasp", "gasp")])
+def test_a_sentence_that_is_laughed_or_sobbed_through_has_that_note(kind, note):
+    assert texts(said(1, 7, (kind, 3.6, 4.6))) == [f"{note} 0"]
+
+
+@pytest.mark.parametrize(
+    ("row", "note"),
+    [
+        (said(3.6, 7, ("sigh", 3.6, 4.6), words=(5, 7), text="Oh, line 1."), "sigh"),
+        (said(3.6, 7, ("scream", 6, 7), words=(3.6, 6)), "scream"),
+        (said(3.6, 7, ("scream", 3.6, 7), words=(7, 7), text="Not line 1!"), "scream"),
+    ],
+    ids=["its first word", "its last word", "all of it"],
+)
+def test_words_that_may_lie_in_an_outburst_keep_it_in_their_clip(row, note):
+    clips, rejected = outcome(FIRST, row)
+    start_s, end_s, text = clips[-1]
+    assert rejected == [None, None] and text.endswith(f"{note} 1") and start_s < 3.6 and end_s > 7
+
+
+def test_a_scream_that_was_spelt_out_is_the_next_sentences_note():
+    assert texts(
+        FIRST, said(3.6, 4.6, ("scream", 3.6, 4.6), words=(4.6, 4.6), text="Aaargh!"), said(5, 7)
+    ) == ["0 0.6 scream 2"]
 
 
 def test_a_burst_that_the_text_tells_of_stays():
@@ -186,4 +213,8 @@ def test_a_clip_holds_exactly_the_bursts_that_it_writes(events, bursts):
             if kind != "other" and begin < end_s - 0.01 and end > start_s + 0.01
         ]
         assert all(start_s <= begin and end <= end_s for _, begin, end in held)
-        assert [kind[:5] for kind, *_ in held] == [word for word in text.split() if word.isalpha()]
+        # A sentence's one note covers all the laughter among its words.
+        written = (word for word in text.split() if word.isalpha())
+        assert [kind for kind, _ in groupby(kind[:5] for kind, *_ in held)] == [
+            kind for kind, _ in groupby(written)
+        ]

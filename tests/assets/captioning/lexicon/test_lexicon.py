@@ -1,9 +1,13 @@
+import re
+from collections import Counter
+
 import pytest
 
 from mosscap_assets.captioning.lexicon import DEFAULT_LEXICON, load_lexicon
+from mosscap_assets.captioning.lexicon.wording import Wording
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS
-from tests.assets.captioning.scored_sentences import LEXICON, captioned, line, recording, said
+from tests.assets.captioning.scored_sentences import LEXICON, captioned, line, recording, said, words_of
 
 TEXT = DEFAULT_LEXICON.read_text(encoding="utf-8")
 
@@ -15,21 +19,43 @@ def edited(tmp_path, old, new):
     return path
 
 
-def test_every_score_has_words():
-    assert set(LEXICON.words.dimensions) == set(DIMENSIONS)
+def test_every_emotion_has_words_and_no_phrase_is_jargon():
     assert set(LEXICON.words.emotions) == set(EMOTIONS)
-    for directions in LEXICON.words.dimensions.values():
-        assert directions.high
-        assert all(len(phrases) >= 2 for _, phrases in directions.signed())
-    assert all(len(g.mild + g.plain + g.strong) >= 6 for g in LEXICON.words.emotions.values())
+    assert set(DIMENSIONS) > set(LEXICON.words.dimensions)
+    written = {phrase for _, wordings in LEXICON.slots.values() for phrase in wordings}
+    assert not [
+        each for each in written if re.search("somewhat|notably|in (pitch|volume|register)|tinny|fluty", each)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("slot", "word"),
+    [
+        ("Anger:2", "angry"),
+        ("Anger:4", "furious"),
+        ("Sadness:2", "sad"),
+        ("Elation:3", "very happy"),
+        ("shout:0", "shouting"),
+        ("whisper:0", "whispering"),
+    ],
+)
+def test_the_commonest_word_is_drawn_most_often(slot, word):
+    drawn = Counter(Wording(LEXICON, str(salt)).phrase(slot, 0) for salt in range(400))
+    assert drawn.keys() == words_of(slot) and drawn.most_common(1)[0][0] == word and drawn[word] > 160
+
+
+def test_a_correction_in_an_earlier_releases_words_keeps_its_meaning():
+    assert "cross" not in LEXICON.phrases
+    captions = captioned(recording(line(caption_override=["cross", "notably unhurried"])))
+    assert captions.select("caption", "concepts").row(0) == ("cross, notably unhurried", ["Anger", "TEMP-"])
 
 
 @pytest.mark.parametrize(
     ("phrase", "concept"),
     [
         *[("sad", "Sadness"), ("angry", "Anger"), ("happy", "Elation"), ("scared", "Fear")],
-        *[("masculine", "GEND+"), ("high-pitched", "REGS+"), ("breathy", "HARM-"), ("teacherly", "S_TECH+")],
-        *[("hesitant", "DFLU+"), ("quiet toward the end", "DARC-"), ("raspy", "ROUG+"), ("halting", "CHNK-")],
+        *[("masculine", "GEND+"), ("high-pitched", "REGS+"), ("breathy", "HARM-"), ("shouting", "shout")],
+        *[("hesitant", "DFLU+"), ("much slower", "pace-"), ("raspy", "ROUG+"), ("halting", "CHNK-")],
     ],
 )
 def test_everyday_words_point_the_right_way(phrase, concept):
@@ -41,14 +67,14 @@ def test_everyday_words_point_the_right_way(phrase, concept):
     [
         ("\nWARM =", "\nWRAM =", "dimensions: unknown name 'WRAM'; did you mean 'WARM'"),
         ("[emotions.Anger]", "[emotions.Angry]", "did you mean 'Anger'"),
-        ('["cross", "annoyed"]', "[]", "emotions.Anger.mild: the list is empty"),
-        ('"cross"', '" "', "emotions.Anger.mild: a phrase is empty"),
-        ('"cross"', '"Sad"', "stands for two concepts: emotions.Anger.mild and emotions.Sadness.plain"),
-        ('"cross"', '"sigh"', "two concepts: emotions.Anger.mild and bursts.sigh.notes"),
-        ('"cross"', '"cross (a bit)"', r"holds '\('"),
-        ('"cross"', '"cross, loud"', "holds ','"),
-        ('"cross"', '"very cross"', "starts with an intensity adverb"),
-        ('mild = ["cross"', 'weak = ["cross"', "emotions.Anger.weak: unknown key"),
+        ('["annoyed"]', "[]", "emotions.Anger.mild: the list is empty"),
+        ('"annoyed"', '" "', "emotions.Anger.mild: a phrase is empty"),
+        ('"annoyed"', '"Sad"', "stands for two concepts: emotions.Anger.mild and emotions.Sadness.plain"),
+        ('"annoyed"', '"sigh"', "two concepts: emotions.Anger.mild and bursts.sigh.notes"),
+        ('"annoyed"', '"cross (a bit)"', r"holds '\('"),
+        ('"annoyed"', '"cross, loud"', "holds ','"),
+        ('"annoyed"', '"very cross"', "starts with an intensity adverb"),
+        ('mild = ["annoyed"', 'weak = ["annoyed"', "emotions.Anger.weak: unknown key"),
         ("[intensity]", "[intensity", "not valid TOML"),
     ],
 )
@@ -61,7 +87,7 @@ def test_the_key_follows_the_words_and_not_the_layout(tmp_path):
     windows = tmp_path / "windows.toml"
     windows.write_text("# mine\n" + TEXT.replace('", "', '",  "'), encoding="utf-8-sig", newline="\r\n")
     assert load_lexicon(windows).key == LEXICON.key
-    assert load_lexicon(edited(tmp_path, '"cross"', '"peeved"')).key != LEXICON.key
+    assert load_lexicon(edited(tmp_path, '"annoyed"', '"peeved"')).key != LEXICON.key
 
 
 def test_a_deleted_dimension_gives_its_slot_to_the_next(tmp_path):

@@ -18,7 +18,7 @@ from tests.assets.captioning.scored_sentences import (
 @pytest.mark.parametrize(
     ("gate", "settings"),
     [
-        ("median", {}),
+        ("delivery", {}),
         ("dimension", {"bursts": "instruction", "burst_source": "blend", "scene": "At sea"}),
         ("soft", {"template": "narration", "min_z": 0}),
         ("hard", {"template": "persona", "persona": "A pirate.", "burst_source": "blend"}),
@@ -40,7 +40,21 @@ def test_every_phrase_is_explained_in_the_words_that_were_written(gate, settings
         for phrase in sorted(phrases, key=len, reverse=True):
             assert phrase in unexplained
             unexplained = unexplained.replace(phrase, "", 1)
-        glue = {"and", "overall", "throughout", "sounds", "vocal"}
+        glue = {
+            "and",
+            "a",
+            "an",
+            "with",
+            "voice",
+            "the",
+            "speaker",
+            "she",
+            "he",
+            "is",
+            "throughout",
+            "sounds",
+            "vocal",
+        }
         assert {word.strip(".,:") for word in unexplained.split()} <= {*glue, ""}
         for reason in own:
             assert reason.rule
@@ -49,8 +63,8 @@ def test_every_phrase_is_explained_in_the_words_that_were_written(gate, settings
 
 
 def test_a_salient_score_that_was_not_written_says_why():
-    z = {"ATCK": 3, "EMPH": 2.9, "S_ASMR": 2.8, "TEMP": 2.5, "CLRT": 2.4, "FOCS": 2, "WARM": 2, "RCQL": 2}
-    reasons = explained(recording(line(z | {"Shame": 3}, genuineness=0.4)))["take-0"]
+    z = {"ATCK": 3, "EMPH": 2.9, "S_ASMR": 2.8, "TEMP": 2.5, "CLRT": 2.4, "FOCS": -2, "WARM": 2, "RCQL": 2}
+    reasons = explained(recording(line(z | {"Shame": 3}, genuineness=0.4)), "median")["take-0"]
     [warm] = [reason.phrase for reason in reasons if reason.concept == "WARM+"]
     left_out = {reason.score: reason for reason in reasons if reason.place == "not written"}
     assert {score: reason.rule for score, reason in left_out.items()} == {

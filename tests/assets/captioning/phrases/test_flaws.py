@@ -28,8 +28,19 @@ def test_ordinary_wideband_speech_has_none():
     assert not says(instruction, "narrowband")
 
 
-def test_music_goes_on_between_two_sentences_of_one_recording():
-    chances = {"a": [0.0, 0.95, 0.2, None, 0.9], "b": [0.1, 0.9, 0.0, 0.0]}
-    rows = [{"recording_id": name, "p_music": p} for name, own in chances.items() for p in own]
-    found = with_lasting_music(pl.DataFrame(rows))["p_music"] > LIKELY_MUSIC
-    assert found.to_list() == [False, True, True, None, True, False, True, False, False]
+def is_music(*chances, seconds=3.0, snr_db=20.0):
+    rows = pl.DataFrame(
+        {"p_music": chances, "recording_id": "a", "start_s": 0.0, "end_s": seconds, "snr_db": snr_db}
+    )
+    return (with_lasting_music(rows)["p_music"] > LIKELY_MUSIC).to_list()
+
+
+def test_music_goes_on_between_two_sentences():
+    assert is_music(0.0, 0.95, 0.2, None, 0.9) == [False, True, True, None, True]
+    assert is_music(0.1, 0.95, 0.0, 0.0) == [False, True, False, False]
+
+
+def test_a_moment_or_a_doubt_among_clean_sentences_is_no_music():
+    assert not any(is_music(0.0, 0.99, 0.0, seconds=(3.0, 0.5, 3.0)))
+    assert not any(is_music(0.1, 0.7, 0.1))
+    assert is_music(0.9) == [True] and is_music(0.9, snr_db=55.0) == [False]

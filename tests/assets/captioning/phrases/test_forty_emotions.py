@@ -8,6 +8,7 @@ import pytest
 
 from mosscap_assets.captioning.baselines.baseline import BaselineSettings, read_baseline
 from mosscap_assets.captioning.lexicon import Lexicon
+from mosscap_assets.captioning.lexicon.schema import Directions
 from mosscap_assets.captioning.score_files import read_scores
 from mosscap_assets.captioning.sentence_table import sentence_table
 from mosscap_assets.captioning.speakers.profile import with_speakers
@@ -43,7 +44,7 @@ def rows(shared_data):
     return with_speakers(sentence_table(rows.with_columns(speaker="sentence_id")))
 
 
-@pytest.mark.parametrize("gate", ["median", "off"])
+@pytest.mark.parametrize("gate", ["delivery", "off"])
 def test_laions_rows_say_nothing_twice_and_contradict_nothing(rows, published, gate):
     clips = list(map(json.loads, captioned(rows, gate, published)["clip"]))
     assert len(clips) == 103 and not any("feeling" in clip for clip in clips)
@@ -56,7 +57,7 @@ def test_laions_rows_say_nothing_twice_and_contradict_nothing(rows, published, g
 def test_mixed_resonance_seldom_wins_a_place(rows, published, median, spread):
     """As LAION captions: the top five, whatever they are, and with a phrase for the low end."""
     words = LEXICON.words.model_copy(deep=True)
-    words.dimensions["R_MIXD"] = words.dimensions["R_MIXD"].model_copy(update={"low": ["flat in resonance"]})
+    words.dimensions["R_MIXD"] = Directions(low=["flat in resonance"], high=["evenly resonant"])
     values = np.random.default_rng(0).normal(median, spread, rows.height).astype(np.float32)
     rows = rows.with_columns(R_MIXD=pl.Series(values))
 
@@ -77,7 +78,7 @@ def test_a_third_emotion_is_not_moved_to_the_instruction():
 def test_the_clips_emotion_keeps_its_opposites_out_of_the_captions():
     lines = [line({"Fear": 4}), line({"Fear": 4, "Relief": 2, "STNC": 2.2}), line({"Fear": 4})]
     captions = captioned(recording(*lines, genuineness=2))
-    assert stored(captions)["feeling"] == "Fear:0" and said(captions) == [[], [], []]
+    assert stored(captions)["feeling"] == "Fear:3" and said(captions) == [[], [], []]
 
 
 def test_an_emotion_that_a_stronger_one_opposes_is_not_the_clips():

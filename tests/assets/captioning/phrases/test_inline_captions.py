@@ -56,10 +56,15 @@ def test_a_z_on_a_step_stays_on_the_lower_rung():
 
 @pytest.mark.parametrize("cut", [0.8, 1.5, 2.5])
 def test_every_rung_can_be_written_whatever_the_cut(cut):
-    rungs = [
-        alone({"TEMP": cut + above}, settings={"min_z": cut})["caption"][0] for above in (0.1, 0.4, 0.8, 1.3)
-    ]
-    assert [caption.split()[0] for caption in rungs] == ["somewhat", "notably", "very", "extremely"]
+    def adverbs(style):
+        settings = {"min_z": cut, "style": style}
+        phrases = (
+            alone({"TENS": cut + above}, settings=settings)["phrases"][0][0] for above in (0.1, 0.4, 0.8, 1.3)
+        )
+        return [phrase.rpartition(" ")[0] for phrase in phrases]
+
+    assert adverbs("sentences") == ["somewhat", "notably", "very", "extremely"]
+    assert adverbs("keywords") in ([mild, "", "very", "extremely"] for mild in ("slightly", "a little"))
 
 
 @pytest.mark.parametrize(
@@ -103,11 +108,11 @@ def test_an_ordinary_sentence_has_no_caption():
 
 
 def test_top_k_and_the_cut():
-    z = {"TEMP": 1.6, "TENS": 3.0, "STNC": -2.2, "CLRT": 1.8, "FOCS": 0.7}
+    z = {"TEMP": 1.6, "TENS": 3.0, "STNC": -2.2, "CLRT": 1.8, "FOCS": -0.7}
     assert said(alone(z)) == [["TENS+", "STNC-", "CLRT+"]]
     assert said(alone(z, settings={"min_z": 2})) == [["TENS+", "STNC-"]]
     plain_top_k = alone(z, settings={"top_k": 5, "min_z": 0})
-    assert plain_top_k["phrases"][0][4] in words_of("FOCS+:1")
+    assert plain_top_k["phrases"][0][4] in words_of("FOCS-:1")
 
 
 def test_the_sentences_style():
@@ -121,10 +126,20 @@ def test_what_nobody_could_direct_takes_no_slot():
     assert said(alone(z)) == [["TEMP+"]]
 
 
-def test_a_level_sentence_is_not_called_rising_because_the_baseline_falls():
-    falling = baseline_of(ORDINARY | {"DARC": (1.0, 0.5)})
-    assert said(captioned(recording(line(DARC=3.0)), baseline=falling)) == [[]]
-    assert said(captioned(recording(line(DARC=5.0)), baseline=falling)) == [["DARC+"]]
+def test_an_even_sentence_is_not_said_to_speed_up_because_the_baseline_falls():
+    falling = baseline_of(ORDINARY | {"VFLX": (1.0, 0.5)})
+    assert said(captioned(recording(line(VFLX=3.0)), baseline=falling)) == [[]]
+    assert said(captioned(recording(line(VFLX=5.0)), baseline=falling)) == [["VFLX+"]]
+
+
+def test_one_burst_of_energy_is_one_phrase():
+    assert said(alone({"AROU": 1.4, "EMPH": 1.3, "S_DRAM": 1.6, "TENS": 1.2, "VOLT": 1.5})) == [["S_DRAM+"]]
+
+
+def test_a_rant_that_does_not_sound_genuine_is_still_angry():
+    captions = alone({"Anger": 9, "AROU": 2.5, "ATCK": 2.5, "TENS": 2.5}, "delivery", genuineness=0.4)
+    shout, anger = captions["phrases"][0]
+    assert shout in words_of("shout:0") and anger in LEXICON.words.emotions["Anger"].plain
 
 
 def test_a_repeat_or_an_opposite_gives_its_slot_to_the_next_trait():
@@ -208,7 +223,7 @@ def test_a_correction_is_used_verbatim_and_silences_the_scores():
 
 @given(
     seed=st.integers(0, 1000),
-    gate=st.sampled_from(["median", "hard", "soft", "dimension", "off"]),
+    gate=st.sampled_from(["delivery", "median", "hard", "soft", "dimension", "off"]),
     settings=st.fixed_dictionaries(
         {
             "top_k": st.integers(0, 5),
@@ -255,6 +270,6 @@ def test_one_short_word_shows_no_trait_but_can_show_an_emotion():
 
 
 def test_a_few_words_must_depart_further_and_show_no_structure():
-    z = {"CLRT": 1.3, "STRU": 3, "TENS": 1.8}
-    assert said(alone(z)) == [["STRU+", "TENS+", "CLRT+"]]
+    z = {"CLRT": 1.3, "DFLU": 3, "TENS": 1.8}
+    assert said(alone(z)) == [["DFLU+", "TENS+", "CLRT+"]]
     assert said(alone(z, seconds=1.2)) == [["TENS+"]]

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.assets.captioning.scored_sentences import captioned, line, mentions, recording, said, stored
@@ -37,11 +39,41 @@ def test_a_steady_trait_is_said_once_and_a_moving_one_inline():
 
 
 def test_one_odd_line_does_not_put_a_narrators_manner_on_every_other():
-    title = line({"DFLU": 2})
-    reading = [line({"DFLU": -2, "COGL": load}) for load in (-1.7, 0, -1.6, -0.4, -1.8, -1, -0.2)]
-    captions = captioned(recording(title, *reading))
-    assert said(captions) == [["DFLU+"]] + [[]] * 7
-    assert stored(captions)["manner"] == ["DFLU-:3"]
+    reading = [line({"CLRT": 2, "VOLT": volatility}) for volatility in (-0.7, 0, -0.6, -0.4, -0.8)]
+    captions = captioned(recording(line({"CLRT": -1.2}), *reading))
+    assert said(captions) == [["CLRT-"]] + [[]] * 5
+    assert stored(captions)["manner"] == ["CLRT+:3"]
+
+
+def test_what_a_caption_says_is_not_said_to_hold_throughout():
+    captions = captioned(recording(*(line({"TENS": z}) for z in (1.4, 1.4, 1.4, 1.4, 3.2))))
+    assert said(captions)[-1] == ["TENS+"] and not mentions(captions["instruction"][0], "TENS+")
+
+
+def test_an_instruction_reads_as_sentences_about_a_person():
+    whispered = line({"Sadness": 2, "WARM": 1.2}, S_WHIS=5.5, HARM=0.5)
+    written = instruction(whispered, whispered, gender="female", age="forties", pace=4.0)
+    assert re.fullmatch(
+        r"A woman in her forties with a (warm|mellow) voice, speaking (slowly|at a slow pace)\. "
+        r"She (whispers|speaks in a whisper) and sounds (sad|sorrowful|unhappy|dejected) throughout\.",
+        written,
+    )
+
+
+@pytest.mark.parametrize("belying", [{}, {"Anger": 1}, {"VALN": -1}, {"S_DRAM": 1.5}])
+def test_a_narrator_describes_a_clip_and_only_one_that_nothing_belies(belying):
+    captions = captioned(recording(*[line({"S_NARR": 2.5} | belying)] * 2))
+    assert ("narrator" in captions["instruction"][0]) == (not belying)
+    assert "S_NARR+" not in said(captioned(recording(line({"S_NARR": 2.5}))))[0]
+
+
+def test_an_emotion_that_builds_stays_inline():
+    captions = captioned(recording(*(line({"Anger": z}) for z in (1.6, 1.9, 9))))
+    assert [each["emotions"] for each in stored(captions)["sentences"]] == [
+        ["Anger:1"],
+        ["Anger:2"],
+        ["Anger:4"],
+    ]
 
 
 def test_timbre_goes_inline_only_where_a_sentence_departs_far_from_its_clip():
@@ -86,7 +118,7 @@ def test_a_steady_drift_is_named_once():
 
 def test_the_mood_takes_the_most_persistent_emotion_that_passed_the_gate():
     sad, unfelt_anger = line({"Sadness": 1.8}), line({"Anger": 9}, genuineness=0.2)
-    assert stored(captioned(recording(sad, line({"Sadness": 1.8, "Fear": 9}), sad)))["feeling"] == "Sadness:0"
+    assert stored(captioned(recording(sad, line({"Sadness": 1.8, "Fear": 9}), sad)))["feeling"] == "Sadness:2"
     assert "feeling" not in stored(captioned(recording(unfelt_anger, unfelt_anger, sad)))
 
 
@@ -144,9 +176,9 @@ def test_a_speaker_without_a_persona_is_described():
 
 
 def test_how_sentences_end_is_never_said_to_hold_throughout():
-    captions = captioned(recording(*[line({"VFLX": -2, "STRU": 2})] * 3))
+    captions = captioned(recording(*[line({"VFLX": -2, "CLRT": 2})] * 3))
     instruction = captions["instruction"][0]
-    assert mentions(instruction, "STRU+") and not mentions(instruction, "VFLX-")
+    assert mentions(instruction, "CLRT+") and not mentions(instruction, "VFLX-")
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,15 @@ import polars as pl
 import pytest
 
 from mosscap_assets.captioning.speakers.profile import profiles, with_speakers
-from tests.assets.captioning.scored_sentences import captioned, explained, line, recording, stored
+from tests.assets.captioning.scored_sentences import (
+    LEXICON,
+    captioned,
+    explained,
+    line,
+    recording,
+    said,
+    stored,
+)
 
 MAN = {"p_male": 0.99, "pace": 5.6, "pitch": 3.5, "range": 6.5, "loudness": -26.0}
 
@@ -28,8 +36,8 @@ def among_ordinary(odd, **settings):
         ({"pitch": -1.0}, "pitch-:2"),
         ({"range": 2.5}, "range-:1"),
         ({"range": 13.0}, "range+:1"),
-        ({"loudness": -17.0}, "loudness+:2"),
-        ({"loudness": -40.0}, "loudness-:4"),
+        ({"loudness": -17.0}, "loudness+:2r"),
+        ({"loudness": -40.0}, "loudness-:4r"),
     ],
 )
 @pytest.mark.parametrize("cut", [0.8, 1.5])
@@ -55,8 +63,8 @@ def test_half_of_a_very_wide_range_is_no_monotone():
 def test_a_measure_outranks_its_estimate_and_vetoes_what_it_contradicts():
     assert among_ordinary(line({"TEMP": 3})) == []
     shout = line({"S_WHIS": 3, "AROU": -3, "CLRT": 4}, loudness=-17.0, HARM=4.0)
-    assert among_ordinary(shout) == ["loudness+:2", "CLRT+:4"]
-    assert among_ordinary(shout, top_k=1) == ["loudness+:2"]
+    assert among_ordinary(shout) == ["loudness+:2r", "CLRT+:4"]
+    assert among_ordinary(shout, top_k=1) == ["loudness+:2r"]
 
 
 def test_a_speaker_of_one_sentence_is_compared_with_ordinary_speech_and_is_never_loud():
@@ -129,10 +137,40 @@ def test_a_named_speakers_habit_is_no_direction_in_any_of_their_files():
     assert delivery(captioned(with_speakers(sentences, named))) == [[]] * 4 + [["S_DRAM+:4"]]
 
 
-@pytest.mark.parametrize(("pitch", "emotions"), [(13.0, ["Elation:4"]), (21.0, None)])
+@pytest.mark.parametrize(("pitch", "emotions"), [(13.0, ["Elation:3"]), (21.0, None)])
 def test_a_voice_that_always_squeaks_is_not_called_happy(pitch, emotions):
     captions = captioned(recording(line({"Elation": 3}), *[line()] * 4, p_male=0.01, pitch=pitch))
     assert stored(captions)["sentences"][0].get("emotions") == emotions
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd", "word"),
+    [(3.5, 9.0, "high-pitched"), (12.0, 6.5, "lower-pitched"), (9.0, 14.5, "higher")],
+    ids=["high for anyone", "only lower than usual", "the instruction says high"],
+)
+def test_a_measure_sounds_relative_unless_the_plain_word_is_true_too(usual, odd, word):
+    captions = captioned(recording(*[line()] * 6, line(pitch=odd), **MAN | {"pitch": usual}))
+    [slot] = delivery(captions)[-1]
+    assert LEXICON.slots[slot][1][0].endswith(word)
+
+
+RANT = line({"AROU": 1.6, "ATCK": 1.6, "TENS": 1.6, "BRGT": 3, "ESTH": -3, "Anger": 3}, pitch=14.0)
+
+
+def test_one_angry_line_does_not_describe_the_man():
+    captions = captioned(recording(RANT, **MAN))
+    assert "voice" not in stored(captions) and captions["instruction"][0].startswith("A man, speaking")
+    assert said(captions) == [["shout", "Anger"]]
+
+
+def test_a_speakers_voice_is_that_of_their_calm_sentences():
+    captions = captioned(recording(*[line()] * 4, *[RANT] * 6, pause_after_s=None, **MAN))
+    assert stored(captions)["voice"] == ["voice.pitch:0"]
+    assert said(captions) == [[]] * 4 + [["shout", "Anger"]] * 6
+
+
+def test_a_forceful_line_is_no_shout_unless_its_pitch_is_raised():
+    assert "shout" not in said(captioned(recording(RANT | {"pitch": 4.0}, **MAN)))[0]
 
 
 def test_one_stray_pitch_does_not_describe_a_voice_that_has_none():

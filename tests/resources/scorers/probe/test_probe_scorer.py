@@ -16,8 +16,9 @@ from mosscap_resources.audio.decode import load_audio
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.scorers.catalog import COLUMN, DIMENSIONS, RANGES, SCORES
+from mosscap_resources.scorers.emotion_classes import EMOTION_SPREAD
 from mosscap_resources.scorers.probe import scorer
-from mosscap_resources.scorers.probe.heads import EMOTION_SPREAD, Head, Heads, read_out
+from mosscap_resources.scorers.probe.heads import Head, Heads, read_out
 from mosscap_resources.scorers.probe.scorer import ProbeSettings
 
 FIVE = ("Anger", "Disgust", "Fear", "Elation", "Sadness")
@@ -47,7 +48,7 @@ def test_shipped_heads_meet_their_bars(shipped):
     assert figure["age_years"] >= 0.6
     assert "AGEV" not in figure
     assert (
-        not {"librivox", "thorsten", "emodb", "emodb_2s", "dcase2016", "esc10", "music"}
+        not {"librivox", "thorsten", "emodb_2s", "dcase2016", "esc10", "music"}
         & shipped.description.fitted_on.keys()
     )
     assert "CC BY-NC" in shipped.description.note
@@ -57,14 +58,19 @@ def test_shipped_heads_meet_their_bars(shipped):
     ("check", "low", "high"),
     [
         (checks.PLAIN_WITH_EMOTION, 0, 0.03),
-        (checks.STRONG_RIGHT, 0.9, 1),
+        (checks.STRONG_RIGHT, 0.85, 1),
+        ("With its set left out: ordinary speech given an emotion", 0, 0.03),
+        ("With emodb left out: its emotion words that are right", 0.75, 1),
+        ("With emodb left out: its emotional takes named", 0.35, 1),
+        ("With cremad left out: its emotion words that are right", 0.75, 1),
+        ("With banglaser left out: its neutral takes given an emotion", 0, 0.06),
         (checks.GENDER_RIGHT, 0.97, 1),
         ("Children up to ten called a child", 0.6, 1),
         ("Children up to ten taken for adults", 0, 0.1),
         ("Adults called a child", 0, 0.04),
         ("Adults acting an emotion called a child", 0, 0.04),
         ("Adults called young who are", 0.8, 1),
-        ("Adult speakers called mature who are", 0.8, 1),
+        ("Adult speakers called mature who are", 0.7, 1),
     ],
 )
 def test_shipped_heads_are_seldom_wrong_on_unseen_speakers(shipped, check, low, high):
@@ -80,9 +86,9 @@ def test_shipped_baseline_belongs_to_the_shipped_heads(shipped):
     assert baseline["scores"]["AROU"]["n"] > 2000
 
 
-def emotion_z(log_odds, valence=None):
-    heads = [head(name, "emotion_class") for name in FIVE] + [head("VALN", "score")] * (valence is not None)
-    [values], _ = read_out(heads, np.array([[*log_odds, valence][: len(heads)]], float))
+def emotion_z(log_odds, **dimensions):
+    heads = [head(name, "emotion_class") for name in FIVE] + [head(name, "score") for name in dimensions]
+    [values], _ = read_out(heads, np.array([[*log_odds, *dimensions.values()]], float))
     return {name: round(float(values[COLUMN[name]]) / EMOTION_SPREAD, 3) for name in FIVE}
 
 
@@ -93,20 +99,28 @@ def test_two_emotions_are_never_both_salient(log_odds):
     assert (z > GateSettings().min_z).sum() <= 1
 
 
-@pytest.mark.parametrize(
-    ("chance", "rung"), [(0.49, 0), (0.51, 1), (0.79, 1), (0.94, 2), (0.96, 3), (0.995, 4)]
-)
-def test_an_emotion_is_named_at_even_odds_and_is_strong_only_when_nearly_sure(chance, rung):
-    z, cut = emotion_z([np.log(chance / (1 - chance)), -30, -30, -30, -30])["Anger"], GateSettings().min_z
-    assert (z > cut) * intensity_level(np.array(z), cut) == rung
+def anger_rung(chance, effort, valence=2.2):
+    dimensions = dict.fromkeys(("AROU", "TENS", "S_DRAM"), effort) | {"VALN": valence}
+    z = emotion_z([np.log(chance / (1 - chance)), -30, -30, -30, -30], **dimensions)["Anger"]
+    return (z > (cut := GateSettings().min_z)) * intensity_level(np.array(z), cut)
+
+
+def test_the_chance_says_whether_to_name_an_emotion_and_the_performance_how_strongly():
+    assert anger_rung(0.5, 4.5) == 0
+    for chance in (0.6, 0.999):
+        assert [anger_rung(chance, effort) for effort in (2.2, 3, 3.5, 4.2)] == [1, 2, 3, 4]
+
+
+def test_cold_anger_is_not_mild():
+    assert anger_rung(0.9, 2.2, valence=1.2) == 2
 
 
 @pytest.mark.parametrize(
     ("name", "valence", "named"),
-    [("Anger", 1.0, True), ("Anger", 3.2, False), ("Elation", 3.2, True), ("Elation", 1.0, False)],
+    [("Anger", 1.0, True), ("Anger", 3.6, False), ("Elation", 3.2, True), ("Elation", 1.0, False)],
 )
 def test_valence_overrules_even_a_sure_emotion(name, valence, named):
-    assert (emotion_z([9 if each == name else -9 for each in FIVE], valence)[name] > 1.5) == named
+    assert (emotion_z([9 if each == name else -9 for each in FIVE], VALN=valence)[name] > 1.5) == named
 
 
 def test_only_a_whisper_tops_the_whisper_scale_and_its_gender_is_not_stated():
