@@ -1,9 +1,9 @@
-"""Keeps the probe heads and baselines of release 0.1 working."""
+"""Keeps the probe heads and baselines of earlier releases working."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-EARLIER_SHIPPED_HEADS = ("probe:5da31acb898e44d07f0d",)
+EARLIER_SHIPPED_HEADS = ("probe:5da31acb898e44d07f0d", "probe:8919b8d34412f77021ab")
 """These were fitted to the same scales as the current heads, so baselines saved with them still apply."""
 
 

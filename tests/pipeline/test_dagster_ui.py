@@ -31,7 +31,7 @@ def test_the_graph_is_the_stages_with_a_partition_for_each_language(user):
     specs = {spec.key.path[0]: spec for spec in user.definitions().resolve_all_asset_specs()}
     reads = {name: {dep.asset_key.path[0] for dep in spec.deps} for name, spec in specs.items()}
     assert reads["raw_audio"] == {"inputs"} and reads["export"] == {"training_prompts", "raw_audio", "plan"}
-    assert reads["gated_emotions"] == {"baseline_stats", "sentence_scores"}
+    assert reads["baseline_stats"] == {"raw_audio", "sentence_scores"}
     assert {name for name, spec in specs.items() if spec.partitions_def} == set(LATER)
     assert set(specs) == {"inputs", "plan", "raw_audio", *LATER, "export"}
 

@@ -76,7 +76,7 @@ def test_an_export_setting_only_rewrites_the_export(bench, ran):
 def test_the_lexicon_redoes_captions_onward_and_the_plan_says_why(bench, ran):
     bench.reword_lexicon()
     assert "the lexicon changed" in bench.mosscap("plan")
-    assert "gate.mode changed from 'median' to 'hard'" in bench.mosscap("plan", "--set=gate.mode=hard")
+    assert "gate.mode changed from 'delivery' to 'hard'" in bench.mosscap("plan", "--set=gate.mode=hard")
     bench.run()
     assert set(ran) == CAPTIONS_ON
 
@@ -214,7 +214,7 @@ def test_a_named_speakers_new_recording_redoes_their_captions_and_nobody_elses(b
     ran.clear()
     bench.run()
     assert ran["captions"] == set(bench.column("SELECT recording_id FROM raw_audio WHERE speaker = 'Bo'"))
-    who = "SELECT speaker, count(*) FROM clips WHERE instruction LIKE 'A man,%' GROUP BY 1"
+    who = "SELECT speaker, count(*) FROM clips WHERE instruction LIKE 'A man %' GROUP BY 1"
     assert bench.sql(who) == [("Bo", 2)]
     assert bench.sql("SELECT speaker, gender FROM named_speakers ORDER BY 1") == [
         ("Al", None),

@@ -65,7 +65,7 @@ def test_a_users_own_table_in_the_database_survives_a_move(bench):
 
 
 def test_each_named_query_gives_its_figures(bench):
-    bench.run("quality.max_syllables_per_s=4.5", "captions.min_z=1")
+    bench.run("quality.max_syllables_per_s=4.5", "gate.mode=median")
     found = {
         name: json.loads(bench.mosscap("sql", name, "--json"))
         for name in named_queries()

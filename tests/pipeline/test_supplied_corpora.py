@@ -71,4 +71,4 @@ def test_the_run_says_where_labels_came_from_and_what_was_not_used(run):
     assert "call.csv: columns not used: lnag (did you mean language?)\n" in report
     assert "other.srt: no recording among the inputs has its name\n" in report
     planned = Workbench(bench.root / "new").mosscap("plan", bench.audio, "--language=en")
-    assert output[output.index("Text: ") : output.index("Rejected:")] in planned
+    assert output[output.index("Text: ") : output.index("Emotions:")] in planned

@@ -103,4 +103,5 @@ def with_lasting_music(sentences: pl.DataFrame) -> pl.DataFrame:
         pl.max_horizontal(mean, (before + after) / 2).over("recording_id")
     )
     # No music can lie under speech whose background is silent.
-    return sentences.with_columns(p_music=smoothed * (pl.col("snr_db") < SILENT_SNR_DB).fill_null(True))
+    has_background = (pl.col("snr_db") < SILENT_SNR_DB).fill_null(True)
+    return sentences.with_columns(p_music=(smoothed * has_background).cast(pl.Float32))

@@ -186,7 +186,9 @@ class Explainer:
         passed_over = np.flatnonzero(selection.rules[row] > Rule.WRITTEN).tolist()
         for column in sorted(passed_over, key=lambda column: -selection.strength[row, column]):
             rule = Rule(selection.rules[row, column])
-            words = NOT_WRITTEN[rule].format(rival=_rival(selection, row, column))
+            words = NOT_WRITTEN[rule]
+            if rule in (Rule.MERGED, Rule.OPPOSED):
+                words = words.format(rival=_rival(selection, row, column))
             if rule in LEFT_TO_INSTRUCTION:
                 words += self._in_instruction(index, column, instruction)
             yield self._of_sentence(Rationale("not written", None, words), row, CONCEPTS[column])
@@ -300,12 +302,11 @@ def _score(concept: str) -> str:
 
 
 def _rival(selection: Selection, row: int, column: int) -> str:
-    """The concept that ruled this one out: a written one, or else an effort left to the instruction."""
-    written = (selection.rules[row] == Rule.WRITTEN) & (CLASH[column] == selection.rules[row, column])
-    efforts = [
-        effort for effort in EFFORTS if selection.rules[row, concepts.INDEX[effort]] != Rule.NOT_SALIENT
-    ]
-    if (rival := CONCEPTS[written.argmax()] if written.any() else efforts[0]) in EFFORTS:
+    """The concept that ruled this one out: a written one, or else the strongest that clashes with it."""
+    rules = selection.rules[row]
+    rivals = np.flatnonzero((CLASH[column] == rules[column]) & (rules != Rule.NOT_SALIENT))
+    best = max(rivals, key=lambda each: (rules[each] == Rule.WRITTEN, selection.strength[row, each]))
+    if (rival := CONCEPTS[best]) in EFFORTS:
         return f"the {rival}"
     if rival in EMOTIONS:
         return rival

@@ -81,7 +81,8 @@ def whisper_head(regression: Regression) -> Iterator[Candidate]:
     whispered = regression.table.having(SegmentKind.WHISPERED)
     if whispered.sum() < MIN_CLIPS or len(set(regression.folds[whispered])) < 2:
         return
-    labels = whispered.astype(float)
+    # A clip that was chosen for its delivery, and so scored, may hold a real whisper.
+    labels = np.where(regression.table.where(lambda example: bool(example.scores)), np.nan, whispered)
     evidence = regression.features([ACOUSTIC_FEATURES.index(name) for name in _WHISPER_MEASURES])
     fit = regression.calibrated(evidence, labels, np.ones(len(labels)))
     figure = auc(fit.out_of_fold[:, 0], labels, regression.table.having(SegmentKind.SENTENCE))

@@ -30,7 +30,8 @@ def error_cases(
 ) -> Cases:
     """Each check's cases, over the sentences that were not augmented."""
     yield from (*_gender(table, voice[GENDER]), *_age(table, voice), *_emotions(table, heads, scores))
-    softness = scores[table.recorded_sentences, COLUMN["S_WHIS"]]
+    unscored = table.where(lambda example: not example.scores)
+    softness = scores[table.recorded_sentences & unscored, COLUMN["S_WHIS"]]
     if any(head.name == WHISPER for head in heads) and np.isfinite(softness).all():
         yield "Voiced sentences read as a whisper", softness >= 5
 

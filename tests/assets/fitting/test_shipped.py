@@ -92,8 +92,8 @@ def test_the_burst_head_learns_from_labelled_frames_only():
         rng.normal(3 * np.eye(len(FRAME_CLASSES))[kind], 0.3, (500, len(FRAME_CLASSES))) for kind in kinds
     ]
     scenes = [bursts.Scene(np.empty(0), np.full(500 * STEP, kind)) for kind in kinds]
-    scenes[0].labels[: 100 * STEP] = bursts.UNLABELLED
-    head = bursts.fit_frame_head(scenes, states)
+    unlabelled = bursts.Scene(np.empty(0), np.full(500 * STEP, bursts.UNLABELLED))
+    head = bursts.fit_frame_head([*scenes, *scenes[:2] * 5, unlabelled], [*states, *states[:2] * 5, states[3]])
     assert [
         head.probabilities(frame_features(each)).mean(axis=0).argmax() for each in states
     ] == kinds.tolist()

@@ -161,7 +161,7 @@ def test_a_tried_setting_saves_what_is_on_screen_and_only_what_changed(bench, pa
     page.click("text=Compare")
     expect(page.locator("#share")).to_contain_text("of captions change")
     page.get_by_label("captions.top_k").fill("2")
-    bench.edit("mosscap.toml", 'mode = "median"', 'mode = "soft"  # by hand')
+    bench.edit("mosscap.toml", 'mode = "delivery"', 'mode = "soft"  # by hand')
     before = (bench.project / "mosscap.toml").read_text()
     with page.expect_navigation():
         page.click("text=Save to mosscap.toml")

@@ -58,7 +58,7 @@ def test_changes_are_accepted_only_from_its_own_page(bench):
     assert client.post("/try", data={"gate.mode": "off"}).status_code == 403
     assert client.post("/try", data=token, headers={"Origin": "http://elsewhere.example"}).status_code == 403
     assert client.get("/", headers={"Host": "elsewhere.example"}).status_code == 400
-    assert 'mode = "median"' in (bench.project / "mosscap.toml").read_text()
+    assert 'mode = "delivery"' in (bench.project / "mosscap.toml").read_text()
     assert client.post("/try", data=token).status_code == 303
     assert 'mode = "off"' in (bench.project / "mosscap.toml").read_text()
 
@@ -123,7 +123,7 @@ def test_a_trial_predicts_the_run_and_stores_nothing(bench, ran):
 
 def test_find_filters_by_the_emotion_that_was_written(bench):
     correct(bench, phrase="very scared")
-    catch_up(bench)
+    bench.run("gate.mode=median")
     client, kept = client_of(bench), len(bench.sql("FROM captions"))
     assert (
         found(client, "/sentences?written=Fear") == found(client, "/sentences?written=Fear&words=ferry") == 1
@@ -219,6 +219,8 @@ def test_a_sentence_that_the_alignment_rejected_is_kept_and_two_voices_merge_by_
 
 
 def test_only_what_the_user_saw_and_meant_is_learnt_from(bench):
+    bench.run("gate.mode=median")
+
     def labels():
         examples = reviewed_examples(Project.open(bench.project), ["Anger", "Fear"], 100, print)
         return sorted(example.emotion for example in examples)

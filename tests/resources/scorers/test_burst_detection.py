@@ -80,9 +80,9 @@ def test_a_model_that_hears_no_sounds_only_scores():
 
 def test_the_sounds_of_a_gap_are_named_and_timed():
     [heard] = score_and_detect_bursts(
-        Hears(), [excerpt((4, 6), ("noise", 2.3, 2.6), ("cough", 3, 3.5), WORDS)]
+        Hears(), [excerpt((4, 6), ("noise", 2, 2.3), ("cough", 3, 3.5), WORDS)]
     ).sounds
-    assert heard == (near(("other", 2.3, 2.6), ("cough", 3, 3.5)), (4, 6))
+    assert heard == (near(("other", 2, 2.3), ("cough", 3, 3.5)), (4, 6))
 
 
 def test_the_pulses_of_a_laugh_are_one_burst():

@@ -26,9 +26,9 @@ print(*sys.modules)
         (
             "probe",
             {"heads": ""},
-            "d4960a7f19ecf6b6f1ed",
-            "probe:8919b8d34412f77021ab",
-            "06c7efbb1935f5fb487e",
+            "ece4481d6a3c93343716",
+            "probe:5724d3995c0b9d228f95",
+            "168b0e56be059ccb9321",
         ),
         (
             "laion",

@@ -53,8 +53,9 @@ def test_a_silence_inside_a_sentence_is_stored_and_only_a_long_one_splits_it(stu
 
 def test_a_loud_sound_inside_a_sentence_still_ends_the_row(studio):
     wave = studio.wave(1.0, "It was late", 0.12, hiss(0.3, 0.2), 0.3, "when we came.")
-    first, _ = studio.align(studio.record(wave + hiss(len(wave) / 16_000, 0.0003)))
+    first, bang, _ = studio.align(studio.record(wave + hiss(len(wave) / 16_000, 0.0003)))
     assert (first.pause_after_s, first.pauses, first.ends_sentence) == (None, (), False)
+    assert (bang.rejected, bang.end_s - bang.start_s) == ("not_speech", pytest.approx(0.3, abs=0.05))
 
 
 def test_sentences_with_no_gap_cannot_be_cut_apart(studio):
@@ -175,8 +176,9 @@ def test_a_skip_inside_a_phrase_rejects_the_phrase(studio):
 )
 def test_a_pause_holds_a_breath_but_no_bang_or_lasting_sound(studio, level, seconds, is_pause):
     wave = studio.wave(1.0, "It was late.", 0.12, hiss(seconds, level), 0.3, "Nobody came.")
-    first, _ = studio.align(studio.record(wave + hiss(len(wave) / 16_000, 0.0003)))
+    first, *between, _ = studio.align(studio.record(wave + hiss(len(wave) / 16_000, 0.0003)))
     assert (first.pause_after_s is not None) == is_pause
+    assert [row.rejected for row in between] == ["not_speech"] * (level > 0.1)
     assert is_pause or first.cut_end_s <= 1.0 + 0.96 + 0.13
 
 

@@ -96,7 +96,8 @@ def test_a_trait_is_only_said_to_be_in_the_instruction_when_it_is():
                 claims["there"] += 1
             elif "does not name it either" in reason.rule:
                 concept = reason.score + ("" if reason.gate else "-+"[reason.z > 0])
-                assert not re.search(rf"(?i)(?<![\w-])({'|'.join(words_of(concept + ':0'))})\b", instruction)
+                words = "|".join(words_of(concept + ":0"))
+                assert not re.search(rf"(?i)(?<![\w-])({words})\b(?! quality)", instruction)
                 claims["absent"] += 1
     assert min(claims["there"], claims["absent"]) > 20
 

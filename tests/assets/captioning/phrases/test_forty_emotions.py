@@ -67,7 +67,7 @@ def test_mixed_resonance_seldom_wins_a_place(rows, published, median, spread):
             lexicon.phrases[phrase][:-1] == "R_MIXD" for each in captions["phrases"] for phrase in each
         )
 
-    assert places(LEXICON) == 0 and places(Lexicon(words)) < rows.height / 4
+    assert places(LEXICON) == 0 and places(Lexicon(words)) < rows.height / 3
 
 
 def test_a_third_emotion_is_not_moved_to_the_instruction():

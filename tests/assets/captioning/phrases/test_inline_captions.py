@@ -159,7 +159,7 @@ def test_order_is_delivery_then_emotions_then_the_note():
 
 def test_a_dropped_emotion_over_a_shout_leaves_its_delivery_inline():
     shout = line({"AROU": 2.5, "Anger": 4}, genuineness=0.3)
-    assert said(captioned(recording(shout, shout))) == [["AROU+", "performed"]] * 2
+    assert said(captioned(recording(shout, shout), "median")) == [["AROU+", "performed"]] * 2
 
 
 def test_the_dimension_gate_captions_genuineness_itself():

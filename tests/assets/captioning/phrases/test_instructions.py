@@ -137,7 +137,8 @@ def test_the_recording_is_praised_only_when_measured_so(scores, slots):
 
 
 def test_register_is_read_on_its_own_scale():
-    voices = [stored(captioned(recording(line(REGS=value)))).get("voice") for value in (0.3, 1.3, 3.6)]
+    lines = [line(REGS=value, AROU=2.5, TENS=2.5) for value in (0.3, 1.3, 3.6)]
+    voices = [stored(captioned(recording(each))).get("voice") for each in lines]
     assert voices == [["REGS-:0"], None, ["REGS+:0"]]
 
 

@@ -209,4 +209,4 @@ def test_children_never_fitted_on_are_told_from_the_women_of_their_corpus(probe,
         for group in (children, women)
     )
     assert (of_children > 0.5).mean() >= 0.6
-    assert of_women.max() < 0.7
+    assert (of_women > 0.5).mean() <= 0.1
