@@ -36,7 +36,8 @@ _SCORERS = {
             "mosscap's probe heads",
             "Fitted on audio of which part may be CC BY-NC 4.0 (non-commercial), and on CREMA-D (ODbL 1.0)",
             "LAION, Emilia, CREMA-D, Common Voice, speechocean762, LibriSpeech, FLEURS, AMI, LJSpeech, "
-            "Montreal Forced Aligner, DCASE 2016, ESC-10; in full in mosscap's NOTICE.md",
+            "EmoDB, BanglaSER, EmoGator, Montreal Forced Aligner, DCASE 2016, ESC-10; in full in mosscap's "
+            "NOTICE.md",
         ),
     ],
     "ears": [

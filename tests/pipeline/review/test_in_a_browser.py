@@ -142,7 +142,8 @@ def test_a_speaker_is_corrected_named_and_merged_for_all_their_clips(bench, page
         form.get_by_label("Age").fill(age)
         save(form)
         catch_up(bench)
-        return dict(bench.sql("SELECT DISTINCT speaker, regexp_extract(instruction, '^[^,.]+') FROM clips"))
+        who = "regexp_extract(instruction, '^(.+?)( with |[,.])', 1)"
+        return dict(bench.sql(f"SELECT DISTINCT speaker, {who} FROM clips"))
 
     assert describe("ferry", "Sam", "male", "forties") == {
         "Sam": "A man in his forties",
