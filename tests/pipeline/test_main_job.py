@@ -1,5 +1,6 @@
 import json
 import math
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -12,6 +13,7 @@ from mosscap_assets.training_prompts.contract import check_file
 from mosscap_assets.training_prompts.stored_clips import StoredClips
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.store.database import named_queries
+from mosscap_resources.upgrades.lexicon import RELEASED
 from tests.pipeline.workbench import Workbench, write_speech
 
 VIEWS = {
@@ -86,6 +88,25 @@ def test_each_named_query_gives_its_figures(bench):
     assert expressive[0]["top_z"] > expressive[-1]["top_z"]
     assert sum(row["clips"] for row in found.pop("hours")) == len(bench.rows())
     assert not found
+
+
+def test_the_summary_counts_the_emotions(bench):
+    counts = {
+        mode: re.search(r"Emotions: (\d+) written .*, (\d+) dropped", bench.run(f"gate.mode={mode}")).groups()
+        for mode in ("median", "off")
+    }
+    written, dropped = map(int, counts["median"])
+    assert written and dropped and counts["off"] == (str(written + dropped), "0")
+
+
+def test_an_earlier_lexicon_is_updated_on_request(bench):
+    earlier = RELEASED[-1].read_text("utf-8").replace('"furious"', '"fuming"')
+    (bench.project / "lexicon.toml").write_text(earlier, "utf-8")
+    assert "mosscap update-lexicon" in bench.run()
+    bench.mosscap("update-lexicon")
+    assert (bench.project / "lexicon.old-1.toml").read_text("utf-8") == earlier
+    assert all(word in (bench.project / "lexicon.toml").read_text("utf-8") for word in ("fuming", "shouting"))
+    assert "update-lexicon" not in bench.run() and "Nothing to do" in bench.mosscap("update-lexicon")
 
 
 def test_sql_and_explain_agree_on_a_sentences_z(bench):

@@ -35,7 +35,7 @@ _LOUD_NOISE_S = 0.15
 _LASTING_SOUND_DB = -32.0
 _LASTING_SOUND_S = 0.9
 
-_SPEECH_LEVEL_DB = -10.0
+_SPEECH_LEVEL_DB, _OVER_NOISE_DB = -10.0, 10.0
 _SHORTEST_LOUD_S, _ONE_SOUND_S = 0.2, 1.0
 
 
@@ -117,7 +117,8 @@ class LevelProfile:
         if not self.speech.any():
             return []
         levels = self.level_db[self.speech]
-        threshold = max(quantile(levels, 0.8) + _SPEECH_LEVEL_DB, quantile(levels, 0.2))
+        over_noise = self.floor_db(0, len(self.level_db)) + _OVER_NOISE_DB
+        threshold = max(quantile(levels, 0.8) + _SPEECH_LEVEL_DB, quantile(levels, 0.2), over_noise)
         loud = (self.level_db > threshold) & ~self.speech
         return [
             span_of(first, stop)

@@ -69,6 +69,11 @@ def test_noise_at_0_db_shows_whatever_is_spliced_around_it(clip, kind, around):
     assert measure(quality_measures.snr_db, np.r_[gap, wave, gap]) > LIMITS.min_snr_db + 10
 
 
+def test_a_steady_vowel_is_not_clipping():
+    vowel = 0.3 * np.sin(2 * np.pi * 220 * np.arange(RATE) / RATE) * np.linspace(0.3, 1, RATE)
+    assert measure(quality_measures.clipped_share, vowel.astype(np.float32)) < LIMITS.max_clipped_share
+
+
 def test_clipping_shows_at_any_level_and_full_scale_peaks_are_not_clipping(clip):
     wave = clip(9) / np.abs(clip(9)).max()
     assert measure(quality_measures.clipped_share, wave) < LIMITS.max_clipped_share / 4

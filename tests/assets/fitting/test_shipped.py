@@ -93,7 +93,9 @@ def test_the_burst_head_learns_from_labelled_frames_only():
     ]
     scenes = [bursts.Scene(np.empty(0), np.full(500 * STEP, kind)) for kind in kinds]
     unlabelled = bursts.Scene(np.empty(0), np.full(500 * STEP, bursts.UNLABELLED))
-    head = bursts.fit_frame_head([*scenes, *scenes[:2] * 5, unlabelled], [*states, *states[:2] * 5, states[3]])
+    head = bursts.fit_frame_head(
+        [*scenes, *scenes[:2] * 5, unlabelled], [*states, *states[:2] * 5, states[3]]
+    )
     assert [
         head.probabilities(frame_features(each)).mean(axis=0).argmax() for each in states
     ] == kinds.tolist()

@@ -58,6 +58,12 @@ def test_a_loud_sound_inside_a_sentence_still_ends_the_row(studio):
     assert (bang.rejected, bang.end_s - bang.start_s) == ("not_speech", pytest.approx(0.3, abs=0.05))
 
 
+def test_room_noise_beside_quiet_speech_is_no_loud_sound(studio):
+    wave = studio.wave(2.0, "It was late.", 2.0)
+    noisy = wave + hiss(len(wave) / 16_000, wave.std() / 1.5)
+    assert [row.text for row in studio.align(studio.record(noisy))] == ["It was late."]
+
+
 def test_sentences_with_no_gap_cannot_be_cut_apart(studio):
     rows = studio.align(studio.record("Stop it. Go now.", 0.4, "Thank you."))
     assert [row.clean_cut_after for row in rows] == [False, True, True]
