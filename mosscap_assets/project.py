@@ -7,12 +7,15 @@ from typing import Self
 
 from mosscap_assets.captioning.baselines.baseline import Baseline
 from mosscap_assets.captioning.captioner import Captioner
+from mosscap_assets.captioning.labels.learnt import LEARNT_FILE, LearntLabels, read_learnt
+from mosscap_assets.captioning.labels.reader import LabelReader
 from mosscap_assets.captioning.lexicon import Lexicon, project_lexicon, write_lexicon
 from mosscap_assets.corrections.entries import CORRECTIONS_FILE, Corrections, read_corrections
 from mosscap_assets.settings import Settings, settings_file
 from mosscap_assets.training_prompts.export.ledger import LEDGER
 from mosscap_resources.config.settings_file import SETTINGS_FILE, Changes
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.scorers.base import Embeds
 from mosscap_resources.store.store import Store
 from mosscap_resources.store.tables import FORMAT_FILE
 from mosscap_resources.workers.pool import Workers
@@ -74,6 +77,16 @@ class Project:
     @cached_property
     def corrections(self) -> Corrections:
         return read_corrections(self.folder / CORRECTIONS_FILE)
+
+    @cached_property
+    def label_reader(self) -> LabelReader:
+        return LabelReader(self.lexicon, self.settings.labels)
+
+    @cached_property
+    def learnt(self) -> LearntLabels | None:
+        scorer = self.settings.scorer
+        embedding = scorer.embedding_identity() if isinstance(scorer, Embeds) else None
+        return read_learnt(self.folder / LEARNT_FILE, embedding)
 
     def _refuse_clash(self) -> None:
         """Before the first run, the folders that mosscap will write in may still be the user's."""

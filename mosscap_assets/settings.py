@@ -11,6 +11,7 @@ from mosscap_assets.alignment.settings import AlignmentSettings
 from mosscap_assets.captioning.baselines.baseline import BaselineSettings
 from mosscap_assets.captioning.clips.quality import QualitySettings
 from mosscap_assets.captioning.gate import GateSettings
+from mosscap_assets.captioning.labels.reader import LabelSettings
 from mosscap_assets.captioning.settings import CaptionSettings
 from mosscap_assets.orchestration.settings import AutomationSettings
 from mosscap_assets.training_prompts.export.settings import ExportSettings
@@ -23,6 +24,7 @@ from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.scorers.base import Scorer
 from mosscap_resources.scorers.registry import SCORERS, ScoringSettings
+from mosscap_resources.sources.path_pattern import PathPattern
 from mosscap_resources.text.languages import normalize_language
 from mosscap_resources.workers.base import WorkerSettings
 
@@ -41,6 +43,11 @@ class InputSettings(Section):
         default_factory=dict,
         description='Takes the place of `language` for single inputs, such as { "/data/more" = "de" }.',
     )
+    pattern: str = Field(
+        "",
+        description="Takes speaker, emotion and other labels from each path, such as {emotion}/* or "
+        "{speaker}_{emotion}_*. A regular expression with named groups works too.",
+    )
     copies: Literal["reject", "keep", "ignore"] = Field(
         "reject",
         description="One take in another format, level or margin: reject all but the best, keep them on one "
@@ -51,6 +58,13 @@ class InputSettings(Section):
     @classmethod
     def _accept_one_path(cls, paths: object) -> object:
         return [paths] if isinstance(paths, str) else paths
+
+    @field_validator("pattern")
+    @classmethod
+    def _names_labels(cls, pattern: str) -> str:
+        if pattern:
+            PathPattern(pattern)
+        return pattern
 
     @field_validator("language")
     @classmethod
@@ -76,6 +90,7 @@ class Settings(Section):
     scoring: ScoringSettings = ScoringSettings()
     baseline: BaselineSettings = BaselineSettings()
     gate: GateSettings = GateSettings()
+    labels: LabelSettings = LabelSettings()
     quality: QualitySettings = QualitySettings()
     captions: CaptionSettings = CaptionSettings()
     augment: AugmentSettings = AugmentSettings()

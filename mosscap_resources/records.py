@@ -108,15 +108,20 @@ class Entry:
     domain: str | None = None
     scene: str | None = None
     persona: str | None = None
+    supplied_emotion: str | None = None
+    """As the user wrote it, like the next two. Only the lexicon tells what it means."""
+    supplied_intensity: str | None = None
+    supplied_caption: str | None = None
     speaker_count: int | None = None
     cues: tuple[Cue, ...] | None = None
     other_texts: tuple[str, ...] | None = None
     channel: int | None = None
     """Counted from 0. None is a mix of all."""
     text_from: str | None = None
-    """Where the user gave it, as the report words it; None if nowhere. Likewise the next two."""
+    """Where the user gave it, as the report words it; None if nowhere. Likewise the next three."""
     speaker_from: str | None = None
     language_from: str | None = None
+    labels_from: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

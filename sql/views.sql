@@ -9,7 +9,8 @@ CREATE OR REPLACE VIEW sentences AS
 SELECT a.sentence_id, a.recording_id, r.source, r.language, coalesce(c.speaker, a.speaker) AS speaker,
        a.start_s, a.end_s, a.cut_start_s, a.cut_end_s, a.pause_after_s,
        coalesce(c.text, a.text) AS text, a.text AS heard, c.clip_id, c.caption, c.phrases, c.instruction, c.baseline,
-       if(c.sentence_id IS NULL, a.rejected, c.rejected) AS rejected, c.concepts, c.burst_note, a.speaker AS label
+       if(c.sentence_id IS NULL, a.rejected, c.rejected) AS rejected, c.concepts, c.burst_note, a.speaker AS label,
+       if(c.rejected IS NULL, c.origin, NULL) AS origin
 FROM stored_alignments a
 JOIN raw_audio r USING (recording_id)
 LEFT JOIN stored_captions c USING (sentence_id)

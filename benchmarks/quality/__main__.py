@@ -16,6 +16,7 @@ PARTS = (
     "delivery",
     "probe",
     "acting",
+    "learning",
     "speaker",
     "conversation",
     "mixed",

@@ -14,7 +14,7 @@ from mosscap_assets.captioning.baselines.baseline import Baseline
 from mosscap_assets.captioning.clips.layout import ClipLayout, lay_out_clips
 from mosscap_assets.captioning.gate import GateSettings, gate_emotions
 from mosscap_assets.captioning.lexicon import Lexicon, concept_of
-from mosscap_assets.captioning.lexicon.wording import LITERAL, StoredSentence, Wording, caption_of
+from mosscap_assets.captioning.lexicon.wording import StoredSentence, Wording, caption_of, meaning_of
 from mosscap_assets.captioning.phrases.decisions import CaptionDecisions, decide_captions
 from mosscap_assets.captioning.phrases.explain import Explainer, Rationale, rejection
 from mosscap_assets.captioning.sentence_table import SentenceRow
@@ -27,13 +27,13 @@ CAPTIONS_SCHEMA = pl.Schema(
     {
         **text_columns("recording_id", "sentence_id", "clip_id", "text", "caption"),
         **dict.fromkeys(("phrases", "concepts"), pl.List(pl.String)),
-        **text_columns("burst_note", "instruction", "rejected"),
+        **text_columns("burst_note", "instruction", "rejected", "origin", "gender"),
         **dict.fromkeys(("clip_start_s", "clip_end_s"), pl.Float64()),
         "tokens": pl.Int32(),
         "clip": pl.String(),
     }
 )
-"""`caption` and `burst_note` are without their brackets. The last four are set on a clip's first sentence.
+"""`caption` and `burst_note` are without their brackets. The last five are set on a clip's first sentence.
 
 `concepts` is what is said of the sentence, such as `pace+`: in its caption, or as its clip's emotion.
 """
@@ -101,7 +101,7 @@ class Captioner:
         for name in ("phrases", "concepts"):
             columns[name] = pl.Series(columns[name], dtype=pl.String).str.split("\n").fill_null([])
         columns |= {"text": layout.texts, "rejected": layout.rejected}
-        columns |= {name: sentences[name] for name in ("recording_id", "sentence_id")}
+        columns |= {name: sentences[name] for name in ("recording_id", "sentence_id", "origin")}
         return pl.DataFrame(columns, schema=CAPTIONS_SCHEMA)
 
     def explain(
@@ -130,8 +130,8 @@ class Captioner:
     def _fill_kept_rows(
         self, columns: dict[str, Any], layout: ClipLayout, decisions: CaptionDecisions
     ) -> None:
-        concepts = _concepts(decisions, self.lexicon)
-        for clip, stored in zip(layout.clips, decisions.stored, strict=True):
+        concepts, features = _concepts(decisions, self.lexicon), decisions.features
+        for clip, stored, opening in zip(layout.clips, decisions.stored, features.clips.first, strict=True):
             wording = Wording(self.lexicon, clip.clip_id, self.settings.style)
             instruction = wording.rich_instruction(stored)
             for position, (row, sentence) in enumerate(zip(clip.rows, stored["sentences"], strict=True)):
@@ -145,6 +145,7 @@ class Captioner:
                 if "burst" in sentence:
                     columns["burst_note"][row] = wording.phrase(sentence["burst"], position)
             first = clip.rows.start
+            columns["gender"][first] = features.speakers.persons[opening].gender
             columns["clip_start_s"][first], columns["clip_end_s"][first] = clip.start_s, clip.end_s
             columns["tokens"][first], columns["clip"][first] = clip.tokens, to_json(stored).decode()
 
@@ -154,7 +155,7 @@ def _concepts(decisions: CaptionDecisions, lexicon: Lexicon) -> Iterator[list[st
     sentences = ((clip, sentence) for clip in decisions.stored for sentence in clip["sentences"])
     for row, (clip, sentence) in enumerate(sentences):
         said = [
-            lexicon.meaning(slot[1:]) if slot.startswith(LITERAL) else concept_of(slot)
+            meaning_of(slot, lexicon)
             for slot in (*sentence.get("delivery", ()), *sentence.get("emotions", ()))
         ]
         feeling = concept_of(clip.get("feeling", ""))

@@ -4,6 +4,7 @@ Every column is declared here. `sentence_table` makes them all, and later steps 
 """
 
 from dataclasses import dataclass, fields
+from enum import StrEnum
 from itertools import starmap
 from typing import Any
 
@@ -17,9 +18,20 @@ from mosscap_resources.scorers.emotion_classes import LOG_ODDS
 from mosscap_resources.store.recordings import text_columns
 from mosscap_resources.store.tables import conform
 
+
+class Origin(StrEnum):
+    """Where a sentence's emotion, or its whole caption, comes from."""
+
+    SUPPLIED = "supplied"
+    CORRECTED = "corrected"
+    LEARNT = "learnt"
+    SCORER = "scorer"
+
+
 SCORE_COLUMNS: dict[str, Any] = {
     **text_columns("scorer"),
     **dict.fromkeys((*SCORES, *SPEAKER_SCORES, *MEASURES, "p_music", *LOG_ODDS), pl.Float32),
+    "embedding": pl.Binary,
     **text_columns("located_burst"),
     # The sounds in and before the sentence, and its edges without the bursts. Null where there are none.
     "sounds": pl.List(pl.Struct({"kind": pl.String, "start_s": pl.Float64, "end_s": pl.Float64})),
@@ -28,7 +40,11 @@ SCORE_COLUMNS: dict[str, Any] = {
 """What scoring stores for a sentence."""
 
 SUPPLIED = ("gender", "age")
-RECORDING_COLUMNS: dict[str, Any] = {**text_columns(*SUPPLIED, "scene", "persona"), "bandwidth_hz": pl.Int64}
+DIRECTIONS = ("supplied_emotion", "supplied_intensity", "supplied_caption")
+RECORDING_COLUMNS: dict[str, Any] = {
+    **text_columns(*SUPPLIED, "scene", "persona", *DIRECTIONS),
+    "bandwidth_hz": pl.Int64,
+}
 """The columns of a recording that its captions depend on."""
 
 PROFILE_MEASURES = MEASURES[:3]
@@ -46,12 +62,13 @@ PROFILE_SCHEMA = pl.Schema(
         **dict.fromkeys((*PROFILE_SCORES, *LOG_ODDS), pl.Float32()),
         "plainest_n": pl.UInt32(),
         "roused": pl.Boolean(),
+        "mean_features": pl.Binary(),
     }
 )
 """A speaker's medians. A measure's `_wobble` is its spread, and `_n` counts the sentences that have it.
 
 The log-odds are those of their `plainest_n` plainest sentences. `roused` means that too little of their
-speech is calm to tell their usual voice.
+speech is calm to tell their usual voice. Only a named speaker has `mean_features`, for learnt labels.
 """
 SPEAKER_PREFIX = "speaker."
 _LOUDNESS: dict[str, Any] = {"loudness": pl.Float32, "loudness_wobble": pl.Float32, "loudness_n": pl.UInt32}
@@ -64,7 +81,9 @@ SENTENCE_SCHEMA = pl.Schema(
         **RECORDING_COLUMNS,
         # The profile of the sentence's speaker, and their loudness in this recording.
         **{SPEAKER_PREFIX + name: kind for name, kind in {**PROFILE_SCHEMA, **_LOUDNESS}.items()},
-        # From corrections.
+        # From supplied labels, corrections and what was learnt from those.
+        "labels": pl.List(pl.String),  # slots that overrule the scorer's emotions; none for neutral speech
+        "origin": pl.String,
         "original_text": pl.String,  # which the offsets in `pauses` refer to
         "keep": pl.Boolean,  # the user overruled any rejection
         "caption_override": pl.List(pl.String),
@@ -77,6 +96,7 @@ _DEFAULTS = {
     **dict.fromkeys(("clean_cut_after", "ends_sentence"), pl.lit(True)),
     **dict.fromkeys(("voice_in_doubt_after", "keep", "as_written"), pl.lit(False)),
     "original_text": pl.col("text"),
+    "origin": pl.lit(Origin.SCORER),
 }
 
 

@@ -43,7 +43,7 @@ def explain(
     sentence = found[0]
     why = Explanation(GRAPH.lineage(project), sentence["recording_id"])
     print(f"{sentence['source']}, {sentence['start_s']:.2f}-{sentence['end_s']:.2f} s")
-    for field in ("text", "caption", "instruction"):
+    for field in ("text", "caption", "instruction", "origin"):
         print(f"{field + ':':<13}{sentence[field] or '(none)'}")
     if why.pending:
         changes = describe_causes(why.pending)

@@ -9,6 +9,7 @@ import duckdb
 import polars as pl
 
 from mosscap_assets.captioning.lexicon import has_earlier_words
+from mosscap_assets.cli.label_report import caption_lines, label_lines, pattern_lines
 from mosscap_assets.corrections.sentences import resolve_stored
 from mosscap_assets.engine.input_stage import UNEXAMINED
 from mosscap_assets.project import Project
@@ -26,6 +27,7 @@ NAMES_SHOWN = 20
 FILES_SHOWN = 3
 # For each label, where it comes from when the user gave none.
 FOUND_BY = {"text": "transcribed", "speaker": "detected, or named in the text", "language": "detected"}
+LABELS = "SELECT source, COLUMNS('_from$'), supplied_emotion, supplied_intensity FROM raw_audio"
 # The most annotated rows say most about what was done.
 PROMPTS = f"""
 SELECT instruction, text FROM training_prompts
@@ -37,7 +39,8 @@ SELECT count(*) FILTER (is_written), count(*) FILTER (is_written AND decision = 
        count(*) FILTER (NOT is_written AND decision <> 'dropped')
 FROM (
     SELECT decision, list_contains(concepts, emotion) AS is_written
-    FROM gated_emotions JOIN stored_captions USING (sentence_id) WHERE rejected IS NULL
+    FROM gated_emotions JOIN stored_captions USING (sentence_id)
+    WHERE rejected IS NULL AND coalesce(origin, 'scorer') = 'scorer'
 )
 """
 NOTED = """
@@ -62,9 +65,10 @@ def print_report(project: Project, worked: bool) -> None:
             f"Kept:     {format_hours(total.seconds_kept)} in {counted(total.clips, 'clip')}, "
             f"{counted(total.sentences_kept, 'sentence')}"
         )
-        origins = ", ".join(f"{label}_from" for label in FOUND_BY)
-        _print_labels(project, connection.sql(f"SELECT {origins} FROM raw_audio").pl())
+        _print_labels(project, connection.sql(LABELS).pl())
         _print_emotions(connection)
+        for line in caption_lines(project, connection):
+            print(line)
         _print_rejections(connection)
         for correction in resolve_stored(connection, project.corrections).lost:
             print(f"Correction not applied, no longer matching: {correction.sentence_id} {correction.was!r}")
@@ -93,6 +97,10 @@ def _print_labels(project: Project, recordings: pl.DataFrame) -> None:
         counts = dict(recordings[f"{label}_from"].value_counts().rows())
         rest = [f"{counts.pop(None):,} {otherwise}"] if None in counts else []
         print(f"{label.capitalize() + ':':<9} {_short('; '.join([*_by_origin(counts), *rest])) or 'none'}")
+    if counts := dict(recordings["labels_from"].drop_nulls().value_counts().rows()):
+        print(f"Labels:   {_short('; '.join(_by_origin(counts)))}")
+    for line in (*label_lines(project, recordings), *pattern_lines(project, recordings)):
+        print(line)
     lines = list(map(_short, _unused_lines(load_unused(project.store.folder))))
     if lines:
         print("Not used:", *lines[:NAMES_SHOWN], sep="\n  ")

@@ -43,11 +43,12 @@ def fit(
         typer.Argument(metavar="[TARGETS.jsonl]...", help="Audio with scores, votes or other labels."),
     ] = None,
     project: ProjectOption = None,
+    apply: Annotated[bool, typer.Option("--apply", help="Make the project use the result.")] = False,
     out: Annotated[
         Path | None,
         typer.Option(
             metavar="FILE",
-            help="The heads file. Default: heads.safetensors or adapted.safetensors, in -p DIR.",
+            help="The heads file. Default: heads.safetensors, in -p DIR.",
         ),
     ] = None,
     hold_out: Annotated[
@@ -66,10 +67,10 @@ def fit(
     note: Annotated[str, typer.Option(help="Stored in the heads file, for credit and licences.")] = "",
     overrides: SetOption = None,
 ) -> None:
-    """Fit heads for the probe scorer to target files, or with -p to a project's own laion or ears scores.
+    """Learn a project's emotions and styles from a few labels, or fit heads for the probe scorer.
 
-    For a project that the probe scored, -p adapts the emotions to the captions that you accepted and
-    corrected in review. It writes nothing unless cross-validation shows a gain.
+    For a project that the probe scored, -p learns from its supplied labels and your corrections, and reports
+    how well each class holds up. Heads are fitted to target files, or to a project's laion or ears scores.
     """
     from mosscap_assets.fitting.fit import FitRequest, run_fit
     from mosscap_assets.settings import load_settings
@@ -82,5 +83,6 @@ def fit(
         out=out,
         cache=cache,
         note=note,
+        apply=apply,
     )
     run_fit(request, load_settings(project, overrides or ()).compute, typer.echo)

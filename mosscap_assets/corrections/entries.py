@@ -28,6 +28,8 @@ class Correction(Section):
     keep: bool = False
     text: str | None = None
     caption: list[str] | None = Field(None, max_length=MAX_PHRASES)
+    emotion: Words | None = None
+    """A label, read like a manifest's. Unlike a caption, it leaves the measured delivery in place."""
 
     @property
     def recording_id(self) -> str:

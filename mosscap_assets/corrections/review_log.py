@@ -37,3 +37,8 @@ def append_record(path: Path, record: BaseModel) -> None:
 def read_review_log(project: Path) -> dict[str, ReviewRecord]:
     """By sentence id, in the order in which they were first heard."""
     return {record.sentence_id: record for record in read_records(project / REVIEW_LOG, ReviewRecord)}
+
+
+def note_heard(project: Path, sentence_id: str) -> None:
+    if sentence_id not in read_review_log(project):
+        append_record(project / REVIEW_LOG, ReviewRecord(sentence_id=sentence_id))

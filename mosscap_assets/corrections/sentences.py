@@ -9,6 +9,9 @@ import duckdb
 import polars as pl
 
 from mosscap_assets.alignment.transcripts.offsets import moved_offsets, words_of
+from mosscap_assets.captioning.labels.reader import LabelReader
+from mosscap_assets.captioning.labels.supplied import read_labels
+from mosscap_assets.captioning.sentence_table import Origin
 from mosscap_assets.corrections.entries import Correction, CorrectionEntry, Corrections
 from mosscap_assets.corrections.speakers import corrected_speakers
 from mosscap_assets.corrections.transcripts import take_in_tagged_sounds
@@ -88,6 +91,7 @@ class SentenceEdit(NamedTuple):
     all_checked: bool
     """Whether the corrected transcripts cover every word."""
     caption: list[str] | None
+    emotion: str | None
     typed_burst: str | None
     burst_closes: bool
 
@@ -95,7 +99,7 @@ class SentenceEdit(NamedTuple):
 EDIT_SCHEMA = pl.Schema(
     {
         **dict.fromkeys(SentenceEdit._fields, pl.Boolean()),
-        **dict.fromkeys(("sentence_id", "corrected_text", "typed_burst"), pl.String()),
+        **dict.fromkeys(("sentence_id", "corrected_text", "emotion", "typed_burst"), pl.String()),
         "caption": pl.List(pl.String),
     }
 )
@@ -150,6 +154,8 @@ def _combine(row: CurrentSentence, claims: list[_Claim], lost: list[Correction])
     """Adds to `lost` the corrections that an earlier one overrules."""
     caption = next((c.caption for c, *_ in claims if c.caption is not None), None)
     lost += [c for c, *_ in claims if c.caption not in (None, caption)]
+    emotion = next((c.emotion for c, *_ in claims if c.emotion), None)
+    lost += [c for c, *_ in claims if c.emotion not in (None, emotion)]
     edits: list[SentencePart] = []
     for c, part, _ in claims:
         if part.reworded is None:
@@ -170,14 +176,18 @@ def _combine(row: CurrentSentence, claims: list[_Claim], lost: list[Correction])
     tags = ((burst, c.typed.burst_closes) for c, _, burst in claims if burst and c.typed)
     burst, closes = next(tags, (None, False))
     reworded, all_checked = text if edits else None, not unchecked.strip()
-    return SentenceEdit(row.sentence_id, drop, keep, reworded, all_checked, caption, burst, closes)
+    return SentenceEdit(row.sentence_id, drop, keep, reworded, all_checked, caption, emotion, burst, closes)
 
 
-def apply_corrections(sentences: pl.DataFrame, corrections: Sequence[Correction]) -> pl.DataFrame:
+def apply_corrections(
+    sentences: pl.DataFrame, corrections: Sequence[Correction], reader: LabelReader
+) -> pl.DataFrame:
     """A kept sentence may fail later checks again, so call `overrule_rejections` after those."""
     present = set(sentences["recording_id"].unique())
     own = [c for c in corrections if c.recording_id in present]
     outcomes = pl.DataFrame(resolve(sentences, own).outcomes, EDIT_SCHEMA, orient="row")
+    outcomes = outcomes.with_columns(labels=read_labels(outcomes.select("emotion"), reader))
+    has_caption, has_label = (pl.col(name).is_not_null() for name in ("caption", "labels_edit"))
     joined = sentences.join(outcomes, on="sentence_id", how="left", suffix="_edit", maintain_order="left")
     unchecked, keep = ~pl.col("all_checked").fill_null(False), pl.col("keep_edit").fill_null(False)
     corrected = joined.with_columns(
@@ -185,9 +195,11 @@ def apply_corrections(sentences: pl.DataFrame, corrections: Sequence[Correction]
         keep=keep,
         text=pl.coalesce("corrected_text", "text"),
         burst=pl.coalesce("typed_burst", "burst"),
-        caption_override="caption",
+        caption_override=pl.when(has_caption).then("caption").when(~has_label).then("caption_override"),
+        labels=pl.when(~has_caption).then(pl.coalesce("labels_edit", "labels")),
+        origin=pl.when(has_caption | has_label).then(pl.lit(Origin.CORRECTED)).otherwise("origin"),
         rejected=pl.when("drop").then(pl.lit(RejectionReason.DROPPED_IN_REVIEW)).when(~keep).then("rejected"),
-        as_written=pl.any_horizontal(pl.col("caption", "typed_burst").is_not_null()),
+        as_written=has_caption | pl.col("typed_burst").is_not_null() | (pl.col("as_written") & ~has_label),
     ).select(sentences.columns)
     tagged = dict(outcomes.drop_nulls("typed_burst").select("sentence_id", "burst_closes").iter_rows())
     return take_in_tagged_sounds(corrected, tagged)

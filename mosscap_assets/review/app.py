@@ -7,7 +7,7 @@ import duckdb
 from flask import Flask, Response, abort, current_app, render_template, request
 from werkzeug.exceptions import HTTPException
 
-from mosscap_assets.review.pages import audit, browse, corrections, settings
+from mosscap_assets.review.pages import audit, browse, corrections, labelling, settings
 from mosscap_assets.review.state import ReviewState
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.catalog import score_label
@@ -54,7 +54,7 @@ def create_app(folder: Path) -> Flask:
     )
     for status in (403, 404, 409):
         app.register_error_handler(status, _show_refusal)
-    for module in (browse, corrections, settings, audit):
+    for module in (browse, corrections, settings, audit, labelling):
         app.register_blueprint(module.blueprint)
     return app
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import duckdb
 
+from mosscap_assets.captioning.lexicon.schema import Notes
 from mosscap_resources.dsp.prosody import MEASURES
 from mosscap_resources.scorers.catalog import EMOTIONS, RANGES, SCORES
 
@@ -19,6 +20,8 @@ FROM training_prompts
 
 BIN = 0.25
 PHRASES_SHOWN = 25
+_NO_STYLE = f"[+-]$|^({'|'.join(Notes.model_fields)})$"
+"""Any other concept of a sentence is an emotion, or one of the user's styles."""
 
 # A label, a count, and then the bar's filters, as columns named for them.
 CHARTS = {
@@ -30,7 +33,11 @@ CHARTS = {
     "Emotions written": f"""
         SELECT emotion, count(*), emotion AS written
         FROM (SELECT unnest(list_distinct(concepts)) AS emotion FROM copy.sentences)
-        WHERE emotion IN {EMOTIONS} GROUP BY ALL ORDER BY 2 DESC, 1""",
+        WHERE NOT regexp_matches(emotion, '{_NO_STYLE}')
+        GROUP BY ALL ORDER BY 2 DESC, 1""",
+    "Where the captions came from": """
+        SELECT origin AS label, count(*), origin FROM copy.sentences WHERE origin IS NOT NULL
+        GROUP BY ALL ORDER BY 2 DESC, 1""",
     "Kept, by salient emotion": """
         SELECT format('{} ({}% kept)', emotion, 100 * count(clip_id) // count(*)), count(clip_id),
                emotion, 'kept' AS status

@@ -22,6 +22,7 @@ CONDITIONS = {
     "written": f"""CASE WHEN $written IN ('some', 'none')
         THEN list_has_any(concepts, {list(EMOTIONS)}) = ($written = 'some') AND clip_id IS NOT NULL
         ELSE list_contains(concepts, $written) END""",
+    "origin": "origin = $origin",
     "heard": "(sentence_id IN (SELECT sentence_id FROM heard_before)) = ($heard = 'yes')",
     "exact": "list_contains(phrases, $exact)",
     "length": "clip_id IS NOT NULL AND len(phrases) = $length::INT",

@@ -4,21 +4,24 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Generic, TypeVar, cast
 
 import duckdb
 from flask import current_app, g
 
+from mosscap_assets.captioning.labels.learnt import LEARNT_FILE
 from mosscap_assets.corrections.audit import AUDIT_FILE
 from mosscap_assets.engine.causes import Cause, CauseKind
 from mosscap_assets.engine.lineage import Lineage
 from mosscap_assets.engine.plan import Step, plan
+from mosscap_assets.fitting.learning.sample import Sample, read_sample
 from mosscap_assets.project import Project
 from mosscap_assets.review.snapshot import ResultSnapshot, open_snapshot, published_key
 from mosscap_assets.stages.graph import GRAPH
@@ -26,6 +29,7 @@ from mosscap_resources.errors import MosscapError
 from mosscap_resources.store.locks import hold_lock
 from mosscap_resources.store.store import STORE_FOLDER
 from mosscap_resources.system.files import file_version
+from mosscap_resources.system.hashing import digest
 
 Value = TypeVar("Value")
 
@@ -77,18 +81,22 @@ class BackgroundRun:
     def going(self) -> bool:
         return self._lock.locked()
 
-    def start(self) -> None:
-        if self._lock.acquire(blocking=False):
-            threading.Thread(target=self._run, daemon=True).start()
+    def start(self, *commands: Sequence[str]) -> bool:
+        """Runs these mosscap commands in turn, up to one that fails. False if others are still going."""
+        if is_free := self._lock.acquire(blocking=False):
+            threading.Thread(target=self._run, args=commands, daemon=True).start()
+        return is_free
 
-    def _run(self) -> None:
+    def _run(self, *commands: Sequence[str]) -> None:
         try:
-            command = [sys.executable, "-m", "mosscap_assets.cli", "run", "-p", str(self._folder)]
-            done = subprocess.run(
-                command, capture_output=True, encoding="utf-8", errors="replace", check=False
-            )
-            self.failed = done.returncode != 0
-            self.output = done.stdout + (done.stderr[-2000:] if self.failed else "")
+            self.output, self.failed = "", False
+            for command in takewhile(lambda _: not self.failed, commands):
+                line = [sys.executable, "-m", "mosscap_assets.cli", *command, "-p", str(self._folder)]
+                done = subprocess.run(
+                    line, capture_output=True, encoding="utf-8", errors="replace", check=False
+                )
+                self.failed = done.returncode != 0
+                self.output += done.stdout + (done.stderr[-2000:] if self.failed else "")
         finally:
             self._lock.release()
 
@@ -116,6 +124,7 @@ class ReviewState:
         self._lineage: BackgroundValue[Lineage[Project]] = BackgroundValue()
         self._snapshot: BackgroundValue[ResultSnapshot] = BackgroundValue()
         self._pending: BackgroundValue[Pending] = BackgroundValue()
+        self._sample: BackgroundValue[Sample] = BackgroundValue()
 
     @property
     def project(self) -> Project:
@@ -129,6 +138,15 @@ class ReviewState:
         key = published_key(self.folder)
         make = partial(open_snapshot, self.folder, key)
         return self._snapshot.within(self._patience_s, key, make) or self._snapshot.wait_for(key, make)
+
+    def sample(self) -> Sample:
+        """What the labelling pass draws from. A new label does not change it."""
+        project = self.project
+        key = (
+            published_key(self.folder),
+            digest(project.settings, project.lexicon.key, project.corrections.speakers),
+        )
+        return self._sample.wait_for(key, lambda: read_sample(self.lineage))
 
     def pending(self) -> Pending | None:
         """None while that is still being worked out."""
@@ -148,7 +166,8 @@ class ReviewState:
         return 0 if is_large else PATIENCE_S
 
     def _edits(self) -> object:
-        return tuple(file_version(str(path)) for path in sorted(self.folder.glob("*.toml")))
+        paths = [*sorted(self.folder.glob("*.toml")), *self.folder.glob(LEARNT_FILE)]
+        return tuple(file_version(str(path)) for path in paths)
 
     def _state(self) -> object:
         written = (path for name in (AUDIT_FILE, "export") if (path := self.folder / name).exists())

@@ -7,6 +7,8 @@ import polars as pl
 from mosscap_assets.captioning.captioner import CAPTIONS_SCHEMA
 from mosscap_assets.captioning.clips.bursts import place_bursts
 from mosscap_assets.captioning.clips.quality import rejection_reason, with_lasting_music
+from mosscap_assets.captioning.labels.learnt import with_learnt_labels
+from mosscap_assets.captioning.labels.supplied import with_supplied_labels
 from mosscap_assets.corrections.sentences import apply_corrections, overrule_rejections
 from mosscap_assets.engine.lineage import Lineage
 from mosscap_assets.engine.recording_stage import TableStage
@@ -23,11 +25,19 @@ from mosscap_resources.store.recordings import text_columns
 from mosscap_resources.system.hashing import digest
 
 
+def labelled_sentences(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
+    """The batch's sentence table with the labels that its recordings came with."""
+    project, sentences = lineage.project, with_lasting_music(speakers_sentences(lineage, batch))
+    return with_supplied_labels(sentences, project.label_reader, project.lexicon)
+
+
 def checked_sentences(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
-    """The batch's sentence table, after corrections, quality control and burst placement."""
+    """The batch's sentence table, after corrections, learnt labels, quality control and burst placement."""
     project = lineage.project
-    sentences = with_lasting_music(speakers_sentences(lineage, batch))
-    corrected = apply_corrections(sentences, project.corrections.sentences)
+    sentences = labelled_sentences(lineage, batch)
+    corrected = apply_corrections(sentences, project.corrections.sentences, project.label_reader)
+    if project.learnt:
+        corrected = with_learnt_labels(corrected, project.learnt, project.lexicon)
     judged = overrule_rejections(corrected.with_columns(rejected=rejection_reason(project.settings.quality)))
     return overrule_rejections(place_bursts(judged, project.lexicon, project.settings.captions))
 
@@ -57,10 +67,11 @@ CAPTIONS = TableStage[Project](
     version=4,
     reads=(GATED_EMOTIONS, NAMED_SPEAKERS, BASELINE_STATS, SENTENCE_SCORES, ALIGNMENTS, RAW_AUDIO),
     input_columns=CAPTION_INPUTS,
-    settings=("quality", "captions"),
+    settings=("quality", "captions", "labels"),
     files=lambda project: {
         "the lexicon": project.lexicon.key,
         "the corrections": digest(project.corrections),
+        "the learnt labels": project.learnt and digest(project.learnt),
     },
     by_recording={"the corrections": _correction_keys},
     columns=pl.Schema({**CAPTIONS_SCHEMA, **text_columns("speaker", "baseline")}),
@@ -89,7 +100,7 @@ CAPTIONS = TableStage[Project](
             """,
         ),
     ),
-    view_select="sentence_id, recording_id, clip_id, caption, text, phrases, instruction, baseline",
+    view_select="sentence_id, recording_id, clip_id, caption, text, phrases, instruction, baseline, origin",
     view_where="rejected IS NULL",
     rejections="""
         SELECT source, sentence_id, c.rejected, c.text, c.recording_id, end_s - start_s

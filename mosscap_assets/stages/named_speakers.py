@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from mosscap_assets.captioning.labels.features import mean_features
 from mosscap_assets.captioning.sentence_table import PROFILE_INPUTS, PROFILE_SCHEMA, SUPPLIED, sentence_table
 from mosscap_assets.captioning.speakers.emotions import adapt_to_speakers
 from mosscap_assets.captioning.speakers.profile import profiles, with_speakers
@@ -116,19 +117,20 @@ def _made_from(lineage: Lineage[Project], languages: Sequence[str]) -> Recipe:
 
 def _profiles(lineage: Lineage[Project], languages: Sequence[str]) -> pl.DataFrame:
     recordings = pl.concat(_recordings(lineage, language) for language in languages)
-    scores = ", ".join(f'"{name}"' for name in PROFILE_INPUTS)
+    scores = ", ".join(f'"{name}"' for name in (*PROFILE_INPUTS, "embedding"))
     with lineage.connect() as connection:
         connection.register("named", recordings)
         sentences = connection.sql(f"""
             SELECT a.recording_id, a.speaker, a.start_s, a.end_s, {scores}
             FROM stored_alignments a SEMI JOIN named USING (recording_id)
-            LEFT JOIN sentence_scores USING (sentence_id)
+            LEFT JOIN stored_sentence_scores USING (sentence_id)
         """).pl()
     names = _names(
         recordings, corrected_speakers(sentences, recordings, lineage.project.corrections.speakers)
     )
     named = sentences.join(names, on=SPEAKER_KEY).with_columns(speaker="name")
-    return profiles(named, "language", "speaker").sort("speaker")
+    speaker = ["language", "speaker"]
+    return profiles(named, *speaker).update(mean_features(named, *speaker), speaker).sort("speaker")
 
 
 def _keys(store: Store) -> dict[str, str]:
@@ -147,4 +149,5 @@ NAMED_SPEAKERS: SummaryStage[Project] = SummaryStage(
     made_from=_made_from,
     work=_profiles,
     result_keys=_keys,
+    view_select="* EXCLUDE (mean_features)",
 )

@@ -19,6 +19,7 @@ from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import AudioRef, Recording
 from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.sources.fingerprint import fingerprint_inputs
+from mosscap_resources.sources.path_pattern import PathPattern
 from mosscap_resources.sources.result import save_unused
 from mosscap_resources.sources.scan import scan
 from mosscap_resources.store.recordings import (
@@ -60,6 +61,7 @@ def _find(project: Project) -> pl.DataFrame:
             inputs.paths,
             language=inputs.language or None,
             languages=inputs.languages,
+            pattern=PathPattern(inputs.pattern) if inputs.pattern else None,
             cache_dir=project.store.folder / "hashes",
             exclude=project.own_folders,
             progress=show,
@@ -162,7 +164,7 @@ _HIDDEN = "rejected, detail, fingerprint, file_size, file_mtime_ns"
 RAW_AUDIO = InputStage[Project](
     name="raw_audio",
     description="One row is a recording: its content hash, decoded length and language. Adds the partitions.",
-    version=2,
+    version=3,
     settings=("inputs",),
     files=lambda _: {"the language detector": detector_identity()},
     columns=pl.Schema({**ENTRY_COLUMNS, **INFO_COLUMNS, **text_columns("copy_of")}),

@@ -88,6 +88,7 @@ class Score:
             **{name: scored.extras.get(name, absent) for name in (*SPEAKER_SCORES, *LOG_ODDS)},
             **dict(zip(MEASURES, zip(*measured, strict=True), strict=True)),
             "p_music": scored.music or absent,
+            "embedding": absent if scored.embeddings is None else list(map(bytes, scored.embeddings)),
             "located_burst": scored.burst or absent,
             "sounds": [heard and [sound._asdict() for sound in heard.sounds] for heard in sounds],
             "words_start_s": [heard and heard.words.start_s for heard in sounds],
@@ -165,5 +166,6 @@ SENTENCE_SCORES = ModelStage[Project](
             """,
         ),
     ),
+    view_select="* EXCLUDE (embedding)",
     charts=_histograms,
 )

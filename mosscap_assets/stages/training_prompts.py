@@ -46,6 +46,7 @@ def _render(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
         "clip_start_s",
         "clip_end_s",
         "speaker",
+        "gender",
         "clip",
         frames="tokens",
         language_code=pl.lit(batch.shared("language")),
@@ -168,7 +169,7 @@ TRAINING_PROMPTS: TableStage[Project] = TableStage(
             **PROMPTS_SCHEMA,
             **dict.fromkeys(("clip_start_s", "clip_end_s"), pl.Float64()),
             "frames": pl.Int64(),
-            **text_columns("language_code", "speaker", "audio", "clip", "problem"),
+            **text_columns("language_code", "speaker", "gender", "audio", "clip", "problem"),
         }
     ),
     work=_render,
@@ -182,7 +183,7 @@ TRAINING_PROMPTS: TableStage[Project] = TableStage(
     output=Output("export", _export_is_current, _export, prepare=_try_condition, tables=(CHOICES, LEVELS)),
     view_select="""
         id, clip_id, recording_id, variant, coalesce(chosen.audio, stored_training_prompts.audio) AS audio,
-        instruction, text, tokens, language, ref_audio[variant + 1] AS ref_audio, split
+        instruction, text, tokens, language, ref_audio[variant + 1] AS ref_audio, split, concepts
     """,
     view_join=f"LEFT JOIN {CHOSEN} chosen USING (clip_id, recording_id)",
     view_where="coalesce(variant < variants, spare IS NOT TRUE)",

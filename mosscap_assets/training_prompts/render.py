@@ -114,7 +114,7 @@ def render_variant(
     lexicon: Lexicon,
     notation: Notation = "inline",
 ) -> dict[str, Any]:
-    """The row's id, instruction, text, language and, if drawn, tokens. Add `audio` and it is the trainer's.
+    """The row's id, instruction, text, language, concepts and any tokens. With `audio` it is the trainer's.
 
     `clip` is the `clip` of a line of export/clips.jsonl, parsed or as JSON. Pass the epoch as `variant`.
     """
@@ -155,17 +155,18 @@ def render(
         row["tokens"] = clip["tokens"]
     if clip["language"]:
         row["language"] = clip["language"]
+    row["concepts"] = wording.concepts()
     return row, wording
 
 
-def _rare_slots(clip: StoredClip, *, bursts: bool = True) -> list[str]:
+def _rare_slots(clip: StoredClip, *, efforts: bool = True, bursts: bool = True) -> list[str]:
     """The emotions, vocal effort and bursts of the clip's sentences, each at its strongest."""
     slots = [
         slot
         for sentence in clip["sentences"]
         for slot in (
             *sentence.get("emotions", ()),
-            *(each for each in sentence.get("delivery", ()) if each in _EFFORT_SLOTS),
+            *(each for each in sentence.get("delivery", ()) if efforts and each in _EFFORT_SLOTS),
             *filter(None, [sentence.get("burst")] * bursts),
         )
     ]
@@ -244,7 +245,7 @@ def _instruction(
     if drawn.bare and names_rare:
         moved = _rare_slots(clip, bursts=not timed_bursts)
     elif drawn.instruction == "moved":
-        moved = [slot for slot in _rare_slots(clip, bursts=False) if slot not in _EFFORT_SLOTS]
+        moved = _rare_slots(clip, efforts=False, bursts=False)
     if drawn.instruction == "short":
         return wording.short_instruction(clip, moved)
     return wording.rich_instruction(clip, moved, bursts=names_rare or not drawn.bare)

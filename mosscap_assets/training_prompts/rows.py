@@ -3,12 +3,12 @@
 import polars as pl
 from pydantic_core import from_json
 
-from mosscap_assets.captioning.lexicon import Lexicon, concept_of
-from mosscap_assets.captioning.lexicon.wording import LITERAL, StoredClip
+from mosscap_assets.captioning.lexicon import Lexicon
+from mosscap_assets.captioning.lexicon.wording import LITERAL, StoredClip, meaning_of
 from mosscap_assets.training_prompts.render import AugmentSettings, Notation, render
 from mosscap_resources.store.recordings import text_columns
 
-_LISTS = ("emotions", "caption_phrases", "instruction_phrases")
+_LISTS = ("emotions", "caption_phrases", "instruction_phrases", "concepts")
 PROMPTS_SCHEMA = pl.Schema(
     {
         **text_columns("recording_id", "id", "clip_id"),
@@ -39,19 +39,20 @@ def prompt_rows(
         for variant in range(usual * rare_emotion_factor if emotions else usual):
             row, wording = render(clip, variant, settings, lexicon, notation, annotated=variant >= usual)
             prompt = row["instruction"], row["text"], row.get("tokens"), row.get("language")
-            lists = ("\n".join(each) or None for each in (emotions, wording.inline, wording.in_instruction))
+            said = emotions, wording.inline, wording.in_instruction, row["concepts"]
+            lists = ("\n".join(each) or None for each in said)
             rows.append(
                 (recording_id, row["id"], clip_id, variant, *prompt, variant >= usual, corrected, *lists)
             )
     # Splitting in polars is many times faster than converting Python lists.
     joined = pl.DataFrame(rows, schema={**PROMPTS_SCHEMA, **dict.fromkeys(_LISTS, pl.String)}, orient="row")
-    return joined.with_columns(pl.col(_LISTS).str.split("\n"))
+    return joined.with_columns(pl.col(_LISTS).str.split("\n")).with_columns(pl.col("concepts").fill_null([]))
 
 
 def _emotions(clip: StoredClip, lexicon: Lexicon) -> list[str]:
-    concepts = {concept_of(clip.get("feeling", ""))}
+    """The user's own styles count too."""
+    concepts = {meaning_of(clip.get("feeling", ""), lexicon)}
     for sentence in clip["sentences"]:
-        concepts.update(concept_of(slot) for slot in sentence.get("emotions", ()))
-        typed = (slot[1:] for slot in sentence.get("delivery", ()) if slot.startswith(LITERAL))
-        concepts.update(lexicon.meaning(phrase) or "" for phrase in typed)
-    return sorted(concepts & lexicon.words.emotions.keys())
+        typed = (slot for slot in sentence.get("delivery", ()) if slot.startswith(LITERAL))
+        concepts.update(meaning_of(slot, lexicon) for slot in (*sentence.get("emotions", ()), *typed))
+    return sorted(lexicon.classes.intersection(concepts))

@@ -23,6 +23,8 @@ BURSTS = ("laughter", "cough", "throat_clearing", "sneeze", *OUTBURSTS)
 UNCLEAR, OTHER = "unclear", "other"
 """The kinds of a likely burst that cannot be named, and of a loud sound that is no burst."""
 SOUND_FRAMES_PER_S = 100
+EMBEDDING_SIZE, EMBEDDING_STEPS = 128, 100
+"""An embedding is about 1 long, and each of its values is stored as a whole number of hundredths."""
 FrameProbabilities = NDArray[np.float32]
 """One row per 10 ms frame, one column per name in SOUNDS."""
 
@@ -46,6 +48,8 @@ class Scored:
     """The class of the clearest vocal burst located in each wave, if the scorer locates any."""
     probabilities: Sequence[FrameProbabilities] = ()
     """From a model that `ClassifiesFrames`: what `classify_frames` gives for each wave."""
+    embeddings: NDArray[np.int8] | None = None
+    """One row a wave, from a scorer that `Embeds`."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +104,17 @@ class ClassifiesEmotions(Protocol):
 
     def plain_log_odds(self, settings: Any) -> Mapping[str, float]:
         """Those of an average speaker's plainest sentences. Empty where they are not known."""
+
+
+@runtime_checkable
+class Embeds(Protocol):
+    """A scorer that gives each sentence an embedding, from which a user's labels can be learnt."""
+
+    def embedding_identity(self) -> str:
+        """Changes when the embeddings' meaning does."""
+
+    def ordinary_embeddings(self) -> NDArray[np.int8]:
+        """Those of ordinary speech by many speakers."""
 
 
 class Scorer(Protocol[OwnSettings]):

@@ -251,11 +251,12 @@ def _without_bursts(excerpt: SentenceAudio, sounds: Sequence[SoundEvent]) -> Wav
 
 
 def _with_rescored_rows(scored: Scored, rows: list[int], rescored: Scored) -> Scored:
-    values, extras = (
-        scored.values.copy(),
-        {name: each.copy() for name, each in scored.extras.items()},
-    )
-    values[rows] = rescored.values
-    for name, each in extras.items():
-        each[rows] = rescored.extras[name]
-    return replace(scored, values=values, extras=extras)
+    def merged(old: NDArray, new: NDArray) -> NDArray:
+        result = old.copy()
+        result[rows] = new
+        return result
+
+    extras = {name: merged(each, rescored.extras[name]) for name, each in scored.extras.items()}
+    if scored.embeddings is not None and rescored.embeddings is not None:
+        scored = replace(scored, embeddings=merged(scored.embeddings, rescored.embeddings))
+    return replace(scored, values=merged(scored.values, rescored.values), extras=extras)

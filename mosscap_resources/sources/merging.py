@@ -5,14 +5,18 @@ from bisect import bisect, insort
 from collections.abc import Iterator
 
 from mosscap_resources.rejections import RejectionReason
-from mosscap_resources.sources.formats.fields import LABEL_FIELDS, Annotations, AudioExcerpt
+from mosscap_resources.sources.formats.fields import DIRECTION_FIELDS, LABEL_FIELDS, Annotations, AudioExcerpt
 from mosscap_resources.sources.manifest import ManifestRow
 from mosscap_resources.sources.result import ScanResult
 from mosscap_resources.system.files import printable_path
 
 # Segmenters pad their spans, so neighbours may share this much.
 _SHARED_MARGIN_S = 0.5
-_ORIGINS = {"text": "text_from", "words": "text_from", "speaker": "speaker_from", "language": "language_from"}
+_ORIGINS = {
+    **{"text": "text_from", "words": "text_from", "speaker": "speaker_from", "language": "language_from"},
+    **dict.fromkeys(("supplied_emotion", "supplied_caption"), "labels_from"),
+}
+_OF_A_WHOLE_FILE = (*LABEL_FIELDS, *DIRECTION_FIELDS.values())
 
 RowsByExcerpt = dict[AudioExcerpt, list[ManifestRow]]
 
@@ -56,7 +60,7 @@ def _take_whole_file_labels(by_excerpt: RowsByExcerpt, result: ScanResult) -> li
             for row in rows
         }
         for row in [row for row in by_excerpt[whole] if segmenting and row.manifest not in segmenting]:
-            labels = {name: value for name, value in row.annotations.items() if name in LABEL_FIELDS}
+            labels = {name: value for name, value in row.annotations.items() if name in _OF_A_WHOLE_FILE}
             whole_file_rows.append(row._replace(annotations=labels))
             if "text" in row.annotations:
                 cause = f"its text is for a whole file that {printable_path(min(segmenting))} cuts up"
@@ -121,6 +125,7 @@ def _merge_annotations(rows: list[ManifestRow], result: ScanResult) -> Annotatio
             result.add_unused(row.location, cause)
         for name, value in given.items():
             if origins.setdefault(name, row) is not row and annotations[name] != value:
-                result.add_unused(row.location, f"{origins[name].location} has another {name}, and is used")
+                cause = f"{origins[name].location} has another {name.removeprefix('supplied_')}, and is used"
+                result.add_unused(row.location, cause)
         annotations = with_origin(given, printable_path(row.manifest)) | annotations
     return annotations

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 from mosscap_resources.errors import BadRecording, MosscapError
@@ -17,6 +17,7 @@ from mosscap_resources.sources.formats.table import ManifestTable
 from mosscap_resources.sources.inventory import AudioSource, Inventory
 from mosscap_resources.sources.manifest import AUDIO_FOLDERS
 from mosscap_resources.sources.merging import merge, with_origin
+from mosscap_resources.sources.path_pattern import SETTING, PathPattern
 from mosscap_resources.sources.result import ScanResult
 from mosscap_resources.sources.sidecars import UNSUPPORTED_FORMAT, SidecarReader
 from mosscap_resources.sources.walk import MISSING_ADVICE, FoundFile, OutputFolders, find_files
@@ -27,12 +28,15 @@ from mosscap_resources.text.languages import folder_language, normalize_language
 _LARGE_BYTES = 128 << 20
 _DOCUMENTATION = re.compile(r"read.?me|licen[cs]e|copying|change(s|log)|requirements|notice", re.IGNORECASE)
 
+Defaults = Callable[[str], Annotations]
+
 
 def scan(
     inputs: Sequence[str],
     *,
     language: str | None,
     languages: Mapping[str, str] | None = None,
+    pattern: PathPattern | None = None,
     cache_dir: Path,
     exclude: Sequence[Path],
     progress: Callable[[int, int], None] | None = None,
@@ -60,7 +64,8 @@ def scan(
         for source in sources:
             _, typed = max((stated[name] for name in source.inputs if name in stated), default=(0, language))
             count = len(result.entries) + len(result.refused)
-            _add_entries(source, _default_language(source.file, typed), cache, sidecars, result)
+            defaults = partial(_defaults, _default_language(source.file, typed), pattern, result)
+            _add_entries(source, defaults, cache, sidecars, result)
             if source.rows is None and len(result.entries) + len(result.refused) == count:
                 without_audio.add(source.file.path)
             if progress:
@@ -100,8 +105,19 @@ def _default_language(file: FoundFile, typed: str | None) -> Annotations:
     return {"language": named, "language_from": "folder name"} if named else {}
 
 
+def _defaults(
+    language: Annotations, pattern: PathPattern | None, result: ScanResult, source: str
+) -> Annotations:
+    """What holds for a recording unless its manifest says otherwise. Raises BadRecording."""
+    if pattern is None:
+        return language
+    if (fields := pattern.fields(source)) is None:
+        result.add_unused(source, f"its path does not match {SETTING}")
+    return language | with_origin(read_annotations(fields or {}), SETTING)
+
+
 def _add_entries(
-    source: AudioSource, defaults: Annotations, cache: ScanCache, sidecars: SidecarReader, result: ScanResult
+    source: AudioSource, defaults_of: Defaults, cache: ScanCache, sidecars: SidecarReader, result: ScanResult
 ) -> None:
     file = source.file
     if file.stat is None or source.rows == []:
@@ -110,7 +126,7 @@ def _add_entries(
     parts = merge(source.rows, result) if source.rows else {WHOLE_FILE: {}}
     try:
         if file.kind is FileType.SHARD:
-            _add_members(file, cache.archive(file.path, file.stat), defaults, result)
+            _add_members(file, cache.archive(file.path, file.stat), defaults_of, result)
             return
         is_new_and_large = file.stat.st_size >= _LARGE_BYTES and not cache.knows(file.path, file.stat)
         if is_new_and_large and file.kind is FileType.AUDIO and not any(part.end_s for part in parts):
@@ -120,6 +136,7 @@ def _add_entries(
         if_media = file.kind is FileType.UNKNOWN and not source.named
         if not (content_id := cache.content_id(file.path, file.stat, if_media)):
             return
+        defaults = defaults_of(name)
     except OSError as error:
         result.reject(name, RejectionReason.UNREADABLE, f"the file cannot be read: {error.strerror}")
         return
@@ -136,13 +153,14 @@ def _add_entries(
             result.entries.append(entry)
 
 
-def _add_members(archive: FoundFile, table: ManifestTable, defaults: Annotations, result: ScanResult) -> None:
+def _add_members(archive: FoundFile, table: ManifestTable, defaults_of: Defaults, result: ScanResult) -> None:
     name, path = printable_path(archive.path), storable_path(archive.path)
     for row, member in ((row, row.member) for row in table.rows if row.member):
         shown = f"{name}#{printable_path(member.name)}"
         try:
             if row.problem:
                 raise BadRecording(row.reason, row.problem)
+            defaults = defaults_of(shown)
             annotations = defaults | with_origin(read_annotations(row.fields), name)
             audio = AudioRef(path, member.offset, member.size)
             result.entries.append(Entry(shown, audio, member.content_id, **annotations))

@@ -26,6 +26,7 @@ ENTRY_COLUMNS = pl.Schema(
         **text_columns("gender", "age", "domain", "scene", "persona", "rejected", "detail"),
         **dict.fromkeys(("speaker_count", "channel"), pl.Int64),
         **text_columns("cues", "other_texts", "text_from", "speaker_from", "language_from"),
+        **text_columns("supplied_emotion", "supplied_intensity", "supplied_caption", "labels_from"),
     }
 )
 INFO_COLUMNS = pl.Schema(

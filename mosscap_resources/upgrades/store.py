@@ -33,7 +33,7 @@ class Migration:
 
 
 MIGRATIONS: dict[str, tuple[Migration, ...]] = {
-    "raw_audio": (Migration(2), Migration(3)),
+    "raw_audio": (Migration(2), Migration(3), Migration(4)),
     "inspections": (Migration(3),),
     "alignments": (
         Migration(2, lambda rows: rows.with_columns(ends_sentence=True, voice_in_doubt_after=False)),
@@ -41,8 +41,8 @@ MIGRATIONS: dict[str, tuple[Migration, ...]] = {
     ),
     "sentence_scores": (Migration(2), Migration(3), Migration(4)),
     "named_speakers": (Migration(4),),
-    "captions": (Migration(3),),
-    "training_prompts": (Migration(3),),
+    "captions": (Migration(3), Migration(4)),
+    "training_prompts": (Migration(3), Migration(4)),
 }
 
 

@@ -1,6 +1,6 @@
 """All that a scorer needs: this module, and a line in the registry.
 
-Long sentences are aroused and angry, and short ones slow and sad but not genuine.
+Long sentences are aroused and angry, and short ones slow and sad but not genuine. An embedding is a spectrum.
 """
 
 from pathlib import Path
@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from mosscap_resources.config.section import Section
-from mosscap_resources.scorers.base import Scored, Verification
+from mosscap_resources.scorers.base import EMBEDDING_SIZE, Scored, Verification
 from mosscap_resources.scorers.catalog import COLUMN, SCORES
 from mosscap_resources.system.hashing import digest, file_digest
 
@@ -45,6 +45,14 @@ def errors(settings):
     return {"AROU": 0.5}
 
 
+def embedding_identity():
+    return "toy"
+
+
+def ordinary_embeddings():
+    return np.full((1, EMBEDDING_SIZE), -30, np.int8)
+
+
 def reference_baseline(settings):
     return Path(__file__).with_name("baseline.json")
 
@@ -67,4 +75,10 @@ def _score(waves, settings):
             "genuineness": 0.8 * seconds,
         }
         row[[COLUMN[name] for name in scores]] = list(scores.values())
-    return Scored(values, {"p_male": np.full(len(waves), 0.05)})
+    embeddings = np.array(list(map(_embedding, waves)), np.int8)
+    return Scored(values, {"p_male": np.full(len(waves), 0.05)}, embeddings=embeddings)
+
+
+def _embedding(wave):
+    bands = np.log([band.mean() + 1e-9 for band in np.array_split(np.abs(np.fft.rfft(wave)), EMBEDDING_SIZE)])
+    return 15 * (bands - bands.mean())

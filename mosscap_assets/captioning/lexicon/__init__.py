@@ -16,6 +16,8 @@ from functools import cache, cached_property
 from itertools import count
 from pathlib import Path
 
+import tomlkit
+
 from mosscap_assets.captioning.lexicon.intensity import BARE
 from mosscap_assets.captioning.lexicon.schema import Grades, LexiconFile, validated
 from mosscap_assets.captioning.markup import MAX_PHRASES, split_phrases
@@ -34,7 +36,7 @@ Slots = dict[str, tuple[int, tuple[str, ...]]]
 
 
 def slot_for(concept: str, form: int | str = BARE) -> str:
-    """`form` is an intensity level, and may end in "g" or "r"."""
+    """`form` is an intensity level, and may end in a letter."""
     return f"{concept}:{form}"
 
 
@@ -48,6 +50,7 @@ class Lexicon:
         self.key = digest(words)
         self.by_style = {style: _SlotBuilder(words, style).slots for style in ("keywords", "sentences")}
         self.slots = self.by_style["keywords"]
+        self.classes = frozenset((*words.emotions, *words.styles))
         self._bursts_by_label: dict[str, str | None] = {}
 
     def has(self, concept: str) -> bool:
@@ -118,6 +121,12 @@ class _SlotBuilder:
                 self._add_ladder(f"voice.{name}{sign}", phrases)
         for name, grades in words.emotions.items():
             self._add_emotion(name, grades)
+        for name, own in words.styles.items():
+            if own.mild or own.strong:
+                mild, strong = own.mild or own.plain, own.strong or own.plain
+                self._add_emotion(name, Grades(mild=mild, plain=own.plain, strong=strong))
+            else:
+                self._add(name, _weighted(own.plain))
         plain = {
             **{f"voice.{name}": bands.middle for name, bands in words.voice.items()},
             **{
@@ -163,6 +172,10 @@ class _SlotBuilder:
             "2": _after(notably, plain),
             "3": _after([adverbs.very], plain),
             "4": _after([adverbs.extremely], plain[:1]) + _weighted(strong) * 2,
+            # For a label that is itself a mild or a strong word.
+            "2m": _weighted(mild),
+            "3m": _after([adverbs.very], mild),
+            "4s": _weighted(strong),
             "1g": _after([adverbs.genuinely], mild),
             "2g": _after([adverbs.genuinely], plain),
             "3g": _after([adverbs.deeply, adverbs.genuinely], plain),
@@ -196,6 +209,15 @@ def write_lexicon(project: Path) -> None:
         load_lexicon(path)  # An invalid file is left as it is.
         text = path.read_bytes().decode("utf-8")  # with its byte-order mark and line ends
         write_text(path, text + added.replace("\n", "\r\n" if "\r\n" in text else "\n"))
+
+
+def add_style(project: Path, name: str) -> None:
+    """Gives the project's lexicon a style whose one phrase is its name."""
+    write_lexicon(project)
+    document = tomlkit.parse(read_text(path := project / LEXICON_FILE))
+    document.setdefault("styles", tomlkit.table())[name] = [name]
+    validated(document.unwrap(), path)
+    write_text(path, tomlkit.dumps(document))
 
 
 def has_earlier_words(project: Path) -> bool:

@@ -6,6 +6,7 @@ Selection works on matrices with a column per concept.
 
 from collections.abc import Iterable
 from enum import IntEnum
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,6 +57,7 @@ class Rule(IntEnum):
     INLINE = 21
     STYLE = 22
     OUTWEIGHED = 23
+    LABELLED = 24
 
 
 def mask(names: str | Iterable[str]) -> Mask:
@@ -264,3 +266,18 @@ CLASH = _clashes()
 SAME = (CLASH == Rule.MERGED).astype(np.float32)
 """Multiplying a mask by it finds the concepts that repeat those of the mask."""
 OPPOSED = (CLASH == Rule.OPPOSED).astype(np.float32)
+
+_MOODS = mask("VALN VALS VULN+ S_PLAY+ S_RANT+")
+
+
+@cache
+def overruled_by(*labels: str) -> Mask:
+    """What may not stand beside these concepts: the scorer's idea of the feeling, repeats and opposites."""
+    overruled = EMOTION | _MOODS | mask("" if labels else "TENS+ VOLT+")
+    for label in filter(INDEX.__contains__, labels):
+        overruled |= CLASH[INDEX[label]] > 0
+        overruled[INDEX[label]] = True
+        for concept, least, vetoes in VETOES:
+            overruled |= vetoes & (concept == label)
+            overruled[INDEX[concept]] |= least > 0 and vetoes[INDEX[label]]
+    return overruled

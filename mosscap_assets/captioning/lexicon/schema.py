@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 
-from mosscap_assets.captioning.lexicon.concepts import EFFORTS, ESTIMATES, WHISPER
+from mosscap_assets.captioning.lexicon.concepts import CONCEPTS, EFFORTS, ESTIMATES, WHISPER
 from mosscap_resources.dsp.prosody import MEASURES
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS
@@ -93,6 +93,19 @@ class Grades(_Table):
     strong: Synonyms
 
 
+class Style(_Table):
+    """A class of the user's own. As a bare list it has only `plain`, and takes no adverb."""
+
+    plain: Synonyms
+    mild: Synonyms | None = None
+    strong: Synonyms | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_a_list(cls, given: object) -> object:
+        return given if isinstance(given, dict) else {"plain": [given] if isinstance(given, str) else given}
+
+
 class BurstPhrases(_Table):
     notes: Synonyms
     keywords: Synonyms
@@ -126,6 +139,7 @@ class LexiconFile(_Table):
     manner: dict[str, Synonyms] = {WHISPER: ["whispers"]}
     dimensions: dict[str, Directions] = {}
     emotions: dict[str, Grades] = {}
+    styles: dict[Phrase, Style] = {}
     bursts: dict[str, BurstPhrases] = {}
 
 
@@ -160,7 +174,10 @@ def _unknown_names(words: LexiconFile) -> Iterator[str]:
             if name not in known:
                 close = difflib.get_close_matches(name, known, n=1)
                 hint = f"did you mean {close[0]!r}?" if close else f"accepted: {', '.join(known)}"
-                yield f"{table}: unknown name {name!r}; {hint}"
+                own = " (a class of your own goes under [styles])" * (table == "emotions")
+                yield f"{table}: unknown name {name!r}{own}; {hint}"
+    taken = {name.casefold() for name in (*CONCEPTS, *Notes.model_fields, "neutral")}
+    yield from (f"styles: the name {name!r} is taken" for name in words.styles if name.casefold() in taken)
 
 
 def _misused_phrases(words: LexiconFile) -> Iterator[str]:
@@ -189,7 +206,7 @@ def _concept_at(place: str) -> str:
 
 def _synonym_lists(words: LexiconFile) -> Iterator[tuple[str, list[str]]]:
     tables: dict[str, _Table] = {"notes": words.notes, "genuineness": words.genuineness}
-    for table in ("drift", "measures", "voice", "dimensions", "emotions"):
+    for table in ("drift", "measures", "voice", "dimensions", "emotions", "styles"):
         tables |= {f"{table}.{name}": entry for name, entry in getattr(words, table).items()}
     for place, entry in tables.items():
         yield from ((f"{place}.{key}", phrases) for key, phrases in entry if phrases)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NotRequired, TypedDict
 
 from mosscap_assets.captioning.lexicon import Lexicon, concept_of, slot_for
+from mosscap_assets.captioning.lexicon.concepts import EFFORTS
 from mosscap_assets.captioning.lexicon.intensity import BARE
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.text.formatting import with_article
@@ -24,6 +25,7 @@ class StoredSentence(TypedDict):
     """Its share of the clip's frames, up to the start of the next sentence."""
     delivery: NotRequired[list[str]]
     emotions: NotRequired[list[str]]
+    """The scorer's, or else the sentence's labels, whatever their kind."""
     note: NotRequired[str]
     burst: NotRequired[str]
     pause: NotRequired[float]
@@ -65,19 +67,25 @@ class StoredClip(TypedDict):
 class Wording:
     """One choice of synonyms. A slot's word depends on the salt, its position and its concept alone."""
 
-    __slots__ = ("_lexicon", "_picks", "_style", "in_instruction", "inline")
+    __slots__ = ("_lexicon", "_picks", "_style", "in_instruction", "inline", "said")
 
     def __init__(self, lexicon: Lexicon, salt: str, style: str = "keywords") -> None:
         self._lexicon, self._style = lexicon, style
         self._picks = hashlib.blake2b(salt.encode(), digest_size=PICKS).digest()
         self.inline: list[str] = []
         self.in_instruction: list[str] = []
+        self.said: list[str] = []
         """With `inline`: the phrases given out so far."""
 
     def phrase(self, slot: str, position: int = INSTRUCTION) -> str:
         words = self._words(slot, position)
         (self.in_instruction if position == INSTRUCTION else self.inline).append(words)
+        self.said.append(slot)
         return words
+
+    def concepts(self) -> list[str]:
+        """Those of all the phrases so far."""
+        return sorted({concept for slot in self.said if (concept := meaning_of(slot, self._lexicon))})
 
     def _words(self, slot: str, position: int) -> str:
         slots = self._lexicon.slots if position == INSTRUCTION else self._lexicon.by_style[self._style]
@@ -109,7 +117,8 @@ class Wording:
         """`moved` are the slots of emotions, vocal effort and bursts that the row's text leaves out."""
         parts = [clip["persona"] if "persona" in clip else self._person(clip)]
         sounds = [slot for slot in moved if slot.startswith("burst.")] + clip.get("bursts", []) * bursts
-        passing = [slot for slot in moved if slot not in sounds]
+        styles = [slot for slot in moved if concept_of(slot) in self._lexicon.words.styles]
+        passing = [slot for slot in moved if slot not in sounds + styles]
         # The emotion comes first, out of reach of an adverb that the gate did not allow it.
         steady = [*filter(None, [clip.get("feeling")]), *clip.get("mood", []), *clip.get("manner", [])]
         subject, is_one = clip.get("subject", "The speaker"), len(clip["sentences"]) == 1
@@ -123,6 +132,8 @@ class Wording:
             parts.append(f"{subject} {self._predicate(steady)}{'' if is_one else ' throughout'}.")
         if passing:
             parts.append(f"At times {subject.lower()} {self._predicate(passing)}.")
+        if styles:  # The user's phrase may not read after "sounds".
+            parts.append(f"Style: {', '.join(map(self.phrase, styles))}.")
         if sounds:
             parts.append(self.vocal_sounds(sounds))
         if "scene" in clip:
@@ -160,6 +171,15 @@ class Wording:
 
     def speaker_instruction(self, clip: StoredClip) -> str:
         return ", ".join([clip["who"], *map(self.phrase, clip.get("flaws", []))]) + "."
+
+
+def meaning_of(slot: str, lexicon: Lexicon) -> str | None:
+    """The slot's concept. A user's own phrase has one only if a lexicon knows it."""
+    if slot.startswith(LITERAL):
+        return lexicon.meaning(slot[1:]) or lexicon.meaning(slot[1:].casefold().removesuffix("."))
+    if (concept := concept_of(slot)).startswith("manner."):
+        return (name := concept.removeprefix("manner.")) + "+" * (name not in EFFORTS)
+    return concept
 
 
 def caption_of(phrases: Sequence[str], style: str) -> str:

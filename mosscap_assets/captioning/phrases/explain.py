@@ -26,7 +26,7 @@ from mosscap_assets.captioning.phrases.decisions import CaptionDecisions
 from mosscap_assets.captioning.phrases.inline import SURE_TRAITS_S
 from mosscap_assets.captioning.phrases.instruction import BANDS
 from mosscap_assets.captioning.phrases.selection import Selection
-from mosscap_assets.captioning.sentence_table import SPEAKER_PREFIX
+from mosscap_assets.captioning.sentence_table import SPEAKER_PREFIX, Origin
 from mosscap_assets.captioning.settings import CaptionSettings
 from mosscap_assets.captioning.speakers.deviations import short_sentence_factor
 from mosscap_resources.dsp.prosody import MEASURES, in_units
@@ -37,7 +37,8 @@ Place = Literal["rejected", "inline", "instruction", "measured", "not written", 
 NEAREST_SHOWN = 3
 
 NOT_WRITTEN = {
-    Rule.OVERRIDDEN: "the caption was replaced by a correction",
+    Rule.OVERRIDDEN: "the caption was supplied, or replaced by a correction",
+    Rule.LABELLED: "the sentence's label says otherwise, or as much",
     Rule.NEVER_INLINE: "it describes the recording or its content, not the delivery",
     Rule.TOO_BRIEF: "the sentence is too short to show it",
     Rule.NO_PHRASE: "the lexicon has no phrase for it",
@@ -55,6 +56,11 @@ NOT_WRITTEN = {
     Rule.MEASURED: "it only estimates what is measured on the waveform",
     Rule.USUAL_FOR_SPEAKER: "it is usual for this speaker",
     Rule.NO_ROOM: "stronger scores filled the caption",
+}
+ORIGINS = {
+    Origin.SUPPLIED: "supplied with the recording",
+    Origin.CORRECTED: "chosen in a correction",
+    Origin.LEARNT: "learnt from your labels",
 }
 LEFT_TO_INSTRUCTION = (Rule.IDENTITY, Rule.STYLE, Rule.STEADY, Rule.REPEATS_STEADY)
 NOT_IN_INSTRUCTION = {
@@ -127,9 +133,10 @@ class Explainer:
         clip, position = self.stored[index], row - int(self.features.clips.first[index])
         sentence = clip["sentences"][position]
         phrase = partial(Wording(self.lexicon, clip["id"], clip["style"]).phrase, position=position)
+        given = ORIGINS.get(self.kept["origin"][row], "")
         for rank, slot in enumerate(sentence.get("delivery", []), 1):
             if slot.startswith(LITERAL):
-                yield Rationale("inline", phrase(slot), "chosen in a correction")
+                yield Rationale("inline", phrase(slot), given)
                 continue
             concept, rule = concept_of(slot), f"salient; delivery phrase {rank} by |z|"
             if concept in EFFORT_RULES:
@@ -137,7 +144,10 @@ class Explainer:
             elif _score(concept) in MEASURES:
                 rule = self._compared(row, _score(concept))
             yield self._of_sentence(Rationale("inline", phrase(slot), rule), row, concept)
-        for rank, slot in enumerate(sentence.get("emotions", []), 1):
+        yield from (Rationale("inline", phrase(slot), given) for slot in self.features.labels[row])
+        if given and self.kept["caption_override"][row] is None and not self.features.labels[row]:
+            yield Rationale("not written", None, f"no emotion, as it is labelled neutral: {given}")
+        for rank, slot in enumerate([] if given else sentence.get("emotions", []), 1):
             rule = f"salient; emotion {rank} by z"
             rule += "; genuineness is well above the median" if slot.endswith("g") else ""
             yield self._of_sentence(Rationale("inline", phrase(slot), rule), row, concept_of(slot))
@@ -177,7 +187,8 @@ class Explainer:
         for column in sorted(worded, key=lambda n: -selection.strength[row, n])[:NEAREST_SHOWN]:
             yield self._of_sentence(Rationale("nearest", None, rule), row, CONCEPTS[column])
         z = self.baseline.z_scores(score_matrix(kept[row], EMOTIONS), EMOTIONS)[0]
-        if not (np.isnan(z).all() or self.features.gated.salient[row].any()):
+        is_scorers = kept["origin"][row] == Origin.SCORER
+        if is_scorers and not (np.isnan(z).all() or self.features.gated.salient[row].any()):
             rule = f"z is not above {emotion_cut:g} (gate.min_z)"
             yield self._of_sentence(Rationale("nearest", None, rule), row, EMOTIONS[np.nanargmax(z)])
 
@@ -210,7 +221,9 @@ class Explainer:
         phrase = wording.phrase
         rows = range(clips.first[index], clips.first[index] + clips.sizes[index])
         if "persona" in clip:
-            yield Rationale("instruction", clip["persona"], "your persona")
+            yield Rationale(
+                "instruction", clip["persona"], "your persona, or a caption too long to stand inline"
+            )
         else:
             yield from self._speaker(clip, rows.start)
         for slot in clip.get("flaws", []):

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from mosscap_assets.captioning.baselines.baseline import Baseline, score_matrix
 from mosscap_assets.captioning.gate import GENUINENESS
+from mosscap_assets.captioning.lexicon import concept_of, slot_for
 from mosscap_assets.captioning.lexicon.concepts import (
     CONCEPTS,
     DIMENSION,
@@ -19,8 +20,10 @@ from mosscap_assets.captioning.lexicon.concepts import (
     LOW_NEEDS,
     VETOES,
     Mask,
+    overruled_by,
 )
 from mosscap_assets.captioning.lexicon.intensity import rounded
+from mosscap_assets.captioning.sentence_table import Origin
 from mosscap_assets.captioning.settings import CaptionSettings
 from mosscap_assets.captioning.speakers.deviations import (
     PITCH,
@@ -133,6 +136,10 @@ class CaptionFeatures:
     """A column per end of a measure, holding the deviation towards it; 0 where there is none."""
     contradicted: Mask
     """Per concept: something surer says otherwise."""
+    labels: list[list[str]]
+    """The slots that the user gave, or that were learnt from those."""
+    overruled: Mask
+    """Per concept: a label says otherwise, or as much."""
     usual_emotions: Mask
     """Passed the gate in half of the context's sentences, and in more than one unless there is no other."""
 
@@ -157,7 +164,9 @@ def extract_features(
     deviations = measure_deviations(kept, speakers)
     whispered = _whispered(values, z)
     efforts = np.column_stack([whispered, _shouted(values, z, deviations) & ~whispered])
-    emotions = _gated(kept, gated)
+    labelled = kept.filter(pl.col("labels").is_not_null())["sentence_id"].implode()
+    emotions = _gated(kept, gated.filter(~pl.col("sentence_id").is_in(labelled)))
+    labels, overruled = _labels(kept, gated)
     flags = np.column_stack([efforts, emotions.level > 0])
     shares = in_context(clips.mean(flags), voices.mean(flags))
     context_size = in_context(clips.sizes[:, None], voices.sizes[:, None])
@@ -188,7 +197,9 @@ def extract_features(
         beyond_speaker=np.where(known_voice, both_ends(z - speaker_z), np.float32("inf")),
         deviations=deviations,
         measures=measures,
-        contradicted=contradicted,
+        contradicted=contradicted | overruled,
+        labels=labels,
+        overruled=overruled,
         usual_emotions=persistent(shares[:, len(EFFORTS) :], context_size),
     )
 
@@ -244,6 +255,21 @@ def _shouted(values: Floats, z: Floats, deviations: Deviations) -> Mask:
         deviations.known[:, PITCH], raised & (effort >= SHOUTED), effort >= SHOUTED_IF_UNMEASURED
     )
     return enough & (z[:, SHOUTED_BY].mean(axis=1) >= SHOUTED_Z)
+
+
+def _labels(kept: pl.DataFrame, gated: pl.DataFrame) -> tuple[list[list[str]], Mask]:
+    """A learnt emotion that the scorer also heard keeps the strength that the gate gave it."""
+    labels, overruled = [list[str]()] * kept.height, np.zeros((kept.height, len(CONCEPTS)), bool)
+    rows = kept.select("sentence_id", "labels", "origin").with_row_index().drop_nulls("labels")
+    passed = gated.join(rows.filter(origin=Origin.LEARNT), "sentence_id", "semi").filter(pl.col("level") > 0)
+    heard = {
+        (name, slot_for(emotion)): slot_for(emotion, level)
+        for name, emotion, level in passed.select("sentence_id", "emotion", "level").iter_rows()
+    }
+    for row, name, slots, _ in rows.iter_rows():
+        labels[row] = [heard.get((name, slot), slot) for slot in slots]
+        overruled[row] = overruled_by(*map(concept_of, slots))
+    return labels, overruled
 
 
 def _gated(kept: pl.DataFrame, gated: pl.DataFrame) -> GateMatrices:

@@ -86,6 +86,7 @@ def choose_inline(
         np.column_stack([traits > cuts, measures >= 1, efforts, gated.salient]),
     )
     selection.rule_out(Rule.OVERRIDDEN, facts.overridden[:, None])
+    selection.rule_out(Rule.LABELLED, features.overruled)
     selection.rule_out(Rule.GATE, gated.level == 0, EMOTION_COLUMNS)
     selection.rule_out(Rule.NEVER_INLINE, concepts.RECORDING)
     selection.rule_out(Rule.TOO_BRIEF, (facts.seconds < SHORTEST_FOR_TRAITS_S)[:, None], TRAIT_COLUMNS)
@@ -108,7 +109,8 @@ def choose_inline(
     credible &= ~np.isin(selection.rules[:, EMOTION_COLUMNS], (Rule.NO_ROOM, Rule.OPPOSED, Rule.CONTRADICTED))
     bursts = _bursts(facts, emotion_picks, lexicon, settings)
     inline_burst = np.array([burst is not None for burst in bursts]) & (settings.bursts == "inline")
-    room = MAX_PHRASES - inline_burst - (emotion_picks != NONE).sum(axis=1)
+    named = (emotion_picks != NONE).sum(axis=1) + np.fromiter(map(len, features.labels), int)
+    room = MAX_PHRASES - inline_burst - named
     delivery_picks = selection.pick(~concepts.EMOTION, np.minimum(room, settings.top_k))
     written = (delivery_picks != NONE).sum(axis=1)
 
@@ -127,8 +129,11 @@ def choose_inline(
     forms = at(gated.level, emotion_picks, EMOTION_COLUMNS.start)
     # One note a caption: only the leading emotion is called genuine.
     forms[:, :1] += GENUINE_FORM * (gated.genuine & ~inline_burst)[:, None].astype(np.int8)
-    delivery, emotion_slots = slot_lists(delivery_picks, levels), slot_lists(emotion_picks, forms)
-    return InlineChoices(selection, steady, credible, delivery, emotion_slots, notes.tolist(), bursts)
+    emotions = [
+        own or heard for own, heard in zip(features.labels, slot_lists(emotion_picks, forms), strict=True)
+    ]
+    delivery = slot_lists(delivery_picks, levels)
+    return InlineChoices(selection, steady, credible, delivery, emotions, notes.tolist(), bursts)
 
 
 def _only_relative(features: CaptionFeatures) -> Mask:

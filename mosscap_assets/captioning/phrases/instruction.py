@@ -172,9 +172,11 @@ def _drifts(
 ) -> tuple[list[str | None], Floats]:
     z = features.traits[:, [DIMENSION[code] for code in DRIFTING]]
     changes = features.clips.reduce(z, _steady_change)
-    names = [f"drift.{code}{sign}" for sign in "+-" for code in DRIFTING]
+    ends = [code + sign for sign in "+-" for code in DRIFTING]
+    names = [f"drift.{end}" for end in ends]
     worded = np.array([lexicon.has(name) for name in names])
-    towards = np.hstack([changes, -changes]) * (worded & ~has_persona[:, None])
+    overruled = features.clips.mean(features.overruled[:, [INDEX[end] for end in ends]]) > 0
+    towards = np.hstack([changes, -changes]) * (worded & ~has_persona[:, None] & ~overruled)
     best, drifting = towards.argmax(axis=1), towards.max(axis=1) >= DRIFT_Z
     slots = np.array([slot_for(name) for name in names] + [None], dtype=object)
     change = changes[np.arange(len(best)), best % len(DRIFTING)] * drifting

@@ -44,7 +44,7 @@ def adapt_to_speakers(sentences: pl.DataFrame, usual: Mapping[str, float]) -> pl
     ).cast(dict.fromkeys(usual, pl.Float32))
     dimensions = dict(zip(DIMENSIONS_READ, score_matrix(sentences, DIMENSIONS_READ).T, strict=True))
     scores = emotion_scores(score_matrix(adapted, LOG_ODDS), dimensions)
-    return adapted.with_columns(
+    return sentences.with_columns(
         pl.Series(name, score, pl.Float32, nan_to_null=True).fill_null(sentences[name])
         for name, score in zip(CLASSES, scores.T, strict=True)
     )

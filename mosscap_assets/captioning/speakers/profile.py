@@ -89,6 +89,7 @@ def profiles(sentences: pl.DataFrame, *speaker: str) -> pl.DataFrame:
             *plainest_columns(),
             p_male=pl.when(mixed).then(0.5).otherwise(male.median()),
             sentences=pl.col("usual").sum(),
+            mean_features=pl.lit(None),
             roused=2 * (pl.col("roused") & pl.col("usual")).sum() > pl.col("usual").sum(),
         )
         # In a voice that has no pitch to speak of, the odd sentence with one caught a whistle or a hum.

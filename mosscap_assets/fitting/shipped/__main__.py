@@ -8,6 +8,7 @@ from pathlib import Path
 
 from mosscap_assets.captioning.speakers.profile import NORMS_FILE
 from mosscap_assets.fitting.shipped.bursts import build_burst_heads
+from mosscap_assets.fitting.shipped.embedding import build_embedding
 from mosscap_assets.fitting.shipped.heads import build_heads
 from mosscap_assets.fitting.shipped.music import build_music_head
 from mosscap_assets.fitting.shipped.norms import build_norms
@@ -15,6 +16,7 @@ from mosscap_assets.fitting.shipped.projection import build_projection
 from mosscap_resources.diarization.embedding import PROJECTION_FILE
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.probe.burst_head import BURST_HEADS
+from mosscap_resources.scorers.probe.embedding import EMBEDDING_FILE
 from mosscap_resources.scorers.probe.music_head import MUSIC_HEAD
 from mosscap_resources.scorers.probe.scorer import SHIPPED_HEADS
 
@@ -31,6 +33,7 @@ def main(arguments: list[str]) -> None:
         "projection": (PROJECTION_FILE, build_projection),
         "bursts": (BURST_HEADS, partial(build_burst_heads, cache=options.cache)),
         "music": (MUSIC_HEAD, build_music_head),
+        "embedding": (EMBEDDING_FILE, partial(build_embedding, cache=options.cache)),
         "heads": (SHIPPED_HEADS, partial(build_heads, cache=options.cache)),
     }
     if unknown := [name for name in options.parts if name not in parts]:

@@ -80,7 +80,7 @@ class Scene(NamedTuple):
 def build_burst_heads(data: Path, out: Path, cache: Path) -> None:
     takes = sorted_takes(data) + performed_takes(data) + emogator_takes(data)
     takes = [take for take in takes if take.fold is not None]
-    scenes, sounds, classes = [], [], []
+    scenes, sounds, classes = list[Scene](), list[Wave](), list[int]()
     for fold in range(FOLDS):
         make = _SceneGenerator([take for take in takes if take.fold == fold], np.random.default_rng(fold))
         kinds = [make.with_sounds] * SCENES + [make.plain] * PLAIN_SCENES + [make.alone] * LONE_SOUNDS

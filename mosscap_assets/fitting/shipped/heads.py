@@ -26,6 +26,10 @@ CREDIT = (
 
 def build_heads(data: Path, out: Path, cache: Path) -> None:
     """Also writes the heads' reference baseline beside them."""
+    run_fit(shipped_request(data, out, cache), ComputeSettings(), print)
+
+
+def shipped_request(data: Path, out: Path, cache: Path) -> FitRequest:
     # `acted` has EmoDB whole, and `speech` a part of it again.
     speech = [row for row in read_manifest(data / "speech") if not row["set"].startswith("emodb")]
     relabelled = cache / "targets.jsonl"
@@ -33,9 +37,7 @@ def build_heads(data: Path, out: Path, cache: Path) -> None:
     manifests = [data / folder / "manifest.jsonl" for folder in ("emotion", "acted", "voices")]
     targets = [data / "scores" / "clip_scores.jsonl", relabelled, *manifests]
     hold_out = NOT_SPEECH + TEST_SETS + TEST_SPEAKERS
-    run_fit(
-        FitRequest(targets, hold_out=hold_out, out=out, cache=cache, note=CREDIT), ComputeSettings(), print
-    )
+    return FitRequest(targets, hold_out=hold_out, out=out, cache=cache, note=CREDIT)
 
 
 def _voice_acting(data: Path) -> Iterator[dict[str, Any]]:

@@ -7,7 +7,7 @@ from werkzeug import Response
 
 from mosscap_assets.corrections.editing import save_entry
 from mosscap_assets.corrections.entries import CORRECTIONS_FILE, TABLES
-from mosscap_assets.corrections.review_log import REVIEW_LOG, ReviewRecord, append_record, read_review_log
+from mosscap_assets.corrections.review_log import REVIEW_LOG, ReviewRecord, append_record, note_heard
 from mosscap_assets.corrections.sentences import resolve_stored
 from mosscap_assets.review.forms import SentenceForm, SpeakerForm
 from mosscap_assets.review.pages.browse import passage
@@ -24,7 +24,7 @@ def sentence(sentence_id: str) -> Response:
             review_state().folder / CORRECTIONS_FILE,
             SentenceForm(review_state().project, own).submitted(request.form),
         )
-        _note_heard(sentence_id)
+        note_heard(review_state().folder, sentence_id)
     return _back_to(sentence_id)
 
 
@@ -45,13 +45,8 @@ def _back_to(sentence_id: str) -> Response:
 @blueprint.post("/sentences/<sentence_id>/heard")
 def heard(sentence_id: str) -> Response:
     with review_state().editing():
-        _note_heard(sentence_id)
+        note_heard(review_state().folder, sentence_id)
     return Response(status=204)
-
-
-def _note_heard(sentence_id: str) -> None:
-    if sentence_id not in read_review_log(review_state().folder):
-        append_record(review_state().folder / REVIEW_LOG, ReviewRecord(sentence_id=sentence_id))
 
 
 @blueprint.post("/sentences/<sentence_id>/accept")

@@ -133,6 +133,6 @@ def _changes(form: Mapping[str, str]) -> Changes:
 @blueprint.route("/run", methods=["GET", "POST"])
 def run() -> str | Response:
     if request.method == "POST":
-        review_state().rerun.start()
+        review_state().rerun.start(("run",))
         return redirect(url_for(".run"), 303)
     return render_template("run.html", rerun=review_state().rerun)

@@ -34,6 +34,16 @@ SELECT phrase, count(*) FILTER (inline), count(*) FILTER (NOT inline), count(DIS
     UNION ALL SELECT clip_id, unnest(instruction_phrases), false FROM trained
 ) GROUP BY phrase ORDER BY clips DESC, phrase
 """
+_BY_ORIGIN = f"""
+SELECT coalesce(origin, 'scorer'), count(*) FROM stored_captions
+SEMI JOIN (FROM {KEPT_CLIPS}) USING (clip_id) GROUP BY 1 ORDER BY 2 DESC, 1
+"""
+_ORIGINS = {
+    "supplied": "Supplied with the recordings",
+    "corrected": "Corrected or labelled in review",
+    "learnt": "Learnt from those labels by a model",
+    "scorer": "From the scorer alone",
+}
 _PHRASE_COLUMNS = ("Phrase", "Times in captions", "Times in instructions", "Clips")
 _NOTATIONS = {
     "inline": "`text` holds the words with their `(captions)` and `[pause 0.8s]` marks",
@@ -54,21 +64,24 @@ def data_card(
     behind = [language_name(code) for code in provenance.behind if code in codes]
     by_language = [(language_name(code), *rest) for code, *rest in sizes]
     tables = {table: ", ".join(map(" = ".join, own.items())) for table, own in provenance.settings.items()}
+    origins = connection.sql(_BY_ORIGIN).fetchall()
     blocks = [
         f"---\n{_header(codes, splits, settings)}---",
         "# Captioned speech for MOSS-TTS",
         f"{format_hours(seconds)} of speech in {counted(clips, 'clip')} and {counted(rows, 'row')}, made "
         f"with mosscap {provenance.version} for fine-tuning MOSS-TTS.",
-        "**The captions and instructions are model-labelled**, as are the transcripts and speakers where "
+        "**The captions and instructions are model-labelled**, as are the transcripts and speakers, wherever "
         "none were supplied. They were not checked one by one, and some will be wrong.",
         f"In a row, {_NOTATIONS[settings.notation]}. `speaker`, `source`, `start_s`, `end_s` and "
-        "`recording_id` say where its `audio` came from.",
+        "`recording_id` say where its `audio` came from, and `concepts` what its directions mean.",
         "`datasets.load_dataset` opens this folder, with `datasets[audio]` installed. MOSS-TTS's trainer "
         "reads `train.jsonl`.",
         "\n".join(f"- {escape_markdown(line)}" for line in export_summary(connection, settings)),
         "## Hours by language",
         _table_with_length(("Language", "Split", "Clips", "Rows"), by_language),
         *_speakers(connection),
+        "## Where the captions came from",
+        _table(("Emotion or caption", "Sentences"), ((_ORIGINS[name], n) for name, n in origins)),
         *_audit(audit),
         *_phrases(connection),
         *_rejections(connection),

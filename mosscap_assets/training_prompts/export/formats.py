@@ -9,7 +9,13 @@ from typing import Any
 
 import polars as pl
 
-from mosscap_assets.training_prompts.export.layout import CLIP_FIELDS, CLIPS_FILE, FIELDS
+from mosscap_assets.training_prompts.export.layout import (
+    CLIP_FIELDS,
+    CLIPS_FILE,
+    FIELDS,
+    ORIGIN_FIELDS,
+    TRAINER_FIELDS,
+)
 from mosscap_resources.system.files import atomic_write
 
 ROWS_A_FILE = 1000
@@ -18,7 +24,7 @@ ROWS_A_GROUP = 100
 Batches = Iterable[pl.DataFrame]
 
 _AUDIO_FIELDS = ("audio", "ref_audio")
-_TYPES = dict.fromkeys(FIELDS, "string") | {"tokens": "int64"}
+_TYPES = dict.fromkeys((*TRAINER_FIELDS, *ORIGIN_FIELDS), "string") | {"tokens": "int64"}
 _TYPES |= dict.fromkeys(("start_s", "end_s", "duration_s"), "float64")
 
 
@@ -56,13 +62,21 @@ def write_jsonl(staged: ExitStack, folder: Path, files: Mapping[str, pl.Expr], b
                 outs[text.name].write(text.item())
 
 
+def _arrow_types() -> dict[str, Any]:
+    import pyarrow as pa
+
+    return {field: pa.type_for_alias(kind) for field, kind in _TYPES.items()} | {
+        "concepts": pa.list_(pa.string())
+    }
+
+
 def write_listing(staged: ExitStack, folder: Path, name: str, batches: Batches) -> None:
     """The rows without their audio, which `datasets` reads from the clips."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     renamed = {"audio": "file_name", "ref_audio": "ref_audio_file_name"}
-    schema = pa.schema({renamed.get(field, field): pa.type_for_alias(kind) for field, kind in _TYPES.items()})
+    schema = pa.schema({renamed.get(field, field): kind for field, kind in _arrow_types().items()})
     from_here = pl.col(_AUDIO_FIELDS).str.strip_prefix(name.removesuffix(Path(name).name))
     with (
         staged.enter_context(atomic_write(folder / name)).open("wb") as file,
@@ -87,11 +101,11 @@ def write_shards(staged: ExitStack, folder: Path, names: list[str], batches: Bat
         return {"bytes": (folder / name).read_bytes(), "path": Path(name).name} if name else None
 
     audio = pa.struct({"bytes": pa.binary(), "path": pa.string()})
-    columns = {field: pa.type_for_alias(kind) for field, kind in _TYPES.items()}
-    features = {field: {"_type": "Value", "dtype": kind} for field, kind in _TYPES.items()}
+    features: dict[str, object] = {field: {"_type": "Value", "dtype": kind} for field, kind in _TYPES.items()}
+    features["concepts"] = [{"_type": "Value", "dtype": "string"}]
     info = {"info": {"features": features | {field: {"_type": "Audio"} for field in _AUDIO_FIELDS}}}
     schema = pa.schema(
-        columns | dict.fromkeys(_AUDIO_FIELDS, audio), metadata={"huggingface": json.dumps(info)}
+        _arrow_types() | dict.fromkeys(_AUDIO_FIELDS, audio), metadata={"huggingface": json.dumps(info)}
     )
     rows = (row for batch in batches for row in batch.iter_rows(named=True))
     for name in names:

@@ -26,7 +26,7 @@ _UNPUBLISHED = re.compile(r"^#([0-9]+/)?+.*[/\\]|#t=[0-9.,]*&?", re.DOTALL)
 _CLIPS = """
 SELECT clip_id, recording_id, language_code, speaker AS label, clip_start_s, clip_end_s, frames,
        frames / 12.5 AS duration_s, audio, emotions, corrected IS TRUE AS corrected, usual_rows, drawn_rows,
-       heard IS NULL AS renamed
+       gender, heard IS NULL AS renamed
 FROM stored_training_prompts JOIN (
     SELECT clip_id, count(*) FILTER (spare IS NOT TRUE) AS usual_rows, count(*) AS drawn_rows
     FROM stored_training_prompts GROUP BY clip_id

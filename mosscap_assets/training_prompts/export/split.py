@@ -1,6 +1,8 @@
 """Chooses the validation clips of each language."""
 
 from collections import Counter, defaultdict
+from collections.abc import Container
+from itertools import islice
 
 import polars as pl
 
@@ -13,8 +15,13 @@ from mosscap_resources.system.hashing import digest
 OVERSHOOT = 1.5
 """How far past the wanted size a last unit may take the split."""
 
+CANDIDATES = 200
+"""How many of the units with an emotion are compared."""
+
 Stratum = tuple[str, str]
 """A language, and a speaker in it or "". Each keeps some clips for training."""
+Group = tuple[str, str]
+"""A language, and a gender or an emotion in it. Each keeps half its clips for training."""
 
 
 def _by_speaker(clips: pl.DataFrame) -> pl.DataFrame:
@@ -53,10 +60,17 @@ _WAYS = {"auto": (_by_speaker, *_WITHIN), "by_speaker": (_by_speaker,), "within_
 
 
 def held_out(clips: pl.DataFrame, share: float, how: Splitting) -> pl.DataFrame:
-    """The validation clips' `clip_id` and `held_as`. Each language gives up the largest units that it can."""
+    """The validation clips' `clip_id` and `held_as`.
+
+    Each language gives up the largest units that it can, unless smaller ones hold more of its emotions.
+    """
     parts = []
-    for in_units in _WAYS[how]:
+    for place, in_units in enumerate(_WAYS[how], 1):
         chosen = _choose(in_units(clips), share)
+        if (missed := _missed_emotions(clips, chosen, share)) and (later := _WAYS[how][place:]):
+            others = [_missed_emotions(clips, _choose(each(clips), share), share) for each in later]
+            waiting = {code for code in missed if any(each[code] < missed[code] for each in others)}
+            chosen = _choose(in_units(clips), share, waiting) if waiting else chosen
         parts.append(chosen["clip_id", "held_as"])
         covered = pl.col("language_code").is_in(chosen["language_code"].unique().implode())
         clips = clips.filter(~covered.any().over("take"))
@@ -64,17 +78,50 @@ def held_out(clips: pl.DataFrame, share: float, how: Splitting) -> pl.DataFrame:
         return held
     why = "no speaker has two clips, other than copies of one take"
     if how == "by_speaker":
-        why = "every clip shares a speaker or a recording with the others"
+        why = "every speaker shares a recording with the others, or is the only voice of their gender"
     advice = "Add recordings, or set it to 0" if how == "auto" else 'Try export.split = "auto"'
     raise MosscapError(f"export.validation_share: {why}, so none can be held out. {advice}.")
 
 
-def _choose(clips: pl.DataFrame, share: float) -> pl.DataFrame:
+def _missed_emotions(clips: pl.DataFrame, chosen: pl.DataFrame, share: float) -> Counter[str]:
+    """How many of each language's emotions `chosen` lacks, of those whose share comes to a clip or so."""
+    group = ["language_code", "emotions"]
+    counts = clips.select(group).explode("emotions").drop_nulls().group_by(group).len()
+    common = counts.filter((pl.col("len") * share).round(6) >= 0.5, pl.col("len") > 1)
+    return Counter(common.join(chosen.select(group).explode("emotions"), group, "anti")["language_code"])
+
+
+def _choose(clips: pl.DataFrame, share: float, skipped: Container[str] = ()) -> pl.DataFrame:
     hold_out = _HoldOut(clips)
     # A unit can span languages, so those with the least to choose from go first.
     for language in sorted(hold_out.totals, key=lambda code: (hold_out.totals[code], code)):
-        hold_out.fill(language, share)
+        if language not in skipped:
+            hold_out.fill(language, share)
     return clips.filter(pl.col("unit").is_in(hold_out.units))
+
+
+class _Quota:
+    """Counts the held-out clips of each Group."""
+
+    def __init__(self, clips: pl.DataFrame, column: str) -> None:
+        self.totals, self.held = Counter[Group](), Counter[Group]()
+        self.units: dict[Group, list[str]] = defaultdict(list)
+        self._sizes: dict[str, dict[Group, int]] = defaultdict(dict)
+        for unit, language, name, size in (
+            clips.group_by("unit", "language_code", column).len().sort("unit").iter_rows()
+        ):
+            self._sizes[unit][language, name] = size
+            self.units[language, name].append(unit)
+            self.totals[language, name] += size
+
+    def allows(self, unit: str) -> bool:
+        return all(2 * (self.held[group] + n) <= self.totals[group] for group, n in self._sizes[unit].items())
+
+    def missing_in(self, unit: str) -> int:
+        return sum(not self.held[group] for group in self._sizes[unit])
+
+    def take(self, unit: str) -> None:
+        self.held.update(self._sizes[unit])
 
 
 class _HoldOut:
@@ -91,10 +138,13 @@ class _HoldOut:
             self._left[language, name] += size
             self.totals[language] += size
         self._stratum_totals = self._left.copy()
+        self._genders = _Quota(clips.filter(pl.col("gender").is_in(["female", "male"])), "gender")
+        self._emotions = _Quota(clips.explode("emotions").drop_nulls("emotions"), "emotions")
 
     def fill(self, language: str, share: float) -> None:
         """In the order of hashes, which does not depend on file order and changes little as files arrive."""
         offered, wanted = self._offered[language], {code: share * n for code, n in self.totals.items()}
+        self._take_each_emotion(language, wanted)
         wanted[language] = 0
         for name in sorted(offered, key=digest):
             wanted[language] += share * self._stratum_totals[language, name]
@@ -108,17 +158,31 @@ class _HoldOut:
             if smallest := min(((sum(n for _, n in self._sizes[unit]), unit) for unit in free), default=None):
                 self._take(smallest[1])
 
+    def _take_each_emotion(self, language: str, wanted: dict[str, float]) -> None:
+        """The rarest first, each from the unit that brings most of those that are still missing."""
+        emotions = self._emotions
+        for group in sorted(emotions.totals, key=lambda group: (emotions.totals[group], group)):
+            if group[0] == language and not emotions.held[group]:
+                free = (u for u in emotions.units[group] if self._can_hold_out(u) and self._fits(u, wanted))
+                if unit := max(islice(free, CANDIDATES), key=emotions.missing_in, default=None):
+                    self._take(unit)
+
     def _can_hold_out(self, unit: str) -> bool:
-        return unit not in self.units and all(n < self._left[stratum] for stratum, n in self._sizes[unit])
+        leaves_some = all(n < self._left[stratum] for stratum, n in self._sizes[unit])
+        return unit not in self.units and leaves_some and self._genders.allows(unit)
 
     def _fits(self, unit: str, wanted: dict[str, float]) -> bool:
         added = Counter[str]()
         for (language, _), size in self._sizes[unit]:
             added[language] += size
-        return all(self._held[code] + n <= wanted[code] * OVERSHOOT + ROUNDING for code, n in added.items())
+        return self._emotions.allows(unit) and all(
+            self._held[code] + n <= wanted[code] * OVERSHOOT + ROUNDING for code, n in added.items()
+        )
 
     def _take(self, unit: str) -> None:
         self.units.add(unit)
+        self._genders.take(unit)
+        self._emotions.take(unit)
         for stratum, size in self._sizes[unit]:
             self._left[stratum] -= size
             self._held[stratum[0]] += size

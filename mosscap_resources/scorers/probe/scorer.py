@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from mosscap_resources.asr.parakeet import model as parakeet
@@ -16,6 +17,7 @@ from mosscap_resources.records import MODEL_SAMPLE_RATE, Floats, Wave
 from mosscap_resources.scorers.base import FrameProbabilities, Scored, ScoringModel, Verification
 from mosscap_resources.scorers.emotion_classes import EMOTION_SPREAD
 from mosscap_resources.scorers.probe.burst_head import BURST_HEADS, BurstHeads
+from mosscap_resources.scorers.probe.embedding import EMBEDDING_FILE, Embedder
 from mosscap_resources.scorers.probe.features import (
     FEATURES_ID,
     LAYER,
@@ -62,8 +64,10 @@ class ProbeScorer:
         ]
         encoded = [late for _, late in layers]
         probabilities = [BurstHeads.shipped().frame_probabilities(states) for states in encoded]
-        values, extras = self._heads.predict(pooled(waves, encoded), _seconds(waves))
-        return Scored(values, extras, music, probabilities=probabilities)
+        features = pooled(waves, encoded)
+        values, extras = self._heads.predict(features, _seconds(waves))
+        embeddings = Embedder.shipped().embed(features)
+        return Scored(values, extras, music, probabilities=probabilities, embeddings=embeddings)
 
     def classify_frames(self, waves: Sequence[Wave]) -> list[FrameProbabilities]:
         return [BurstHeads.shipped().frame_probabilities(states) for states in encode(waves, self._encoder)]
@@ -89,7 +93,7 @@ def scorer_name(heads: Path) -> str:
 
 
 def identity(settings: ProbeSettings, compute: ComputeSettings) -> str:
-    weights = scorer_name(heads_path(settings)), file_digest(BURST_HEADS), file_digest(MUSIC_HEAD)
+    weights = scorer_name(heads_path(settings)), *map(file_digest, (BURST_HEADS, MUSIC_HEAD, EMBEDDING_FILE))
     return digest(*weights, SCORER_VERSION, FEATURES_ID, parakeet.DEFAULT_REVISION, compute.precision)
 
 
@@ -117,6 +121,14 @@ def errors(settings: ProbeSettings) -> dict[str, float]:
 
 def plain_log_odds(settings: ProbeSettings) -> dict[str, float]:
     return Heads.read(heads_path(settings)).description.plain_log_odds
+
+
+def embedding_identity() -> str:
+    return f"probe:{file_digest(EMBEDDING_FILE)}"
+
+
+def ordinary_embeddings() -> NDArray[np.int8]:
+    return Embedder.shipped().ordinary
 
 
 def baseline_identity(settings: ProbeSettings) -> str:

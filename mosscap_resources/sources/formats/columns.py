@@ -22,6 +22,10 @@ _NAMES = {
     "domain": "domain",
     "scene": "scene",
     "persona": "persona",
+    "emotion": """emotion emotion_label emotion_name emotion_class emotion_category emo emotions mood feeling
+        style speaking_style style_label label""",
+    "intensity": "intensity emotion_intensity emotional_intensity emotion_level strength",
+    "caption": "caption style_caption style_prompt direction",
     "start": "start start_s start_time begin begin_time offset",
     "end": "end end_s end_time stop",
     "duration": "duration duration_s",
@@ -42,7 +46,7 @@ _HINTS = {
     "end": "to out until till finish tmax xmax et bis fin fine",
     "duration": "dur length len dauer",
     "speaker": "voice actor narrator reader talker who",
-    "text": "caption utterance words_spoken script line",
+    "text": "utterance words_spoken script line",
 }
 _HINTED = {name.replace("_", ""): field for field, names in _HINTS.items() for name in names.split()}
 # As in source_start and start_page: a place in something other than this recording.

@@ -32,6 +32,8 @@ class AudioExcerpt(NamedTuple):
 WHOLE_FILE = AudioExcerpt(None, None)
 
 LABEL_FIELDS = ("language", "speaker", "gender", "age", "domain", "scene", "persona")
+DIRECTION_FIELDS = {name: f"supplied_{name}" for name in ("emotion", "intensity", "caption")}
+"""The fields that say how a recording is delivered, and their names in Entry."""
 TIME_FIELDS = ("start", "end", "duration", "start_ms", "end_ms", "duration_ms")
 POSITION_FIELDS = (*TIME_FIELDS, "channel")
 """For a clip that was cut already, these are its place in the recording that it came from."""
@@ -89,6 +91,13 @@ def _spoken_text(fields: Mapping[str, object]) -> str:
     return written if is_stripped else spoken
 
 
+def _direction(value: object) -> str:
+    """Columns of these names may hold anything, such as a model's scores. That never costs the recording."""
+    with suppress(BadRecording):
+        return ", ".join(plain_text("", each) for each in (value if isinstance(value, list) else [value]))
+    return ""
+
+
 def read_annotations(fields: Mapping[str, object], excerpt: AudioExcerpt = WHOLE_FILE) -> Annotations:
     annotations: Annotations = {}
     if text := _spoken_text(fields):
@@ -98,6 +107,9 @@ def read_annotations(fields: Mapping[str, object], excerpt: AudioExcerpt = WHOLE
     for name in LABEL_FIELDS:
         if name in fields and (value := plain_text(name, fields[name])).casefold() not in _BLANKS:
             annotations[name] = value
+    for name, stored_as in DIRECTION_FIELDS.items():
+        if name in fields and (value := _direction(fields[name])).casefold() not in _BLANKS:
+            annotations[stored_as] = value
     if (language := annotations.pop("language", "auto")).casefold() not in {"auto", "und", "mul"}:
         try:
             annotations["language"] = normalize_language(language)

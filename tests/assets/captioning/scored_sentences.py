@@ -13,6 +13,7 @@ from mosscap_assets.captioning.baselines.baseline import (
 )
 from mosscap_assets.captioning.captioner import Captioner
 from mosscap_assets.captioning.gate import GateSettings
+from mosscap_assets.captioning.labels.reader import LabelReader, LabelSettings
 from mosscap_assets.captioning.lexicon import load_lexicon
 from mosscap_assets.captioning.sentence_table import SENTENCE_SCHEMA, sentence_table
 from mosscap_assets.captioning.settings import CaptionSettings
@@ -20,6 +21,7 @@ from mosscap_assets.captioning.speakers.profile import with_speakers
 from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS, SCORES
 
 LEXICON = load_lexicon()
+READER = LabelReader(LEXICON, LabelSettings())
 ORDINARY = {
     **dict.fromkeys(DIMENSIONS, (2.9, 0.8)),
     **dict.fromkeys(EMOTIONS, (0.0, 0.37)),

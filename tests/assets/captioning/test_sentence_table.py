@@ -8,7 +8,7 @@ from mosscap_assets.captioning.speakers.profile import with_speakers
 from mosscap_assets.corrections.entries import Correction, SpeakerCorrection
 from mosscap_assets.corrections.sentences import apply_corrections
 from mosscap_assets.corrections.speakers import apply_speaker_corrections, corrected_speakers
-from tests.assets.captioning.scored_sentences import LEXICON, line, recording
+from tests.assets.captioning.scored_sentences import LEXICON, READER, line, recording
 
 
 def test_missing_columns_get_their_defaults_and_undeclared_ones_go():
@@ -34,7 +34,7 @@ def test_every_step_changes_values_and_no_column():
         with_lasting_music,
         lambda rows: apply_speaker_corrections(rows, renamed),
         with_speakers,
-        lambda rows: apply_corrections(rows, [tagged]),
+        lambda rows: apply_corrections(rows, [tagged], READER),
         lambda rows: place_bursts(rows, LEXICON, CaptionSettings()),
     ):
         changed = step(table)

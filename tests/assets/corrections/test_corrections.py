@@ -9,7 +9,7 @@ from mosscap_assets.corrections.sentences import TRANSCRIPT_MEASURES, apply_corr
 from mosscap_assets.corrections.speakers import SPEAKER_KEY, corrected_speakers
 from mosscap_assets.corrections.transcripts import read_typed
 from mosscap_resources.rejections import RejectionReason
-from tests.assets.captioning.scored_sentences import captioned, line, recording
+from tests.assets.captioning.scored_sentences import READER, captioned, line, recording
 
 WHOLE = [(0.0, 5.0, "Take your time, and let the glue dry."), (6.0, 8.0, "Take your time.")]
 PARTS = [(0.0, 1.5, "Take your time,"), (2.5, 5.0, "and let the glue dry.")]
@@ -33,7 +33,7 @@ def corrected(rows, *corrections):
         .with_columns(**dict.fromkeys(TRANSCRIPT_MEASURES, 0.5))
         .pipe(sentence_table)
     )
-    return apply_corrections(table, corrections), resolve(table, corrections).lost
+    return apply_corrections(table, corrections, READER), resolve(table, corrections).lost
 
 
 def test_a_dropped_passage_takes_the_sentence_that_now_holds_it_and_no_other():
@@ -120,7 +120,9 @@ def test_other_markup_is_refused(markup):
 def test_a_tagged_sentence_takes_in_the_sound_beside_it(text, cut):
     sounds = [[], *([{"kind": "other", "start_s": start, "end_s": start + 0.4}] for start in (4.5, 8.5))]
     rows = recording(*(line(pause_after_s=1.5, sounds=own) for own in sounds))
-    row = apply_corrections(rows, [Correction(sentence_id="take-1", was="This is line 1.", text=text)])[1]
+    row = apply_corrections(
+        rows, [Correction(sentence_id="take-1", was="This is line 1.", text=text)], READER
+    )[1]
     assert row.select("cut_start_s", "cut_end_s").row(0) == pytest.approx(cut)
     assert row.select("text", "burst", "as_written").row(0) == ("Yes.", "sighs", True)
 

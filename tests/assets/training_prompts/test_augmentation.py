@@ -235,3 +235,17 @@ def test_a_training_loop_gets_the_same_rows_in_any_process_without_the_heavy_imp
         for epoch in range(3)
     ]
     assert [json.loads(output) for output in outputs] == [expected]
+
+
+@pytest.mark.parametrize("notation", ["inline", "script"])
+def test_a_row_drawn_for_a_rare_emotion_names_it(notation):
+    spare = prompt_rows(CLIPS, AugmentSettings(), LEXICON, notation, rare_emotion_factor=4).filter("spare")
+    assert spare.height > 50
+    for row in spare.iter_rows(named=True):
+        assert set(row["emotions"]) <= set(row["concepts"])
+
+
+def test_a_rows_concepts_are_those_that_it_says():
+    clip = clip_of(line({"Sadness": 4, "CLRT": 3}, burst="sighs"))
+    full, bare = (render_variant(clip, 1, only(bare_share=share, pause_share=0), LEXICON) for share in (0, 1))
+    assert (full["concepts"], bare["concepts"]) == (["CLRT+", "Sadness", "burst.sigh"], [])

@@ -9,6 +9,7 @@ from mosscap_assets.corrections.entries import Correction
 from mosscap_assets.corrections.review_log import read_review_log
 from mosscap_assets.project import Project
 from tests.pipeline.review.conftest import catch_up
+from tests.pipeline.test_labels import add_takes
 from tests.pipeline.workbench import sample, write_speech
 
 pytestmark = pytest.mark.browser
@@ -230,3 +231,37 @@ def test_markup_in_a_name_is_text_and_replaced_audio_is_not_played(bench, page, 
     path.unlink()
     page.keyboard.press("o")
     expect(page.get_by_role("alert").first).to_contain_text("was moved or deleted")
+
+
+def test_the_labelling_pass_teaches_a_new_style_through_to_the_export(bench, page, expect):
+    def press(key):
+        with page.expect_navigation():
+            page.keyboard.press(key)
+
+    add_takes(bench, 10)
+    bench.run()
+    page.goto("/label")
+    for box in page.locator("[name=class]:checked").all()[::-1]:
+        box.uncheck()
+    page.fill("[name=more]", "Sports commentary")
+    page.get_by_role("button", name="Start").click()
+    expect(page.get_by_role("button", name="Fit and apply")).to_be_disabled()
+
+    first = page.get_attribute("#question", "data-id")
+    press("1")
+    assert [(c.sentence_id, c.emotion) for c in saved(bench).sentences] == [(first, "Sports commentary")]
+    press("u")
+    assert not saved(bench).sentences and page.get_attribute("#question", "data-id") == first
+    press("s")
+    assert page.get_attribute("#question", "data-id") != first
+    while sum(c.emotion != "neutral" for c in saved(bench).sentences) < 5 or len(saved(bench).sentences) < 12:
+        press("1" if "Good morning" in page.inner_text("#question .words") else "0")
+    expect(page.locator("#classes tr", has_text="Sports commentary")).to_contain_text("holds up")
+
+    page.get_by_role("button", name="Fit and apply").click()
+    expect(page.locator("h2")).to_have_text("The last run from this page finished", timeout=90_000)
+    takes = [row for row in bench.rows() if "takes/" in row["source"]]
+    styled = {row["source"] for row in takes if "Sports commentary" in row["instruction"] + row["text"]}
+    assert styled == {row["source"] for row in takes if "workshop" in row["source"]} and len(styled) == 10
+    page.goto("/sentences?origin=learnt")
+    expect(page.locator(".origin").first).to_have_text("learnt")

@@ -7,9 +7,10 @@ import soundfile
 from mosscap_assets.corrections.editing import save_entry
 from mosscap_assets.corrections.entries import Correction
 from mosscap_assets.engine.last_run import record_run_state
-from mosscap_assets.fitting.adaptation import reviewed_examples
+from mosscap_assets.fitting.learning.sample import labels_of, read_sample
 from mosscap_assets.project import Project
 from mosscap_assets.review.app import create_app
+from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.system.hashing import digest
 from tests.pipeline.review.conftest import catch_up
 from tests.pipeline.workbench import write_speech
@@ -222,19 +223,19 @@ def test_only_what_the_user_saw_and_meant_is_learnt_from(bench):
     bench.run("gate.mode=median")
 
     def labels():
-        examples = reviewed_examples(Project.open(bench.project), ["Anger", "Fear"], 100, print)
-        return sorted(example.emotion for example in examples)
+        sample = read_sample(GRAPH.lineage(project := Project.open(bench.project)))
+        return sorted(filter(None, labels_of(sample, project)))
 
     client, [(ferry, _)] = client_of(bench), bench.sql(FERRY)
     [held_back, *_] = bench.column("SELECT sentence_id FROM gated_emotions WHERE decision = 'dropped'")
     for sentence_id, concepts in ((ferry, '["Anger", "AROU+"]'), (held_back, "[]")):
         form = {"token": client.application.config["TOKEN"], "concepts": concepts}
         client.post(f"/sentences/{sentence_id}/accept", data=form)
-    assert labels() == ["Anger"]
+    assert labels() == ["Anger:0"]
     for caption, expected in (
-        (["scared"], ["Fear"]),
+        (["scared"], ["Fear:0"]),
         (["slow"], ["neutral"]),
-        (["sad"], []),
+        (["sad", "angry"], []),
         (["own words"], []),
     ):
         correction = Correction(sentence_id=ferry, was=bench.sql(FERRY)[0][1], caption=caption)

@@ -26,7 +26,7 @@ print(*sys.modules)
         (
             "probe",
             {"heads": ""},
-            "ece4481d6a3c93343716",
+            "7d3042fc6972a61ba8c6",
             "probe:5724d3995c0b9d228f95",
             "168b0e56be059ccb9321",
         ),

@@ -19,15 +19,17 @@ from mosscap_resources.errors import MosscapError
 from mosscap_resources.system.hashing import digest
 
 
-def clips_in(recording, name, count=4, language="en", file=None, take=None):
+def clips_in(recording, name, count=4, language="en", file=None, take=None, gender=None, emotion=None):
     row = {"recording_id": recording, "content_id": file or recording, "take": take or recording}
     row |= {"language_code": language, "name": name, "person": name or f"{recording}/voice-1"}
+    row |= {"gender": gender, "emotions": emotion}
     return [row | {"clip_id": digest(recording, name, n)} for n in range(count)]
 
 
 def sides(recordings, share, how="auto"):
     rows = [row for recording in recordings for row in recording]
     clips = pl.DataFrame(rows, schema=dict.fromkeys(rows[0], pl.String))
+    clips = clips.with_columns(pl.col("emotions").str.split(" "))
     held = clips.join(held_out(clips, share, how), on="clip_id")
     assert set(held_out(clips.reverse(), share, how)["clip_id"]) == set(held["clip_id"])
     return held, clips.join(held, on="clip_id", how="anti")
@@ -57,6 +59,34 @@ def test_spans_of_one_file_stay_together_where_there_are_other_files():
     assert held.height == 8 and not shared(held, rest, "content_id")
     held, rest = sides([clips_in(f"r{n}", "Ada", 2, file="f") for n in range(20)], 0.2)
     assert held.height == 8 and not shared(held, rest, "recording_id")
+
+
+EMOTIONS = {"Anger", "Fear", "Sadness"}
+
+
+def test_the_held_out_speakers_bring_each_emotion():
+    plain = [clips_in(f"r{n}", f"s{n}") for n in range(100)]
+    acted = [clips_in(f"{name}{n}", f"{name}{n}", 3, emotion=name) for name in EMOTIONS for n in range(2)]
+    held, rest = sides(plain + acted, 0.1)
+    assert shared(held.explode("emotions"), rest.explode("emotions"), "emotions") == EMOTIONS
+    assert 40 <= held.height <= 60 and set(held["held_as"]) == {"speakers"}
+
+
+def test_recordings_are_held_out_where_no_speaker_that_fits_has_the_emotions():
+    acted = [clips_in(f"{name}{n}", "Ada", 1, emotion=name) for name in EMOTIONS for n in range(20)]
+    cast = [*acted, clips_in("r1", "Bo", 50), clips_in("r2", "Cy", 40)]
+    held, _ = sides(cast, 0.1)
+    assert set(held["emotions"].explode().drop_nulls()) == EMOTIONS and held.height <= 22
+    assert set(sides(cast, 0.1, "by_speaker")[0]["name"]) == {"Cy"}
+
+
+def test_a_languages_only_voice_of_a_gender_stays_in_training():
+    men = [clips_in(f"r{n}", f"s{n}", 30, gender="male") for n in range(3)]
+    woman = clips_in("w", "Ada", 10, gender="female")
+    assert set(sides([*men, woman], 0.1, "by_speaker")[0]["gender"]) == {"male"}
+    assert set(sides([men[0], woman], 0.1)[1]["gender"]) == {"female", "male"}
+    with pytest.raises(MosscapError, match="only voice of their gender"):
+        sides([men[0], woman], 0.1, "by_speaker")
 
 
 def test_interviews_with_one_host_are_held_out_whole():
@@ -98,7 +128,7 @@ def test_auto_splits_within_speakers_only_in_a_language_that_has_one():
 
 
 def test_what_cannot_be_split_is_refused():
-    with pytest.raises(MosscapError, match=r"shares a speaker.*auto"):
+    with pytest.raises(MosscapError, match=r"shares a recording.*auto"):
         sides([clips_in("a", "Ada"), clips_in("b", "Ada")], 0.5, "by_speaker")
     with pytest.raises(MosscapError, match="copies of one take"):
         sides([clips_in("a", "Ada"), clips_in("b", "Ada", take="a")], 0.5)
@@ -143,7 +173,7 @@ def test_who_is_surely_one_person_and_which_spans_share_audio():
             CREATE VIEW stored_training_prompts AS
             SELECT recording_id AS clip_id, recording_id, 'en' AS language_code, label AS speaker,
                    0e0 AS clip_start_s, 5e0 AS clip_end_s, 63 AS frames, '' AS audio, [''] AS emotions,
-                   false AS corrected, false AS spare, 0 AS variant FROM given
+                   false AS corrected, false AS spare, 0 AS variant, '' AS gender FROM given
         """)
         clips = described_clips(connection, recordings)
     assert clips["speaker", "voice", "take", "start_s"].rows() == [

@@ -1,0 +1,1 @@
+"""The user's own labels: understood, put on their sentences, and applied to others once learnt."""

@@ -1,0 +1,112 @@
+"""A project's labelled sentences, with a sample of the others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from mosscap_assets.captioning.clips.quality import rejection_reason
+from mosscap_assets.captioning.labels.features import LabelFeatures, label_features
+from mosscap_assets.captioning.labels.reader import NEUTRAL
+from mosscap_assets.captioning.lexicon import concept_of, slot_for
+from mosscap_assets.captioning.lexicon.wording import LITERAL, meaning_of
+from mosscap_assets.captioning.sentence_table import Origin
+from mosscap_assets.corrections.review_log import read_review_log
+from mosscap_assets.corrections.sentences import apply_corrections
+from mosscap_assets.engine.lineage import Lineage
+from mosscap_assets.project import Project
+from mosscap_assets.stages.captions import CAPTIONS, labelled_sentences
+from mosscap_assets.stages.sentence_scores import SENTENCE_SCORES
+from mosscap_resources.errors import MosscapError
+from mosscap_resources.records import recording_id_in
+from mosscap_resources.rejections import RejectionReason
+from mosscap_resources.scorers.base import Embeds
+from mosscap_resources.scorers.catalog import EMOTIONS
+from mosscap_resources.scorers.emotion_classes import NAMED_SCORE
+
+SAMPLE_S, SAMPLE_RECORDINGS, SAMPLE_SENTENCES = 4 * 3600, 20, 3000
+"""The unlabelled sentences are drawn from this many seconds or recordings, whichever is more."""
+RECORDINGS_OF_A_LABEL = 1000
+
+
+@dataclass(frozen=True)
+class Sample:
+    """It does not depend on the sentences' corrections, so it serves while the user goes on labelling."""
+
+    sentences: pl.DataFrame
+    """A sentence table, with `person`, `source` and the emotion that the scorer `heard`."""
+    features: LabelFeatures
+    scorer: Embeds
+
+    def take(self, rows: np.ndarray) -> "Sample":
+        return Sample(self.sentences[rows], self.features.take(rows), self.scorer)
+
+
+def read_sample(lineage: Lineage[Project]) -> Sample:
+    project = lineage.project
+    if not isinstance(scorer := project.settings.scorer, Embeds):
+        raise MosscapError('Labels can only be learnt with scoring.scorer = "probe".')
+    reviewed = {c.recording_id for c in project.corrections.sentences}
+    reviewed |= {recording_id_in(name) for name, each in read_review_log(project.folder).items()}
+    is_reviewed, label = pl.col("recording_id").is_in(reviewed), pl.coalesce("supplied_emotion", pl.lit(""))
+    # Ids are hashes, so the first ones are a fair sample, and the same one each time.
+    place, before_s = pl.int_range(pl.len()), pl.col("duration_s").cum_sum() - pl.col("duration_s")
+    has_label = pl.col("supplied_emotion").is_not_null() | pl.col("supplied_caption").is_not_null()
+    is_drawn = (before_s < SAMPLE_S) | (place < SAMPLE_RECORDINGS)
+    scored = [language for language in lineage.languages if SENTENCE_SCORES.is_current(lineage, language)]
+    recordings = (
+        lineage.recordings.filter(pl.col("language").is_in(scored))
+        .sort("recording_id")
+        .filter(is_reviewed | is_drawn | (has_label & (place.over(label, has_label) < RECORDINGS_OF_A_LABEL)))
+    )
+    tables = [labelled_sentences(lineage, batch) for batch in CAPTIONS.batches(lineage, recordings)]
+    if not any(table["embedding"].count() for table in tables):
+        raise MosscapError(
+            f"No sentence is scored under the saved settings. Run: mosscap run -p {project.folder}"
+        )
+    sentences = pl.concat(tables).drop_nulls("embedding")
+    is_named = pl.col("speaker.mean_features").is_not_null()
+    sentences = sentences.join(recordings["recording_id", "source"], "recording_id", maintain_order="left")
+    sentences = sentences.with_columns(
+        rejected=rejection_reason(project.settings.quality),
+        person=pl.when(is_named).then("speaker").otherwise(pl.format("{}/{}", "recording_id", "speaker")),
+        heard=pl.coalesce(pl.when(pl.col(name) > NAMED_SCORE).then(pl.lit(name)) for name in EMOTIONS),
+    )
+    wanted = sentences.select(is_reviewed | (pl.col("origin") != Origin.SCORER)).to_series().to_numpy()
+    lot = np.random.default_rng(0).permutation(sentences.height)
+    return Sample(sentences, label_features(sentences), scorer).take(
+        np.flatnonzero(wanted | (lot < SAMPLE_SENTENCES))
+    )
+
+
+def labels_of(sample: Sample, project: Project) -> list[str | None]:
+    """Each sentence's one slot or NEUTRAL, as supplied, corrected or accepted in review."""
+    lexicon, log = project.lexicon, read_review_log(project.folder)
+    classes = lexicon.classes
+
+    def one_of(concepts: list[str | None], *, is_complete: bool) -> str | None:
+        # A phrase of the user's own may be any emotion.
+        named = sorted(classes.intersection(concepts))
+        if len(named) == 1:
+            return slot_for(named.pop())
+        return NEUTRAL if is_complete and not named and all(concepts) else None
+
+    def label(
+        name: str, slots: list[str] | None, caption: list[str] | None, origin: str, heard: str | None
+    ) -> str | None:
+        if slots or (slots is not None and caption is None):
+            own = [slot for slot in slots if concept_of(slot) in classes] or slots or [NEUTRAL]
+            return own[0] if len(own) == 1 else None
+        if caption is not None:
+            meanings = [meaning_of(LITERAL + phrase, lexicon) for phrase in caption]
+            return one_of(meanings, is_complete=origin == Origin.CORRECTED)
+        # The user never saw an emotion that the gate held back.
+        accepted = log[name].accepted if name in log else None
+        return None if accepted is None else one_of([*accepted], is_complete=not heard)
+
+    corrected = apply_corrections(sample.sentences, project.corrections.sentences, project.label_reader)
+    rows = corrected.select("rejected", "sentence_id", "labels", "caption_override", "origin", "heard")
+    return [
+        None if rejected == RejectionReason.DROPPED_IN_REVIEW else label(*row)
+        for rejected, *row in rows.iter_rows()
+    ]
