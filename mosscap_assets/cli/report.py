@@ -146,7 +146,8 @@ def _print_noted(heading: str, noted: list[tuple[str, str]]) -> None:
 
 def _print_emotions(connection: duckdb.DuckDBPyConnection) -> None:
     written, capped, dropped, unsaid = connection.sql(EMOTION_COUNTS).fetchall()[0]
-    line = f"Emotions: {written:,} written ({capped:,} of them capped), {dropped:,} dropped by the gate"
+    line = f"Emotions: {written:,} written from the scorer ({capped:,} of them capped), "
+    line += f"{dropped:,} dropped by the gate"
     print(line + f", {unsaid:,} contradicted, crowded out or corrected" * bool(unsaid))
 
 

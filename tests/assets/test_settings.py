@@ -31,7 +31,7 @@ def test_a_file_saved_by_a_windows_editor_is_read_and_keeps_its_comments(tmp_pat
     [
         (b'[gate]\nmode = "mild"', ["gate.mode", "'mild'", "'median'", "'off'"]),
         (b"[gate]\nmood = 1", ["gate.mood", "mode, min_z"]),
-        (b"[gates]", ["gates", "gate, quality"]),
+        (b"[gates]", ["gates", "gate, labels, quality"]),
         (b"[captions]\ntop_k = 9", ["captions.top_k", "5"]),
         (b"[gate]\nmin_z = 1,5", ["line 2"]),
         (b"[gate]\n[GATE]", ["gate is given twice"]),

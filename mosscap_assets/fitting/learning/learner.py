@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special, stats
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.model_selection import StratifiedGroupKFold
 
 from mosscap_assets.captioning.baselines.baseline import score_matrix
@@ -33,9 +34,9 @@ ORDINARY_WEIGHT, DOMAIN_WEIGHT = 60.0, 25.0
 STAND_INS, RARE_SHARE = 5, 0.03
 SELF_TRAINING_ROUNDS, SELF_TRAINING_WEIGHT, SURE_SHARE = 3, 4.0, 0.8
 LARGEST_BONUS = 2.0
-BY_LUCK, CLASS_BY_LUCK = 0.01, 0.1
+BY_LUCK, BY_LUCK_IF_FEW, CLASS_BY_LUCK = 0.003, 0.015, 0.1
 """The largest p-values: for the classes together, and for each."""
-SHUFFLES = 2000
+SHUFFLES, SHUFFLED_EXAMPLES = 2000, 20
 LOWEST_PRECISION, CLEARLY = 0.6, 0.05
 """A class goes if its precision is under the first, at this p-value."""
 
@@ -249,16 +250,14 @@ class Learner:
         return model
 
     @cached_property
-    def _judged(self) -> tuple[NDArray[np.floating], Classes]:
-        """The cross-validated log-probabilities, and the classes. Stand-ins count only if they must."""
+    def _judged(self) -> Rows:
+        """The places in `_rows` that count in validation. Stand-ins count only if there is no other class."""
         is_labelled = np.array([self.labels[row] is not None for row in self._rows])
-        counts = is_labelled if len(set(self._classes[is_labelled])) > 1 else slice(None)
-        return special.log_softmax(self._validations[self._centring].logits, axis=1)[counts], self._classes[
-            counts
-        ]
+        return np.flatnonzero(is_labelled | (len(set(self._classes[is_labelled])) < 2))
 
     def _report(self, index: int) -> ClassReport:
-        (logits, classes), rows = self._judged, self.examples[self.slots[index]]
+        logits = special.log_softmax(self._validations[self._centring].logits[self._judged], axis=1)
+        classes, rows = self._classes[self._judged], self.examples[self.slots[index]]
         is_own, is_named = classes == index, likeliest(logits, self._plain_bonus) == index
         hits, named = int((is_own & is_named).sum()), int(is_named.sum())
         problem = None
@@ -280,15 +279,25 @@ class Learner:
 
     @cached_property
     def _beats_chance(self) -> bool:
-        """Whether the examples' own classes get more probability than shuffled labels would."""
-        logits, classes = self._judged
-        rng, rows, weights = np.random.default_rng(0), np.arange(len(classes)), _balanced(classes)
-        orders = (rows, *(rng.permutation(rows) for _ in range(SHUFFLES)))
-        among_judged = special.softmax(
-            np.where(np.isin(range(logits.shape[1]), classes), logits, -np.inf), axis=1
+        """Whether examples of one class are more alike than those of shuffled classes."""
+        rng = np.random.default_rng(0)
+        places = rng.permutation(self._judged)
+        own_classes = (
+            places[self._classes[places] == each][:SHUFFLED_EXAMPLES] for each in set(self._classes)
         )
-        own, *others = (among_judged[order, classes] @ weights for order in orders)
-        return bool(np.mean(np.array(others) >= own - 1e-9) <= BY_LUCK)
+        places = np.concatenate(list(own_classes))
+        rows, classes = self._rows[places], self._classes[places]
+        features, groups = (
+            self.sample.features.take(rows).centred(self._centring),
+            self._groups(self.unit)[rows],
+        )
+        similarity = cosine_similarity(features - features.mean(axis=0)) * (groups[:, None] != groups)
+        labellings = (classes, *(rng.permutation(classes) for _ in range(SHUFFLES)))
+        own, *others = (similarity[each[:, None] == each].sum() for each in labellings)
+        # A dozen labels can be shuffled in too few ways to reach the smaller p-value.
+        return bool(
+            np.mean(np.array(others) >= own - 1e-6) <= (BY_LUCK if len(rows) > 12 else BY_LUCK_IF_FEW)
+        )
 
 
 def _balanced(classes: Classes) -> NDArray[np.floating]:

@@ -41,7 +41,7 @@ def test_every_bar_leads_to_as_many_sentences_as_it_shows(bench):
     bars = re.findall(r'class="bar" href="(/sentences[^"]+)".*?value="(\d+)"', overview, re.S)
     bins = re.findall(r'href="(/sentences\?sort=AROU&[^"]+)">\s*<title>[^:]+: (\d+)', overview)
     one_of_each_kind = {re.sub("=[^&]+", "", url): (url, count) for url, count in bars}
-    assert len(one_of_each_kind) == 6 and bins
+    assert len(one_of_each_kind) == 7 and bins
     for url, count in [*one_of_each_kind.values(), bins[0], bins[-1]]:
         assert found(client, url) == int(count), url
 

@@ -80,7 +80,9 @@ def test_a_salient_score_that_was_not_written_says_why():
 
 
 def test_rejected_and_corrected_sentences():
-    reasons = explained(recording(line(rejected="overlap"), line({"TEMP": 3}, caption_override=["slow"])))
+    reasons = explained(
+        recording(line(rejected="overlap"), line({"TEMP": 3}, caption_override=["slow"], origin="corrected"))
+    )
     assert [reason.rule for reason in reasons["take-0"]] == ["overlap: two voices speak at once"]
     assert (reasons["take-1"][0].phrase, reasons["take-1"][0].rule) == ("slow", "chosen in a correction")
     assert reasons["take-1"][-1].rule == "the caption was replaced by a correction"
