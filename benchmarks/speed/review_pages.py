@@ -32,6 +32,7 @@ PAGES = (
     "/audit?seed={turn}",
     "/audit/result",
     "/try?captions.top_k={turn}",
+    "/label?class=sad&class=angry",
     "/corrections",
     "/run",
 )
@@ -55,6 +56,7 @@ def main(data: Path, folder: Path) -> None:
     client, state = app.test_client(), app.config["STATE"]
     first = timed(state.snapshot)
     print(f"Reading the results, once after each run: {first.seconds:.1f} s, {first.cpu_seconds:.1f} CPU s")
+    print(f"Reading the Label page's sample, likewise: {timed(state.sample).cpu_seconds:.1f} CPU s")
     while not state.pending():
         time.sleep(0.1)
 

@@ -16,8 +16,9 @@ from unittest.mock import patch
 import duckdb
 import numpy as np
 import polars as pl
+import tomlkit
 
-from benchmarks.running import in_own_process, measured, mosscap, run_parts, timed
+from benchmarks.running import in_own_process, measured, mosscap, query, run_parts, timed
 from mosscap_assets.project import Project
 from mosscap_assets.settings import settings_file
 from mosscap_assets.stages.alignments import Transcribe
@@ -26,6 +27,7 @@ from mosscap_assets.stages.raw_audio import Inspect
 from mosscap_assets.stages.sentence_scores import Score
 from mosscap_assets.training_prompts.export import audio, choices, origins, write
 from mosscap_assets.training_prompts.export.settings import ExportSettings
+from mosscap_resources.scorers.base import EMBEDDING_SIZE
 from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS, RANGES
 from mosscap_resources.store.store import Store, with_keys
 from mosscap_resources.store.tables import StoreTable, create_tables
@@ -97,7 +99,10 @@ def build(data: Path, folder: Path, files: int, each: int) -> Path:
             for name in EMOTIONS
         }
         columns |= {name: random.normal(*normal, ids.height) for name, normal in MEASURED.items()}
-        return ids.hstack(pl.DataFrame(columns))
+        embeddings = (
+            random.normal(0, 7, (ids.height, EMBEDDING_SIZE)) + 3 * (np.arange(ids.height) % 2)[:, None]
+        )
+        return ids.hstack(pl.DataFrame(columns | {"embedding": list(map(bytes, embeddings.astype(np.int8)))}))
 
     def lengths(shard):
         return shard.select(
@@ -145,6 +150,23 @@ def recaption(data: Path, scratch: Path) -> None:
     )
 
 
+def labels(data: Path, scratch: Path) -> None:
+    """Every other sentence's embedding is shifted, so that there is a class to learn."""
+    folder = built(data, scratch, 1000, 100)
+    rows = query(folder, "SELECT sentence_id, text AS was FROM alignments ORDER BY md5(sentence_id) LIMIT 30")
+    entries = [row | {"emotion": ("neutral", "bored")[int(row["sentence_id"][-1]) % 2]} for row in rows]
+    (folder / "corrections.toml").write_text(tomlkit.dumps({"correction": entries}), "utf-8")
+    reworded = mosscap("run", "-p", folder, "--set=captions.top_k=2")
+    fitted, applied = mosscap("fit", "-p", folder, "--apply"), mosscap("run", "-p", folder)
+    print(
+        f"Learning 30 labels in 100,000 sentences: {fitted.seconds:.1f} s. Applying them: "
+        f"{applied.seconds:.1f} s, {applied.seconds / reworded.seconds:.2f}x another edit of the captions"
+    )
+    for name in ("corrections.toml", "learnt.json"):
+        (folder / name).unlink()
+    mosscap("run", "-p", folder, "--set=captions.top_k=3")
+
+
 def million(data: Path, scratch: Path) -> None:
     small, large = (
         mosscap("run", "-p", built(data, scratch, files, 100), "--set=baseline.statistic=mean")
@@ -183,7 +205,8 @@ def choosing_seconds(sentences: int, each: int, how: str) -> tuple[float, float]
         clip_end_s=n % each * SENTENCE_S + 4.8,
         frames=60,
         audio=n.cast(pl.String),
-        emotions=pl.lit(None, pl.List(pl.String)),
+        emotions=pl.when(n % 10 == 0).then(pl.concat_list((n % 70).cast(pl.String))),
+        gender=pl.when(n // 100 % 2 == 0).then(pl.lit("female")).otherwise(pl.lit("male")),
         variant=0,
         spare=False,
         corrected=False,
@@ -233,4 +256,4 @@ def clean(data: Path, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, recaption, million, idle, splits, clean)
+    run_parts(__doc__, recaption, labels, million, idle, splits, clean)

@@ -8,11 +8,12 @@ import polars as pl
 from mosscap_assets.captioning.clips.quality import rejection_reason
 from mosscap_assets.captioning.labels.features import LabelFeatures, label_features
 from mosscap_assets.captioning.labels.reader import NEUTRAL
+from mosscap_assets.captioning.labels.supplied import read_labels
 from mosscap_assets.captioning.lexicon import concept_of, slot_for
 from mosscap_assets.captioning.lexicon.wording import LITERAL, meaning_of
-from mosscap_assets.captioning.sentence_table import Origin
+from mosscap_assets.captioning.sentence_table import SPEAKER_PREFIX, Origin
 from mosscap_assets.corrections.review_log import read_review_log
-from mosscap_assets.corrections.sentences import apply_corrections
+from mosscap_assets.corrections.sentences import apply_corrections, resolve
 from mosscap_assets.engine.lineage import Lineage
 from mosscap_assets.project import Project
 from mosscap_assets.stages.captions import CAPTIONS, labelled_sentences
@@ -24,9 +25,9 @@ from mosscap_resources.scorers.base import Embeds
 from mosscap_resources.scorers.catalog import EMOTIONS
 from mosscap_resources.scorers.emotion_classes import NAMED_SCORE
 
-SAMPLE_S, SAMPLE_RECORDINGS, SAMPLE_SENTENCES = 4 * 3600, 20, 3000
-"""The unlabelled sentences are drawn from this many seconds or recordings, whichever is more."""
-RECORDINGS_OF_A_LABEL = 1000
+SAMPLE_S, SAMPLE_RECORDINGS = 4 * 3600, 20
+"""For each supplied label, and for none, this many seconds or recordings are read, whichever is more."""
+UNLABELLED_SENTENCES, SENTENCES_OF_A_LABEL = 3000, 1000
 
 
 @dataclass(frozen=True)
@@ -46,37 +47,38 @@ def read_sample(lineage: Lineage[Project]) -> Sample:
     project = lineage.project
     if not isinstance(scorer := project.settings.scorer, Embeds):
         raise MosscapError('Labels can only be learnt with scoring.scorer = "probe".')
-    reviewed = {c.recording_id for c in project.corrections.sentences}
-    reviewed |= {recording_id_in(name) for name, each in read_review_log(project.folder).items()}
-    is_reviewed, label = pl.col("recording_id").is_in(reviewed), pl.coalesce("supplied_emotion", pl.lit(""))
+    accepted = [name for name, each in read_review_log(project.folder).items() if each.accepted is not None]
+    corrections = [c for c in project.corrections.sentences if c.emotion or c.caption is not None]
+    reviewed = {*(c.recording_id for c in corrections), *map(recording_id_in, accepted)}
     # Ids are hashes, so the first ones are a fair sample, and the same one each time.
-    place, before_s = pl.int_range(pl.len()), pl.col("duration_s").cum_sum() - pl.col("duration_s")
-    has_label = pl.col("supplied_emotion").is_not_null() | pl.col("supplied_caption").is_not_null()
-    is_drawn = (before_s < SAMPLE_S) | (place < SAMPLE_RECORDINGS)
     scored = [language for language in lineage.languages if SENTENCE_SCORES.is_current(lineage, language)]
-    recordings = (
-        lineage.recordings.filter(pl.col("language").is_in(scored))
-        .sort("recording_id")
-        .filter(is_reviewed | is_drawn | (has_label & (place.over(label, has_label) < RECORDINGS_OF_A_LABEL)))
+    recordings = lineage.recordings.filter(pl.col("language").is_in(scored)).sort("recording_id")
+    is_first = (pl.col("duration_s").cum_sum() < SAMPLE_S) | (pl.int_range(pl.len()) < SAMPLE_RECORDINGS)
+    label = read_labels(recordings.select("supplied_emotion"), project.label_reader).list.join(",")
+    is_drawn = is_first.over("label", pl.col("supplied_caption").is_null())
+    recordings = recordings.with_columns(label=label).filter(
+        is_drawn | pl.col("recording_id").is_in(reviewed)
     )
     tables = [labelled_sentences(lineage, batch) for batch in CAPTIONS.batches(lineage, recordings)]
     if not any(table["embedding"].count() for table in tables):
         raise MosscapError(
-            f"No sentence is scored under the saved settings. Run: mosscap run -p {project.folder}"
+            f"Nothing is scored under the saved settings. Run: mosscap run -p {project.folder}"
         )
+
     sentences = pl.concat(tables).drop_nulls("embedding")
-    is_named = pl.col("speaker.mean_features").is_not_null()
     sentences = sentences.join(recordings["recording_id", "source"], "recording_id", maintain_order="left")
+    is_named = pl.col(SPEAKER_PREFIX + "mean_features").is_not_null()
     sentences = sentences.with_columns(
         rejected=rejection_reason(project.settings.quality),
         person=pl.when(is_named).then("speaker").otherwise(pl.format("{}/{}", "recording_id", "speaker")),
+        lot=np.random.default_rng(0).permutation(sentences.height),
         heard=pl.coalesce(pl.when(pl.col(name) > NAMED_SCORE).then(pl.lit(name)) for name in EMOTIONS),
     )
-    wanted = sentences.select(is_reviewed | (pl.col("origin") != Origin.SCORER)).to_series().to_numpy()
-    lot = np.random.default_rng(0).permutation(sentences.height)
-    return Sample(sentences, label_features(sentences), scorer).take(
-        np.flatnonzero(wanted | (lot < SAMPLE_SENTENCES))
-    )
+    lot = pl.col("lot").rank().over("origin", "labels")
+    most = pl.when(origin=Origin.SCORER).then(UNLABELLED_SENTENCES).otherwise(SENTENCES_OF_A_LABEL)
+    is_reviewed = pl.col("sentence_id").is_in([*accepted, *resolve(sentences, corrections).by_sentence])
+    rows = sentences.select(((lot <= most) | is_reviewed).arg_true()).to_series().to_numpy()
+    return Sample(sentences, label_features(sentences), scorer).take(rows)
 
 
 def labels_of(sample: Sample, project: Project) -> list[str | None]:
