@@ -81,6 +81,9 @@ def test_a_few_labels_teach_the_rest_without_a_model(bench, ran):
         },
     )
     assert "holds up" in bench.mosscap("fit") and not (bench.project / "learnt.json").exists()
+    assert "10 labelled sentences" in bench.mosscap("fit", "--hold-out=*0.wav")
+    with pytest.raises(MosscapError, match="no speaker or file"):
+        bench.mosscap("fit", "--hold-out=nobody")
     bench.mosscap("fit", "--apply")
     assert "the learnt labels changed" in bench.mosscap("plan")
     ran.clear()

@@ -10,8 +10,10 @@ import numpy as np
 
 from mosscap_assets.captioning.labels.learnt import LEARNT_FILE
 from mosscap_assets.captioning.sentence_table import DIRECTIONS
-from mosscap_assets.fitting.learning.learner import ENOUGH_EXAMPLES, ClassReport, Learner
+from mosscap_assets.fitting.learning.learner import Learner
 from mosscap_assets.fitting.learning.sample import labels_of, read_sample
+from mosscap_assets.fitting.learning.training_set import ENOUGH_EXAMPLES
+from mosscap_assets.fitting.learning.validation import ClassReport
 from mosscap_assets.project import Project
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.errors import MosscapError
@@ -25,25 +27,27 @@ def learn_labels(
     """At most `limit` labels are used, and none of a speaker or a file that `hold_out` names."""
     project = Project.open_existing(folder)
     # Labels that were added since the last run count too.
-    lineage, given = GRAPH.lineage(project), GRAPH.scan_inputs(project).unique("recording_id", keep="first")
-    recordings = lineage.recordings.update(
-        given["recording_id", *DIRECTIONS], "recording_id", include_nulls=True
-    )
+    lineage, scanned = GRAPH.lineage(project), GRAPH.scan_inputs(project)
+    given = scanned.join(lineage.recordings, ["recording_id", "source"], "semi")["recording_id", *DIRECTIONS]
+    recordings = lineage.recordings.update(given, "recording_id", include_nulls=True)
     sample = read_sample(replace(lineage, recordings=recordings))
     labels = labels_of(sample, project)
-    for row, (speaker, source) in enumerate(sample.sentences["speaker", "source"].iter_rows()):
-        if any(fnmatchcase(name, pattern) for name in (speaker, Path(source).name) for pattern in hold_out):
+    names = [(speaker, Path(source).name) for speaker, source in sample.sentences["speaker", "source"].rows()]
+    for pattern in hold_out:
+        if not (rows := [row for row, own in enumerate(names) if any(fnmatchcase(n, pattern) for n in own)]):
+            raise MosscapError(f"--hold-out {pattern}: no speaker or file in {folder} has that name.")
+        for row in rows:
             labels[row] = None
     for row in np.random.default_rng(0).permutation(np.flatnonzero(list(map(bool, labels))))[limit:]:
         labels[row] = None
     learner, labelled = Learner(sample, labels), counted(sum(map(bool, labels)), "labelled sentence")
-    if len(learner.slots) < 2:
+    if not learner.training.can_be_fitted:
         raise MosscapError(
             f"{folder} has {labelled}, and no emotion or style with enough of them. Give each about "
             f"{ENOUGH_EXAMPLES}, in a manifest's emotion column or on the Label page of `mosscap review`. "
             "To fit heads to scores instead, score the project with laion or ears."
         )
-    say(f"{labelled}, each judged with its {learner.unit} left out:")
+    say(f"{labelled}, each judged with its {learner.validation.unit} left out:")
     for line in _table(learner.reports()):
         say(line)
     path, where = project.folder / LEARNT_FILE, f"-p {shlex.quote(str(folder))}"

@@ -32,7 +32,7 @@ UNLABELLED_SENTENCES, SENTENCES_OF_A_LABEL = 3000, 1000
 
 @dataclass(frozen=True)
 class Sample:
-    """It does not depend on the sentences' corrections, so it serves while the user goes on labelling."""
+    """No correction is applied to it, so it serves while the user goes on labelling."""
 
     sentences: pl.DataFrame
     """A sentence table, with `person`, `source` and the emotion that the scorer `heard`."""

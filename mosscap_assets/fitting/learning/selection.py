@@ -8,7 +8,8 @@ from sklearn.metrics.pairwise import euclidean_distances
 
 from mosscap_assets.captioning.baselines.baseline import score_matrix
 from mosscap_assets.captioning.lexicon import concept_of
-from mosscap_assets.fitting.learning.learner import CENTRING, FEWEST_EXAMPLES, Learner
+from mosscap_assets.fitting.learning.learner import CENTRING, Learner
+from mosscap_assets.fitting.learning.training_set import FEWEST_EXAMPLES
 from mosscap_resources.records import Floats
 from mosscap_resources.scorers.catalog import EMOTIONS
 
@@ -23,12 +24,13 @@ def next_to_label(learner: Learner, slots: Sequence[str], heard: Container[str])
 
     While one of the wanted `slots` has too few examples, every other choice is a guess at one.
     """
-    ids = learner.sample.sentences["sentence_id"].to_list()
-    if not len(rows := np.array([row for row in learner.unlabelled if ids[row] not in heard], np.intp)):
+    training = learner.training
+    ids = training.sample.sentences["sentence_id"].to_list()
+    if not len(rows := np.array([row for row in training.unlabelled if ids[row] not in heard], np.intp)):
         return None
-    features = learner.sample.features.centred(CENTRING)
-    done = np.flatnonzero([label is not None for label in learner.labels])
-    labelled = {concept_of(slot): own for slot, own in learner.examples.items()}
+    features = training.sample.features.centred(CENTRING)
+    done = np.flatnonzero([label is not None for label in training.labels])
+    labelled = {concept_of(slot): own for slot, own in training.examples.items()}
     examples = {name: labelled.get(name, done[:0]) for name in map(concept_of, slots)}
     lacking = [name for name, own in examples.items() if len(own) < FEWEST_EXAMPLES]
     worth, turn = _coverage(features[rows], features[done]), len(ids) - len(rows)
@@ -38,9 +40,9 @@ def next_to_label(learner: Learner, slots: Sequence[str], heard: Container[str])
             worth *= _is_among_likeliest(-euclidean_distances(features[own], features[rows])[0])
         elif name in EMOTIONS:
             worth *= _is_among_likeliest(
-                np.nan_to_num(score_matrix(learner.sample.sentences, [name])[rows, 0])
+                np.nan_to_num(score_matrix(training.sample.sentences, [name])[rows, 0])
             )
-    elif len(learner.slots) > 1 and (not lacking or len(done) >= EXPLORING_LABELS):
+    elif training.can_be_fitted and (not lacking or len(done) >= EXPLORING_LABELS):
         *_, second, first = np.sort(learner.probabilities[rows], axis=1).T
         worth *= (1 - first + second) ** 4
     return int(rows[worth.argmax()])

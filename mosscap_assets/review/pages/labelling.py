@@ -8,9 +8,10 @@ from mosscap_assets.captioning.lexicon import add_style, concept_of, slot_for
 from mosscap_assets.corrections.editing import save_entry
 from mosscap_assets.corrections.entries import CORRECTIONS_FILE
 from mosscap_assets.corrections.review_log import note_heard, read_review_log
-from mosscap_assets.fitting.learning.learner import ENOUGH_EXAMPLES, Learner
+from mosscap_assets.fitting.learning.learner import Learner
 from mosscap_assets.fitting.learning.sample import labels_of
 from mosscap_assets.fitting.learning.selection import next_to_label
+from mosscap_assets.fitting.learning.training_set import ENOUGH_EXAMPLES
 from mosscap_assets.review.forms import SentenceForm
 from mosscap_assets.review.pages.browse import passage
 from mosscap_assets.review.state import review_state

@@ -66,7 +66,7 @@ def test_five_labels_a_class_teach_the_rest_and_leave_other_speech_alone():
     assert (result == truth)[is_acted].mean() > 0.95 and set(result[~is_acted]) == {NEUTRAL}
     learner = Learner(sample, few(truth))
     assert (
-        learner.unit == "speaker"
+        learner.validation.unit == "speaker"
         and min(min(each.precision, each.recall) for each in learner.reports()) >= 0.8
     )
 
@@ -94,7 +94,7 @@ def test_it_says_when_a_class_is_one_speaker():
     labels[3:20:4] = truth[3:20:4]
     said_of = verdicts(sample, labels)
     assert "one speaker" in said_of[BORED] and said_of[ANGRY] == "holds up"
-    assert Learner(sample, labels).unit == "recording"
+    assert Learner(sample, labels).validation.unit == "recording"
 
 
 def test_a_mostly_plain_corpus_stays_mostly_plain():

@@ -5,6 +5,7 @@ import pytest
 
 from mosscap_assets.captioning.lexicon import (
     DEFAULT_LEXICON,
+    add_style,
     adopt_default_words,
     has_earlier_words,
     load_lexicon,
@@ -113,3 +114,12 @@ def test_adopting_the_new_words_keeps_every_kind_of_edit(tmp_path, text):
     )
     assert (words.measures, words.manner) == (new.measures, new.manner)
     assert "for the pirates" in path.read_text("utf-8") and not has_earlier_words(tmp_path)
+
+
+def test_adopting_the_new_words_keeps_the_users_styles(tmp_path):
+    styles = '\n[styles]\ndry = ["deadpan"]\nvillain = { plain = ["villainous"], strong = ["diabolical"] }\n'
+    before = load_lexicon(saved(tmp_path, SECOND + styles)).words.styles
+    adopt_default_words(tmp_path)
+    add_style(tmp_path, "sports commentary")
+    after = project_lexicon(tmp_path).words.styles
+    assert after.pop("sports commentary").plain == ["sports commentary"] and after == before != {}

@@ -85,7 +85,7 @@ def test_rejected_and_corrected_sentences():
     )
     assert [reason.rule for reason in reasons["take-0"]] == ["overlap: two voices speak at once"]
     assert (reasons["take-1"][0].phrase, reasons["take-1"][0].rule) == ("slow", "chosen in a correction")
-    assert reasons["take-1"][-1].rule == "the caption was replaced by a correction"
+    assert reasons["take-1"][-1].rule == "the caption was supplied, or replaced by a correction"
 
 
 def test_a_trait_is_only_said_to_be_in_the_instruction_when_it_is():
