@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
+import regex
+from rapidfuzz.distance import Levenshtein
 
+from mosscap_assets.alignment.tokens import join, spoken_form, tokenize
 from mosscap_resources.records import Cue
 
 _HEAD = "Title: Collected Works\nLanguage: Various\n\n[Illustration: The frontispiece.]\n\nCHAPTER XII.\n\n"
@@ -37,3 +40,28 @@ def as_subtitles(
         cues.append(Cue(max(0.0, part[0][1] + late_s), part[-1][1] + 0.4 + max(late_s, -0.3), text))
         first += len(part)
     return tuple(cues)
+
+
+CHANGES = ("added", "dropped", "changed", "changed to its nearest")
+
+
+def bare_words(text: str) -> list[str]:
+    return [regex.sub(r"^\W+|\W+$", "", token.text).lower() for token in tokenize(text)]
+
+
+def with_wrong_word(text: str, change: str, words: list[str], rng: np.random.Generator) -> str:
+    """The new word is drawn from the running `words` of its language, half the time from the short ones."""
+    tokens = tokenize(text)
+    at = rng.integers(len(tokens))
+    old, is_short = spoken_form(tokens[at].text), rng.random() < 0.5
+    others = [word for word in words if spoken_form(word) != old]
+    new = str(rng.choice([word for word in others if len(word) <= 3 or not is_short] or others))
+    if "nearest" in change:
+        new = min(sorted(others), key=lambda word: Levenshtein.normalized_distance(spoken_form(word), old))
+    if change == "added":
+        tokens[at].text = new + tokens[-1].space + tokens[at].text
+    elif change == "dropped" and len(tokens) > 1:
+        del tokens[at]
+    else:
+        tokens[at].text = new + regex.search(r"\W*$", tokens[at].text)[0]
+    return join(tokens)

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 MODEL_SAMPLE_RATE = 16_000
+DECODER_VERSION = 2
+"""Raise it when a file would give other samples, so that it is inspected and cut again."""
 
 Wave = NDArray[np.float32]
 """Mono samples between -1 and 1, at MODEL_SAMPLE_RATE unless a rate comes with them."""

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import astuple
 from pathlib import Path
@@ -11,10 +11,11 @@ from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.dressing import as_ebook, as_subtitles
-from benchmarks.figures import Figures
+from benchmarks.dressing import CHANGES, as_ebook, as_subtitles, bare_words, with_wrong_word
+from benchmarks.figures import Figures, share
 from benchmarks.quality.aligning import aligned, kept_share, recording_of, saved, timed_words
 from mosscap_assets.alignment.sentence import Sentence
+from mosscap_assets.alignment.tokens import spoken_form
 from mosscap_assets.fitting.shipped.corpus import Take, read_takes
 from mosscap_resources.asr import registry
 from mosscap_resources.asr.parakeet.backend import LANGUAGES
@@ -29,20 +30,37 @@ TUNED_ON = ("en", "de", "fr", "es", "it", "nl", "ru")
 
 
 def cached_asr(folder: Path) -> AbstractContextManager:
-    """Keeps the words of each window in `folder`, so that the model hears it once for all the texts."""
+    """Keeps the model's answers in `folder`, so that it hears each window once for all the texts."""
+
+    def cached_results(keys: list[bytes], language: str, compute: Callable[[list[int]], list]) -> list:
+        model = repr((asr_identity(AsrSettings(), ComputeSettings(), language), language)).encode()
+        paths = [folder / hashlib.sha256(model + key).hexdigest() for key in keys]
+        if new := [at for at, path in enumerate(paths) if not path.exists()]:
+            for at, result in zip(new, compute(new), strict=True):
+                paths[at].write_text(json.dumps(result, default=astuple))
+        return [json.loads(path.read_text()) for path in paths]
 
     def transcribe(waves: Sequence[Wave], language: str) -> list[list[Word]]:
-        models = AsrSettings(), ComputeSettings(), language
-        key_inputs = repr((asr_identity(*models), language)).encode()
-        paths = [folder / hashlib.sha256(key_inputs + wave.tobytes()).hexdigest() for wave in waves]
-        if new := {path: wave for path, wave in zip(paths, waves, strict=True) if not path.exists()}:
-            heard = load_recognizer(*models).transcribe(list(new.values()), language)
-            for path, words in zip(new, heard, strict=True):
-                path.write_text(json.dumps([astuple(word) for word in words]))
-        return [[Word(*word) for word in json.loads(path.read_text())] for path in paths]
+        def hear(new: list[int]) -> list[list[Word]]:
+            recognizer = load_recognizer(AsrSettings(), ComputeSettings(), language)
+            return recognizer.transcribe([waves[at] for at in new], language)
+
+        heard = cached_results([wave.tobytes() for wave in waves], language, hear)
+        return [[Word(*word) for word in words] for words in heard]
+
+    def log_likelihoods(
+        waves: Sequence[Wave], texts: Sequence[list[str]], language: str
+    ) -> list[list[float]]:
+        def score(new: list[int]) -> list[list[float]]:
+            scorer = load_recognizer(AsrSettings(), ComputeSettings(), language)
+            return scorer.log_likelihoods([waves[at] for at in new], [texts[at] for at in new], language)
+
+        keys = [wave.tobytes() + repr(own).encode() for wave, own in zip(waves, texts, strict=True)]
+        return cached_results(keys, language, score)
 
     folder.mkdir(parents=True, exist_ok=True)
-    return patch.object(registry, "load_recognizer", lambda *_: SimpleNamespace(transcribe=transcribe))
+    cached = SimpleNamespace(transcribe=transcribe, log_likelihoods=log_likelihoods)
+    return patch.object(registry, "load_recognizer", lambda *_: cached)
 
 
 def supplied_texts(data: Path, scratch: Path) -> Figures:
@@ -57,7 +75,58 @@ def supplied_texts(data: Path, scratch: Path) -> Figures:
         yield from stopping_dead(read_takes(data / "speech", "ljspeech"), scratch)
 
 
-SECTIONS = (supplied_texts,)
+def wrong_words(data: Path, scratch: Path) -> Figures:
+    """The margins were set on the first three sets."""
+    voices = read_takes(data / "voices", "commonvoice")
+    read = (
+        read_takes(data / "speech", "ljspeech", "fleurs", "thorsten")
+        + read_takes(data / "speech", "emodb")[::3]
+    )
+    sets = {
+        # Some of EmoDB's actors say "Blatt Papier", whatever the script says.
+        "Read speech": [
+            take for take in read if take.language in LANGUAGES and "Stück Papier" not in take.text
+        ],
+        "Common Voice": [take for take in voices if take.language in TUNED_ON],
+        "CREMA-D": read_takes(data / "emotion")[::10],
+        "Unseen CREMA-D": read_takes(data / "emotion")[5::10],
+        "Unseen languages": [take for take in voices if take.language in LANGUAGES - {*TUNED_ON}],
+    }
+    with cached_asr(scratch / "asr"):
+        for name, clips in sets.items():
+            yield from one_wrong_word(name, clips)
+
+
+def wrong_words_in_whisper(data: Path, scratch: Path) -> Figures:
+    voices = read_takes(data / "voices", "commonvoice")
+    with cached_asr(scratch / "asr"):
+        for name, languages in (("Chinese and Japanese", ("zh", "ja")), ("Other", ("ca", "id", "tr", "vi"))):
+            yield from one_wrong_word(name, [take for take in voices if take.language in languages][::3])
+
+
+SECTIONS = (supplied_texts, wrong_words, wrong_words_in_whisper)
+
+
+def one_wrong_word(name: str, clips: Sequence[Take]) -> Figures:
+    """A wrong text is caught unless all its words are exported. Only clips that are kept when right count."""
+    rng, texts = np.random.default_rng(2), [clip.text for clip in clips]
+    whole = [is_exported(text, rows) for text, rows in zip(texts, with_texts(clips, texts), strict=True)]
+    yield f"{name}, right transcripts kept whole", share(whole), ">= 97%"
+    kept = [clip for clip, is_whole in zip(clips, whole, strict=True) if is_whole]
+    words = {
+        language: [form for clip in clips if clip.language == language for form in bare_words(clip.text)]
+        for language in {clip.language for clip in clips}
+    }
+    for change in CHANGES:
+        wrong = [with_wrong_word(clip.text, change, words[clip.language], rng) for clip in kept]
+        caught = [
+            not is_exported(text, rows) for text, rows in zip(wrong, with_texts(kept, wrong), strict=True)
+        ]
+        yield f"{name}, one word {change}: caught", share(caught), "" if "nearest" in change else ">= 90%"
+
+
+def is_exported(text: str, rows: Sequence[Sentence]) -> bool:
+    return kept_share(rows) == 1 and spoken_form("".join(kept_words(rows))) == spoken_form(text)
 
 
 def with_texts(takes: Sequence[Take], texts: Sequence[str]) -> list[list[Sentence]]:
@@ -116,11 +185,6 @@ def right_and_wrong(name: str, clips: Sequence[Take], bar: str = "") -> Figures:
 
     kept = sum(kept_share(rows) > 0 for rows in with_texts(clips, [anothers(clip) for clip in clips]))
     yield f"{name}, another clip's transcript: anything kept", f"{kept} of {len(clips)}", "none"
-
-    for where, kept_part in (("first", slice(1, None)), ("last", slice(-1))):
-        results = with_texts(clips, [" ".join(text.split()[kept_part]) or "x" for text in texts])
-        passed = sum(kept_share(rows) == 1 for rows in results)
-        yield f"{name}, {where} word missing from the text: not noticed", f"{passed} of {len(clips)}", ""
 
 
 def stopping_dead(clips: Sequence[Take], folder: Path) -> Figures:

@@ -16,7 +16,9 @@ from mosscap_assets.alignment.timing.level_profile import LevelProfile
 from mosscap_assets.alignment.tokens import Token
 from mosscap_assets.alignment.transcripts.merging import apply_transcript
 from mosscap_resources.errors import BadRecording
-from mosscap_resources.records import AudioInfo, AudioRef, Recording
+from mosscap_resources.inference.client import Job, ModelClient, completed
+from mosscap_resources.inference.devices import ComputeSettings
+from mosscap_resources.records import AudioInfo, AudioRef, Recording, Span
 
 WORD_S = 0.4
 CASES = ("plain text", "e-book", "subtitles", "one minute looped", "another recording's")
@@ -27,6 +29,11 @@ def made_up(count: int, rng: np.random.Generator) -> list[str]:
     vocabulary = np.random.default_rng(0).choice(syllables, (20_000, 3))
     words = ["".join(vocabulary[rank % 20_000][: 2 + (rank > 30)]) for rank in rng.zipf(1.2, count)]
     return [word.title() if at % 15 == 0 else word + "." * (at % 15 == 14) for at, word in enumerate(words)]
+
+
+def all_alike(queries: list[tuple[Span, list[str]]]) -> Job[list[list[float]]]:
+    """Stands in for the model's scores."""
+    return completed([[0.0] * len(texts) for _, texts in queries])
 
 
 def measure(case: str, hours: int) -> tuple[float, float, float]:
@@ -46,7 +53,8 @@ def measure(case: str, hours: int) -> tuple[float, float, float]:
 
     before_gb, start = own_peak_gb(), time.process_time()
     try:
-        tokens = apply_transcript(heard, recording, LevelProfile(info.duration_s, *[nothing] * 5))
+        job = apply_transcript(heard, recording, LevelProfile(info.duration_s, *[nothing] * 5), all_alike)
+        tokens = ModelClient.local(ComputeSettings()).run(job)
     except BadRecording:
         tokens = []
     seconds = time.process_time() - start

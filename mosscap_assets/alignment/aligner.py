@@ -1,7 +1,6 @@
 """Turns recordings into sentences: voice activity, ASR, word boundaries, transcripts and speakers."""
 
 import logging
-import re
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
@@ -29,11 +28,11 @@ from mosscap_assets.alignment.timing.word_boundaries import (
     skipped_speech,
     widen_speech,
 )
-from mosscap_assets.alignment.tokens import Token, from_words, is_unsure, join, spoken_form
+from mosscap_assets.alignment.tokens import Token, from_words, is_filler, is_unsure, join, spoken_form
 from mosscap_assets.alignment.transcripts.matching import word_error_rate
 from mosscap_assets.alignment.transcripts.merging import apply_transcript
 from mosscap_assets.alignment.transcripts.speaker_labels import restore_names
-from mosscap_resources.asr.registry import AsrSettings, transcribe
+from mosscap_resources.asr.registry import AsrSettings, score_texts, transcribe
 from mosscap_resources.audio.decode import stream_audio
 from mosscap_resources.audio.pcm_buffer import PcmBuffer
 from mosscap_resources.diarization.chunks import EmbeddedChunk
@@ -48,7 +47,6 @@ from mosscap_resources.rejections import RejectionReason
 
 _SHORTEST_PHRASE_S = 0.8
 _LONGEST_SHOUT_S = 6.0
-_FILLER = re.compile(r"[uae]+h+m*|u+m+|erm?|euh|h?m+")
 _LONGEST_RETRY_S = 10.0
 _RETRY_GAP_S = 1.0
 """Skipped spans with a shorter silence and no word between them are transcribed together."""
@@ -131,7 +129,7 @@ class _Aligner:
         tokens = place_words(words, profile)
         _reject_unintelligible(words, recording)
         mark_sentence_ends(tokens, recording.language)
-        tokens = apply_transcript(tokens, recording, profile)
+        tokens = yield from apply_transcript(tokens, recording, profile, self._score_texts)
         diarization = self._name_speakers(tokens, chunks)
         if recording.info.truncated or profile.ends_in_a_word():
             reject_broken_off(tokens, profile.duration_s, self.settings.split_silence_s)
@@ -168,6 +166,13 @@ class _Aligner:
                 self.report_progress(end_s)
         return hypotheses
 
+    def _score_texts(self, queries: list[tuple[Span, list[str]]]) -> Job[list[list[float]]]:
+        scores = []
+        for batch in in_batches(queries, lambda query: query[0].duration_s, self.batch_s):
+            items = [(self.pcm.read(span), texts) for span, texts in batch]
+            scores += yield from infer(score_texts, items, self.asr, self.compute, self.recording.language)
+        return scores
+
     def _retry_skipped(self, words: list[Token], profile: LevelProfile) -> Job[list[Token]]:
         """Parakeet drops whole stretches of a long window that it transcribes well on their own."""
         middles_s = sorted(word.middle_s for word in words)
@@ -189,7 +194,7 @@ class _Aligner:
             found = [word for word in found if not any(_same_word(word, other) for other in known)]
             if end_s - start_s < _SHORTEST_PHRASE_S:
                 # On its own, any short sound comes back as "Yeah."
-                found = [word for word in found if _FILLER.fullmatch(spoken_form(word.text))]
+                found = [word for word in found if is_filler(word)]
                 for word in found:
                     word.text = word.text.rstrip(".")
             if not is_unsure(found, _RETRY_CONFIDENCE):

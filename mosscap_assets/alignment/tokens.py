@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import regex
@@ -24,6 +24,8 @@ _LETTERS_IN_A_CHARACTER = 2.5
 _CLOSERS = r"[\p{Pe}\p{Pi}\p{Pf}\"'\s]*$"
 _FULL_STOP = regex.compile(rf"[\p{{Sentence_Terminal}}…]{_CLOSERS}")
 _CLAUSE_MARK = regex.compile(rf"[\p{{Terminal_Punctuation}}—–]{_CLOSERS}")
+_CLOSING_MARKS = regex.compile(rf"[\p{{Terminal_Punctuation}}…—–]+{_CLOSERS}")
+_FILLER = regex.compile(r"[uae]+h+m*|u+m+|erm?|euh|h?m+")
 _PAUSE_S = 0.15
 SEVERAL_LETTERS = 7
 
@@ -141,6 +143,19 @@ def has_full_stop(token: Token) -> bool:
 
 def ends_clause(token: Token) -> bool:
     return bool(_CLAUSE_MARK.search(token.text))
+
+
+def closing_marks(text: str) -> str:
+    return text[len(_CLOSING_MARKS.sub("", text)) :]
+
+
+def with_marks(token: Token, marks: str) -> Token:
+    """With these in place of its own closing punctuation."""
+    return replace(token, text=_CLOSING_MARKS.sub("", token.text) + marks)
+
+
+def is_filler(token: Token) -> bool:
+    return bool(_FILLER.fullmatch(spoken_form(token.text)))
 
 
 def split_where(tokens: Sequence[Token], parts: Callable[[Token, Token], bool]) -> list[list[Token]]:

@@ -16,7 +16,7 @@ from mosscap_resources.audio.duplicates import find_originals
 from mosscap_resources.errors import BadRecording, MosscapError
 from mosscap_resources.inference.client import Job, ModelClient
 from mosscap_resources.inference.devices import ComputeSettings
-from mosscap_resources.records import AudioRef, Recording
+from mosscap_resources.records import DECODER_VERSION, AudioRef, Recording
 from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.sources.fingerprint import fingerprint_inputs
 from mosscap_resources.sources.path_pattern import PathPattern
@@ -175,7 +175,7 @@ RAW_AUDIO = InputStage[Project](
             INSPECTIONS,
             "Reading",
             needed=pl.lit(True),
-            key_inputs=lambda _: None,
+            key_inputs=lambda _: DECODER_VERSION,
             task=lambda _: Inspect(),
             settle=_mark_near_duplicates,
         ),

@@ -1,7 +1,7 @@
 """What every ASR back end offers. One is a module that fits `Backend`, and a line in the registry."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import Wave, Word
@@ -16,6 +16,16 @@ class Recognizer(Protocol):
         Times count from the wave's start. Confidence is a probability, or None where the back end
         has none. A wave's words never depend on the other waves.
         """
+
+
+@runtime_checkable
+class TextScorer(Protocol):
+    """A recogniser that can also tell how well a given text fits the speech."""
+
+    def log_likelihoods(
+        self, waves: Sequence[Wave], texts: Sequence[Sequence[str]], language: str
+    ) -> list[list[float]]:
+        """For each wave, the log probability of each of its texts."""
 
 
 class Backend(Hashable, Protocol):

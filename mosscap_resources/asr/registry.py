@@ -6,7 +6,7 @@ from functools import cache
 from pydantic import Field, field_validator
 
 from mosscap_resources.asr import nemo, vibevoice
-from mosscap_resources.asr.base import Backend, Recognizer
+from mosscap_resources.asr.base import Backend, Recognizer, TextScorer
 from mosscap_resources.asr.parakeet import backend as parakeet
 from mosscap_resources.asr.whisper import backend as whisper
 from mosscap_resources.asr.whisper.model import DETECTORS
@@ -102,6 +102,17 @@ def transcribe(
 ) -> list[list[Word]]:
     """The model function of a transcription request."""
     return load_recognizer(asr, compute, language).transcribe(waves, language)
+
+
+def score_texts(
+    queries: Sequence[tuple[Wave, Sequence[str]]], asr: AsrSettings, compute: ComputeSettings, language: str
+) -> list[list[float]]:
+    """The model function that scores texts against speech. The default back end stands in if need be."""
+    scorer = load_recognizer(asr, compute, language)
+    if not isinstance(scorer, TextScorer):
+        scorer = load_recognizer(AsrSettings(whisper_model=asr.whisper_model), compute, language)
+        assert isinstance(scorer, TextScorer)
+    return scorer.log_likelihoods([wave for wave, _ in queries], [texts for _, texts in queries], language)
 
 
 def detector_identity() -> str:

@@ -3,13 +3,14 @@
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import soxr
 
 from mosscap_resources.audio import limits
-from mosscap_resources.audio.mix import ChannelStatistics, mix_down
+from mosscap_resources.audio.mix import ChannelStatistics, mix_down, without_dc_offset
 from mosscap_resources.audio.reading.reader import AudioReader
 from mosscap_resources.audio.spectral_analysis import SpectrumAnalyzer
 from mosscap_resources.errors import BadRecording
@@ -66,17 +67,20 @@ def read_for_playback(ref: AudioRef, mix: Sequence[float], span: Span, sample_ra
 
 
 def _mono(reader: AudioReader, mix: Sequence[float], sample_rate: int) -> Generator[Wave, None, None]:
-    resampler = None
     with closing(reader.blocks()) as blocks:
-        for block in blocks:
-            wave = mix_down(block, tuple(mix))
-            if reader.sample_rate != sample_rate:
-                resampler = resampler or soxr.ResampleStream(reader.sample_rate, sample_rate, 1)
-                wave = resampler.resample_chunk(wave)
+        if (first := next(blocks, None)) is None:
+            return
+        rate = reader.sample_rate  # Known once a block has been read.
+        waves = without_dc_offset((mix_down(block, tuple(mix)) for block in chain([first], blocks)), rate)
+        for wave in waves if rate == sample_rate else _resampled(waves, rate, sample_rate):
             if wave.size:
                 yield wave.clip(-1, 1)
-    if resampler is not None and (rest := resampler.resample_chunk(_NO_SAMPLES, last=True)).size:
-        yield rest.clip(-1, 1)
+
+
+def _resampled(waves: Iterator[Wave], rate: int, new_rate: int) -> Iterator[Wave]:
+    resampler = soxr.ResampleStream(rate, new_rate, 1)
+    yield from map(resampler.resample_chunk, waves)
+    yield resampler.resample_chunk(_NO_SAMPLES, last=True)
 
 
 def read_spans(

@@ -1,15 +1,18 @@
-"""Choosing a mono mix in which no voice cancels or fades."""
+"""A mono mix in which no voice cancels, fades or clips, and which has no DC offset."""
+
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mosscap_resources.errors import BadRecording
+from mosscap_resources.records import Wave
 from mosscap_resources.rejections import RejectionReason
 
 _SILENT_PEAK_RATIO = 0.01
 _OPPOSED_CORRELATION = -0.3
-# Lossy codecs overshoot full scale a little. Beyond this, a float file was written on another scale.
-_OVERSHOOT = 2.0
+_LEAST_OFFSET, _LEAST_OFFSET_SHARE, _SAMPLES_FOR_A_MEAN = 2e-4, 0.02, 4000
+_DC_CUTOFF_HZ = 10
 
 
 class ChannelStatistics:
@@ -27,16 +30,18 @@ class ChannelStatistics:
     def add(self, block: NDArray[np.float32]) -> None:
         if len(block) != len(self._names):
             return
-        self._peaks = np.maximum(self._peaks, np.abs(block).max(axis=1))
+        means, extremes = block.mean(axis=1), np.array([block.min(axis=1), block.max(axis=1)])
+        # Removing a DC offset can raise a peak.
+        self._peaks = np.abs([self._peaks, *extremes, *(extremes - means * has_dc_offset(block))]).max(axis=0)
         if len(block) > 1:
-            centred = block - block.mean(axis=1, keepdims=True)
+            centred = block - means[:, None]
             self._products += np.einsum("it,jt->ij", centred, centred)
 
     def mix(self) -> tuple[float, ...]:
         """Weights that give the level of the loudest channel, without clipping."""
         peak = self._peaks.max()
         power = np.diag(self._products)
-        scale = 1 / peak if peak > _OVERSHOOT else 1.0
+        scale = 1 / max(peak, 1.0)  # Float files and lossy codecs can pass full scale.
         if self._only is not None:
             return tuple(float(scale) * (channel == self._only) for channel in range(len(power)))
         if not power.any():
@@ -65,3 +70,23 @@ def mix_down(block: NDArray[np.float32], mix: tuple[float, ...]) -> NDArray[np.f
     if mix == (1.0,):
         return block[0]
     return sum(channel * np.float32(weight) for channel, weight in zip(block, mix, strict=True))  # type: ignore[return-value]
+
+
+def has_dc_offset(block: NDArray[np.float32]) -> NDArray[np.bool_]:
+    """For each channel."""
+    offsets = np.abs(block.mean(axis=-1))
+    found = (offsets > _LEAST_OFFSET) & (block.shape[-1] >= _SAMPLES_FOR_A_MEAN)
+    return np.asarray(found & (offsets > _LEAST_OFFSET_SHARE * block.std(axis=-1)) if found.any() else found)
+
+
+def without_dc_offset(waves: Iterable[Wave], sample_rate: int) -> Iterator[Wave]:
+    """High-pass filtered from the first block that has an offset, so that other recordings stay exact."""
+    state = None
+    for wave in waves:
+        if state is not None or has_dc_offset(wave):
+            from scipy.signal import butter, sosfilt, sosfilt_zi
+
+            sections = butter(1, _DC_CUTOFF_HZ, "highpass", fs=sample_rate, output="sos")
+            state = sosfilt_zi(sections) * wave[: sample_rate // 20].mean() if state is None else state
+            wave, state = sosfilt(sections, wave, zi=state)
+        yield wave.astype(np.float32, copy=False)

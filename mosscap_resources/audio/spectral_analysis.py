@@ -28,6 +28,9 @@ _LOWEST_CUT_HZ = 2000
 _CLIFF_DB = 28.0
 _INAUDIBLE_DB = -70.0
 _LOUDEST_HISS_DB, _LEVEL_DB, _LEVEL_SHARE = -38.0, 1.5, 0.4
+_LOWER_RATES = (6000, 8000, 11_025, 12_000)
+"""Not 16 kHz, around which neural codecs leave images on top of real sound."""
+_LOWEST_MIRRORED_HZ, _FEWEST_MIRRORED_BINS, _FINE_BINS, _MIRRORED = 300, 80, 3, 0.7
 
 
 class SpectrumAnalyzer:
@@ -78,7 +81,28 @@ class SpectrumAnalyzer:
         steps = (self._hertz // _STEP_HZ).astype(int)
         levels = 10 * np.log10(np.bincount(steps, self._total) / np.bincount(steps) + 1e-30)
         levels -= levels[min(2, len(levels) - 1) :].max()
-        return min(min(_cutoff_step(levels), _rolloff_step(levels)) * _STEP_HZ, self._rate // 2)
+        imaged = (
+            rate // 2 for rate in _LOWER_RATES if rate < self._rate and self._mirroring(rate) > _MIRRORED
+        )
+        return min(min(_cutoff_step(levels), _rolloff_step(levels)) * _STEP_HZ, next(imaged, self._rate // 2))
+
+    def _mirroring(self, rate: int) -> float:
+        """The correlation of the spectrum's fine structure on both sides of half this rate.
+
+        Resampling with no filter leaves a mirror image there, which holds no sound of its own.
+        """
+        below = self._hertz[
+            (self._hertz > max(_LOWEST_MIRRORED_HZ, rate - 0.47 * self._rate)) & (self._hertz < 0.47 * rate)
+        ]
+        if len(below) < _FEWEST_MIRRORED_BINS:
+            return 0.0
+        levels = np.log(self._total + 1e-30)
+        one, other = (np.interp(hertz, self._hertz, levels) for hertz in (below, rate - below))
+        one, other = (
+            2 * side[_FINE_BINS:-_FINE_BINS] - side[: -2 * _FINE_BINS] - side[2 * _FINE_BINS :]
+            for side in (one, other)
+        )
+        return float(one @ other / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-9))
 
     def fingerprint(self) -> bytes | None:
         """A FINGERPRINT, or None for a sound that is too steady to have one."""

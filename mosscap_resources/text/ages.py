@@ -3,6 +3,8 @@
 import re
 from typing import NamedTuple
 
+from text_to_num import alpha2digit
+
 CHILD, TEENAGE, ADULT = "child", "teenage", "adult"
 OLDEST_CHILD, TEENAGE_YEARS, ADULT_YEARS, OLDEST_YEARS = 12, 16, 18, 120
 _DECADES = dict(
@@ -11,6 +13,15 @@ _DECADES = dict(
     )
 )
 
+_LANGUAGES = ("en", "de", "fr", "es", "it", "nl", "pt")
+_UNITS = {
+    r"|y|yo|yrs?|years?|jahre?|ans?|años?|ann[io]|jaar|anos?": 1.0,
+    r"m|mos?|months?|monate?|mois|mes(es|[ei])?|maand(en)?": 1 / 12,
+    r"wks?|weeks?|wochen?": 1 / 52,
+    r"days?|tage?": 1 / 365,
+}
+_QUANTITY = r"(-?\d{1,9}(?:[.,]\d*)?) ?([^\W\d]*)[, ]*"
+_AROUND_AN_AGE = r"\b(aged?|of|old|alt|and|about|around|approx|ca)\b\.?|~"
 _UNSTATED = r"|unknown|unk|none|null|nan|n a|na|unspecified|not (given|specified|stated)|[\W\d]*"
 _BANDS = {
     CHILD: r"child|children|kid|kids|baby|infant|toddler",
@@ -34,13 +45,11 @@ class Age(NamedTuple):
 
 def read_age(text: str) -> Age | None:
     """None for a text that gives no age, or an impossible one."""
-    folded = text.casefold().replace("fourt", "fort")
-    if number := re.fullmatch(
-        r"(?:aged? )?(-?\d+(?:[.,]\d*)?)[ -]?(?:y|yo|yrs?|years?)?(?:[ -]old)?", folded
-    ):
-        if not 1 <= (years := float(number[1].replace(",", "."))) < OLDEST_YEARS + 1:
+    folded = text.casefold().replace("fourties", "forties")
+    if (years := _years(folded)) is not None:
+        if not 0 < years < OLDEST_YEARS + 1:
             return None
-        return Age(_band(int(years)), before=f"{int(years)}-year-old", years=years)
+        return Age(_band(int(years)), before=f"{int(years)}-year-old" * (years >= 1), years=years)
     if span := re.fullmatch(r"(\d{1,3}) ?(?:-|–|to) ?(\d{1,3})(?: years)?", folded):
         low, high = sorted(map(int, span.groups()))
         return Age(_band((low + high) // 2), after=f" aged {low} to {high}")
@@ -55,6 +64,25 @@ def read_age(text: str) -> Age | None:
     if (band := match_label(text, _BANDS)) is not None:
         return Age(band, years=TEENAGE_YEARS if band == TEENAGE else None) if band else None
     return Age(before=text.lower()) if re.fullmatch(r"[^\W\d]+(-\w+)*", text) else Age(after=f", {text}")
+
+
+def _years(text: str) -> float | None:
+    """Of one age, in figures or in words: "six", "18 months", "2 years 3 months", or CHILDES's "2;03"."""
+    for language in _LANGUAGES:
+        figures = alpha2digit(re.sub(r"(?<=\w)-", " ", text), language, threshold=0)
+        figures = re.sub(r"^(\d+);(\d+)(\.\d+)?$", r"\1 y \2 mo", re.sub(_AROUND_AN_AGE, "", figures).strip())
+        parts = re.findall(_QUANTITY, figures)
+        if parts and not re.sub(_QUANTITY, "", figures) and all(unit for _, unit in parts[1:]):
+            scales = [
+                next((years for name, years in _UNITS.items() if re.fullmatch(name, unit)), 0)
+                for _, unit in parts
+            ]
+            if all(scales) and scales == sorted({*scales}, reverse=True):
+                return sum(
+                    float(number.replace(",", ".")) * scale
+                    for (number, _), scale in zip(parts, scales, strict=True)
+                )
+    return None
 
 
 def match_label(text: str, patterns: dict[str, str]) -> str | None:

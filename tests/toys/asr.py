@@ -4,7 +4,9 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from rapidfuzz.distance import Levenshtein
 
+from mosscap_assets.alignment.tokens import spoken_forms, tokenize
 from mosscap_resources.records import Word
 
 VERSION, DEFAULT_MODEL, REVISIONS, LANGUAGES = 1, "toy/plain", {}, None
@@ -28,6 +30,14 @@ SENTENCES = {
         (15.46, 17.81, "and let the glue dry overnight."),
     ],
 }
+
+
+def log_likelihood(text, said):
+    """Of a model that knows what was said: a wrong word costs 20 nats, and a close spelling 5."""
+    one, other = (spoken_forms(tokenize(each)) for each in (text, said))
+    if Levenshtein.distance("".join(one), "".join(other)) <= 2 and len(one) == len(other):
+        return -5.0 * (one != other)
+    return -20.0 * Levenshtein.distance(one, other)
 
 
 def prepare(model):

@@ -1,6 +1,5 @@
 """Settling the ASR's words against the waveform: which were said, exactly where, and what was skipped."""
 
-import math
 import re
 from collections.abc import Sequence
 from itertools import accumulate, groupby, pairwise
@@ -9,11 +8,9 @@ import numpy as np
 
 from mosscap_assets.alignment.timing.level_profile import FRAME_S, LevelProfile, frame, span_of
 from mosscap_assets.alignment.tokens import (
-    SEVERAL_LETTERS,
     Token,
     ends_clause,
     is_unsure,
-    letters_in,
     mean_confidence,
 )
 from mosscap_resources.dsp.levels import merge_runs, runs
@@ -39,10 +36,6 @@ _SYLLABLE_DB = -14.0
 _SURE_CONFIDENCE = 0.85
 _SURE_WORDS = 3
 _SURELY_SAID = 0.75
-_SURELY_SAID_FIRST = 0.65  # The ASR is also unsure whether to capitalise a first word.
-_SURELY_SAID_IF_UNFINISHED = 0.92
-_SURELY_SAID_IF_LINKING = 0.995
-_LONGEST_GUESS_S = 0.55
 PHRASE_GAP_S = _PHRASE_GAP * FRAME_S
 _LINKING_WORD = re.compile(
     "the|an?|and|or|but|is|are|was|were|be|has|had|by|of|to|in|on|at|as|for|from|with|that|than|which|when"
@@ -111,30 +104,6 @@ def drop_guesses(tokens: Sequence[Token], profile: LevelProfile) -> list[Token]:
         return last and runs_on and not profile.speech[room : room + _PHRASE_GAP].any()
 
     return [token for index, token in enumerate(tokens) if not is_guess(index, token)]
-
-
-def may_be_guessed(tokens: Sequence[Token], words: slice) -> bool:
-    """Whether a transcript that lacks these placed words is more likely right than the ASR.
-
-    Where speech stops or starts dead, Parakeet completes the phrase, and moves real words to make room.
-    """
-    guess, confidence = tokens[words], mean_confidence(tokens[words]) or 0.0
-    before_s = guess[0].start_s - tokens[words.start - 1].end_s if words.start else math.inf
-    after_s = tokens[words.stop].start_s - guess[-1].end_s if words.stop < len(tokens) else math.inf
-    if len(guess) > 2 or guess[-1].end_s - guess[0].start_s > _LONGEST_GUESS_S:
-        return False
-    if not words.start:
-        return len(guess) == 1 and after_s < PHRASE_GAP_S and confidence < _SURELY_SAID_FIRST
-    if after_s < 2 * PHRASE_GAP_S:
-        is_short = len(guess) == 1 and letters_in(guess) < SEVERAL_LETTERS
-        return is_short and not before_s and confidence < _SURELY_SAID
-    if before_s >= PHRASE_GAP_S:
-        # The last real word was pushed back over the pause, where it found next to no room.
-        is_squeezed = tokens[words.start - 1].span.duration_s < PHRASE_GAP_S
-        return is_squeezed and before_s < 1 and confidence < _SURELY_SAID_FIRST
-    if len(guess) == 1 and _LINKING_WORD.fullmatch(guess[0].text.rstrip(".")):
-        return confidence < _SURELY_SAID_IF_LINKING
-    return confidence < (_SURELY_SAID if ends_clause(guess[-1]) else _SURELY_SAID_IF_UNFINISHED)
 
 
 def skipped_speech(tokens: Sequence[Token], profile: LevelProfile) -> list[Span]:

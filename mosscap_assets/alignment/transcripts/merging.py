@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import accumulate
 
 from mosscap_assets.alignment.timing.level_profile import LevelProfile
-from mosscap_assets.alignment.timing.word_boundaries import PHRASE_GAP_S, may_be_guessed
+from mosscap_assets.alignment.timing.word_boundaries import PHRASE_GAP_S
 from mosscap_assets.alignment.tokens import (
     SEVERAL_LETTERS,
     Token,
@@ -20,13 +20,16 @@ from mosscap_assets.alignment.tokens import (
 )
 from mosscap_assets.alignment.transcripts.burst_tags import attach_bursts
 from mosscap_assets.alignment.transcripts.matching import CUE_SLACK_S, MatchBlock
+from mosscap_assets.alignment.transcripts.rescoring import ScoreTexts
 from mosscap_assets.alignment.transcripts.selection import MatchedTranscript, best_transcript
+from mosscap_assets.alignment.transcripts.verification import Verdict
 from mosscap_assets.alignment.transcripts.word_errors import (
     LETTERS_IN_A_SYMBOL,
     SYMBOL,
     compare,
     read_numbers,
 )
+from mosscap_resources.inference.client import Job
 from mosscap_resources.records import Recording
 from mosscap_resources.rejections import RejectionReason
 
@@ -34,17 +37,19 @@ _LONGEST_FILLER_S = 0.8
 _MAX_LETTERS_PER_S = 25
 
 
-def apply_transcript(hypothesis: list[Token], recording: Recording, profile: LevelProfile) -> list[Token]:
+def apply_transcript(
+    hypothesis: list[Token], recording: Recording, profile: LevelProfile, score: ScoreTexts
+) -> Job[list[Token]]:
     """Returns the supplied words that were said, with the ASR's times. Other speech is marked as such."""
-    transcript = best_transcript(hypothesis, recording)
+    transcript = yield from best_transcript(hypothesis, recording, score)
     if transcript is None:
         return hypothesis
     merger = _TranscriptMerger(transcript, hypothesis, recording)
     tags_left, placed_tags = transcript.parsed.tags[::-1], []
-    for block in transcript.blocks:
+    for block, verdict in zip(transcript.blocks, transcript.verdicts, strict=True):
         while tags_left and tags_left[-1].before < block.ref.stop:
             placed_tags.append(tags_left.pop()._replace(before=len(merger.tokens)))
-        merger.add(block)
+        merger.add(block, verdict)
     tokens = merger.finish()
     attach_bursts(tokens, placed_tags + [tag._replace(before=len(tokens)) for tag in tags_left], profile)
     return tokens
@@ -68,14 +73,14 @@ class _TranscriptMerger:
         self._left_out: list[str] = []
         self._early_start_s = math.inf
 
-    def add(self, block: MatchBlock) -> None:
+    def add(self, block: MatchBlock, verdict: Verdict) -> None:
         self._note_asides(range(block.ref.start, block.ref.stop))
         if not self._hypothesis[block.hyp]:
-            self._add_deletion(block)
+            self._add_deletion(block, verdict)
         elif not self._reference[block.ref]:
-            self._add_insertion(block)
+            self._add_insertion(block, verdict)
         else:
-            self._add_pair(block)
+            self._add_pair(block, verdict)
 
     def finish(self) -> list[Token]:
         self._note_asides([len(self._reference)])
@@ -86,10 +91,10 @@ class _TranscriptMerger:
     def _note_asides(self, places: Iterable[int]) -> None:
         self._left_out += [part.text for at in places for part in self._transcript.parsed.asides.get(at, ())]
 
-    def _add_pair(self, block: MatchBlock) -> None:
+    def _add_pair(self, block: MatchBlock, verdict: Verdict) -> None:
         ref, hyp = self._reference[block.ref], self._hypothesis[block.hyp]
-        errors, _, too_far, _ = compare(ref, hyp, self._language)
-        differs = too_far or block.hyp.start in self._transcript.inaudible
+        errors = compare(ref, hyp, self._language).errors
+        differs = verdict is not Verdict.ACCEPTED or block.hyp.start in self._transcript.inaudible
         rejected = _rejection_reason(ref, hyp, differs=differs)
         for share, source in zip(_share_out(ref, hyp), hyp, strict=True):
             if not share:
@@ -116,11 +121,11 @@ class _TranscriptMerger:
         runs_on = ends_clause(self._reference[index - 1]) or following[:1].islower()
         return not self._transcript.is_punctuated or (ends_paragraph and not runs_on)
 
-    def _add_insertion(self, block: MatchBlock) -> None:
+    def _add_insertion(self, block: MatchBlock, verdict: Verdict) -> None:
         """Speech that the transcript lacks, unless it is a symbol read out or the ASR's own guess."""
         hyp, is_inaudible = self._hypothesis[block.hyp], block.hyp.start in self._transcript.inaudible
         is_symbol = self._reads_a_symbol(block)
-        is_excused = is_symbol or may_be_guessed(self._hypothesis, block.hyp)
+        is_excused = is_symbol or verdict is Verdict.ACCEPTED
         if is_excused and not is_inaudible and all(token.text for token in hyp):
             previous, following = self._last_ref_token, self._hypothesis[block.hyp.stop : block.hyp.stop + 1]
             after_s = following[0].start_s - hyp[-1].end_s if following else math.inf
@@ -158,13 +163,12 @@ class _TranscriptMerger:
         ended = bisect_left(self._claimed_until, token.start_s - CUE_SLACK_S)
         return ended < bisect_right(self._claimed_from, token.end_s + CUE_SLACK_S)
 
-    def _add_deletion(self, block: MatchBlock) -> None:
+    def _add_deletion(self, block: MatchBlock, verdict: Verdict) -> None:
         """Whole sentences that nobody said become a row of no length. Missed words join a neighbour."""
-        ref, kind = self._reference[block.ref], self._transcript.deletions[block.ref.start]
-        previous = self._last_ref_token
+        ref, previous = self._reference[block.ref], self._last_ref_token
         is_passage = any(token.ends_sentence for token in ref) and letters_in(ref) >= SEVERAL_LETTERS
-        if kind != "unspoken":
-            if kind == "unclear":
+        if verdict is not Verdict.REFUTED:
+            if verdict is Verdict.DOUBTFUL:
                 ref[0].rejected = RejectionReason.TRANSCRIPT_MISMATCH
             self._missed += ref
             if previous and not previous.ends_sentence and any(map(ends_clause, ref)):

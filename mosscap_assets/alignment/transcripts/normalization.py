@@ -13,6 +13,14 @@ from mosscap_assets.alignment.transcripts.burst_tags import TAG
 JOINT = "\u2060"
 """Where something was taken from between two letters, which may be one word or two."""
 
+_MARKS_BY_NAME = {
+    **{"comma": ",", "period": ".", "fullstop": ".", "questionmark": "?", "colon": ":", "semicolon": ";"},
+    **{"exclamationpoint": "!", "exclamationmark": "!", "ellipsis": "...", "dash": " —"},
+}
+MARK_TAG = regex.compile(
+    rf"\s*[<\[{{]({'|'.join('[ _-]?'.join(name) for name in _MARKS_BY_NAME)})[>\]}}]", regex.IGNORECASE
+)
+
 _BLOCK_TAGS = "br|p|div|li|tr|td|h[1-6]|hr|blockquote|section|body|html|head|title|ul|ol|table|pre|center"
 _INLINE_TAGS = "a|b|i|u|s|c|em|strong|span|font|small|big|sub|sc|mark|code|cite|q|ins|del|tt|ruby|img"
 _ATTRIBUTES = r"(?:\.[\w.]+|\s[^<>=]{1,40}=[^<>]{0,500})?\s?/?"
@@ -27,7 +35,12 @@ _MARKUP = [
         (r"(?<!<)\|(?!>)", " "),
         (r"(?<!\w)(\*{1,3})(?=[^\s*])([^*]{1,500})\1", r"\2"),
         (r"(?<!\w)(_{1,3})(?=[^\s_])([^_]{1,500})\1(?!\w)", r"\2"),
-        (r"\p{L}\*{2,}\p{L}*", "[***]"),  # a censored word
+        (r"(?<!\S)\*\*(?=\p{L})|(?<=\p{L}{3}\p{P}?)\*\*(?!\S)", ""),  # emphasis whose other half is lost
+        (
+            r"(?<!\p{L})\p{L}++(?:\*{2,}|\ufffd)[\p{L}\ufffd]*|\ufffd[\p{L}\ufffd]+",
+            "[***]",
+        ),  # censored, or wrongly decoded
+        ("\ufffd", ""),
         (r"(?<=\p{L})[_*]+(?=\p{L})", JOINT),
         (r"\xad\s*|[\u200b\ufeff]", ""),
     )
@@ -56,6 +69,7 @@ def strip_markup(text: str) -> str:
     text = regex.sub(r"&#?\w+;", lambda entity: html.unescape(entity[0]), text)
     text = regex.sub(r"[\ufb00-\ufb06]", lambda ligature: unicodedata.normalize("NFKC", ligature[0]), text)
     text = TAG.sub(r"[\g<sound>]", regex.sub(r"\r\n?", "\n", text))
+    text = MARK_TAG.sub(lambda tag: _MARKS_BY_NAME[spoken_form(tag[1])], text)
     for pattern, plain in _MARKUP:
         text = pattern.sub(plain, text)
     return regex.sub(r"[^\S\n]+", " ", text)

@@ -13,6 +13,7 @@ from mosscap_assets.alignment.transcripts.asides import TextPart, read_parts
 from mosscap_assets.alignment.transcripts.burst_tags import TAG, BurstTag, take_tags
 from mosscap_assets.alignment.transcripts.normalization import (
     JOINT,
+    MARK_TAG,
     join_split_words,
     strip_ornaments,
     with_commas,
@@ -40,6 +41,8 @@ class ParsedTranscript:
     """How many; two end a paragraph."""
     asides: dict[int, list[TextPart]] = field(default_factory=dict)
     """Those that nobody said."""
+    has_mark_tags: bool = False
+    """Its punctuation was written as tags, such as <COMMA>."""
 
 
 def parse_transcript(cues: Sequence[Cue], hypothesis: Sequence[Token], language: str) -> ParsedTranscript:
@@ -53,7 +56,9 @@ def parse_transcript(cues: Sequence[Cue], hypothesis: Sequence[Token], language:
     token_starts = _starts([token.text for token in tokens])[:-1]
     part_starts = _starts([part.text if part.spoken else "" for part in parts])
     token_cues = [parts[bisect_right(part_starts, at, hi=len(parts)) - 1].cue for at in token_starts]
-    parsed = ParsedTranscript(tokens, tags, token_cues)
+    parsed = ParsedTranscript(
+        tokens, tags, token_cues, has_mark_tags=any(MARK_TAG.search(cue.text) for cue in cues)
+    )
     for token, cue in zip(tokens, parsed.cues, strict=True):
         token.start_s, token.end_s = cue.start_s, cue.end_s
     for part, at in zip(parts, part_starts, strict=False):

@@ -8,16 +8,15 @@ import regex
 from mosscap_assets.alignment.splitting import mark_sentence_ends
 from mosscap_assets.alignment.tokens import Token, ends_clause, from_words, has_full_stop, join, letters_in
 from mosscap_assets.alignment.transcripts.matching import MatchBlock
+from mosscap_assets.alignment.transcripts.orthography import respace, restore_orthography
 from mosscap_assets.alignment.transcripts.parsing import ParsedTranscript, parse_transcript
+from mosscap_assets.alignment.transcripts.rescoring import ScoreTexts
 from mosscap_assets.alignment.transcripts.speaker_labels import borrow_speakers, name_speakers
-from mosscap_assets.alignment.transcripts.unspoken import (
-    DeletionKind,
-    classify_deletion,
-    close_gap,
-    match_transcript,
-)
+from mosscap_assets.alignment.transcripts.unspoken import close_gap, match_transcript
+from mosscap_assets.alignment.transcripts.verification import Verdict, is_respaced, verify
 from mosscap_assets.alignment.transcripts.word_errors import compare
 from mosscap_resources.errors import BadRecording
+from mosscap_resources.inference.client import Job
 from mosscap_resources.records import Cue, Recording
 from mosscap_resources.rejections import RejectionReason
 
@@ -32,8 +31,8 @@ class MatchedTranscript:
 
     parsed: ParsedTranscript
     blocks: list[MatchBlock]
-    deletions: dict[int, DeletionKind]
-    """The kind of each block that has no hypothesis, by its first reference token."""
+    verdicts: list[Verdict]
+    """For each block. Only the text that is chosen has them."""
     inaudible: set[int]
     """The blocks whose speech lies under an aside such as [inaudible], by their first hypothesis token."""
     mismatches: list[tuple[slice, RejectionReason]]
@@ -43,7 +42,9 @@ class MatchedTranscript:
     is_punctuated: bool = False
 
 
-def best_transcript(hypothesis: Sequence[Token], recording: Recording) -> MatchedTranscript | None:
+def best_transcript(
+    hypothesis: Sequence[Token], recording: Recording, score: ScoreTexts
+) -> Job[MatchedTranscript | None]:
     """None if no words were supplied. Of texts that match equally well, the first counts."""
     timed_words = from_words(recording.words or ())
     text, others = recording.text or join(timed_words), recording.other_texts or ()
@@ -63,7 +64,8 @@ def best_transcript(hypothesis: Sequence[Token], recording: Recording) -> Matche
         )
     for tokens in (timed_words, *(each.parsed.tokens for each in transcripts if each is not best)):
         borrow_speakers(reference, tokens)
-    _punctuate(best, recording.language)
+    best.verdicts = yield from verify(best.blocks, best.parsed, hypothesis, recording.language, score)
+    _respell(best, hypothesis, recording.language)
     if any(map(ends_clause, reference)):  # Without punctuation, nothing tells how far a sentence goes.
         for place, reason in best.mismatches:
             _reject_sentence(place, best.parsed, reason)
@@ -72,16 +74,15 @@ def best_transcript(hypothesis: Sequence[Token], recording: Recording) -> Matche
 
 def _match(cues: Sequence[Cue], hypothesis: Sequence[Token], language: str) -> MatchedTranscript:
     parsed = parse_transcript(cues, hypothesis, language)
-    transcript = MatchedTranscript(parsed, match_transcript(parsed, hypothesis, language), {}, set(), [])
+    transcript = MatchedTranscript(parsed, match_transcript(parsed, hypothesis, language), [], set(), [])
     deleted: set[int] = set()
     for block in transcript.blocks:
         ref, hyp = parsed.tokens[block.ref], hypothesis[block.hyp]
         if not hyp:
-            transcript.deletions[block.ref.start] = classify_deletion(block, parsed, hypothesis, language)
             deleted.update(range(block.ref.start, block.ref.stop))
             transcript.distance += 1  # However long: it can be left out.
             continue
-        errors, distance, too_far, is_other_number = compare(ref, hyp, language)
+        errors, distance, too_far, is_other_number, _ = compare(ref, hyp, language)
         transcript.distance += distance + too_far
         if not too_far:
             transcript.agreed_letters += letters_in(ref) * max(0.0, 1 - errors / max(len(ref), len(hyp)))
@@ -98,15 +99,21 @@ def _match(cues: Sequence[Cue], hypothesis: Sequence[Token], language: str) -> M
     return transcript
 
 
-def _punctuate(transcript: MatchedTranscript, language: str) -> None:
-    """Gives the words that stay the marks and sentence ends that they have without the rest."""
-    kept: list[Token] = []
-    for ref, hyp in transcript.blocks:
-        if hyp.start == hyp.stop and transcript.deletions[ref.start] == "unspoken":
-            close_gap(ref, transcript.parsed)
+def _respell(transcript: MatchedTranscript, hypothesis: Sequence[Token], language: str) -> None:
+    """Gives the words that stay the spaces, marks and sentence ends that they have without the rest."""
+    reference, staying = transcript.parsed.tokens, []
+    for index, block in enumerate(transcript.blocks):
+        verdict = transcript.verdicts[index]
+        if verdict and is_respaced(block, reference, hypothesis):
+            respace(reference[block.ref], hypothesis[block.hyp])
+            transcript.verdicts[index] = Verdict.ACCEPTED
+        if verdict is Verdict.REFUTED and not hypothesis[block.hyp]:
+            close_gap(block.ref, transcript.parsed)
         else:
-            kept += transcript.parsed.tokens[ref]
+            staying.append(block)
+    kept = [token for block in staying for token in reference[block.ref]]
     mark_sentence_ends(kept, language)
+    restore_orthography(staying, reference, hypothesis, has_mark_tags=transcript.parsed.has_mark_tags)
     transcript.is_punctuated = any(token.ends_sentence for token in kept[:-1])
 
 

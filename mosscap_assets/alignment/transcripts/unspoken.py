@@ -3,34 +3,24 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import combinations
-from typing import Literal
 
 import regex
 
 from mosscap_assets.alignment.tokens import (
-    SEVERAL_LETTERS,
     Token,
     ends_clause,
     has_full_stop,
     join,
-    letters,
     letters_in,
     spoken_forms,
 )
 from mosscap_assets.alignment.transcripts.matching import MatchBlock, match
 from mosscap_assets.alignment.transcripts.parsing import ParsedTranscript
-from mosscap_assets.alignment.transcripts.word_errors import compare, read_numbers
-
-DeletionKind = Literal["unspoken", "missed", "unclear"]
-"""Why the hypothesis lacks some reference words: nobody said them, the ASR missed them, or either."""
+from mosscap_assets.alignment.transcripts.word_errors import compare
 
 _MAX_WORDS_TO_SPLIT = 8
 _MAX_WORDS_TO_SHIFT = 30
-_WORDS_FOR_A_PACE = 15
-_SHORTEST_PACE_S = 0.3
-_LETTERS_IN_A_DIGIT = 4
 _TINY_LETTERS = 3
-_NO_ROOM_AT_ALL = -2.5
 _NO_PROSE = regex.compile(r"[\d\[\]{}<>/\\=@]|:$")
 _OPENING_QUOTES = regex.compile(r"[\"'\p{Pi}„‚¿¡]+")
 _CLOSING_MARKS = regex.compile(r"(\p{Terminal_Punctuation}*)([\"'\p{Pf}“]*)$")
@@ -43,25 +33,6 @@ def match_transcript(
     blocks = match(parsed.tokens, hypothesis)
     split = [part for block in blocks for part in _split_block(block, parsed, hypothesis, language)]
     return _shift_deletions(split, parsed)
-
-
-def classify_deletion(
-    block: MatchBlock, parsed: ParsedTranscript, hypothesis: Sequence[Token], language: str
-) -> DeletionKind:
-    """Decides by timing: words that the ASR missed still take time, which lengthens their neighbours."""
-    words = parsed.tokens[block.ref]
-    size = letters_in(words)
-    if _is_set_apart(block.ref, parsed, tiny=size <= _TINY_LETTERS):
-        return "unspoken"
-    needed, spare = _length(words), _spare_length(hypothesis, block.hyp.start)
-    is_number = bool(set(read_numbers(join(words), language).values) - {"1"})  # "One" may be an article.
-    if size <= _TINY_LETTERS and not is_number:
-        # Too short to measure, so the transcript has the benefit of the doubt.
-        return "missed" if spare > _NO_ROOM_AT_ALL else "unspoken"
-    if spare < needed / 4:
-        return "unspoken"
-    is_likely = size < SEVERAL_LETTERS and spare >= 3 * needed / 4
-    return "missed" if is_likely and not is_number else "unclear"
 
 
 def close_gap(gap: slice, parsed: ParsedTranscript) -> None:
@@ -92,9 +63,10 @@ def _is_boundary(index: int, parsed: ParsedTranscript) -> bool:
     return index in (0, len(tokens)) or index in parsed.line_breaks or has_full_stop(tokens[index - 1])
 
 
-def _is_set_apart(gap: slice, parsed: ParsedTranscript, *, tiny: bool) -> bool:
+def is_set_apart(gap: slice, parsed: ParsedTranscript) -> bool:
+    """Whether words that were not heard look like a heading, a number or a whole sentence."""
     words, following = parsed.tokens[gap], join(parsed.tokens[gap.stop : gap.stop + 1])
-    text, cue = join(words), parsed.cues[gap.start]
+    text, cue, tiny = join(words), parsed.cues[gap.start], letters_in(words) <= _TINY_LETTERS
     if any(_NO_PROSE.search(word.text) for word in words):
         return True
     at_boundary = _is_boundary(gap.start, parsed)
@@ -105,24 +77,6 @@ def _is_set_apart(gap: slice, parsed: ParsedTranscript, *, tiny: bool) -> bool:
     shouts = text.isupper() and not following.isupper()
     before_an_opening = at_boundary and bool(regex.match(r"\W*\p{Lu}", following))
     return (shouts and (before_an_opening or len(text) > 2)) or (before_an_opening and not tiny)
-
-
-def _length(tokens: Sequence[Token]) -> float:
-    """In letters, as they take time to say."""
-    forms = [form for form in spoken_forms(tokens) if form]
-    return sum(letters(form) + 1 + _LETTERS_IN_A_DIGIT * sum(map(str.isdigit, form)) for form in forms)
-
-
-def _spare_length(hypothesis: Sequence[Token], index: int) -> float:
-    """How many more letters the two words around a place had time for, at the speaker's pace."""
-    nearby, around = (
-        [token for token in hypothesis[max(0, index - reach) : index + reach] if token.text]
-        for reach in (_WORDS_FOR_A_PACE, 1)
-    )
-    nearby_s, around_s = (sum(token.span.duration_s for token in side) for side in (nearby, around))
-    if nearby_s - around_s < _SHORTEST_PACE_S:
-        return 0.0
-    return (_length(nearby) - _length(around)) * around_s / (nearby_s - around_s) - _length(around)
 
 
 def _split_block(

@@ -102,20 +102,23 @@ class WordErrors(NamedTuple):
     too_far: bool = False
     """They cannot be the same words misheard."""
     is_other_number: bool = False
+    same_words: bool = False
+    """They differ only in how a number, an abbreviation or the spaces are written."""
 
 
 def compare(reference: Sequence[Token], hypothesis: Sequence[Token], language: str) -> WordErrors:
     ref_text, hyp_text = join(reference), join(hypothesis)
     ref_form, hyp_form = spoken_form(ref_text), spoken_form(hyp_text)
     if ref_form == hyp_form:
-        return WordErrors()
+        return WordErrors(same_words=True)
     words = max(len(reference), len(hypothesis))
     if ref_form and hyp_form and (difference := _by_value(ref_text, hyp_text, words, language)):
         return difference
     share = Levenshtein.normalized_distance(ref_form, hyp_form)
     distance = share * max(letters(ref_form), letters(hyp_form))
-    if share <= SPELLING_DISTANCE or _abbreviates(ref_text, hyp_form) or _abbreviates(hyp_text, ref_form):
-        return WordErrors(0.0, distance)
+    is_abbreviated = _abbreviates(ref_text, hyp_form) or _abbreviates(hyp_text, ref_form)
+    if share <= SPELLING_DISTANCE or is_abbreviated:
+        return WordErrors(0.0, distance, same_words=is_abbreviated)
     too_far = abs(letters(ref_form) - letters(hyp_form)) >= SEVERAL_LETTERS or distance >= 2 * SEVERAL_LETTERS
     return WordErrors(words * share, distance, too_far)
 
@@ -132,7 +135,7 @@ def _by_value(ref_text: str, hyp_text: str, words: int, language: str) -> WordEr
     size = max(letters(spoken_form(ref_text)), letters(spoken_form(hyp_text)))
     in_figures, in_words = (ref, hyp) if ref.figures else (hyp, ref)
     if in_figures.figures and not in_words.values and language not in NUMBER_LANGUAGES:
-        return WordErrors(0.0, size) if _could_spell(in_figures, in_words.rest) else None
+        return WordErrors(0.0, size, same_words=True) if _could_spell(in_figures, in_words.rest) else None
     if not same_numbers(ref, hyp):
         # Against a word that is no number, a small one may be misheard: "4" for "for".
         is_large = in_figures.figures and len("".join(in_figures.values)) > 1
@@ -146,7 +149,8 @@ def _by_value(ref_text: str, hyp_text: str, words: int, language: str) -> WordEr
     room = LETTERS_IN_A_SYMBOL * (signs + _abbreviates(in_figures.rest, long))
     distance = max(0.0, letters(long) - letters(short) - room) + len(short) - LCSseq.similarity(short, long)
     is_unwritten = distance > 0 and not spoken_form(ref.rest)
-    return WordErrors(min(words, distance // 3), distance, is_unwritten or distance >= SEVERAL_LETTERS)
+    too_far = is_unwritten or distance >= SEVERAL_LETTERS
+    return WordErrors(min(words, distance // 3), distance, too_far, same_words=not distance)
 
 
 def _could_spell(figures: Numbers, words: str) -> bool:

@@ -14,6 +14,7 @@ import polars as pl
 from mosscap_assets.captioning.markup import FRAMES_PER_SECOND, has_words, sanitize_text
 from mosscap_assets.captioning.sentence_table import SentenceRow, rows_of
 from mosscap_assets.captioning.settings import CaptionSettings
+from mosscap_resources.records import DECODER_VERSION
 from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.system.hashing import KEY_LENGTH
 
@@ -182,5 +183,6 @@ def _cut(span: range, rows: list[SentenceRow]) -> Clip:
     if 0 < excess <= head + tail and excess < end - start:
         from_head = excess * head // (head + tail)
         start, end = start + from_head, end - (excess - from_head)
-    clip_id = hashlib.sha256(f"{first.recording_id}:{start}:{end}".encode()).hexdigest()[:KEY_LENGTH]
+    samples = f"{first.recording_id}:{start}:{end}:{DECODER_VERSION}"
+    clip_id = hashlib.sha256(samples.encode()).hexdigest()[:KEY_LENGTH]
     return Clip(clip_id, span, start / 1000, end / 1000, -((start - end) // FRAME_MS))

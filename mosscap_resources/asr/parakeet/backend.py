@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from functools import cache
 
 from mosscap_resources.asr.base import Recognizer
+from mosscap_resources.asr.parakeet.likelihood import Transducer, log_likelihoods
 from mosscap_resources.asr.parakeet.model import DEFAULT_MODEL, FRAME_S, ParakeetEncoder, TdtToken, fetch
 from mosscap_resources.asr.parakeet.model import REVISIONS as REVISIONS
 from mosscap_resources.asr.words import Subword, join_subwords
-from mosscap_resources.inference.checkpoint import read_json
 from mosscap_resources.inference.client import ModelClient, infer
 from mosscap_resources.inference.devices import ComputeSettings, runs_int8, thread_count
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Floats, Wave, Word
+from mosscap_resources.system.threads import thread_map
 
 VERSION = 1
 LANGUAGES = frozenset({
@@ -64,11 +65,13 @@ def load(model: str, compute: ComputeSettings) -> Recognizer:
 
 class ParakeetRecognizer:
     def __init__(self, model: str, compute: ComputeSettings) -> None:
-        self._engine = load_engine(model, compute)
-        vocabulary = read_json(fetch(model) / "tokenizer.json")["model"]["vocab"]
+        from tokenizers import Tokenizer
+
+        self._engine, self._threads = load_engine(model, compute), thread_count(compute)
+        self._tokenizer = Tokenizer.from_file(str(fetch(model) / "tokenizer.json"))
         self._texts = {
             index: text.replace("▁", " ")
-            for text, index in vocabulary.items()
+            for text, index in self._tokenizer.get_vocab(with_added_tokens=False).items()
             if not CONTROL_TOKEN.fullmatch(text)
         }
 
@@ -78,6 +81,21 @@ class ParakeetRecognizer:
             join_subwords(self._subwords(tokens), len(wave) / MODEL_SAMPLE_RATE) if wave.any() else []
             for wave, tokens in zip(waves, self._engine.tokens(waves), strict=True)
         ]
+
+    def log_likelihoods(
+        self, waves: Sequence[Wave], texts: Sequence[Sequence[str]], language: str
+    ) -> list[list[float]]:
+        def score(query: tuple[Transducer, Sequence[str]]) -> list[float]:
+            return log_likelihoods(query[0], [self._ids(text) for text in query[1]])
+
+        return list(
+            thread_map(score, zip(self._engine.transducers(waves), texts, strict=True), self._threads)
+        )
+
+    def _ids(self, text: str) -> list[int]:
+        """Word by word, since `encode` drops the space before a digit, which the model does write."""
+        tokens = (token for word in text.split() for token in self._tokenizer.model.tokenize(f"▁{word}"))
+        return [token.id for token in tokens if token.id in self._texts]
 
     def _subwords(self, tokens: Iterable[TdtToken]) -> list[Subword]:
         return [

@@ -104,18 +104,15 @@ def predictor(folder: Path, config: Config) -> bytes:
     return g.serialize(prediction, g.op("Concat", *updated, axis=0))
 
 
-def joint(folder: Path, config: Config) -> bytes:
-    """Token probabilities and duration logits for one frame and one prediction."""
-    g = GraphBuilder()
-    frame, prediction = (
-        g.input(name, [1, config["decoder_hidden_size"]]) for name in ("frame", "prediction")
-    )
-    x = g.op("Relu", g.op("Add", frame, prediction))
+def joint_network(folder: Path, config: Config) -> bytes:
+    """Token and duration probabilities at each frame, for one prediction."""
+    g, size = GraphBuilder(), config["decoder_hidden_size"]
+    x = g.op("Relu", g.op("Add", g.input("frames", ["frames", size]), g.input("prediction", [1, size])))
     logits = g.linear(x, read_weights(folder, "joint."), "head", zero=1)
     tokens = config["vocab_size"]
     return g.serialize(
         g.op("Softmax", g.op("Slice", logits, [0], [tokens], [1])),
-        g.op("Slice", logits, [tokens], [tokens + len(config["durations"])], [1]),
+        g.op("Softmax", g.op("Slice", logits, [tokens], [tokens + len(config["durations"])], [1])),
     )
 
 

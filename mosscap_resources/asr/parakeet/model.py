@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from mosscap_resources.asr.parakeet.likelihood import Transducer
 from mosscap_resources.dsp.spectra import HOP, pad_to, spectrogram
 from mosscap_resources.inference.checkpoint import fetch_checkpoint
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Floats, Wave
@@ -35,6 +36,10 @@ class ParakeetEncoder(Protocol):
 
     def tokens(self, waves: Sequence[Wave]) -> list[list[TdtToken]]:
         """Each wave's greedy transcript."""
+        ...
+
+    def transducers(self, waves: Sequence[Wave]) -> list[Transducer]:
+        """Encodes the waves, so that texts can be scored against them."""
         ...
 
 

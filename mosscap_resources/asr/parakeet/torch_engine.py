@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import torch
 from transformers import ParakeetFeatureExtractor, ParakeetForTDT
 from transformers.utils.logging import disable_progress_bar
 
+from mosscap_resources.asr.parakeet.likelihood import Transducer
 from mosscap_resources.asr.parakeet.model import TdtToken, at_least_one_frame
 from mosscap_resources.inference.batching import PaddedBatcher
 from mosscap_resources.inference.devices import ComputeSettings, torch_device, torch_dtype, unpadded_on_cpu
@@ -37,6 +38,9 @@ class TorchParakeet:
 
     def tokens(self, waves: Sequence[Wave]) -> list[list[TdtToken]]:
         return self._batcher.run(waves, self.batch_tokens)
+
+    def transducers(self, waves: Sequence[Wave]) -> list[Transducer]:
+        return self._batcher.run(waves, self._batch_transducers)
 
     @torch.inference_mode()
     def batch_states(self, waves: list[Wave], layers: Sequence[int]) -> list[Floats]:
@@ -80,6 +84,28 @@ class TorchParakeet:
             ]
             for length, *steps in zip(lengths, *columns, strict=True)
         ]
+
+    @torch.inference_mode()
+    def _batch_transducers(self, waves: list[Wave]) -> list[Transducer]:
+        inputs, lengths = self._inputs(waves)
+        encoded = self._model.get_audio_features(**inputs).pooler_output
+        return [self._transducer(frames[:length]) for frames, length in zip(encoded, lengths, strict=True)]
+
+    def _transducer(self, frames: torch.Tensor) -> Transducer:
+        config, decoder = self._model.config, self._model.decoder
+
+        @cache
+        def predict(tokens: tuple[int, ...]) -> tuple[torch.Tensor, Any]:
+            token, memory = (tokens[-1], predict(tokens[:-1])[1]) if tokens else (config.blank_token_id, None)
+            output, memory = decoder.lstm(decoder.embedding.weight[token][None], memory)
+            return decoder.decoder_projector(output), memory
+
+        @torch.inference_mode()
+        def joint(tokens: tuple[int, ...], at: slice) -> list[Floats]:
+            logits = self._model.joint(predict(tokens)[0], frames[at]).float()
+            return [part.softmax(-1).cpu().numpy() for part in logits.tensor_split([config.vocab_size], -1)]
+
+        return Transducer(len(frames), joint, config.blank_token_id, config.durations)
 
     def _inputs(self, waves: list[Wave]) -> tuple[dict[str, torch.Tensor], list[int]]:
         features = self._extractor(

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
@@ -17,8 +17,9 @@ from mosscap_resources.asr.words import Subword, is_spoken, join_subwords
 from mosscap_resources.dsp.levels import frame_power
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.inference.devices import ComputeSettings, runs_int8, thread_count
-from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave, Word
+from mosscap_resources.records import MODEL_SAMPLE_RATE, Floats, Wave, Word
 from mosscap_resources.rejections import RejectionReason
+from mosscap_resources.system.threads import thread_map
 
 VERSION = 2
 DEFAULT_MODEL = "openai/whisper-large-v3-turbo"
@@ -36,6 +37,7 @@ _FULL_WIDTH = str.maketrans(",?!;:", "，？！；：")
 _MARK_AFTER_WIDE_LETTER = re.compile(r"(?<=[\u3040-\u9fff])[,?!;:]")
 
 SHORTEST_RETRY_S = 4.0
+_SCORED_AT_ONCE = 4
 _ATTENTION_LEAD_FRAMES = 3
 _PAUSE_FRAMES = 8
 _SILENT_BELOW_PEAK = 10 ** (-25 / 10)
@@ -72,17 +74,46 @@ class WhisperRecognizer:
         from tokenizers import Tokenizer
 
         folder = fetch(model)
-        self._engine = load_engine(model, compute)
+        self._engine, self._threads = load_engine(model, compute), thread_count(compute)
         self._vocabulary = Vocabulary(folder)
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
 
     def transcribe(self, waves: Sequence[Wave], language: str) -> list[list[Word]]:
-        example = self._tokenizer.encode(STYLE_EXAMPLES.get(language, ""), add_special_tokens=False).ids
-        prompt = self._vocabulary.prompt(language, example)
-        search = partial(greedy_search, vocabulary=self._vocabulary, prompt=prompt)
+        search = partial(greedy_search, vocabulary=self._vocabulary, prompt=self._prompt(language))
         # Given digital silence, Whisper would make something up.
         transcripts = iter(self._engine.run([wave for wave in waves if wave.any()], search))
         return [self._words(wave, next(transcripts), language) if wave.any() else [] for wave in waves]
+
+    def log_likelihoods(
+        self, waves: Sequence[Wave], texts: Sequence[Sequence[str]], language: str
+    ) -> list[list[float]]:
+        from scipy.special import log_softmax
+
+        prompt, end = self._prompt(language), self._vocabulary.end
+        opening = "" if language in UNSPACED else " "
+
+        def score(logits_after: Callable[[list[int]], Floats], text: str) -> float:
+            tokens = self._ids(opening + text)[: self._vocabulary.max_tokens - len(prompt)]
+            logits = logits_after(prompt + tokens)[len(prompt) - 1 :, : end + 1]
+            return float(log_softmax(logits, axis=1)[np.arange(len(logits)), [*tokens, end]].sum())
+
+        totals = []
+        # An encoded wave takes 60 MB, so only a few are held at a time.
+        for first in range(0, len(waves), _SCORED_AT_ONCE):
+            part = slice(first, first + _SCORED_AT_ONCE)
+            for decoder, own in zip(self._engine.forced_logits(waves[part]), texts[part], strict=True):
+                totals.append(list(thread_map(partial(score, decoder), own, self._threads)))
+        return totals
+
+    def _prompt(self, language: str) -> list[int]:
+        return self._vocabulary.prompt(language, self._ids(STYLE_EXAMPLES.get(language, "")))
+
+    def _ids(self, text: str) -> list[int]:
+        return [
+            id_
+            for id_ in self._tokenizer.encode(text, add_special_tokens=False).ids
+            if id_ < self._vocabulary.end
+        ]
 
     def _words(self, wave: Wave, transcript: Transcript, language: str) -> list[Word]:
         duration_s = len(wave) / MODEL_SAMPLE_RATE

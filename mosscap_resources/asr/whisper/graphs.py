@@ -107,12 +107,12 @@ def decoder_layer(folder: Path, config: Config, index: int) -> bytes:
     return g.serialize(g.op("Add", x, _feed_forward(g, x, weights)), keys, values, attention)
 
 
-def head(folder: Path, config: Config) -> bytes:
+def output_head(folder: Path, config: Config) -> bytes:
     weights = {f"norm.{k}": v for k, v in read_weights(folder, "model.decoder.layer_norm.").items()}
     weights["head.weight"] = read_weights(folder, "model.decoder.embed_tokens.")["weight"]
     g = GraphBuilder()
     return g.serialize(
-        *g.norm_and_project(g.input("states", [1, config["d_model"]]), weights, "norm", ["head"])
+        *g.norm_and_project(g.input("states", ["tokens", config["d_model"]]), weights, "norm", ["head"])
     )
 
 

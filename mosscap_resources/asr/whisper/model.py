@@ -49,6 +49,10 @@ class WhisperEngine(Protocol):
         """
         ...
 
+    def forced_logits(self, waves: Sequence[Wave]) -> list[Callable[[list[int]], Floats]]:
+        """Encodes the waves. Each function gives the logits that follow each of the given tokens."""
+        ...
+
 
 def fetch(model: str) -> Path:
     return fetch_checkpoint(model, REVISIONS.get(model), "whisper")

@@ -6,6 +6,7 @@ padding is thinned only for a checkpoint whose places are known.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from mosscap_resources.asr.whisper.model import WINDOW_SAMPLES, DecoderStep, Voc
 from mosscap_resources.dsp.spectra import pad_to
 from mosscap_resources.inference.checkpoint import read_json
 from mosscap_resources.inference.int8_runner import Steps, graph_sessions, load_sessions, run_each
-from mosscap_resources.records import Wave
+from mosscap_resources.records import Floats, Wave
 from mosscap_resources.system.threads import Result
 
 SCRATCH_FRAMES = {"openai/whisper-large-v3-turbo": (538, 565, 971, 1455)}
@@ -26,6 +27,9 @@ GROUP_FRAMES = 7
 """Odd, since the states repeat about every eight frames."""
 
 GRAPH_VERSION = 2
+
+CrossAttentionInputs = list[list[Floats]]
+"""Each decoder layer's keys and values."""
 
 
 def thinned(
@@ -55,7 +59,7 @@ class OnnxWhisper:
         ]
         self._embedding = session("embedding")
         self._decoder = [session("decoder_layer", i) for i in range(config["decoder_layers"])]
-        self._head = session("head")
+        self._head = session("output_head")
         # These two need the most memory to convert, so they go first and alone.
         self._embedding.load()
         load_sessions([self._head], threads=1)
@@ -67,11 +71,22 @@ class OnnxWhisper:
         *,
         whole_window: bool = True,
     ) -> list[Result]:
+        return self._run(waves, lambda audio: decode(self._start_decoding(audio), 1)[0], whole_window)
+
+    def forced_logits(self, waves: Sequence[Wave]) -> list[Callable[[list[int]], Floats]]:
+        def logits(audio: CrossAttentionInputs, tokens: list[int]) -> Floats:
+            return self._start_decoding(audio, slice(None))(np.array([tokens], np.int64))[0]
+
+        return self._run(waves, lambda audio: partial(logits, audio), whole_window=True)
+
+    def _run(
+        self, waves: Sequence[Wave], decode: Callable[[CrossAttentionInputs], Result], whole_window: bool
+    ) -> list[Result]:
         def job(wave: Wave) -> Steps[Result]:
             samples = WINDOW_SAMPLES if whole_window else len(wave)
             [states] = self._front(spectra=spectra(pad_to(wave, samples)))
             encoded = yield from self._encode(states, len(states) * len(wave) // samples)
-            return decode(self._start_decoding(encoded), 1)[0]
+            return decode([project(states=encoded) for project in self._cross_attention])
 
         load_sessions([*self._encoder, *self._cross_attention, *self._decoder, self._head], self._threads)
         return run_each(waves, job, self._threads)
@@ -86,8 +101,7 @@ class OnnxWhisper:
             [states] = layer(states=states, **given)
         return states.repeat(counts, axis=0)
 
-    def _start_decoding(self, encoded: NDArray[np.float32]) -> DecoderStep:
-        audio = [cross_attention_inputs(states=encoded) for cross_attention_inputs in self._cross_attention]
+    def _start_decoding(self, audio: CrossAttentionInputs, scored: slice = slice(-1, None)) -> DecoderStep:
         kv_cache = [(keys[:, :0], values[:, :0]) for keys, values in audio]
 
         def step(tokens: NDArray[np.int64]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
@@ -108,7 +122,7 @@ class OnnxWhisper:
                 )
                 kv_cache[index] = keys, values
                 attentions.append(attention)
-            [logits] = self._head(states=states[-1:])
+            [logits] = self._head(states=states[scored])
             return logits, np.array([[attentions[layer][head, -1] for layer, head in self._alignment_heads]])
 
         return step

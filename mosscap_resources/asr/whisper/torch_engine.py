@@ -1,6 +1,7 @@
 """Whisper through transformers' own model: float32 on a CPU, and everything on a GPU."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from transformers.utils.logging import disable_progress_bar
 from mosscap_resources.asr.whisper.model import WINDOW_S, DecoderStep, Vocabulary
 from mosscap_resources.inference.batching import PaddedBatcher
 from mosscap_resources.inference.devices import ComputeSettings, torch_device, torch_dtype, unpadded_on_cpu
-from mosscap_resources.records import MODEL_SAMPLE_RATE, Wave
+from mosscap_resources.records import MODEL_SAMPLE_RATE, Floats, Wave
 from mosscap_resources.system.threads import Result
 
 
@@ -39,11 +40,26 @@ class TorchWhisper:
                 waves, lambda batch: decode(self._start_decoding(batch), len(batch)), padded_to_s=WINDOW_S
             )
 
-    def _start_decoding(self, waves: list[Wave]) -> DecoderStep:
+    def forced_logits(self, waves: Sequence[Wave]) -> list[Callable[[list[int]], Floats]]:
+        @torch.inference_mode()
+        def logits(encoded: torch.Tensor, tokens: list[int]) -> Floats:
+            given = torch.tensor([tokens], device=encoded.device)
+            output = self._model.model.decoder(input_ids=given, encoder_hidden_states=encoded[None])
+            return np.asarray(self._model.proj_out(output.last_hidden_state[0]).float().cpu())
+
+        with torch.inference_mode():
+            encoded = self._batcher.run(waves, lambda batch: list(self._encode(batch)), padded_to_s=WINDOW_S)
+        return [partial(logits, each) for each in encoded]
+
+    def _encode(self, waves: list[Wave]) -> torch.Tensor:
         model = self._model
         features = self._extractor(waves, sampling_rate=MODEL_SAMPLE_RATE, return_tensors="pt").input_features
         model.set_attn_implementation("sdpa")
-        encoded = model.model.encoder(features.to(model.device, model.dtype)).last_hidden_state
+        encoded: torch.Tensor = model.model.encoder(features.to(model.device, model.dtype)).last_hidden_state
+        return encoded
+
+    def _start_decoding(self, waves: list[Wave]) -> DecoderStep:
+        model, encoded = self._model, self._encode(waves)
         # Only eager attention reports its weights, which the word times come from.
         model.set_attn_implementation("eager")
         kv_cache = None

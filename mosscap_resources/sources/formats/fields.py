@@ -1,5 +1,6 @@
 """Parses and normalises the values of a row's fields: text, labels, times, channels and words."""
 
+import html
 import json
 import math
 import re
@@ -8,6 +9,8 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
+
+import ftfy
 
 from mosscap_resources.audio import limits
 from mosscap_resources.errors import BadRecording, MosscapError
@@ -49,6 +52,7 @@ _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _UNSPOKEN = re.compile(r"\x1b\[[\d;]*m|[\0-\x08\x0e-\x1b\x7f\ufeff]")
 # What people and programs put in an empty cell, and nobody says.
 _NO_TEXT = re.compile(r"[\W_]*|#?(?i:n/a)|NA|NaN|nan|NULL|<NA>|\\N")
+_FORMATTING = re.compile(r"""</?[a-zA-Z][^<>]*>|\[/?[biu]\]|^[*_`"'“„(\[]+|[*_`"'”“)\]]+$""")
 _WORD_TOLERANCE_S = 0.25
 
 
@@ -64,12 +68,12 @@ def plain_text(name: str, value: object) -> str:
     text = str(value)
     if not is_valid_text(text):
         raise bad_row(f"{name} is not UTF-8 text; save the file as UTF-8")
-    return " ".join(_UNSPOKEN.sub("", text).split())
+    return " ".join(_UNSPOKEN.sub("", ftfy.fix_encoding(text)).split())
 
 
 def transcript(value: object) -> str:
     """With its line breaks and paragraphs, which tell of labels, headings and split words."""
-    lines = value.splitlines() if isinstance(value, str) else [value]
+    lines = ftfy.fix_encoding(value).splitlines() if isinstance(value, str) else [value]
     text = re.sub(r"\n{3,}", "\n\n", "\n".join(plain_text("text", line) for line in lines)).strip()
     return "" if _NO_TEXT.fullmatch(text) else text
 
@@ -98,6 +102,12 @@ def _direction(value: object) -> str:
     return ""
 
 
+def _label(name: str, value: object) -> str:
+    """A gender or an age is read for its meaning, so the markup and quotes around it go."""
+    text = plain_text(name, value)
+    return _FORMATTING.sub("", html.unescape(text)).strip() if name in ("gender", "age") else text
+
+
 def read_annotations(fields: Mapping[str, object], excerpt: AudioExcerpt = WHOLE_FILE) -> Annotations:
     annotations: Annotations = {}
     if text := _spoken_text(fields):
@@ -105,7 +115,7 @@ def read_annotations(fields: Mapping[str, object], excerpt: AudioExcerpt = WHOLE
     if words := _read_words(fields.get("words"), excerpt):
         annotations["words"] = words
     for name in LABEL_FIELDS:
-        if name in fields and (value := plain_text(name, fields[name])).casefold() not in _BLANKS:
+        if name in fields and (value := _label(name, fields[name])).casefold() not in _BLANKS:
             annotations[name] = value
     for name, stored_as in DIRECTION_FIELDS.items():
         if name in fields and (value := _direction(fields[name])).casefold() not in _BLANKS:
@@ -120,7 +130,7 @@ def read_annotations(fields: Mapping[str, object], excerpt: AudioExcerpt = WHOLE
         annotations["gender"] = _GENDERS.get(gender.casefold(), gender)
     # A bare number is stored as whole years, and dropped if it is no possible age.
     is_number = re.fullmatch(r"-?\d{1,9}([.,]\d+)?", annotations.get("age", ""))
-    if is_number and (age := read_age(annotations.pop("age"))) and age.years:
+    if is_number and (age := read_age(annotations.pop("age"))) and age.years and age.years >= 1:
         annotations["age"] = str(int(age.years))
     # A column called `speakers` may as well list their names.
     if count := re.fullmatch(r"([1-9]\d{0,3})(\.0+)?", str(fields.get("speaker_count", "")).strip()):

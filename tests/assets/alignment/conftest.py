@@ -20,6 +20,7 @@ from mosscap_resources.dsp.levels import runs
 from mosscap_resources.inference.client import ModelClient, completed
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import AudioRef, Recording, Word
+from tests.toys.asr import log_likelihood
 
 RATE = 16_000
 WORD_S = 0.32
@@ -94,6 +95,10 @@ class Studio:
         self.calls.append([len(wave) / RATE for wave in waves])
         assert max(self.calls[-1]) <= MAX_WINDOW_S
         return [self.mishear(self._words(wave), len(wave) / RATE) for wave in waves]
+
+    def log_likelihoods(self, waves, texts, language):
+        said = [" ".join(word.text for word in self._words(wave)) for wave in waves]
+        return [[log_likelihood(text, truth) for text in own] for own, truth in zip(texts, said, strict=True)]
 
     def _tone(self, word):
         if word not in self.vocabulary:

@@ -1,5 +1,7 @@
 """Transcripts as people write them: only what was spoken reaches a row, in their spelling."""
 
+from itertools import starmap
+
 import numpy as np
 import pytest
 import regex
@@ -13,15 +15,21 @@ from mosscap_assets.alignment.timing.level_profile import LevelProfile, frame
 from mosscap_assets.alignment.tokens import Token, spoken_form, tokenize
 from mosscap_assets.alignment.transcripts.merging import apply_transcript
 from mosscap_resources.errors import BadRecording
+from mosscap_resources.inference.client import ModelClient, completed
+from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import AudioInfo, AudioRef, Recording
+from tests.toys.asr import log_likelihood
 
 SAID = ("Printing then", 0.3, "for our purpose may be considered as the art of making books.")
 CLEAN = "Printing, then, for our purpose, may be considered as the art of making books."
 
 
-def rows_of(text, said=SAID, language="en", confidence=1.0):
-    """Strings are heard as written and numbers are silences. `word/other` lasts as long as `other`."""
-    heard, time_s = [], 0.2
+def rows_of(text, said=SAID, language="en", confidence=1.0, ratio=None):
+    """Strings are speech and numbers are silences. In `heard/said`, the ASR wrote the first for the second.
+
+    With a `ratio`, the model prefers the ASR's text to any other by that much.
+    """
+    heard, truth, time_s = [], [], 0.2
     for part in said:
         for token in tokenize(part) if isinstance(part, str) else [None]:
             if token:
@@ -29,7 +37,15 @@ def rows_of(text, said=SAID, language="en", confidence=1.0):
                 end_s = time_s + 0.06 * (len(other or word) + 1)
                 heard.append(Token(word, time_s, end_s, token.space or " " * (language != "zh"), confidence))
                 heard[-1].rejected = None if word else "untranscribed"
+                truth.append(((time_s + end_s) / 2, (other or word).replace("_", " ")))
             time_s = heard[-1].end_s if token else time_s + part
+
+    def scores(span, texts):
+        if ratio is not None:
+            return [0.0, *[-ratio] * (len(texts) - 1)]
+        words = " ".join(word for at, word in truth if span.start_s < at < span.end_s)
+        return [log_likelihood(text, words) for text in texts]
+
     mark_sentence_ends(heard, language)
     speech = np.zeros(frame(time_s + 0.3), bool)
     for token in heard:
@@ -38,7 +54,8 @@ def rows_of(text, said=SAID, language="en", confidence=1.0):
     profile = LevelProfile(time_s + 0.3, levels, levels, levels, np.zeros(len(speech), np.uint8), speech)
     recording = Recording("a", AudioRef("a"), AudioInfo(time_s + 0.3, 16_000, (1.0,), False), language, text)
     try:
-        tokens = apply_transcript(heard, recording, profile)
+        job = apply_transcript(heard, recording, profile, lambda asked: completed([*starmap(scores, asked)]))
+        tokens = ModelClient.local(ComputeSettings()).run(job)
     except BadRecording:
         return []
     return build_sentences(split_sentences(tokens, profile, AlignmentSettings()), profile, recording)
@@ -102,7 +119,7 @@ def spoken(rows):
         ("[sic] ", None),
     ],
 )
-@pytest.mark.parametrize("first_word", ["Printing", "Brinding"])
+@pytest.mark.parametrize("first_word", ["Printing", "Brinding/Printing"])
 def test_what_stands_before_the_words_goes_and_a_name_becomes_the_speaker(start, speaker, first_word):
     rows = rows_of(start + CLEAN, (f"{first_word} then", *SAID[1:]))
     assert spoken(rows) == [(CLEAN, None)]
@@ -298,43 +315,94 @@ def test_numbers_are_checked_by_value(language, heard, right, wrong):
     assert [kept(number) for number in wrong] == [[]] * len(wrong)
 
 
+@pytest.mark.parametrize("word", ["enormous", "two", "not", "a"])
 @pytest.mark.parametrize(
-    ("word", "said", "kept"),
-    [
-        ("enormous", "the", ["We saw the ships go by today."]),
-        ("enormous", "the/the_enormous", []),
-        ("two", "the", ["We saw the ships go by today."]),
-        ("two", "the/the_two", []),
-        ("tall", "the", ["We saw the ships go by today."]),
-        ("tall", "the/the_tall_", ["We saw the tall ships go by today."]),
-        ("tall", "the /tall", ["We saw the tall ships go by today."]),
-    ],
+    ("ratio", "kept"), [(3, "We saw {} ships go by."), (12, None), (25, "We saw ships go by.")]
 )
-def test_a_word_that_was_not_heard_goes_only_if_there_was_no_time_for_it(word, said, kept):
-    rows = rows_of(f"We saw the {word} ships go by today.", [f"We saw {said} ships go by today."])
-    assert [row.text for row in rows if not row.rejected] == kept
+def test_a_word_that_was_not_heard_stays_or_goes_only_if_the_model_is_sure(word, ratio, kept):
+    [row] = rows_of(f"We saw {word} ships go by.", ["We saw ships go by."], ratio=ratio)
+    assert (None if row.rejected else row.text) == (kept and kept.format(word))
 
 
 @pytest.mark.parametrize(
-    ("said", "confidence", "is_kept"),
+    ("text", "ratio", "confidence", "is_kept"),
     [
-        ("It was a matter of", 0.96, True),
-        ("It was a matter in the", 0.4, True),
-        ("It was a matter sir.", 0.5, True),
-        ("And it was a matter", 0.6, True),
-        ("It was a matter of", 1.0, False),
-        ("It was a matter sir.", 0.96, False),
-        ("It was a matter of great weight", 0.4, False),
-        ("And it was a matter", 0.96, False),
+        ("It took less time than that.", 5, 1.0, True),
+        ("It took less time than that.", 11, 1.0, False),
+        ("It took less time than that.", 11, 0.7, True),
+        ("It took moore time than that.", 9, 1.0, True),
+        ("It took moore time than that.", 20, 1.0, False),
+        ("It took more time than that.", 99, 1.0, True),
     ],
 )
-def test_a_word_that_the_asr_only_guessed_rejects_nothing(said, confidence, is_kept):
-    [row] = rows_of("it was a matter", [said], confidence=confidence)
+def test_another_word_is_rejected_unless_it_may_have_been_misheard(text, ratio, confidence, is_kept):
+    [row] = rows_of(text, ["It took more time than that."], ratio=ratio, confidence=confidence)
+    assert (row.text, row.rejected) == (text, None if is_kept else "transcript_mismatch")
+
+
+@pytest.mark.parametrize(
+    ("said", "ratio", "is_kept"),
+    [
+        ("It was a matter of", 6, True),
+        ("It was a matter in the", 2, True),
+        ("And it was a matter", 2, True),
+        ("It was a matter of", 10, False),
+        ("It was a matter of great weight", 0, False),
+        ("And it was a matter", 6, False),
+        ("It was a um matter", 0, False),
+        ("It was was a matter", 0, False),
+    ],
+)
+def test_a_word_that_the_asr_only_guessed_rejects_nothing(said, ratio, is_kept):
+    [row] = rows_of("It was a matter,", [said], ratio=ratio)
     if is_kept:
-        assert (row.text, row.rejected, row.transcript_wer) == ("it was a matter", None, 0)
+        assert (row.text, row.rejected, row.transcript_wer) == ("It was a matter,", None, 0)
         assert row.end_s - row.start_s == pytest.approx(0.06 * (len(said) + 1))
     else:
         assert row.rejected == "not_in_transcript"
+
+
+HEARD = "No doubt, the impact in Paris had caused a flash. Did I see McKay?"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("NO DOUBT THE IMPACT IN PARIS HAD CAUSED A FLASH DID I SEE MCKAY", HEARD),
+        ("no doubt the impact in paris had caused a flash did i see mckay", HEARD),
+        ("no doubt, the impact in paris had caused a flash. did i see mckay?", HEARD),
+        ("No doubt the impact in Paris had caused a flash did I see McKay", HEARD),
+        (
+            "NO DOUBT THE IMPACT IN PARRIS HAD CAUSED A FLASH DID I SEE MCKAY",
+            HEARD.replace("Paris", "Parris"),
+        ),
+        (
+            "NO DOUBT THE IMPACT <COMMA> IN PARIS <comma> HAD CAUSED A FLASH <EXCLAMATIONPOINT> "
+            "DID I SEE MCKAY <QUESTION_MARK>",
+            "No doubt the impact, in Paris, had caused a flash! Did I see McKay?",
+        ),
+        ("No doubt the IMPACT in paris had caused a flash; did I see McKay.", None),
+        ("no doubt the impact in paris had caused a flash, did i see mckay,", None),
+    ],
+)
+def test_a_text_takes_the_case_and_punctuation_that_it_lacks_from_the_asr(text, expected):
+    rows = rows_of(text, [HEARD])
+    assert " ".join(row.text for row in rows if not row.rejected) == (expected or text)
+
+
+@pytest.mark.parametrize("spaced", ["fre er and rounder", "freer and r o u n d e r", "freerand rounder"])
+def test_spaces_that_the_model_rules_out_are_mended(spaced):
+    text, said = f"It was {spaced}, they say.", ["It was freer and rounder they say."]
+    assert spoken(rows_of(text, said, ratio=20)) == [("It was freer and rounder, they say.", None)]
+    assert spoken(rows_of(text, said, ratio=2)) == [(text, None)]
+
+
+@pytest.mark.parametrize(
+    ("dressed", "is_kept"), [("**making", True), ("making**", True), ("m\ufffdking", False)]
+)
+def test_half_an_emphasis_costs_nothing_and_a_lost_letter_its_sentence(dressed, is_kept):
+    rows = rows_of(CLEAN.replace("making", dressed))
+    assert [row.text for row in rows if not row.rejected] == [CLEAN] * is_kept
 
 
 MARKS = st.sampled_from(
@@ -366,7 +434,7 @@ def test_strewn_marks_add_no_word_and_between_words_they_cost_none(marks):
 
 
 def test_a_guess_after_a_pause_gives_its_place_back_to_the_last_word():
-    [row] = rows_of("No time is occupied, or", ["No time is occupied or", 0.4, "quite"], confidence=0.3)
+    [row] = rows_of("No time is occupied, or", ["No time is occupied or", 0.4, "quite"], ratio=1)
     assert (row.text, row.rejected) == ("No time is occupied, or", None)
     assert [row.text[: pause.offset] for pause in row.pauses] == ["No time is occupied,"]
 

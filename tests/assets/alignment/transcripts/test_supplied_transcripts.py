@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -17,7 +19,7 @@ def summary(rows):
     [
         ("Dr Lee paid 350 in the US last week.", "Dr. Lee paid 3.50 in the U.S. last week."),
         ("The 42-line Bible of about 1455.", 'the "forty-two line Bible" of about fourteen fifty-five,'),
-        ("We are just you know kidding.", "we are just yknow kidding"),
+        ("We are just gonna go.", "We are just gunna go."),
         ("It cost forty three thousand dollars in all.", "It cost $43,000 in all."),
         (
             "Feeds thy lights flame with self substantial fuel.",
@@ -40,12 +42,14 @@ def test_the_transcripts_punctuation_makes_the_sentences(studio):
 
 def test_an_unpunctuated_transcript_borrows_the_asrs_sentences(studio):
     rows = studio.align(studio.record("It was late.", 0.3, "Nobody came.", text="it was late nobody came"))
-    assert [row.text for row in rows] == ["it was late", "nobody came"]
+    assert [row.text for row in rows] == ["It was late.", "Nobody came."]
 
 
-def test_a_misheard_word_counts_as_an_error(studio):
-    (row,) = studio.align(studio.record("We saw six ships.", text="We saw ten ships."))
-    assert (row.text, row.transcript_wer) == ("We saw ten ships.", 0.25)
+@pytest.mark.parametrize(("said", "reason"), [("big", None), ("old", "transcript_mismatch")])
+def test_a_misheard_word_counts_as_an_error_and_a_wrong_one_rejects(studio, said, reason):
+    studio.mishear = lambda words, _: [replace(w, text="old") if w.text == said else w for w in words]
+    (row,) = studio.align(studio.record(f"We saw {said} ships.", text="We saw big ships."))
+    assert (row.text, row.transcript_wer, row.rejected) == ("We saw big ships.", 0.25, reason)
 
 
 def test_chinese_is_compared_by_character(studio):
@@ -185,8 +189,10 @@ def test_cues_that_break_in_mid_sentence_give_whole_sentences_and_their_voices(s
 @pytest.mark.parametrize("taken", [0, 1, 2])
 def test_a_cues_time_tells_repeats_apart_and_speech_without_cues_is_transcribed(studio, taken):
     studio.turns += [Turn(0, 2, "voice-1"), Turn(5, 7, "voice-2"), Turn(10, 12, "voice-3")]
-    rows = subtitled(studio, (FIRST, 4, FIRST, 4, FIRST), (5.3 * taken, 5.3 * taken + 1.3, FIRST.upper()))
-    assert summary(rows) == [(FIRST.upper() if index == taken else FIRST, None) for index in range(3)]
+    rows = subtitled(
+        studio, (FIRST, 4, FIRST, 4, FIRST), (5.3 * taken, 5.3 * taken + 1.3, "It was VERY late.")
+    )
+    assert summary(rows) == [("It was VERY late." if index == taken else FIRST, None) for index in range(3)]
 
 
 def test_words_that_a_cue_leaves_out_are_not_exported(studio):
@@ -229,8 +235,8 @@ def test_of_rival_texts_the_one_that_matches_the_speech_wins(studio, wrong, orde
 
 
 def test_of_equally_good_texts_the_first_wins_and_takes_the_others_names(studio):
-    rows = studio.align(studio.record(FIRST, text="it was very late", other_texts=(f"ANNA: {FIRST}",)))
-    assert voices(rows) == [("it was very late", "ANNA")]
+    rows = studio.align(studio.record(FIRST, text="It was very late!", other_texts=(f"ANNA: {FIRST}",)))
+    assert voices(rows) == [("It was very late!", "ANNA")]
 
 
 @pytest.mark.parametrize("starts", [(0, 0.18, 0.17, 0.75), (-0.01, 0.3, 0.6, 0.9)])
