@@ -41,22 +41,35 @@ class _Passage:
 def likelihood_ratios(
     blocks: Sequence[MatchBlock], reference: Sequence[Token], hypothesis: Sequence[Token], score: ScoreTexts
 ) -> Job[list[float]]:
-    """For each block, by how many nats the model prefers the hypothesis to the reference."""
-    passages = list(_passages(blocks, reference, hypothesis))
-    queries, rivals = [], []
-    for passage in passages:
+    """For each block, by how many nats the model prefers the hypothesis to the reference.
+
+    It is the smaller of two ratios: with the other blocks as the ASR has them, and as the reference has them.
+    So a word is not blamed for its misheard neighbour, nor a traditional character for simplified ones.
+    """
+    queries, comparisons = [], []
+    for passage in _passages(blocks, reference, hypothesis):
         heard = hypothesis[passage.start : passage.stop]
         edits = [
             (slice(hyp.start - passage.start, hyp.stop - passage.start), reference[ref])
             for ref, hyp in passage.blocks
         ]
-        # All edits at once may be likelier than one alone, as when the text is in traditional characters.
-        rivals.append([_variants(heard, [edit]) | _variants(heard, edits) for edit in edits])
-        queries.append((_span(passage, hypothesis), [join(heard), *sorted(set[str]().union(*rivals[-1]))]))
+        own = [
+            [
+                (_variants(heard, others), _variants(heard, edited))
+                for others, edited in (([], [edit]), (edits[:at] + edits[at + 1 :], edits))
+            ]
+            for at, edit in enumerate(edits)
+        ]
+        comparisons.append(own)
+        texts = {text for pairs in own for pair in pairs for variants in pair for text in variants}
+        queries.append((_span(passage, hypothesis), sorted(texts)))
     ratios = []
-    for (_, texts), variants, scores in zip(queries, rivals, (yield from score(queries)), strict=True):
-        score_of = dict(zip(texts, scores, strict=True))
-        ratios += [scores[0] - max(score_of[text] for text in own) for own in variants]
+    for (_, scored), own, scores in zip(queries, comparisons, (yield from score(queries)), strict=True):
+        score_of = dict(zip(scored, scores, strict=True)).__getitem__
+        ratios += [
+            min(max(map(score_of, without)) - max(map(score_of, with_it)) for without, with_it in pairs)
+            for pairs in own
+        ]
     return ratios
 
 

@@ -4,10 +4,8 @@ Spelling cannot tell a misheard word from a wrong one, but the model's likelihoo
 are in nats, and benchmarks/quality/transcript.py measures a change.
 """
 
-import math
 from collections.abc import Sequence
 from enum import IntEnum
-from itertools import groupby
 
 import regex
 from rapidfuzz.distance import LCSseq, Levenshtein
@@ -57,24 +55,14 @@ def verify(
     language: str,
     score: ScoreTexts,
 ) -> Job[list[Verdict]]:
-    """A verdict for each block. Neighbours that are both in dispute are scored as one."""
+    """A verdict for each block."""
+    reference = parsed.tokens
     verdicts = [_without_the_model(block, parsed, hypothesis, language) for block in blocks]
-
-    def dispute_of(index: int) -> bool | None:
-        """Spacing is a dispute of its own, since it never costs a sentence."""
-        return None if verdicts[index] is not None else is_respaced(blocks[index], parsed.tokens, hypothesis)
-
-    runs = [list(run) for kind, run in groupby(range(len(blocks)), dispute_of) if kind is not None]
-    disputes = {run[0]: _joined(blocks[run[0]], blocks[run[-1]]) for run in runs}
-    asked = {at: block for at, block in disputes.items() if _is_short(block, hypothesis)}
-    found = yield from likelihood_ratios(list(asked.values()), parsed.tokens, hypothesis, score)
-    ratios = dict(zip(asked, found, strict=True))
-    for run in runs:
-        margin = _margin([blocks[at] for at in run], parsed.tokens, hypothesis)
-        margins = ratios.get(run[0], math.inf) / margin / _leeway(run, blocks, parsed.tokens, hypothesis)
-        # Of several blocks, it is unknown which one is wrong.
-        verdict = Verdict((margins > 1) + (margins > _REFUTED_MARGINS and len(run) == 1))
-        verdicts[run[0] : run[-1] + 1] = [verdict] * len(run)
+    asked = [at for at, verdict in enumerate(verdicts) if verdict is None]
+    ratios = yield from likelihood_ratios([blocks[at] for at in asked], reference, hypothesis, score)
+    for at, ratio in zip(asked, ratios, strict=True):
+        margin = _margin(blocks[at], reference, hypothesis) * _leeway(at, blocks, reference, hypothesis)
+        verdicts[at] = Verdict((ratio > margin) + (ratio > _REFUTED_MARGINS * margin))
     return [verdict or Verdict.ACCEPTED for verdict in verdicts]
 
 
@@ -91,6 +79,8 @@ def _without_the_model(
     block: MatchBlock, parsed: ParsedTranscript, hypothesis: Sequence[Token], language: str
 ) -> Verdict | None:
     ref, hyp = parsed.tokens[block.ref], hypothesis[block.hyp]
+    if len(ref) > _MOST_WORDS or (hyp and hyp[-1].end_s - hyp[0].start_s > _LONGEST_S):
+        return Verdict.REFUTED
     if not hyp:
         return Verdict.REFUTED if is_set_apart(block.ref, parsed) else None
     if not ref:
@@ -118,46 +108,30 @@ def _may_be_guessed(words: slice, hypothesis: Sequence[Token]) -> bool:
     )
 
 
-def _joined(first: MatchBlock, last: MatchBlock) -> MatchBlock:
-    return MatchBlock(slice(first.ref.start, last.ref.stop), slice(first.hyp.start, last.hyp.stop))
-
-
-def _is_short(block: MatchBlock, hypothesis: Sequence[Token]) -> bool:
-    hyp = hypothesis[block.hyp]
-    return block.ref.stop - block.ref.start <= _MOST_WORDS and not (
-        hyp and hyp[-1].end_s - hyp[0].start_s > _LONGEST_S
-    )
-
-
-def _margin(run: Sequence[MatchBlock], reference: Sequence[Token], hypothesis: Sequence[Token]) -> float:
-    """The likelihood ratio up to which these blocks of the reference are accepted."""
-    total = 0.0
-    for block in run:
-        words, stop = reference[block.ref], block.hyp.stop
-        ref, hyp = spoken_form(join(words)), spoken_form(join(hypothesis[block.hyp]))
-        if ref == hyp:
-            total += _SPACING_MARGIN
-        elif not ref:
-            at_end = stop == len(hypothesis) or is_pause(hypothesis[stop - 1], hypothesis[stop])
-            total += _FINAL_INSERTION_MARGIN if at_end else _INSERTION_MARGIN
-        elif not hyp:
-            total += _DELETION_MARGIN
-        else:
-            shared = letters(ref) * LCSseq.similarity(ref, hyp) / len(ref)
-            total += _SUBSTITUTION_MARGIN + _MARGIN_PER_SHARED_LETTER * shared
-    return total
+def _margin(block: MatchBlock, reference: Sequence[Token], hypothesis: Sequence[Token]) -> float:
+    """The likelihood ratio up to which the reference is accepted."""
+    ref, hyp, stop = *_forms(block, reference, hypothesis), block.hyp.stop
+    if ref == hyp:
+        return _SPACING_MARGIN
+    if not ref:
+        at_end = stop == len(hypothesis) or is_pause(hypothesis[stop - 1], hypothesis[stop])
+        return _FINAL_INSERTION_MARGIN if at_end else _INSERTION_MARGIN
+    if not hyp:
+        return _DELETION_MARGIN
+    shared_letters = letters(ref) * LCSseq.similarity(ref, hyp) / len(ref)
+    return _SUBSTITUTION_MARGIN + _MARGIN_PER_SHARED_LETTER * shared_letters
 
 
 def _leeway(
-    run: Sequence[int], blocks: Sequence[MatchBlock], reference: Sequence[Token], hypothesis: Sequence[Token]
+    index: int, blocks: Sequence[MatchBlock], reference: Sequence[Token], hypothesis: Sequence[Token]
 ) -> float:
     """Where the ASR is unsure of the words nearby, or misspells them, its opinion counts for less."""
-    nearby = range(max(0, run[0] - _NEARBY_BLOCKS), min(len(blocks), run[-1] + 1 + _NEARBY_BLOCKS))
-    forms = [
-        (spoken_form(join(reference[blocks[at].ref])), spoken_form(join(hypothesis[blocks[at].hyp])))
-        for at in nearby
-        if at not in run
-    ]
-    misspelt = sum(0 < Levenshtein.normalized_distance(*pair) <= SPELLING_DISTANCE for pair in forms)
-    confidence = mean_confidence([token for at in nearby for token in hypothesis[blocks[at].hyp]])
+    nearby = blocks[max(0, index - _NEARBY_BLOCKS) : index + 1 + _NEARBY_BLOCKS]
+    others = (_forms(block, reference, hypothesis) for block in nearby if block is not blocks[index])
+    misspelt = sum(0 < Levenshtein.normalized_distance(*forms) <= SPELLING_DISTANCE for forms in others)
+    confidence = mean_confidence(hypothesis[nearby[0].hyp.start : nearby[-1].hyp.stop])
     return 1 + _LEEWAY_PER_DOUBT * (1 - (confidence or 1)) + _LEEWAY_PER_MISSPELLING * misspelt
+
+
+def _forms(block: MatchBlock, reference: Sequence[Token], hypothesis: Sequence[Token]) -> tuple[str, str]:
+    return spoken_form(join(reference[block.ref])), spoken_form(join(hypothesis[block.hyp]))
