@@ -1,6 +1,5 @@
 """Runs alignment and quality control in this process, with no scorer and no store."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -22,6 +21,7 @@ from mosscap_resources.errors import BadRecording
 from mosscap_resources.inference.client import Job, ModelClient
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import MODEL_SAMPLE_RATE, AudioRef, Recording, Wave, Word
+from mosscap_resources.sources.formats.alignments import textgrid_tiers
 
 COMPUTE = ComputeSettings()
 CLIENT = ModelClient.local(COMPUTE)
@@ -71,12 +71,7 @@ def language_of(recording: Recording, compute: ComputeSettings = COMPUTE) -> Job
         return error.reason
 
 
-def timed_words(take: Take) -> list[Word]:
-    """The first tier of the TextGrid beside a take, in Praat's long or short form."""
-    tier = take.path.with_suffix(".TextGrid").read_text(encoding="utf-8").split('"IntervalTier"')[1]
-    intervals = re.findall(r'([\d.]+)\s+(?:xmax = )?([\d.]+)\s+(?:text = )?"([^"]*)"', tier)
-    return [
-        Word(text, float(start), float(end))
-        for start, end, text in intervals
-        if text not in ("", "sil", "sp")
-    ]
+def timed_words(take: Take, tier: str = "words") -> list[Word]:
+    """From the TextGrid beside a take."""
+    cues = textgrid_tiers(str(take.path.with_suffix(".TextGrid")))[tier]
+    return [Word(cue.text, cue.start_s, cue.end_s) for cue in cues]

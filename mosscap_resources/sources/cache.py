@@ -24,7 +24,7 @@ ARCHIVE_READERS: tuple[FormatReader, ...] = (read_parquet, read_tar)
 """The readers of formats that hold the recordings themselves."""
 
 _FORMAT = 1
-_TABLE_FORMAT = 3
+_TABLE_FORMAT = 4
 SAVE_EVERY_SECONDS = 30
 _SPARE_ENTRIES = 100_000
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.sources.formats.file_types import FileType
 from mosscap_resources.sources.formats.kaldi import kaldi_files
+from mosscap_resources.sources.formats.lhotse import lhotse_files
 from mosscap_resources.sources.inventory import may_be_manifest
 from mosscap_resources.sources.manifest import read_manifest
 from mosscap_resources.sources.sidecars import SidecarIndex
@@ -48,8 +49,7 @@ def fingerprint_inputs(inputs: Sequence[str], exclude: Sequence[Path]) -> tuple[
 def _referenced_files(file: FoundFile) -> Iterator[str]:
     with suppress(OSError):
         if file.stat and may_be_manifest(file, is_sidecar=False):
-            is_kaldi = Path(file.path).name.lower() == "wav.scp"
-            others = tuple(kaldi_files(file.path).values()) if is_kaldi else ()
+            others = (*kaldi_files(file.path).values(), *lhotse_files(file.path))
             yield from others
             yield from _audio_paths(file.path, tuple(map(file_version, (file.path, *others))))
 

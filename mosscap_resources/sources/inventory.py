@@ -11,9 +11,9 @@ from mosscap_resources.errors import MosscapError
 from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.sources.formats.file_types import FileType, file_type
 from mosscap_resources.sources.formats.json_rows import is_emilia
+from mosscap_resources.sources.formats.layouts import first_microphone
 from mosscap_resources.sources.formats.parquet import holds_audio
 from mosscap_resources.sources.formats.table import FormatError, NoLabelsError
-from mosscap_resources.sources.formats.vctk import first_microphone
 from mosscap_resources.sources.manifest import Manifest, ManifestRow, read_manifest
 from mosscap_resources.sources.result import ScanResult
 from mosscap_resources.sources.walk import FoundFile, OutputFolders
@@ -36,6 +36,7 @@ class Inventory:
         self._outputs, self._gave_audio, self._result = outputs, gave_audio, result
         self._real_folder = cache(os.path.realpath)
         self._manifests: dict[str, list[AudioSource]] = {}
+        self._voted_down: set[str] = set()
         self.files: dict[str, AudioSource] = {}
         self.used: set[str] = set()
         """Files that were read as manifests, or refused by name."""
@@ -126,7 +127,10 @@ class Inventory:
             file = FoundFile(row.path, FileType.AUDIO, row.stat, root)
             self.files[identity] = AudioSource(file, [], named=True)
         source = self.files[identity]
-        if not row.problem and source.rows is not None:
+        if row.problem and row.problem.reason == RejectionReason.VOTED_DOWN:
+            self._voted_down.add(identity)
+            source.rows = []
+        if not row.problem and source.rows is not None and identity not in self._voted_down:
             source.rows.append(row)
         return source
 

@@ -27,8 +27,9 @@ from mosscap_resources.sources.formats.fields import (
     seconds,
 )
 from mosscap_resources.sources.formats.file_types import FileType, file_type
-from mosscap_resources.sources.formats.json_rows import read_json, read_json_lines
-from mosscap_resources.sources.formats.kaldi import read_kaldi, read_librispeech
+from mosscap_resources.sources.formats.json_rows import read_json
+from mosscap_resources.sources.formats.kaldi import read_kaldi, read_librivox
+from mosscap_resources.sources.formats.lhotse import read_lhotse
 from mosscap_resources.sources.formats.parquet import read_parquet
 from mosscap_resources.sources.formats.table import (
     FormatError,
@@ -45,9 +46,9 @@ from mosscap_resources.system.files import printable_path
 MANIFEST_READERS: tuple[FormatReader, ...] = (
     read_parquet,
     read_kaldi,
-    read_librispeech,
+    read_librivox,
+    read_lhotse,
     read_json,
-    read_json_lines,
     read_delimited,
 )
 """The readers of manifests, tried in order. The last takes any file, or says why it is not a manifest."""
@@ -99,12 +100,15 @@ def read_manifest(path: str) -> Manifest:
         for name, row in zip(names, table.rows, strict=True)
         if row.fields.get("start") or row.fields.get("start_ms")
     }
+    is_invalidated = os.path.basename(path).lower().startswith("invalidated.")  # Common Voice's.
     rows, file = [], table.files[0] if table.files else path
     for name, row in zip(names, table.rows, strict=True):
         audio, status = _locate(base, name)
         excerpt, annotations, problem = WHOLE_FILE, {}, None
         try:
             _check(row, name, audio, status)
+            if is_invalidated:
+                raise BadRecording(RejectionReason.VOTED_DOWN)
             excerpt = read_excerpt(row.fields, mark, name in with_spans)
             annotations = read_annotations(row.fields, excerpt)
         except BadRecording as error:

@@ -1,6 +1,7 @@
 """Merges the manifest rows that name one file into excerpts of it, so that no speech is used twice."""
 
 import math
+import re
 from bisect import bisect, insort
 from collections.abc import Iterator
 
@@ -25,10 +26,14 @@ def with_origin(annotations: Annotations, origin: str) -> Annotations:
     return annotations | {column: origin for name, column in _ORIGINS.items() if name in annotations}
 
 
+def have_same_words(text: str, other: str) -> bool:
+    return re.findall(r"\w+", text.casefold()) == re.findall(r"\w+", other.casefold())
+
+
 def add_alternative_text(annotations: Annotations, text: str) -> bool:
     """Returns False, and adds nothing, if the annotations already have this text."""
     texts = (annotations["text"], *annotations.get("other_texts", ()))
-    if any(text.split() == other.split() for other in texts):
+    if any(have_same_words(text, other) for other in texts):
         return False
     annotations |= {"other_texts": (*texts[1:], text), "text_from": "the best of several texts"}
     return True

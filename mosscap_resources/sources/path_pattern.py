@@ -1,5 +1,7 @@
 """Takes labels from the names of folders and files."""
 
+import os
+
 import regex
 
 from mosscap_resources.sources.formats.columns import field_of
@@ -30,7 +32,7 @@ class PathPattern:
 
     def fields(self, source: str) -> dict[str, str] | None:
         """The file's name is tried first, then with one more folder each time. An archive is a folder."""
-        start = len(path := _IN_ARCHIVE.sub(r"\1/", _SPAN.sub("", source)))
+        start = len(path := _IN_ARCHIVE.sub(r"\1/", _SPAN.sub("", source.replace(os.sep, "/"))))
         while start > 0:
             start = path.rfind("/", 0, start)
             if match := self._regex.search(path[start + 1 :]):

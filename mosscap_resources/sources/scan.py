@@ -201,7 +201,8 @@ def _add_unused_files(
                     causes.setdefault(str(sibling), "it lies outside the inputs. Name it too")
     used = inventory.used | sidecars.used
     for path, cause in (causes | sidecars.skip_causes | inventory.skip_causes).items():
-        if path not in used and not _DOCUMENTATION.match(Path(path).name):
+        name = Path(path).name
+        if not (path in used or _DOCUMENTATION.match(name) or sidecars.index.layouts.is_bookkeeping(name)):
             result.add_unused(path, cause.rstrip("."))
 
 

@@ -15,26 +15,28 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from mosscap_resources.errors import BadRecording, MosscapError
 from mosscap_resources.records import Cue, Turn
 from mosscap_resources.rejections import RejectionReason
+from mosscap_resources.sources.formats.alignments import read_textgrid
 from mosscap_resources.sources.formats.fields import Annotations, AudioExcerpt, read_annotations
 from mosscap_resources.sources.formats.file_types import FileType, file_type, stem_of
-from mosscap_resources.sources.formats.json_rows import read_emilia
+from mosscap_resources.sources.formats.json_rows import read_json_sidecar
+from mosscap_resources.sources.formats.layouts import CorpusLayouts, utterance_id
 from mosscap_resources.sources.formats.rttm import read_rttm
 from mosscap_resources.sources.formats.table import FormatError, FormatReader, NoLabelsError, read_table
 from mosscap_resources.sources.formats.transcripts import read_lab, read_subtitles, read_transcript
-from mosscap_resources.sources.formats.vctk import VctkLayout, utterance_id
-from mosscap_resources.sources.merging import add_alternative_text, with_origin
+from mosscap_resources.sources.merging import add_alternative_text, have_same_words, with_origin
 from mosscap_resources.sources.result import ScanResult
 from mosscap_resources.system.files import printable_path
 from mosscap_resources.text.languages import normalize_language
 
 SIDECAR_READERS: dict[str, FormatReader] = {
+    "rttm": read_rttm,
     **dict.fromkeys(("vtt", "srt", "ass", "ssa"), read_subtitles),
     "lab": read_lab,
     "txt": read_transcript,
-    "json": read_emilia,
-    "rttm": read_rttm,
+    "json": read_json_sidecar,
+    "textgrid": read_textgrid,
 }
-"""The reader for each suffix. Between equally good texts, the earlier suffix takes precedence."""
+"""The reader for each suffix. Between equally good labels, the earlier suffix takes precedence."""
 
 UNSUPPORTED_FORMAT = "this format is not read. Save it as plain CSV, text, SRT or RTTM"
 
@@ -59,7 +61,7 @@ class SidecarIndex:
     """Matches sidecars to recordings by name. Listing a folder once is faster than probing for each file."""
 
     def __init__(self) -> None:
-        self.vctk = VctkLayout()
+        self.layouts = CorpusLayouts()
         self._folder_index = cache(self._index_folder)
 
     def find(self, audio: str) -> list[Sidecar]:
@@ -74,7 +76,9 @@ class SidecarIndex:
         """Sidecars by recording name. An exact match wins, then another letter case, then a tagged name."""
         names = _list_folder(folder)
         files = [(folder, name) for name in names]
-        files += [(other, name) for other in self.vctk.text_folders(folder) for name in _list_folder(other)]
+        files += [
+            (other, name) for other in self.layouts.text_folders(folder) for name in _list_folder(other)
+        ]
         if not (labels := [(place, name) for place, name in files if _holds_labels(name)]):
             return {}
         exact = {key for name in names if file_type(name) is FileType.AUDIO for key in _keys(name)}
@@ -127,11 +131,15 @@ class SidecarReader:
         """Each part in time order, with the labels that the manifests lack filled in from sidecars."""
         sidecars, labels = self.index.find(audio), self._speaker(audio)
         read: dict[Sidecar, SidecarFields] = {}
+        normalized = {sidecar.suffix for sidecar in sidecars if sidecar.tag == "normalized"}
         is_split = len({part.channel for part in parts}) > 1
         for excerpt in sorted(parts, key=lambda part: [value or 0 for value in part]):
             given, found = parts[excerpt], []
             for sidecar in sidecars:
-                cause = _skip_cause(sidecar, sidecars, excerpt, given, given.get("language", language))
+                if sidecar.tag != "normalized" and sidecar.suffix in normalized:
+                    self.used.add(sidecar.path)  # Its normalised text stands for it.
+                    continue
+                cause = _skip_cause(sidecar, excerpt, given.get("language", language))
                 if is_split and not cause:
                     cause = "it describes channels that a manifest takes apart"
                 if cause:
@@ -146,9 +154,8 @@ class SidecarReader:
                 yield excerpt, problem
 
     def _speaker(self, audio: str) -> Annotations:
-        fields, info = self.index.vctk.speaker(audio)
-        if info:
-            self.used.add(info)
+        fields, tables = self.index.layouts.speaker(audio)
+        self.used.update(tables)
         return with_origin(read_annotations(fields), "folder name") if fields else {}
 
     def _read(self, sidecar: Sidecar, stem: str) -> SidecarFields:
@@ -179,16 +186,25 @@ class SidecarReader:
         for sidecar, fields in found:
             if isinstance(fields, BadRecording) or not (own := _annotations(sidecar, fields, excerpt)):
                 continue
-            self.used.add(sidecar.path)
+            if "speaker" in given and sidecar.suffix != "rttm":
+                own = _without(own, "turns", "speaker_from")
+            agrees = have_same_words(own.get("text", ""), given.get("text", ""))
             if _has_text(given) or _has_text(combined):
                 if "text" in combined and "text" in own and add_alternative_text(combined, own["text"]):
                     cause = f"{first_text} has another text. The one that matches the speech is used"
                     self._result.add_unused(sidecar.path, cause)
-                own = {name: own[name] for name in own.keys() - {"text", "words", "cues", "text_from"}}
+                own = _without(own, "text", "words", "cues", "text_from")
+                own = own if own.keys() & {"turns", "speaker"} else _without(own, "speaker_from")
+            if own or agrees or not _has_text(given):
+                self.used.add(sidecar.path)
+            else:
+                self.skip_causes[sidecar.path] = "a manifest gives the text"
             combined, first_text = own | combined, first_text or own.get("text_from")
         for sidecar, fields in found:
             # Another file can stand in for a text, but not for the turns.
-            if isinstance(fields, BadRecording) and (sidecar.suffix == "rttm" or not _has_text(combined)):
+            if isinstance(fields, BadRecording) and (
+                sidecar.suffix == "rttm" or not _has_text(given | combined)
+            ):
                 self.used.add(sidecar.path)  # The rejection names it.
                 raise fields.with_traceback(None)
         return combined
@@ -198,20 +214,16 @@ def _has_text(annotations: Annotations) -> bool:
     return "text" in annotations or "words" in annotations
 
 
-def _skip_cause(
-    sidecar: Sidecar, others: list[Sidecar], excerpt: AudioExcerpt, given: Annotations, language: str | None
-) -> str | None:
+def _without(annotations: Annotations, *names: str) -> Annotations:
+    return {name: value for name, value in annotations.items() if name not in names}
+
+
+def _skip_cause(sidecar: Sidecar, excerpt: AudioExcerpt, language: str | None) -> str | None:
     """Why a file is not for this part, as far as its name tells."""
     if sidecar.suffix not in SIDECAR_READERS:
         return UNSUPPORTED_FORMAT
-    if sidecar.suffix in {"txt", "json"} and excerpt.start_s is not None:
+    if sidecar.suffix == "txt" and excerpt.start_s is not None:
         return "it describes a whole file that a manifest cuts up"
-    if _has_text(given) and sidecar.suffix not in {"json", "rttm"}:
-        return "a manifest gives the text"
-    if sidecar.tag != "normalized" and any(
-        o.tag == "normalized" and o.suffix == sidecar.suffix for o in others
-    ):
-        return "the normalised text is used"
     if sidecar.tag in {"", "normalized"}:
         return None
     try:
@@ -222,21 +234,20 @@ def _skip_cause(
 
 
 def _annotations(sidecar: Sidecar, fields: dict[str, Any], excerpt: AudioExcerpt) -> Annotations:
-    origin = printable_path(sidecar.path)
-    if "turns" in fields:
-        length_s = (excerpt.end_s or math.inf) - (excerpt.start_s or 0)
-        turns = tuple(
-            Turn(max(turn.start_s, 0.0), round(min(turn.end_s, length_s), 6), turn.speaker)
-            for turn in fields["turns"].within(excerpt, 0)
-            if turn.end_s > turn.start_s
-        )
-        return {"turns": turns, "speaker_from": origin} if turns else {}
-    if "cues" not in fields:
+    origin, found = printable_path(sidecar.path), Annotations()
+    if not fields.keys() & {"cues", "turns"}:
         return with_origin(read_annotations(fields), origin) if excerpt.start_s is None else {}
-    if not (cues := fields["cues"].within(excerpt, _CUE_SLACK_S)):
-        return {}
-    voices = {"speaker_from": origin} if any(cue.speaker for cue in cues) else {}
-    return {"cues": cues, "text": "\n".join(cue.text for cue in cues), "text_from": origin, **voices}
+    length_s = (excerpt.end_s or math.inf) - (excerpt.start_s or 0)
+    turns = tuple(
+        Turn(max(turn.start_s, 0.0), round(min(turn.end_s, length_s), 6), turn.speaker)
+        for turn in (fields["turns"].within(excerpt, 0) if "turns" in fields else ())
+        if turn.end_s > turn.start_s
+    )
+    if cues := fields["cues"].within(excerpt, _CUE_SLACK_S) if "cues" in fields else ():
+        found |= {"cues": cues, "text": "\n".join(cue.text for cue in cues), "text_from": origin}
+    if turns or any(cue.speaker for cue in cues):
+        found |= {"speaker_from": origin} | ({"turns": turns} if turns else {})
+    return found
 
 
 class _IntervalSweep(Generic[Timed]):

@@ -33,6 +33,8 @@ _NAMES = {
     "end_ms": "end_ms end_time_ms",
     "duration_ms": "duration_ms",
     "channel": "channel channel_index channel_id channel_selector",
+    "up_votes": "up_votes",
+    "down_votes": "down_votes",
     "words": "words word_times word_timestamps",
 }
 _FIELD_AND_RANK = {

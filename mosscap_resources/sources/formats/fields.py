@@ -108,7 +108,19 @@ def _label(name: str, value: object) -> str:
     return _FORMATTING.sub("", html.unescape(text)).strip() if name in ("gender", "age") else text
 
 
+def _is_voted_down(fields: Mapping[str, object]) -> bool:
+    """Common Voice also discards a clip whose listeners, at least two a side, are tied."""
+    if "down_votes" not in fields:
+        return False
+    up, down = (
+        int(v) if (v := str(fields.get(name))).isdecimal() else 0 for name in ("up_votes", "down_votes")
+    )
+    return down > up or down == up >= 2
+
+
 def read_annotations(fields: Mapping[str, object], excerpt: AudioExcerpt = WHOLE_FILE) -> Annotations:
+    if _is_voted_down(fields):
+        raise BadRecording(RejectionReason.VOTED_DOWN)
     annotations: Annotations = {}
     if text := _spoken_text(fields):
         annotations["text"] = text

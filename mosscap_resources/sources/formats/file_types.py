@@ -26,8 +26,8 @@ _SUFFIXES = {
     FileType.SHARD: "tar tgz parquet",
     FileType.OTHER_ARCHIVE: "zip 7z rar tbz2 txz",
     FileType.TABLE: "csv tsv psv jsonl ndjson json list",
-    FileType.SIDECAR: "txt rttm srt vtt ass ssa lab",
-    FileType.OTHER_LABELS: """textgrid eaf ctm stm trs trn cha mlf wrd lrc sbv sub smi ttml dfxp cue
+    FileType.SIDECAR: "txt rttm srt vtt ass ssa lab textgrid",
+    FileType.OTHER_LABELS: """eaf ctm stm trs trn cha mlf wrd lrc sbv sub smi ttml dfxp cue
         doc docx odt rtf xls xlsx ods arrow""",
     FileType.UNRELATED: """jpg jpeg png gif bmp webp tif tiff heic heif avif svg ico pdf epub
         md rst html htm xml yaml yml toml ini cfg log nfo scp ark
@@ -35,7 +35,9 @@ _SUFFIXES = {
         lnk mid midi asd pk sfk reapeaks part partial crdownload download tmp""",
 }
 _TYPE_BY_SUFFIX = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
-KALDI_FILES = ("segments", "text", "utt2spk", "spk2utt", "spk2gender", "utt2lang")
+_KALDI_LABELS = ("gender", "sex", "age", "lang", "language", "emo", "emotion")
+KALDI_FILES: tuple[str, ...] = ("segments", "text", "utt2spk", "spk2utt")
+KALDI_FILES += tuple(f"{owner}2{label}" for owner in ("spk", "utt") for label in _KALDI_LABELS)
 _TYPE_BY_NAME = {"wav.scp": FileType.TABLE} | dict.fromkeys(KALDI_FILES, FileType.SIDECAR)
 
 HEAD_BYTES = 400
@@ -55,7 +57,7 @@ def file_type(name: str) -> FileType:
     if stem.endswith(".tar") and suffix in {"gz", "bz2", "xz", "zst"}:
         return FileType.SHARD if suffix == "gz" else FileType.OTHER_ARCHIVE
     if suffix in {"gz", "bz2", "xz", "zst"} and file_type(stem) is FileType.TABLE:
-        return FileType.OTHER_LABELS
+        return FileType.TABLE if suffix == "gz" else FileType.OTHER_LABELS
     if named := _TYPE_BY_NAME.get(stem + dot + suffix):
         return named
     return _TYPE_BY_SUFFIX.get(suffix, FileType.UNKNOWN) if dot else FileType.UNKNOWN

@@ -1,10 +1,12 @@
-"""Kaldi's data folders: files of `key value` lines around a wav.scp. Commands in it are never run."""
+"""Kaldi's data folders: files of `key value` lines around a wav.scp. LibriVox corpora have them too."""
 
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from mosscap_resources.rejections import RejectionReason
+from mosscap_resources.sources.formats.columns import field_of
+from mosscap_resources.sources.formats.commands import command_row
 from mosscap_resources.sources.formats.file_types import KALDI_FILES
 from mosscap_resources.sources.formats.table import (
     FormatError,
@@ -30,15 +32,24 @@ def read_kaldi(file: InputFile) -> ManifestTable | None:
             raise FormatError(paths["segments"], None, "it is empty.")
     else:
         utterances = {key: _recording(line, key, audio) for line, key, audio in _entries(file)}
+    of_speakers, of_utterances = (
+        [
+            (field, values)
+            for name, values in given.items()
+            if name.startswith(prefix)
+            and (field := field_of(name.removeprefix(prefix)) or "speaker") != "speaker"
+        ]
+        for prefix in ("spk2", "utt2")
+    )
     for key, row in utterances.items():
         speaker = speakers.get(key, key)
-        labels = {
-            "text": given.get("text", {}).get(key),
-            "language": given.get("utt2lang", {}).get(key),
-            "gender": given.get("spk2gender", {}).get(speaker),
-            "speaker": speaker if speaker != key else None,  # Kaldi's way to say that it is unknown.
-        }
-        row.fields.update({name: value for name, value in labels.items() if value})
+        labels = [
+            *((field, values.get(speaker)) for field, values in of_speakers),
+            *((field, values.get(key)) for field, values in of_utterances),
+            ("text", given.get("text", {}).get(key)),
+            ("speaker", speaker if speaker != key else None),  # Kaldi's way to say that it is unknown.
+        ]
+        row.fields.update({field: value for field, value in labels if value})
         table.rows.append(row)
     for name in ("text", "utt2spk"):
         if stray := [key for key in given.get(name, {}) if key not in utterances]:
@@ -49,18 +60,31 @@ def read_kaldi(file: InputFile) -> ManifestTable | None:
     return table
 
 
-def read_librispeech(file: InputFile) -> ManifestTable | None:
-    """Its transcripts are Kaldi's `text`, keyed by file names that start with the speaker."""
-    if not re.fullmatch(r"\d+-\d+\.trans\.txt", file.name):
+def read_librivox(file: InputFile) -> ManifestTable | None:
+    """The transcripts of LibriSpeech, LibriTTS and MLS, keyed by file names that start with the speaker."""
+    is_mls = file.name == "transcripts.txt" and re.search(r"(?m)^\d+_\d+_\d+\s", file.opening)
+    if not (is_mls or re.fullmatch(r"\d+[-_]\d+\.trans\.(txt|tsv)", file.name)):
         return None
-    speaker = file.name.partition("-")[0]
-    return ManifestTable(
-        [RawRow(n, {"audio": key, "text": text, "speaker": speaker}) for n, key, text in _entries(file)]
-    )
+    table = ManifestTable()
+    columns = ("text", "normalized_text") if file.name.endswith(".tsv") else ("text",)
+    is_nested = is_mls and Path(file.path).with_name("audio").is_dir()
+    language = _mls_language(file.path) if is_mls else None
+    for line, key, texts in _entries(file):
+        speaker, *rest = re.split("[-_]", key)
+        audio = "/".join([speaker, *rest[:1], key]) if is_nested else key
+        row = dict(zip(columns, texts.split("\t"), strict=False))
+        row |= {"audio": audio, "speaker": speaker} | ({"language": language} if language else {})
+        table.rows.append(RawRow(line, row))
+    return table
+
+
+def _mls_language(path: str) -> str | None:
+    named = re.fullmatch(r"mls_([a-z]+)(_opus)?", Path(path).parent.parent.name.lower())
+    return named[1] if named else None
 
 
 def kaldi_files(wav_scp: str) -> dict[str, str]:
-    beside = sorted(Path(wav_scp).parent.iterdir())
+    beside = sorted(Path(wav_scp).parent.iterdir()) if Path(wav_scp).name.lower() == "wav.scp" else []
     return {path.name.lower(): str(path) for path in beside if path.name.lower() in KALDI_FILES}
 
 
@@ -81,12 +105,10 @@ def _values(file: InputFile) -> dict[str, str]:
 
 
 def _recording(line: int, key: str, audio: str) -> RawRow:
-    key = printable_path(key)
     if audio.endswith("|") or audio.startswith("|"):
-        problem = f"wav.scp has a command for {key}, and commands are never run; give a file's path"
-        return RawRow(line, {}, problem, RejectionReason.COMMAND)
+        return command_row(line, key, audio)
     if re.search(r"\.ark:\d+$", audio):
-        problem = f"{key} is in a Kaldi archive; give a file's path"
+        problem = f"{printable_path(key)} is in a Kaldi archive; give a file's path"
         return RawRow(line, {}, problem, RejectionReason.UNSUPPORTED_ARCHIVE)
     return RawRow(line, {"audio": audio.strip("\"'")})
 

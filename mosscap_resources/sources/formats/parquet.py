@@ -23,6 +23,9 @@ from mosscap_resources.system.hashing import KEY_LENGTH
 if TYPE_CHECKING:
     from pyarrow.parquet import ParquetFile
 
+_NESTED_LABELS = ("json", "metadata", "meta")
+"""A tar shard that was converted, as Emilia's are on the Hub, has each member's JSON in one column."""
+
 
 def holds_audio(path: str) -> bool:
     """From the footer alone. A file without one is taken for a shard that was cut short."""
@@ -85,14 +88,27 @@ def _records(table: ManifestTable, parquet: "ParquetFile", wanted: list[str]) ->
     for column in parquet.schema_arrow:
         if column.name in wanted:
             continue
-        if field_of(column.name) or not (column.type.num_fields or "binary" in str(column.type)):
+        if (
+            field_of(column.name)
+            or column.name in _NESTED_LABELS
+            or not (column.type.num_fields or "binary" in str(column.type))
+        ):
             wanted = [*wanted, column.name]
         else:
             table.columns[column.name] = None
     classes = _class_names(parquet)
     for group in range(parquet.num_row_groups):
         for record in group_rows(parquet, group, wanted):
-            yield record | {name: names.get(record.get(name)) for name, names in classes.items()}
+            yield _flattened(record) | {name: names.get(record.get(name)) for name, names in classes.items()}
+
+
+def _flattened(record: dict[str, Any]) -> dict[str, Any]:
+    for name in _NESTED_LABELS:
+        with suppress(ValueError, RecursionError):
+            nested = json.loads(record[name]) if isinstance(record.get(name), str) else record.get(name)
+            if isinstance(nested, dict):
+                record = nested | {key: value for key, value in record.items() if key != name}
+    return record
 
 
 def _class_names(parquet: "ParquetFile") -> dict[str, dict[object, str]]:

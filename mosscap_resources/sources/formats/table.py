@@ -1,7 +1,9 @@
 """The one interface of all formats: a reader is given a file, and gives back a table of rows."""
 
+import gzip
 import os
 import re
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -99,13 +101,14 @@ class InputFile:
     """A file of labels. It is opened as text only if a reader asks for that."""
 
     def __init__(self, path: str, stack: ExitStack) -> None:
-        self.path, self.name = path, path.rpartition(os.sep)[2].lower()
+        self.path, self.name = path, path.rpartition(os.sep)[2].lower().removesuffix(".gz")
         self._stack = stack
 
     @cached_property
     def _rest(self) -> Iterator[TextLine]:
         # Bytes that are not UTF-8 are kept, so that they cost their own row and no other.
-        stream = Path(self.path).open(encoding="utf-8-sig", errors="surrogateescape", newline="")  # noqa: SIM115
+        opener: Callable[..., Any] = gzip.open if self.path.lower().endswith(".gz") else open
+        stream = opener(self.path, "rt", encoding="utf-8-sig", errors="surrogateescape", newline="")
         return _lines(self._stack.enter_context(stream))
 
     @cached_property
@@ -125,6 +128,16 @@ class InputFile:
         """From the first line. There is only one pass."""
         return chain(self.head, self._rest)
 
+    @cached_property
+    def whole_text(self) -> str | None:
+        """In place of `lines`. None if it is past the limit."""
+        lines, size = [], 0
+        for line in self.lines():
+            if line is None or (size := size + len(line)) > limits.MAX_TEXT_BYTES:
+                return None
+            lines.append(line)
+        return "".join(lines)
+
     def companion(self, path: str) -> "InputFile":
         return InputFile(path, self._stack)
 
@@ -142,9 +155,12 @@ def read_table(path: str, readers: Iterable[FormatReader]) -> ManifestTable:
     """Read with the first reader that accepts the file. Raises FormatError or OSError."""
     with ExitStack() as stack:
         file = InputFile(path, stack)
-        for read in readers:
-            if table := read(file):
-                return table
+        try:
+            for read in readers:
+                if table := read(file):
+                    return table
+        except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+            raise FormatError(path, None, f"it cannot be unpacked: {error}.") from error
     raise NoLabelsError(path, None, "it is in no format that mosscap reads")
 
 
@@ -153,10 +169,14 @@ def read_whole_text(path: str) -> str:
         return decode_text(path, data, os.fstat(data.fileno()).st_size)
 
 
-def decode_text(name: str, data: IO[bytes], size: int) -> str:
-    """For a file that cannot be used in part, so any invalid byte is an error. Lines end in a line feed."""
+def require_small(name: str, size: int) -> None:
     if size > limits.MAX_TEXT_BYTES:
         raise FormatError(name, None, f"it is larger than the limit of {limits.MAX_TEXT_BYTES >> 20} MB.")
+
+
+def decode_text(name: str, data: IO[bytes], size: int) -> str:
+    """For a file that cannot be used in part, so any invalid byte is an error. Lines end in a line feed."""
+    require_small(name, size)
     text = data.read(size).decode("utf-8-sig", errors="surrogateescape")
     if not (is_valid_text(text) and opens_like_text(text)):
         raise FormatError(name, None, "this is not UTF-8 text. Save it as UTF-8.")

@@ -23,7 +23,7 @@ from mosscap_resources.sources.formats.table import (
 
 _TIMED = re.compile(r"(\d{1,15}(?:[.,]\d+)?)\s+(\d{1,15}(?:[.,]\d+)?)(?:\s+(.*))?")
 _HTK_TICKS_PER_S = 10_000_000
-_SILENCES = {"", "sil", "sp", "pau", "spn", "h#", "<sil>", "<eps>", "silb", "sile", "ap"}
+SILENCES = {"", "sil", "sp", "pau", "spn", "h#", "<sil>", "<eps>", "<p:>", "silb", "sile", "ap"}
 _MAX_LETTERS_PER_S = 100
 _LONGEST_PHONE_S = 0.13
 
@@ -66,7 +66,7 @@ def _lab_cues(lines: list[re.Match[str]]) -> list[Cue]:
     for line in lines:
         start_s, end_s = (float(time.replace(",", ".")) / unit for time in line.group(1, 2))
         cues.append(Cue(start_s, end_s, transcript(line[3] or "")))
-    return sorted((cue for cue in cues if cue.text.lower() not in _SILENCES), key=lambda cue: cue.start_s)
+    return sorted((cue for cue in cues if cue.text.lower() not in SILENCES), key=lambda cue: cue.start_s)
 
 
 def _are_phones(cues: list[Cue]) -> bool:

@@ -1,5 +1,6 @@
 """The field's formats, each also as Windows and editors save it."""
 
+import gzip
 import json
 import os
 from pathlib import Path
@@ -7,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.records import Cue, Word
+from mosscap_resources.records import Cue, Turn, Word
 from mosscap_resources.sources.fingerprint import fingerprint_inputs
+from mosscap_resources.sources.formats.layouts import first_microphone
 
 H, M = "Has never been surpassed.", "In being comparatively modern."
 SAVED = {
@@ -180,10 +182,57 @@ def test_a_kaldi_command_is_refused_by_name_and_never_run(corpus, put, run):
     command = f"bad touch {corpus}/ran |\n"
     put("a.wav"), put("wav.scp", f"good a.wav\n{command}")
     (refusal,) = run(corpus).refused
-    assert refusal.reason == "command" and "line 2: wav.scp has a command for bad" in refusal.detail
+    assert refusal.reason == "command" and "line 2: the command for bad" in refusal.detail
     with pytest.raises(MosscapError, match="command for bad") as caught:
         run(put("data/wav.scp", command).parent)
     assert "mount" not in str(caught.value) and not (corpus / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "channel"),
+    [
+        ("flac -c -d -s {}", None),
+        ("/usr/bin/flac -cds {} | sox -t wav - -r 16k -b 16 -t wav - channels 1 rate -v 16k", None),
+        ("sox {} -t wav - remix 2 2>/dev/null", 1),
+        ("tools/sph2pipe_v2.5/sph2pipe -f wav -p -c 1 {}", 0),
+        ("ffmpeg -v 8 -nostdin -i {} -f wav -acodec pcm_s16le -ar 16000 -ac 1 pipe:1", None),
+        ("ffmpeg -i {} -map_channel 0.0.1 -f wav -", 1),
+        ("cat {}", None),
+    ],
+)
+def test_a_kaldi_command_that_only_decodes_gives_its_file(corpus, put, save, run, command, channel):
+    audio = put("audio/my ep.flac")
+    save("data/wav.scp", f"u1 {command.format(repr('audio/my ep.flac'))} |\n")
+    [entry] = run(corpus / "data").entries
+    assert (entry.audio.path, entry.channel) == (str(audio), channel)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "sox a.wav -t wav - speed 0.9",
+        "sox a.wav -t wav - trim 1 2",
+        "sox -v 0.5 a.wav -t wav -",
+        "sox -m a.wav a.wav -t wav -",
+        "flac -cds --skip=100 a.wav",
+        "sph2pipe -f wav -t 1:2 a.wav",
+        "ffmpeg -ss 3 -i a.wav -f wav -",
+        "cat a.wav | wav-reverberate - -",
+        "cat a.wav; true",
+        "cat 'a.wav",
+    ],
+)
+def test_a_kaldi_command_that_changes_the_sound_is_refused(corpus, put, run, command):
+    put("a.wav"), put("b.wav"), put("data/wav.scp", f"u1 {command} |\nu2 {corpus}/b.wav\n")
+    result = run(corpus / "data")
+    assert (len(result.entries), [each.reason for each in result.refused]) == (1, ["command"])
+
+
+def test_kaldi_labels_of_speakers_and_of_utterances(corpus, put, save, run):
+    put("audio/my ep.wav")
+    kaldi(save, spk2age="anna 7\nben 40\n", utt2gender="u2 m\n", utt2age="u2 41\n", utt2emo="u1 sad\n")
+    expected = [("female", "7", "sad"), ("male", "41", None)]
+    assert labels(run(corpus), "gender", "age", "supplied_emotion") == expected
 
 
 @pytest.mark.parametrize("tree", ["wav48", "wav48_silence_trimmed"])
@@ -210,9 +259,218 @@ def test_vctks_second_microphone_is_not_exported_again(corpus, put, run):
     assert labels(run(corpus / "wav48/*/*_mic2.flac"), "text") == [(H,), (M,)]
 
 
+def test_vctks_second_microphone_is_known_under_a_windows_path():
+    path = r"D:\VCTK\wav48_silence_trimmed\p225\p225_001_mic{}.flac"
+    assert first_microphone(path.format(2)) == path.format(1)
+
+
+READERS = "; The meaning of the fields\n;\n;ID  |SEX| SUBSET |MINUTES| NAME\n19 | F | dev | 25.19 | |A| B\n"
+
+
 def test_librispeech(corpus, put, save, run):
-    put("19/198/19-198-0001.flac"), save("19/198/19-198.trans.txt", "19-198-0001 HAS NEVER\n")
-    assert labels(run(corpus), "text", "speaker") == [("HAS NEVER", "19")]
+    put("dev/19/198/19-198-0001.flac"), save("dev/19/198/19-198.trans.txt", "19-198-0001 HAS NEVER\n")
+    save("SPEAKERS.TXT", READERS), put("CHAPTERS.TXT")
+    assert labels(run(corpus), "text", "speaker", "gender") == [("HAS NEVER", "19", "female")]
+
+
+@pytest.mark.parametrize("has_list", [True, False])
+@pytest.mark.parametrize(
+    "table", [("SPEAKERS.txt", READERS), ("speakers.tsv", "READER\tGENDER\tSUBSET NAME\n19\tF\tdev\tA B\n")]
+)
+def test_libritts(corpus, put, save, run, table, has_list):
+    take, written, spoken = "19_198_000000_000002", '"Chapter 4,', '"Chapter four,'
+    put(f"dev/19/198/{take}.wav"), save(*table), put("BOOKS.txt"), put("reader_book.tsv", "19\t198\n")
+    put(f"dev/19/198/{take}.original.txt", written), put(f"dev/19/198/{take}.normalized.txt", spoken)
+    put("dev/19/198/19_198.book.tsv", f"{take}\t{written}\t{spoken}\t21.5\n")
+    if has_list:
+        save("dev/19/198/19_198.trans.tsv", f"{take}\t{written}\t{spoken}\n")
+    for given in (corpus, corpus / "dev/19", corpus / "**/*.wav"):
+        assert labels(run(given), "text", "speaker", "gender") == [(spoken, "19", "female")]
+
+
+def test_a_date_is_no_speaker(corpus, put, run):
+    put("2023/05/2023-05-01.mp3")
+    assert labels(run(corpus), "speaker") == [(None,)]
+
+
+@pytest.mark.parametrize(("root", "suffix"), [("mls_german", "flac"), ("mls_german_opus", "opus")])
+def test_multilingual_librispeech(corpus, put, save, run, root, suffix):
+    put(f"{root}/dev/audio/252/1552/252_1552_000001.{suffix}")
+    save(f"{root}/dev/transcripts.txt", "252_1552_000001\tguten morgen\n")
+    put(f"{root}/dev/segments.txt", "252_1552_000001\thttp://example.org/a.mp3\t1.5\t12.0\n")
+    save(f"{root}/metainfo.txt", " SPEAKER | GENDER | PARTITION | TITLE\n  252 |   M  |  dev | Ein Buch\n")
+    for given in (corpus, corpus / root / "dev"):
+        found = labels(run(given), "text", "speaker", "gender", "language")
+        assert found == [("guten morgen", "252", "male", "de")]
+
+
+def test_common_voice_clips_that_were_voted_down_are_rejected(corpus, put, save, run):
+    for name in "abcde":
+        put(f"clips/{name}.mp3")
+    header = "client_id\tpath\tsentence\tup_votes\tdown_votes\n"
+    save("validated.tsv", f"{header}x\ta.mp3\t{H}\t2\t1\n")
+    save("other.tsv", f"{header}x\tb.mp3\t{H}\t0\t0\nx\tc.mp3\t{H}\t0\t1\n")
+    save("invalidated.tsv", f"{header}x\td.mp3\t{H}\t0\t2\nx\te.mp3\t{H}\t\t\n")
+    put("all.csv", "audio,domain\nclips/d.mp3,news\n"), put("z.csv", "audio,domain\nclips/e.mp3,news\n")
+    result = run(corpus)
+    assert [Path(entry.source).stem for entry in result.entries] == ["a", "b"]
+    assert {Path(each.source).stem: each.reason for each in result.refused} == dict.fromkeys(
+        "cde", "voted_down"
+    )
+
+
+def lhotse_recording(source="audio/ep.wav", kind="file", channels=(0,), **more):
+    sources = [{"type": kind, "channels": channels, "source": source}]
+    return {"id": "ep", "sources": sources, "sampling_rate": 16000, "duration": 60.0, **more}
+
+
+def supervision(start, duration, text, **more):
+    return {"id": text, "recording_id": "ep", "start": start, "duration": duration, "text": text, **more}
+
+
+def cut(start, *supervisions, **recording):
+    own = {"id": "c", "start": start, "duration": 20, "channel": 0, "supervisions": supervisions}
+    return own | {"recording": lhotse_recording(**recording), "type": "MonoCut"}
+
+
+@pytest.fixture(params=["jsonl.gz", "jsonl", "json", "json.gz"])
+def save_lhotse(request, put):
+    def write(name, *records):
+        text = "\n".join(map(json.dumps, records)) if "l" in request.param else json.dumps(records, indent=2)
+        data = gzip.compress(text.encode()) if "gz" in request.param else text
+        return put(f"data/manifests/{name}.{request.param}", data)
+
+    put("audio/ep.wav")
+    return write
+
+
+ANNA = {"speaker": "anna", "gender": "F", "language": "English", "custom": {"age": 30}}
+SUPERVISED = [("t=11,13.5", H, "anna", "female", "30", "en"), ("t=15,17", M, None, None, None, None)]
+
+
+def supervised(result):
+    found = labels(result, "source", "text", "speaker", "gender", "age", "language")
+    return [(source.partition("#")[2], *rest) for source, *rest in found]
+
+
+def test_lhotse_cuts(corpus, save_lhotse, run):
+    path = save_lhotse("cuts", cut(10, supervision(1, 2.5, H, **ANNA), supervision(5, 2, M)))
+    assert supervised(run(path)) == supervised(run(corpus)) == SUPERVISED
+
+
+def test_lhotse_recordings_and_supervisions(corpus, save_lhotse, run):
+    recordings = save_lhotse("my_recordings_dev", lhotse_recording("flac -cds audio/ep.wav", "command"))
+    path = save_lhotse("my_supervisions_dev", supervision(11, 2.5, H, **ANNA), supervision(15, 2, M))
+    assert supervised(run(path)) == supervised(run(recordings)) == supervised(run(corpus)) == SUPERVISED
+    before = fingerprint_inputs([str(recordings)], [])[0]
+    save_lhotse("my_supervisions_dev", supervision(0, 60, H))
+    assert fingerprint_inputs([str(recordings)], [])[0] != before
+    assert labels(run(path), "source") == [(f"{corpus}/audio/ep.wav",)]
+    recordings.unlink()
+    with pytest.raises(MosscapError, match="need their recordings"):
+        run(path)
+
+
+def test_lhotse_channels_and_what_is_not_a_recording_as_it_was_made(save_lhotse, run):
+    result = run(
+        save_lhotse(
+            "cuts",
+            cut(0, supervision(1, 2, H, channel=1), channels=[0, 1]),
+            cut(20, supervision(1, 2, M), transforms=[{"name": "Speed", "kwargs": {"factor": 1.1}}]),
+            {"id": "m", "tracks": [{"cut": cut(40), "offset": 0}], "type": "MixedCut"},
+            cut(40, {"id": "x"}),
+        )
+    )
+    assert [(entry.text, entry.channel) for entry in result.entries] == [(H, 1)]
+    causes = zip(result.refused, ["(Speed)", "mixed", "duration"], strict=True)
+    assert all(cause in each.detail for each, cause in causes)
+
+
+def test_a_packed_manifest_that_is_cut_short_is_named(put, run):
+    put("a.wav")
+    packed = gzip.compress(f"audio,text\na.wav,{H}\n".encode())
+    assert labels(run(put("m.csv.gz", packed)), "text") == [(H,)]
+    with pytest.raises(MosscapError, match=r"m\.csv\.gz: it cannot be unpacked"):
+        run(put("m.csv.gz", packed[:-12]))
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_whisperx(corpus, put, save, run, indent):
+    words = [
+        {"word": "In", "start": 2.0, "end": 2.2, "score": 0.9, "speaker": "SPEAKER_00"},
+        {"word": "1455?"},
+        {"word": "Yes.", "start": 3.5, "end": 4.0, "speaker": "SPEAKER_01"},
+    ]
+    segments = [
+        {"start": 0.1, "end": 1.5, "text": f" {H}", "speaker": "SPEAKER_01", "words": []},
+        {"start": 2.0, "end": 4.0, "text": " In 1455? Yes.", "speaker": "SPEAKER_00", "words": words},
+    ]
+    put("h.wav"), save("h.json", json.dumps({"segments": segments, "language": "en"}, indent=indent))
+    cues = (
+        Cue(0.1, 1.5, H, "SPEAKER_01"),
+        Cue(2, 2.2, "In 1455?", "SPEAKER_00"),
+        Cue(3.5, 4, "Yes.", "SPEAKER_01"),
+    )
+    turns = tuple(Turn(cue.start_s, cue.end_s, cue.speaker) for cue in cues)
+    assert labels(run(corpus), "cues", "turns") == [(cues, turns)]
+    put("h.txt", f"{H}\nIn 1455? Yes.")
+    assert labels(run(corpus), "text_from", "turns") == [(str(corpus / "h.txt"), turns)]
+
+
+@pytest.fixture(params=["long_textgrid", "short_textgrid"])
+def save_textgrid(request, put):
+    from praatio import textgrid
+
+    def write(tiers, encoding="utf-8"):
+        grid, path = textgrid.Textgrid(), put("h.TextGrid")
+        for name, intervals in tiers.items():
+            grid.addTier(textgrid.IntervalTier(name, intervals, 0, 9))
+        grid.save(str(path), request.param, includeBlankSpaces=True)
+        path.write_text(path.read_text("utf-8"), encoding, newline="\r\n")
+
+    put("h.wav")
+    return write
+
+
+WORDS = [(0.5, 1, "très"), (1, 1.5, "bien"), (1.5, 3, "sil"), (3, 4, "merci")]
+PHRASES = [(0.5, 1.5, "très bien"), (3, 4, "merci")]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    ("tiers", "cues", "turns"),
+    [
+        ({"phones": [(0.5, 0.6, "t")], "Words": WORDS}, PHRASES, []),
+        ({"ORT-MAU": WORDS, "speaker": [(0, 2, "A"), (2, 4, "B")]}, PHRASES, [(0, 2, "A"), (2, 4, "B")]),
+        ({"words": WORDS, "sentence": [(0, 4, H)], "translation": [(0, 4, M)]}, [(0, 4, H)], []),
+        ({"Mary": [(0, 4, H)]}, [(0, 4, H)], []),
+        (
+            {"A - words": WORDS[:2], "A - phones": [(0.5, 0.6, "t")], "B - words": [(1.2, 2, "oui")]},
+            [(0.5, 1.5, "très bien", "A"), (1.2, 2, "oui", "B")],
+            [(0.5, 1.5, "A"), (1.2, 2, "B")],
+        ),
+        ({"A": [(0, 2, H)], "B": [(3, 5, M)]}, [(0, 2, H, "A"), (3, 5, M, "B")], [(0, 2, "A"), (3, 5, "B")]),
+    ],
+)
+def test_textgrids(corpus, save_textgrid, run, tiers, cues, turns, encoding):
+    save_textgrid(tiers, encoding)
+    expected = (tuple(Cue(*cue) for cue in cues), tuple(Turn(*turn) for turn in turns) or None)
+    assert labels(run(corpus), "cues", "turns") == [expected]
+
+
+@pytest.mark.parametrize(
+    "tiers", [{"silences": [(0, 1, "silent"), (1, 2, "sounding")]}, {"en": [(0, 2, H)], "fr": [(0, 2, M)]}]
+)
+def test_a_textgrid_whose_speech_is_unclear_is_named(corpus, save_textgrid, run, tiers):
+    save_textgrid(tiers)
+    result = run(corpus)
+    assert result.entries[0].text is None and "which tier" in result.unused[0].cause
+
+
+def test_a_sidecar_is_named_only_where_it_differs_from_the_manifest(corpus, put, run):
+    put("a.wav"), put("b.wav"), put("m.csv", f"audio,text\na.wav,{H}\nb.wav,{H}\n")
+    put("a.txt", H.upper()), put("b.txt", M)
+    assert run(corpus).unused == [(str(corpus / "b.txt"), "a manifest gives the text")]
 
 
 @pytest.mark.parametrize("count", [1, 2])

@@ -40,6 +40,15 @@ def test_rows_are_read_in_place(corpus, run, name, options, monkeypatch):
         np.testing.assert_array_equal(decoded(result.entries[index].audio) * 32768, noise(index))
 
 
+@pytest.mark.parametrize("stored", [dict, json.dumps])
+def test_labels_in_a_json_column_are_used(corpus, run, stored):
+    labels = {"text": "Hallo.", "speaker": "DE_B1_S1", "language": "de", "wav": "mp3/a.mp3", "duration": 9.5}
+    row = {"json": stored(labels), "mp3": {"bytes": flac(0), "path": None}, "__key__": "a"}
+    pq.write_table(pa.Table.from_pylist([row]), corpus / "a.parquet")
+    [entry] = run(corpus).entries
+    assert (entry.text, entry.speaker, entry.language) == ("Hallo.", "DE_B1_S1", "de")
+
+
 def test_a_pass_reads_a_row_group_once_and_holds_little_of_it(corpus, run, monkeypatch):
     monkeypatch.setattr(parquet, "_BATCH_BYTES", 100_000)
     path = write(corpus / "a.parquet", 400, write_batch_size=4, data_page_size=1, use_dictionary=False)

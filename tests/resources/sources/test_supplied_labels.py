@@ -157,7 +157,7 @@ def test_each_unused_file_is_named_with_its_cause(corpus, put, run):
         "other.srt": (cue, "no recording"),
         "ep.de.srt": (cue, "another language"),
         "ep.old.txt": (H, "only a language"),
-        "ep.TextGrid": ("", "not read"),
+        "ep.TextGrid": ("ooBinaryFile", "not a TextGrid"),
         "labels.xlsx": ("", "not read"),
         "ep.lab": ("0 500000 h\n500000 900000 ae\n900000 1500000 z\n", "phones"),
         "ep.vtt": ("WEBVTT\n", "no subtitles"),
