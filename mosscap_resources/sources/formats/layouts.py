@@ -106,7 +106,7 @@ def _speakers(path: str) -> dict[str, dict[str, str]]:
         return {}
     rows = (re.findall(r'[^\s|;,"]+', line) for line in lines)
     header = next((cells for cells in rows if {*cells} & _ID_COLUMNS and "gender" in columns_of(cells)), [])
-    speakers = {}
+    speakers: dict[str, dict[str, str]] = {}
     for row in (dict(zip(header, cells, strict=False)) for cells in rows):
         labels = {field: row[name] for field, name in columns_of(row).items() if field in {"age", "gender"}}
         speakers |= {row[name].lstrip("p"): labels for name in _ID_COLUMNS & row.keys()}
