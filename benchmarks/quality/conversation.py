@@ -3,6 +3,7 @@
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -17,10 +18,11 @@ from benchmarks.quality.speaker_cases import Case, neutral
 from mosscap_assets.alignment.sentence import Sentence
 from mosscap_assets.captioning.clips.layout import ClipLayout, lay_out_clips
 from mosscap_assets.captioning.settings import CaptionSettings
-from mosscap_assets.fitting.shipped.corpus import all_takes
+from mosscap_assets.fitting.shipped.corpus import all_takes, read_takes
 from mosscap_resources.records import MODEL_SAMPLE_RATE
 
 FULL_STOP = regex.compile(r"[\p{Sentence_Terminal}…]\W*$")
+PAUSES_S = (0.6, 1.4, 1.0, 1.8, 2.2, 0.3)
 
 
 class Result(NamedTuple):
@@ -36,9 +38,18 @@ def spliced(data: Path, scratch: Path) -> Figures:
         "CREMA-D, any emotion": cases.dialogues(actors, 4, sentences=(3,)),
         "EmoDB, neutral": cases.dialogues(neutral(emodb), 2, sentences=(3,)),
         "EmoDB, any emotion": cases.dialogues(emodb, 2, sentences=(3,)),
+        "EmoDB, alternating": cases.quarrels(emodb, 6),
     }
+    for name, own in cases.unseen_corpora(data).items():
+        sets[f"{name}, neutral"] = cases.dialogues(neutral(own), 6, sentences=(3,))
+        sets[f"{name}, alternating"] = cases.quarrels(own, 6)
     for name, group in sets.items():
         yield from describe(name, [*map(run, group)])
+
+
+def calls(data: Path, scratch: Path) -> Figures:
+    if results := [*map(run, cases.calls(data))]:
+        yield from describe("real calls", results)
 
 
 def meetings(data: Path, scratch: Path) -> Figures:
@@ -53,11 +64,17 @@ def meetings(data: Path, scratch: Path) -> Figures:
 
 
 def one_voice(data: Path, scratch: Path) -> Figures:
-    for name, own in (("CREMA-D", cases.unseen_actors(data)), ("EmoDB", all_takes(data, "emodb"))):
-        whole = [is_one_clip(run(case)) for case in cases.monologues(neutral(own), sentences=6)]
+    actors = {"CREMA-D": cases.unseen_actors(data), "EmoDB": all_takes(data, "emodb")}
+    for name, own in (actors | cases.unseen_corpora(data)).items():
+        whole = [is_one_clip(run(case)) for case in cases.monologues(neutral(own), 6, PAUSES_S)]
         yield f"An actor's neutral takes are one clip with every pause: {name}", share(whole), "all"
     readings = [run(cases.alone(take)) for take in all_takes(data, "librivox")]
     yield "Voices in a narrator's reading", voices(readings), "1"
+    # Each scene has two takes, and every other scene was tuned on.
+    scenes = [take for at, take in enumerate(read_takes(data / "takes", "scenes")) if at // 2 % 2]
+    results = [run(cases.alone(replace(take, language="en"))) for take in scenes]
+    is_one = [len({row.speaker for row in result.rows if row.text}) == 1 for result in results if result.rows]
+    yield "Dramatic monologues with one voice", share(is_one), ">= 80%"
 
 
 def is_one_clip(result: Result) -> bool:
@@ -66,7 +83,7 @@ def is_one_clip(result: Result) -> bool:
     return sizes == [len(result.rows)] and written == len(result.case.truth) - 1
 
 
-SECTIONS = (spliced, meetings, one_voice)
+SECTIONS = (spliced, calls, meetings, one_voice)
 
 
 def describe(name: str, results: Sequence[Result]) -> Figures:
@@ -93,13 +110,13 @@ def describe(name: str, results: Sequence[Result]) -> Figures:
 
 
 def voices(results: Sequence[Result]) -> str:
-    return ", ".join(str(len({row.speaker for row in result.rows})) for result in results)
+    return ", ".join(str(len({row.speaker for row in result.rows if row.text})) for result in results)
 
 
 def run(case: Case) -> Result:
     with tempfile.TemporaryDirectory() as folder:
         take = saved(case.wave, case.language, Path(folder, "case.wav"), "FLOAT")
-        [rows] = aligned([recording_of(take, speaker=None)])
+        [rows] = aligned([recording_of(take, speaker=None)], check_language=False)
     if not rows:
         return Result(case, [], ClipLayout([], [], [], []))
     return Result(case, rows, lay_out_clips(judged(rows), CaptionSettings()))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import combinations, cycle
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +11,10 @@ import soxr
 
 from benchmarks.figures import shuffled
 from mosscap_assets.fitting.dataset.augmentation import reverberant
-from mosscap_assets.fitting.shipped.corpus import Take, by_speaker, speaker_split, wave_of
+from mosscap_assets.fitting.shipped.corpus import Take, by_speaker, read_takes, speaker_split, wave_of
 from mosscap_assets.fitting.shipped.waves import trim_ends
+from mosscap_resources.dsp.levels import level_db, merge_runs, runs
+from mosscap_resources.dsp.spectra import HOP
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Turn, Wave
 
 SEED = 100
@@ -26,9 +28,12 @@ class Case:
     wave: Wave
     truth: list[Turn]
     language: str
+    stray_s: float = STRAY_S
 
     def is_pure(self, start_s: float, end_s: float) -> bool:
-        return len(voices_in(Turn(start_s, end_s, ""), self.truth)) <= 1
+        return (
+            sum(heard > self.stray_s for heard in speech_by_label(self.truth, start_s, end_s).values()) <= 1
+        )
 
 
 def unseen_actors(data: Path) -> list[Take]:
@@ -45,12 +50,20 @@ def neutral(takes: Sequence[Take]) -> list[Take]:
     return [take for take in takes if take.emotion == "neutral"]
 
 
-def splice(takes: Sequence[Take], rng: np.random.Generator, *, trim: bool) -> Case:
-    """The takes in order, 0.1 to 1 s apart."""
+def unseen_corpora(data: Path) -> dict[str, list[Take]]:
+    """Acted corpora that nothing was fitted or tuned on."""
+    corpora = {path.parent.name: read_takes(path.parent) for path in data.glob("unseen/*/manifest.jsonl")}
+    return {name: takes for name, takes in sorted(corpora.items()) if neutral(takes)}
+
+
+def splice(
+    takes: Sequence[Take], rng: np.random.Generator, *, trim: bool, gaps_s: Sequence[float] = ()
+) -> Case:
+    """The takes in order, 0.1 to 1 s apart unless the gaps are given."""
     parts, truth, position = [], [], 0
-    for take in takes:
+    for take, gap_s in zip(takes, cycle(gaps_s or [None])):
         wave = trim_ends(wave_of(take.path)) if trim else wave_of(take.path)
-        gap = np.zeros(int(rng.uniform(0.1, 1) * MODEL_SAMPLE_RATE), np.float32)
+        gap = np.zeros(int((gap_s or rng.uniform(0.1, 1)) * MODEL_SAMPLE_RATE), np.float32)
         start_s, end_s = position / MODEL_SAMPLE_RATE, (position + len(wave)) / MODEL_SAMPLE_RATE
         truth.append(Turn(start_s, end_s, take.speaker))
         parts += [wave, gap]
@@ -59,7 +72,12 @@ def splice(takes: Sequence[Take], rng: np.random.Generator, *, trim: bool) -> Ca
 
 
 def dialogues(
-    takes: Sequence[Take], count: int, *, same_gender: bool = True, sentences: Sequence[int] = (1, 1, 2, 3)
+    takes: Sequence[Take],
+    count: int,
+    *,
+    same_gender: bool = True,
+    sentences: Sequence[int] = (1, 1, 2, 3),
+    gaps_s: Sequence[float] = (),
 ) -> Iterator[Case]:
     """Two speakers take up to four turns each, of so many `sentences`. Every other one is trimmed."""
     rng = np.random.default_rng(SEED)
@@ -76,7 +94,7 @@ def dialogues(
             if not own:
                 break
             script += [own.pop() for _ in range(min(len(own), rng.choice(sentences)))]
-        yield splice(script, rng, trim=number % 2 == 1)
+        yield splice(script, rng, trim=number % 2 == 1 or bool(gaps_s), gaps_s=gaps_s)
 
 
 def panels(takes: Sequence[Take], count: int) -> Iterator[Case]:
@@ -89,10 +107,16 @@ def panels(takes: Sequence[Take], count: int) -> Iterator[Case]:
         yield splice([own[rng.integers(len(own))] for own in chosen], rng, trim=number % 4 > 1)
 
 
-def monologues(takes: Sequence[Take], sentences: int = 8) -> Iterator[Case]:
+def quarrels(takes: Sequence[Take], count: int) -> Iterator[Case]:
+    """Two speakers of one gender alternate, angry or happy, 0.6 s apart."""
+    roused = [take for take in takes if take.emotion in ("anger", "happiness")]
+    return dialogues(roused, count, sentences=(1,), gaps_s=(0.6,))
+
+
+def monologues(takes: Sequence[Take], sentences: int = 8, gaps_s: Sequence[float] = ()) -> Iterator[Case]:
     rng = np.random.default_rng(SEED)
     for own in by_speaker(takes):
-        yield splice(shuffled(own, rng)[:sentences], rng, trim=False)
+        yield splice(shuffled(own, rng)[:sentences], rng, trim=bool(gaps_s), gaps_s=gaps_s)
 
 
 def interruptions(takes: Sequence[Take], count: int, early_s: int = 1) -> Iterator[Case]:
@@ -130,6 +154,17 @@ def meeting(take: Take) -> Case:
     lines = [line.split() for line in take.path.with_suffix(".rttm").read_text(encoding="utf-8").splitlines()]
     truth = [Turn(float(line[3]), float(line[3]) + float(line[4]), line[7]) for line in lines]
     return Case(wave_of(take.path), truth, take.language)
+
+
+def calls(data: Path) -> Iterator[Case]:
+    """Real calls whose two sides were recorded apart. They are mixed, and each side's level is the truth."""
+    for path in sorted(data.glob("unseen/calls/*_agent.wav")):
+        sides, truth = [wave_of(path), wave_of(Path(str(path).replace("_agent", "_caller")))], []
+        for name, side in enumerate(sides):
+            levels = level_db(side[: len(side) // HOP * HOP].reshape(-1, HOP) ** 2)
+            spoken = merge_runs(runs(levels > np.quantile(levels, 0.97) - 22), 15) * HOP / MODEL_SAMPLE_RATE
+            truth += [Turn(start_s, end_s, str(name)) for start_s, end_s in spoken if end_s - start_s > 0.08]
+        yield Case(sides[0] + sides[1], truth, "en", stray_s=0.5)
 
 
 def speech_by_label(turns: Sequence[Turn], start_s: float = 0, end_s: float = np.inf) -> dict[str, float]:

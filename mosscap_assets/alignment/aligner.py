@@ -1,6 +1,7 @@
 """Turns recordings into sentences: voice activity, ASR, word boundaries, transcripts and speakers."""
 
 import logging
+from bisect import bisect
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
@@ -10,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from mosscap_assets.alignment.language_check import LanguageCheck
+from mosscap_assets.alignment.punctuation import restore_punctuation
 from mosscap_assets.alignment.sentence import Sentence, add_diarization, build_sentences, with_loud_sounds
 from mosscap_assets.alignment.settings import AlignmentSettings
 from mosscap_assets.alignment.speakers import (
@@ -17,6 +19,7 @@ from mosscap_assets.alignment.speakers import (
     carry_speakers,
     keep_sentences_whole,
     number_voices,
+    utterances,
 )
 from mosscap_assets.alignment.splitting import mark_sentence_ends, reject_broken_off, split_sentences
 from mosscap_assets.alignment.timing.level_profile import LevelProfile, LevelProfiler
@@ -42,7 +45,7 @@ from mosscap_resources.errors import ONE_RECORDING_ERRORS, BadRecording
 from mosscap_resources.inference.batching import in_batches
 from mosscap_resources.inference.client import Job, ModelClient, infer
 from mosscap_resources.inference.devices import ComputeSettings
-from mosscap_resources.records import MODEL_SAMPLE_RATE, Recording, Span
+from mosscap_resources.records import MODEL_SAMPLE_RATE, Recording, Span, Wave
 from mosscap_resources.rejections import RejectionReason
 
 _SHORTEST_PHRASE_S = 0.8
@@ -53,7 +56,8 @@ _RETRY_GAP_S = 1.0
 _RETRY_CONFIDENCE = 0.7
 _RETRY_SILENCE_S = 0.3
 """Parakeet often finds no word in a clip that starts and stops dead, until it has silence around it."""
-_RECHECK_CONFIDENCE = 0.85
+_RECHECK_CONFIDENCE, _RECHECK_WORD_CONFIDENCE = 0.85, 0.7
+_RECHECK_SILENCE_S, _RECHECK_NOISE = 0.24, 0.03
 _INTELLIGIBLE_CONFIDENCE = 0.65
 
 
@@ -128,6 +132,8 @@ class _Aligner:
         number_voices(words)
         tokens = place_words(words, profile)
         _reject_unintelligible(words, recording)
+        if not (recording.text or recording.words):
+            tokens = yield from restore_punctuation(tokens, recording.language, self._score_texts)
         mark_sentence_ends(tokens, recording.language)
         tokens = yield from apply_transcript(tokens, recording, profile, self._score_texts)
         diarization = self._name_speakers(tokens, chunks)
@@ -136,7 +142,7 @@ class _Aligner:
         rows = build_sentences(split_sentences(tokens, profile, self.settings), profile, recording)
         if self.settings.check_language:
             rows = yield from language.sentences(rows, self.pcm.read)
-        rows = yield from self._recheck(add_diarization(rows, diarization), profile)
+        rows = yield from self._recheck(add_diarization(rows, diarization), tokens, profile)
         return with_loud_sounds(rows, profile)
 
     def _analyse_audio(self) -> Job[tuple[LevelProfile, list[EmbeddedChunk]]]:
@@ -150,12 +156,13 @@ class _Aligner:
         return profiler.profile(), chunks
 
     def _transcribe(
-        self, windows: Sequence[AsrWindow], profile: LevelProfile, silence_s: float = 0.0
+        self, windows: Sequence[AsrWindow], profile: LevelProfile, silence_s: float = 0.0, noise: float = 0.0
     ) -> Job[list[list[Token]]]:
         hypotheses, silence = [], round(silence_s * MODEL_SAMPLE_RATE)
         spans = [Span(window.start_s, window.end_s) for window in windows]
         for batch in in_batches(spans, lambda span: span.duration_s, self.batch_s):
             waves = [np.pad(self.pcm.read(span), silence) for span in batch]
+            waves = [_with_noise(wave, noise) for wave in waves] if noise else waves
             transcripts = yield from infer(transcribe, waves, self.asr, self.compute, self.recording.language)
             for (start_s, end_s), words in zip(batch, transcripts, strict=True):
                 tokens = from_words(words)
@@ -212,29 +219,39 @@ class _Aligner:
         elif any(names) and (not chunks or all(t.speaker or t.rejected for t in tokens)):
             carry_speakers(tokens)
         else:
-            count, words = recording.speaker_count or self.speakers.count, [t.span for t in tokens if t.text]
-            diarization = diarize(chunks, self.speakers.caution, count, words)
+            count = recording.speaker_count or self.speakers.count
+            diarization = diarize(chunks, self.speakers.caution, count, utterances(tokens))
             assign_turns(tokens, diarization.turns, given=False)
             keep_sentences_whole(tokens)
             restore_names(tokens, names)
             return diarization
         return Diarization()
 
-    def _recheck(self, rows: list[Sentence], profile: LevelProfile) -> Job[list[Sentence]]:
-        chosen = [index for index, row in enumerate(rows) if self._wants_recheck(row)]
+    def _recheck(
+        self, rows: list[Sentence], tokens: list[Token], profile: LevelProfile
+    ) -> Job[list[Sentence]]:
+        """Real words are heard again under faint noise, and made-up ones change."""
+        unsure_s = sorted(token.middle_s for token in tokens if is_unsure([token], _RECHECK_WORD_CONFIDENCE))
+        chosen = [index for index, row in enumerate(rows) if self._wants_recheck(row, unsure_s)]
         cuts = [AsrWindow(*rows[index].cut) for index in chosen]
-        hypotheses = yield from self._transcribe(cuts, profile)
-        for index, tokens in zip(chosen, hypotheses, strict=True):
-            rate = word_error_rate(rows[index].text, join(tokens), self.recording.language)
+        hypotheses = yield from self._transcribe(cuts, profile, _RECHECK_SILENCE_S, _RECHECK_NOISE)
+        for index, heard in zip(chosen, hypotheses, strict=True):
+            rate = word_error_rate(rows[index].text, join(heard), self.recording.language)
             rows[index] = replace(rows[index], recheck_wer=rate)
         return rows
 
-    def _wants_recheck(self, row: Sentence) -> bool:
+    def _wants_recheck(self, row: Sentence, unsure_s: Sequence[float]) -> bool:
         if row.rejected or self.settings.recheck == "none":
             return False
         # A supplied transcript is a second opinion already. A missing confidence counts as a low one.
-        doubtful = row.transcript_wer is None and (row.confidence or 0.0) < _RECHECK_CONFIDENCE
-        return doubtful or self.settings.recheck == "all"
+        has_unsure_word = bisect(unsure_s, row.start_s) < bisect(unsure_s, row.end_s)
+        is_doubtful = has_unsure_word or (row.confidence or 0.0) < _RECHECK_CONFIDENCE
+        return (is_doubtful and row.transcript_wer is None) or self.settings.recheck == "all"
+
+
+def _with_noise(wave: Wave, level: float) -> Wave:
+    noise = np.random.default_rng(0).standard_normal(len(wave), np.float32)
+    return np.asarray(wave + level * wave.std() * noise, np.float32)
 
 
 def _reject_unintelligible(words: Sequence[Token], recording: Recording) -> None:

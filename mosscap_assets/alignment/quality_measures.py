@@ -15,6 +15,9 @@ _MAX_SNR_DB = 60.0
 _MIN_CONTEXT = 200
 _MAX_DIP_CORRECTION = 10 ** (8 / 10)
 _HUM_ALLOWANCE_DB = 3.0
+_FADE_FRAMES = 5
+_DEEPEST_DIP_DB = 16.0
+"""How far babble falls under its mean for 20 ms."""
 _SCRIPT_PARTS = {"Hans": ["Han"], "Hant": ["Han"], "Jpan": ["Han", "Hira", "Kana"], "Kore": ["Hang", "Han"]}
 _ALSO_WRITTEN_IN = {"sr": "Latn", "kk": "Latn", "bs": "Cyrl", "uz": "Cyrl", "az": "Cyrl", "pa": "Arab"}
 
@@ -42,7 +45,17 @@ def snr_db(profile: LevelProfile, span: Span) -> float | None:
         steady = min(steady, np.quantile(_smoothed(profile.full_band_db[pauses], 2), 0.1))
     upper = _ratio_db(profile.upper_band_db[first:stop], noise)
     # Hum lies below that band and has no dips at all.
-    return min(upper, _ratio_db(profile.full_band_db[first:stop], steady) + _HUM_ALLOWANCE_DB, _MAX_SNR_DB)
+    usual = min(upper, _ratio_db(profile.full_band_db[first:stop], steady) + _HUM_ALLOWANCE_DB)
+    return min(max(usual, _least_snr_db(profile, first, stop)), _MAX_SNR_DB)
+
+
+def _least_snr_db(profile: LevelProfile, first: int, stop: int) -> float:
+    """Fluent speech that is trimmed tightly shows its background only in one consonant's closure."""
+    inside = slice(first + _FADE_FRAMES, stop - _FADE_FRAMES)
+    if inside.stop - inside.start < 2 or profile.level_db[inside].min() <= DIGITAL_SILENCE_DB:
+        return -_MAX_SNR_DB
+    bands = (profile.upper_band_db[inside], profile.full_band_db[inside])
+    return min(_ratio_db(levels, _smoothed(levels, 2).min()) for levels in bands) - _DEEPEST_DIP_DB
 
 
 def _nearby_pauses(profile: LevelProfile, first: int, stop: int) -> list[int]:

@@ -4,7 +4,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import accumulate
 
-from mosscap_assets.alignment.tokens import Token, is_pause, split_where
+from mosscap_assets.alignment.tokens import Token, closing_marks, is_pause, split_where
+from mosscap_resources.diarization.diarizer import Utterance
 from mosscap_resources.records import Span, Turn
 from mosscap_resources.rejections import RejectionReason
 
@@ -38,6 +39,14 @@ def assign_turns(tokens: Sequence[Token], turns: Sequence[Turn], *, given: bool)
             token.rejected = token.rejected or RejectionReason.UNKNOWN_SPEAKER
         token.speaker = speaker
     _move_changes_to_pauses(tokens)
+
+
+def utterances(tokens: Sequence[Token]) -> list[Utterance]:
+    spoken = [token for token in tokens if token.text and token.end_s > token.start_s]
+    return [
+        Utterance([token.span for token in sentence], bool({*closing_marks(sentence[-1].text)} & {*"?？؟"}))
+        for sentence in split_where(spoken, lambda left, _: left.ends_sentence)
+    ]
 
 
 def keep_sentences_whole(tokens: Sequence[Token]) -> None:

@@ -1,13 +1,18 @@
-"""Settles each speaker who has a name, over their sentences in all recordings of a language."""
+"""Settles each speaker who has a name, over their sentences in all recordings of a language.
+
+Short files that name no speaker are pooled too, where they are surely one voice.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import polars as pl
 
+from mosscap_assets.alignment.speakers import ONLY_VOICE
 from mosscap_assets.captioning.labels.features import mean_features
 from mosscap_assets.captioning.sentence_table import PROFILE_INPUTS, PROFILE_SCHEMA, SUPPLIED, sentence_table
 from mosscap_assets.captioning.speakers.emotions import adapt_to_speakers
+from mosscap_assets.captioning.speakers.pooling import pooled_profiles
 from mosscap_assets.captioning.speakers.profile import profiles, with_speakers
 from mosscap_assets.corrections.speakers import SPEAKER_KEY, apply_speaker_corrections, corrected_speakers
 from mosscap_assets.engine.lineage import Lineage
@@ -26,6 +31,12 @@ from mosscap_resources.system.hashing import digest
 # A dubbed character has another actor in each language. Labels in an RTTM or on words often hold within
 # one file only, so those speakers are settled in their recording, as detected ones are.
 NAME = pl.format("{}/{}", "language", "speaker")
+LONGEST_LINE_S = 20.0
+_UNNAMED = f"({ONLY_VOICE}) "
+_LINE = pl.when(pl.col("speaker").is_null() & (pl.col("duration_s") <= LONGEST_LINE_S)).then(
+    _UNNAMED + pl.col("recording_id")
+)
+"""What a short file's only voice is published as, with its pool's profile."""
 
 
 def speakers_sentences(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
@@ -51,10 +62,12 @@ def speakers_sentences(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
 
 
 def _named_in(lineage: Lineage[Project], batch: Batch, corrected: pl.DataFrame) -> pl.DataFrame:
-    """The profile of each speaker in the batch's recordings who has a name."""
+    """The profile of each speaker in the batch's recordings who has a name or a pool."""
     published = lineage.once("named speakers", lambda: _published(lineage.store))
     named = _names(batch.recordings, corrected).select("recording_id", "language", speaker="name").unique()
-    return named.join(published, on=["language", "speaker"])
+    lines = batch.recordings.select("recording_id", "language", speaker=_UNNAMED + pl.col("recording_id"))
+    pooled = lines.join(published, on=["language", "speaker"]).with_columns(speaker=pl.lit(ONLY_VOICE))
+    return pl.concat([named.join(published, on=["language", "speaker"]), pooled])
 
 
 def _names(recordings: pl.DataFrame, corrected: pl.DataFrame) -> pl.DataFrame:
@@ -102,7 +115,7 @@ def _published(store: Store) -> pl.DataFrame:
 
 
 def _recordings(lineage: Lineage[Project], language: str) -> pl.DataFrame:
-    """Those in which someone may have a name."""
+    """Those in which someone may have a name or a pool."""
     facts = lineage.recordings.select("recording_id", "language", "speaker", *SUPPLIED)
     corrected = [c.recording_id for c in lineage.project.corrections.speakers if c.name]
     members = NAMED_SPEAKERS.members(lineage, language)
@@ -121,7 +134,7 @@ def _profiles(lineage: Lineage[Project], languages: Sequence[str]) -> pl.DataFra
     with lineage.connect() as connection:
         connection.register("named", recordings)
         sentences = connection.sql(f"""
-            SELECT a.recording_id, a.speaker, a.start_s, a.end_s, {scores}
+            SELECT a.recording_id, a.speaker, a.voiceprint, a.start_s, a.end_s, {scores}
             FROM stored_alignments a SEMI JOIN named USING (recording_id)
             LEFT JOIN stored_sentence_scores USING (sentence_id)
         """).pl()
@@ -130,7 +143,12 @@ def _profiles(lineage: Lineage[Project], languages: Sequence[str]) -> pl.DataFra
     )
     named = sentences.join(names, on=SPEAKER_KEY).with_columns(speaker="name")
     speaker = ["language", "speaker"]
-    return profiles(named, *speaker).update(mean_features(named, *speaker), speaker).sort("speaker")
+    corrected = [c.recording_id for c in lineage.project.corrections.speakers]
+    lines = sentences.filter(~pl.col("recording_id").is_in(corrected))
+    pooled = pooled_profiles(lines).join(recordings.select("recording_id", "language"), on="recording_id")
+    pooled = pooled.select("language", (_UNNAMED + pl.col("recording_id")).alias("speaker"), *PROFILE_SCHEMA)
+    own = profiles(named, *speaker).update(mean_features(named, *speaker), speaker)
+    return pl.concat([own, pooled]).sort("speaker")
 
 
 def _keys(store: Store) -> dict[str, str]:
@@ -140,14 +158,15 @@ def _keys(store: Store) -> dict[str, str]:
 NAMED_SPEAKERS: SummaryStage[Project] = SummaryStage(
     name="named_speakers",
     description="One row is a speaker who has a name: the medians of their voice in all recordings.",
-    version=2,
+    version=3,
     reads=(SENTENCE_SCORES, ALIGNMENTS, RAW_AUDIO),
     files=lambda project: {"the speakers' corrections": digest(project.corrections.speakers)},
     columns=pl.Schema({**text_columns("language", "speaker"), **PROFILE_SCHEMA}),
     scope=lambda _: "one language",
-    group=lambda _: NAME,
+    group=lambda _: pl.format("{}/{}", "language", pl.coalesce("speaker", _LINE)),
     made_from=_made_from,
     work=_profiles,
     result_keys=_keys,
     view_select="* EXCLUDE (mean_features)",
+    view_where=f"NOT starts_with(speaker, '{_UNNAMED}')",
 )

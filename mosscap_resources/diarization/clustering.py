@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mosscap_resources.diarization.embedding import Doubles, length_normalize
 
@@ -23,17 +22,16 @@ STYLE_VARIANCE = 0.18
 BETWEEN_SHARE = 0.6
 EFFECTIVE_DIMENSIONS = 30.0
 """How many independent dimensions an embedding is worth."""
-SAME_SPEAKER_ODDS = -2.0
+SAME_SPEAKER_ODDS = -1.0
 IMBALANCE_ODDS, LONE_CHUNK_ODDS = 1.5, 6.0
 """A few odd chunks beside a large cluster are more often that speaker's laugh or whisper than a new one."""
 STAY_ODDS, STAY_PER_AGREEMENT, STAY_PER_PAUSE = -1.5, 0.5, -0.8
-SIMILARITY_PER_AGREEMENT, DISSIMILAR_ODDS, NEARBY_GAPS = 2.0, 3.0, 10
-BASE_THRESHOLD, THRESHOLD_PER_CHANGE_RATE = -9.0, 24.0
-SPLIT_ODDS, SPLIT_PER_LOG_CHUNKS, ENOUGH_CHUNKS = 4.0, 34.0, 5.0
+TURN_TAKING_ODDS, USUAL_TURNS, MOST_TURNS = 3.0, 2.0, 6.0
+"""Two people take turns, whereas one person's moods follow each other once or twice."""
 MEAN_REMOVED = 0.45
 """How much of a recording's mean embedding is subtracted for the finer clustering."""
-SHORT_CHUNK_BIAS = 0.45
-"""The bias that all short chunks share, whoever speaks. It was measured by cropping the training chunks."""
+SHORT_CHUNK_BIAS = 1.0
+"""The bias that all short chunks share, whoever speaks."""
 REPEAT_DISTANCE = 0.5
 """Within this mean squared distance, two chunks are one sound played twice. Two utterances are 2 apart."""
 
@@ -52,8 +50,12 @@ class ClusteringInput:
     """The segmentation network's log odds that the speaker stays the same across the pause before it."""
     repeats: Doubles
     """How often its audio occurs, as in a jingle or a loop. All the copies together weigh as much as one."""
-    bias_variance: Doubles | float = 0.0
-    """A variance that short chunks share, so that pooling them does not remove it."""
+
+    @cached_property
+    def bias_variance(self) -> Doubles:
+        """A variance that short chunks share. Without it, a long recording's would pass for a speaker."""
+        brevity = 1 / self.seconds.clip(SHORTEST_EMBEDDED_S, USUAL_CHUNK_S) - 1 / USUAL_CHUNK_S
+        return np.asarray(SHORT_CHUNK_BIAS * brevity**2)
 
     @cached_property
     def weights(self) -> Doubles:
@@ -72,19 +74,10 @@ class ClusteringInput:
         return np.asarray(EFFECTIVE_DIMENSIONS / 2 * each.mean(axis=-1))
 
     def partly_centred(self) -> "ClusteringInput":
-        """Subtract part of the mean embedding, which holds what all chunks share, such as language and room.
-
-        The short chunks of a long reading would then look like a second speaker, so their bias is modelled.
-        """
+        """Subtract part of the mean embedding, which holds what all chunks share: language, say, or room."""
         mean = np.einsum("p,pd->d", self.seconds, self.vectors) / (self.seconds.sum() + 3)
-        brevity = 1 / self.seconds.clip(SHORTEST_EMBEDDED_S, USUAL_CHUNK_S) - 1 / USUAL_CHUNK_S
-        return replace(
-            self,
-            vectors=length_normalize(
-                (self.vectors - MEAN_REMOVED * mean) * (self.seconds > 0)[:, None], self.between
-            ),
-            bias_variance=SHORT_CHUNK_BIAS * brevity**2,
-        )
+        vectors = (self.vectors - MEAN_REMOVED * mean) * (self.seconds > 0)[:, None]
+        return replace(self, vectors=length_normalize(vectors, self.between))
 
     def pooled(self, posteriors: Doubles) -> tuple[Doubles, Doubles]:
         """Each speaker's weighted sum of vectors, and its weight."""
@@ -113,41 +106,6 @@ def cluster(evidence: ClusteringInput, caution: float = 0, count: int = 0) -> Do
         posteriors = _reassign(evidence, _reassign(evidence, posteriors, count), count)
         posteriors = _merge_clusters(evidence, posteriors, caution, count)
     return _reassign(evidence, posteriors, count)
-
-
-def uncertain_changes(
-    evidence: ClusteringInput, posteriors: Doubles, caution: float = 0
-) -> NDArray[np.bool_]:
-    """For each gap between two chunks, whether the speaker may change there even if the label does not.
-
-    Two similar speakers can share a label. A second, finer clustering separates them more often, but also
-    splits one speaker's styles. Another sign is many dissimilar neighbours nearby, where a narrator has few.
-    """
-    evidence = evidence.partly_centred()
-    finer = cluster(evidence, caution)
-    vectors, weights, speakers = evidence.vectors, evidence.weights, posteriors.argmax(axis=1)
-    similarity = evidence.odds(vectors[:-1], 1 / weights[:-1] + STYLE_VARIANCE, vectors[1:], 1 / weights[1:])
-    similarity += SIMILARITY_PER_AGREEMENT * evidence.agreements[1:]
-    relevance = np.minimum(1, 2 * np.minimum(weights[:-1], weights[1:]))
-    relevance *= (speakers[:-1] == speakers[1:]) & (evidence.pauses_s[1:] > 0.1)
-    changed = (1 - np.tanh((similarity - DISSIMILAR_ODDS) / 4)) / 2
-
-    def nearby(values: Doubles) -> Doubles:
-        return np.convolve(np.pad(values, NEARBY_GAPS), np.ones(2 * NEARBY_GAPS + 1), "valid") - values
-
-    change_rate = (
-        (nearby(relevance * changed) + 0.1) / (nearby(relevance) + 1) if len(similarity) else similarity
-    )
-    # One odd chunk is usually a change of style. Two sizeable clusters are usually two speakers.
-    sizes = np.clip(evidence.pooled(finer)[1], 1e-3, ENOUGH_CHUNKS)
-    split_odds = SPLIT_ODDS + SPLIT_PER_LOG_CHUNKS * np.log(np.minimum(sizes[:, None], sizes))
-    np.fill_diagonal(split_odds, 0)
-    threshold = (
-        BASE_THRESHOLD
-        + THRESHOLD_PER_CHANGE_RATE * change_rate
-        + np.einsum("pa,ab,pb->p", finer[:-1], split_odds, finer[1:])
-    )
-    return np.asarray(similarity < threshold + caution)
 
 
 def _initial_clusters(evidence: ClusteringInput, count: int) -> Doubles:
@@ -214,6 +172,9 @@ def _merge_clusters(evidence: ClusteringInput, posteriors: Doubles, caution: flo
         smaller, larger = np.minimum(totals[:, None], totals), np.maximum(totals[:, None], totals)
         odds += IMBALANCE_ODDS * np.log(larger / smaller)
         odds += LONE_CHUNK_ODDS * (1 - smaller / larger) / np.maximum(smaller, 1) ** 2
+        speakers, turns = posteriors.argmax(axis=1), np.zeros_like(odds)
+        np.add.at(turns, (speakers[:-1], speakers[1:]), 1 / evidence.repeats[1:])
+        odds -= TURN_TAKING_ODDS * np.log(np.clip(turns + turns.T, 1, MOST_TURNS) / USUAL_TURNS)
         np.fill_diagonal(odds, -np.inf)
         if not count and odds.max() + SAME_SPEAKER_ODDS < caution:
             break

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from mosscap_resources.diarization import segmentation
+from mosscap_resources.diarization.changes import uncertain_changes
 from mosscap_resources.diarization.chunks import (
     EmbeddedChunk,
     clustering_input,
@@ -13,10 +16,15 @@ from mosscap_resources.diarization.chunks import (
     find_chunks,
     with_words,
 )
-from mosscap_resources.diarization.clustering import cluster, uncertain_changes
-from mosscap_resources.diarization.embedding import embedder_identity, load_embedder, prepare_embedder
+from mosscap_resources.diarization.clustering import ClusteringInput, cluster
+from mosscap_resources.diarization.embedding import (
+    Doubles,
+    embedder_identity,
+    load_embedder,
+    prepare_embedder,
+)
 from mosscap_resources.diarization.segmentation import frame_time
-from mosscap_resources.diarization.segments import FrameRange, find_segments
+from mosscap_resources.diarization.segments import FrameRange, Segment, find_segments
 from mosscap_resources.diarization.settings import SpeakerSettings
 from mosscap_resources.inference.client import Job
 from mosscap_resources.inference.devices import ComputeSettings, thread_count
@@ -24,9 +32,16 @@ from mosscap_resources.inference.hub import is_local, model_identity
 from mosscap_resources.records import Span, Turn, Wave
 from mosscap_resources.system.hashing import digest
 
-DIARIZER_VERSION = 5
+DIARIZER_VERSION = 6
 LONGEST_PAUSE_IN_TURN_S = 1.0
 INTERRUPTER_WITHIN_CHUNKS = 60
+
+
+class Utterance(NamedTuple):
+    """A sentence as it was transcribed."""
+
+    words: Sequence[Span]
+    is_question: bool = False
 
 
 @dataclass(frozen=True)
@@ -66,10 +81,14 @@ def embed_speech(
 
 
 def diarize(
-    embedded: Sequence[EmbeddedChunk], caution: float = 0, count: int = 0, words: Sequence[Span] | None = None
+    embedded: Sequence[EmbeddedChunk],
+    caution: float = 0,
+    count: int = 0,
+    sentences: Sequence[Utterance] | None = None,
 ) -> Diarization:
-    """If the times of the `words` are given, a laugh or a noise between them is assigned to no speaker."""
-    embedded = embedded if words is None else with_words(embedded, words)
+    """If the `sentences` are given, a laugh or a noise between their words is assigned to no speaker."""
+    if sentences is not None:
+        embedded = with_words(embedded, [word for sentence in sentences for word in sentence.words])
     if not embedded:
         return Diarization()
     evidence = clustering_input(embedded)
@@ -81,8 +100,7 @@ def diarize(
     if count != 1:
         for number, chunk in enumerate(chunks):
             spoken += [(frames, _interrupter(speakers, number)) for frames in chunk.overlaps]
-        for gap in np.flatnonzero(uncertain_changes(evidence, posteriors, caution)):
-            uncertain_gaps.append(Span(frame_time(chunks[gap].end), frame_time(chunks[gap + 1].start)))
+        uncertain_gaps = _uncertain_gaps(chunks, sentences, evidence, posteriors, caution)
     # Without whitening, the few widest dimensions, such as gender, would decide every match.
     sums = evidence.pooled(posteriors)[0] / np.sqrt(evidence.between + 1)
     lengths = np.linalg.norm(sums, axis=1)
@@ -92,6 +110,27 @@ def diarize(
         if lengths[speaker]
     }
     return Diarization(_turns(spoken, names), uncertain_gaps, embeddings)
+
+
+def _uncertain_gaps(
+    chunks: Sequence[Segment],
+    sentences: Sequence[Utterance] | None,
+    evidence: ClusteringInput,
+    posteriors: Doubles,
+    caution: float,
+) -> list[Span]:
+    """Without `sentences`, each chunk counts as one."""
+    spans = [Span(frame_time(chunk.start), frame_time(chunk.end)) for chunk in chunks]
+    sentences = sentences or [Utterance([span]) for span in spans]
+    gaps = [Span(left.words[-1].end_s, right.words[0].start_s) for left, right in pairwise(sentences)]
+    chunk_after = np.searchsorted(np.mean(spans, axis=1), [sum(gap) / 2 for gap in gaps])
+    # A sentence too short for a chunk of its own shares the verdict on the nearest gap between chunks.
+    starts, place = np.unique(chunk_after.clip(1, len(chunks) - 1), return_inverse=True)
+    if len(chunks) < 2 or not gaps:
+        return []
+    follows_question = np.bincount(place, [sentence.is_question for sentence in sentences[:-1]]) > 0
+    is_uncertain = uncertain_changes(evidence, posteriors, starts, follows_question, caution)
+    return [gap for gap, at in zip(gaps, place, strict=True) if is_uncertain[at]]
 
 
 def _interrupter(speakers: Sequence[int], number: int) -> int:

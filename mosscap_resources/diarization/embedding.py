@@ -25,7 +25,9 @@ from mosscap_resources.system.threads import loaded_once, thread_map
 
 BANDS = 80
 FRAME, FFT_SIZE = 400, 512
-_KALDI_SCALE = log_scale(700)
+_FILTERS = mel_filters(FFT_SIZE, BANDS, log_scale(700), (20, MODEL_SAMPLE_RATE / 2), kaldi=True)
+_SPECTRUM_RANGE = 14.0
+"""60 dB in natural logs. What lies further under the loudest band is a codec's or a resampler's."""
 
 PROJECTION_FILE = Path(__file__).with_name("projection.safetensors")
 LAYERS = (3, 4, 5)
@@ -61,7 +63,7 @@ class SpeakerNetwork:
         return np.stack(list(thread_map(self._embed, waves, threads)))
 
     def _embed(self, wave: Wave) -> Floats:
-        given = wave if self._takes_waves else filter_banks(wave)
+        given = wave if self._takes_waves else (banks := filter_banks(wave)) - banks.mean(axis=0)
         try:
             [[vector]] = self._session.run([self._output], {self._input: given[None]})
         except Exception as error:
@@ -72,14 +74,13 @@ class SpeakerNetwork:
 
 
 def filter_banks(wave: Wave) -> Floats:
-    """Kaldi's log mel energies, less their mean over time."""
+    """Kaldi's log mel energies, with the Hamming window that WeSpeaker's networks are trained on."""
     frames = sliding_window_view(wave * 32768, FRAME)[::HOP]
     frames = frames - frames.mean(axis=1, keepdims=True)
     emphasised = frames - 0.97 * np.concatenate([frames[:, :1], frames[:, :-1]], axis=1)
-    power = power_spectrum(emphasised * (np.hanning(FRAME) ** 0.85).astype(np.float32), FFT_SIZE)
-    filters = mel_filters(FFT_SIZE, BANDS, _KALDI_SCALE, (20, MODEL_SAMPLE_RATE / 2), kaldi=True)
-    banks = np.log(np.maximum(np.einsum("fb,bm->fm", power, filters), np.finfo(np.float32).eps))
-    return np.asarray(banks - banks.mean(axis=0), np.float32)
+    power = power_spectrum(emphasised * np.hamming(FRAME).astype(np.float32), FFT_SIZE)
+    banks = np.einsum("fb,bm->fm", power, _FILTERS)
+    return np.asarray(np.log(np.maximum(banks, np.finfo(np.float32).eps)), np.float32)
 
 
 class SpeakerEmbedder(NamedTuple):
@@ -118,15 +119,26 @@ def load_embedder(settings: SpeakerSettings, compute: ComputeSettings) -> Speake
 
 
 def layer_means(waves: Sequence[Wave], compute: ComputeSettings) -> list[Floats]:
-    """The projection's input for each wave, whose level is already normalised."""
     return [layers.mean(axis=1).mean(axis=0) for layers in load_encoder(compute).layer_states(waves, LAYERS)]
 
 
+def projection_input(waves: Sequence[Wave], compute: ComputeSettings) -> Job[Floats]:
+    """Parakeet normalises each band, and so hides the microphone and the line. The spectrum shows them."""
+    waves = [*map(parakeet.normalize_level, waves)]
+    means = yield from infer(layer_means, waves, compute)
+    return np.hstack([np.stack(means), np.stack([*map(_long_term_spectrum, waves)])])
+
+
+def _long_term_spectrum(wave: Wave) -> Floats:
+    banks = filter_banks(wave)
+    banks = np.maximum(banks, banks.max() - _SPECTRUM_RANGE)
+    return np.concatenate([banks.mean(axis=0) - banks.mean(), banks.std(axis=0)])
+
+
 def _project(waves: Sequence[Wave], compute: ComputeSettings) -> Job[Doubles]:
-    fitted = _projection()
-    means = yield from infer(layer_means, [*map(parakeet.normalize_level, waves)], compute)
+    fitted, features = _projection(), (yield from projection_input(waves, compute))
     # Not a matrix product, whose rounding depends on the batch and the threads.
-    vectors = np.einsum("pi,ij->pj", np.stack(means) - fitted["centre"], fitted["axes"])
+    vectors = np.einsum("pi,ij->pj", features - fitted["centre"], fitted["axes"])
     return length_normalize(vectors, fitted["between"])
 
 

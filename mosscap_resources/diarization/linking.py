@@ -9,10 +9,12 @@ from mosscap_resources.records import Floats
 
 SAME_PERSON = 0.45
 """The least mean cosine. It errs towards linking, which only gives the validation split fewer choices."""
+SURELY_SAME_PERSON = 0.75
+"""Pools were pure from 0.6 up, even among actors in one studio. Sound effects make voices more alike."""
 MAX_AT_ONCE = 4000
 
 
-def link_speakers(embeddings: Floats) -> list[int]:
+def link_speakers(embeddings: Floats, least_cosine: float = SAME_PERSON) -> list[int]:
     """For each unit vector, the first row of the same person.
 
     Average linkage, since joining every close pair would chain a large corpus into one person.
@@ -22,7 +24,7 @@ def link_speakers(embeddings: Floats) -> list[int]:
     people = np.arange(len(embeddings))
     for rows in _neighbourhoods(embeddings, people.copy()):
         if len(rows) > 1:
-            labels = fcluster(linkage(embeddings[rows], "average", "cosine"), 1 - SAME_PERSON, "distance")
+            labels = fcluster(linkage(embeddings[rows], "average", "cosine"), 1 - least_cosine, "distance")
             _, first, inverse = np.unique(labels, return_index=True, return_inverse=True)
             people[rows] = rows[first[inverse]]
     return people.tolist()

@@ -26,7 +26,8 @@ LEVEL_FRAMES = 61
 QUIET_DB = 30
 """How far under the loudest frame nearby a frame counts as a pause."""
 OVERLAP_FRAMES = 8
-OVERLAP_EDGE, OVERLAP_PEAK = 0.4, 0.8
+OVERLAP_EDGE, OVERLAP_PEAK = 0.15, 0.35
+"""The network is seldom sure of a quiet "mm-hm" under a long turn, and seldom imagines one."""
 
 FRAMES = np.dtype(
     [

@@ -23,7 +23,7 @@ class QualitySettings(Section):
         description="Lowest mean ASR confidence, where no supplied transcript confirms the words.",
     )
     max_recheck_wer: float = Field(
-        0.35, ge=0, description="Highest word error rate between a sentence and its cut transcribed again."
+        0.2, ge=0, description="Highest word error rate between a sentence and its cut transcribed again."
     )
     max_transcript_wer: float = Field(
         0.35, ge=0, description="Highest word error rate between a supplied transcript and the ASR."

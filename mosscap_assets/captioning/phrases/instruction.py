@@ -220,6 +220,7 @@ def describe_voices(
     selection.rule_out(Rule.MEASURED, measured & concepts.ESTIMATED)
     selection.rule_out(Rule.CONTRADICTED, vetoed(strength))
     selection.rule_out(Rule.MOVES, features.speakers.roused[first, None] & concepts.RAISED_VOICE)
+    selection.rule_out(Rule.MOVES, features.speakers.barely_heard[first, None] & concepts.IDENTITY)
     selection.rule_out_clashes(np.flatnonzero(whispers), INDEX[WHISPER])
     for concept in ("pitch+", "pitch-"):
         selection.rule_out_clashes(np.flatnonzero(strength[:, INDEX[concept]] >= 1), INDEX[concept])

@@ -41,6 +41,8 @@ RATIOS = {"pace": 0, "range": 1}
 """The measures that are heard as ratios, and what is added to keep each from zero."""
 MIN_SENTENCES = 4
 """With fewer, a speaker's own median says little."""
+SHORTEST_DESCRIBED_S = 2.0
+"""A speaker's only line shows neither their timbre nor an adult's age if it is shorter."""
 ROUSED, ROUSED_IF_FEW = 3.1, 2.7
 """The mean of arousal and tension from which a sentence does not show its speaker's usual voice."""
 MIN_PITCHED_SHARE = 0.3
@@ -121,6 +123,7 @@ class SpeakerProfiles:
 
     persons: list[Person]
     sentences: NDArray[np.integer]
+    barely_heard: NDArray[np.bool_]
     roused: NDArray[np.bool_]
     scores: Floats
     """The median of each dimension."""
@@ -145,12 +148,17 @@ def speakers_of(sentences: pl.DataFrame) -> SpeakerProfiles:
     counts = sentences[SPEAKER_PREFIX + "sentences"].to_numpy()
     # What a recording's own row says wins over what was said of its speaker elsewhere.
     supplied = sentences.select(pl.coalesce(name, SPEAKER_PREFIX + name) for name in SUPPLIED)
-    estimates = estimate_genders(p_male, gend), estimate_ages(p_child, age_years, agev, counts)
+    seconds = (sentences["end_s"] - sentences["start_s"]).to_numpy()
+    barely_heard = (counts <= 1) & (seconds < SHORTEST_DESCRIBED_S)
+    ages = np.array(estimate_ages(p_child, age_years, agev, counts), dtype=object)
+    ages[barely_heard & (ages != CHILD) & (ages != UNSURE)] = None
+    estimates = estimate_genders(p_male, gend), ages.tolist()
     persons = list(map(cache(identify), *(column.to_list() for column in supplied), *estimates))
     usual = np.array(list(map(_usual, persons, sentences["language"].to_list())), np.float32)
     return SpeakerProfiles(
         persons,
         counts,
+        barely_heard,
         sentences[SPEAKER_PREFIX + "roused"].fill_null(False).to_numpy(),
         matrix(list(DIMENSIONS)),
         scaled(matrix(list(MEASURES))),

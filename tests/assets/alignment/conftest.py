@@ -59,6 +59,8 @@ class Studio:
         self.mishear = lambda words, seconds: words
         monkeypatch.setattr(level_profile, "SpeechDetector", ToneDetector)
         monkeypatch.setattr(registry, "load_recognizer", lambda *_: self)
+        # Most scripts are written without capitals or stops, and are compared as they are.
+        monkeypatch.setattr(aligner, "restore_punctuation", lambda tokens, *_: completed(tokens))
         monkeypatch.setattr(aligner, "embed_speech", lambda *_: completed([]))
         monkeypatch.setattr(aligner, "diarize", lambda *_: Diarization(self.turns, self.doubts, self.prints))
 

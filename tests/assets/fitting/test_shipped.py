@@ -1,6 +1,7 @@
 """The parts of `make weights` that need no model, on a small generated data folder."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ import soundfile
 from mosscap_assets.captioning.speakers.profile import NORMS_FILE
 from mosscap_assets.fitting.shipped import bursts, music, projection
 from mosscap_assets.fitting.shipped.__main__ import main
-from mosscap_assets.fitting.shipped.corpus import FOLDERS, emogator_takes, read_takes, speaker_split
+from mosscap_assets.fitting.shipped.corpus import FOLDERS, Take, emogator_takes, read_takes, speaker_split
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.base import OUTBURSTS
 from mosscap_resources.scorers.probe.burst_head import FRAME_CLASSES, STEP, frame_features
@@ -77,11 +78,13 @@ def test_no_speaker_is_both_fitted_on_and_left_out(tmp_path):
     assert all(parts) and sum(map(len, parts)) == len(set().union(*parts)) == 60
 
 
-def test_the_projection_finds_the_direction_in_which_speakers_differ():
-    rng, speakers = np.random.default_rng(0), np.arange(600) % 30
+def test_the_projection_finds_the_direction_in_which_speakers_differ_and_not_their_emotions():
+    rng, speakers, emotions = np.random.default_rng(0), np.arange(600) % 30, np.arange(600) // 150
     features = rng.normal(size=(600, 5)) * [10, 1, 1, 1, 1]
     features[:, 1] += rng.normal(0, 3, 30)[speakers]
-    fitted = projection.fit_discriminants(features, list(map(str, speakers)))
+    features[:, 0] += 5 * emotions
+    takes = [Take(Path(), speaker=str(s), emotion=str(e)) for s, e in zip(speakers, emotions, strict=True)]
+    fitted = projection.fit_discriminants(features, takes)
     assert abs(fitted["axes"][1, 0]) == pytest.approx(1, abs=0.1)
     assert fitted["between"][0] > 3 > 0.3 > fitted["between"][1]
 

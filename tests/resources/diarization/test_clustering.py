@@ -8,7 +8,7 @@ from scipy.cluster import hierarchy
 
 from mosscap_resources.diarization import clustering, linking
 from mosscap_resources.diarization.chunks import embed_chunks, find_chunks
-from mosscap_resources.diarization.diarizer import diarize
+from mosscap_resources.diarization.diarizer import Utterance, diarize
 from mosscap_resources.diarization.embedding import SpeakerEmbedder
 from mosscap_resources.diarization.segmentation import AUDIO_FRAME, FRAME_S
 from mosscap_resources.diarization.segments import Segment
@@ -52,6 +52,10 @@ def found(voices, overlaps=None, **settings):
     return voices_of(segments, SpeakerEmbedder(embed, np.full(SIZE, BETWEEN)), **settings)
 
 
+def sentence(number, frames=120, is_question=False):
+    return Utterance([Span(number * 150 * FRAME_S, (number * 150 + frames) * FRAME_S)], is_question)
+
+
 def labels(voices):
     return [int(turn.speaker.removeprefix("voice-")) for turn in voices.turns]
 
@@ -90,8 +94,18 @@ def test_a_shout_is_no_new_person():
 
 def test_a_sound_without_words_is_nobody():
     talk = [7, 7, 30, 30, 7, 7]
-    words = [Span(n * 150 * FRAME_S, (n * 150 + 120) * FRAME_S) for n in (0, 1, 4, 5)]
-    assert (labels(found(talk)), labels(found(talk, words=words))) == ([1, 2, 1], [1, 1])
+    sentences = [sentence(n) for n in (0, 1, 4, 5)]
+    assert (labels(found(talk)), labels(found(talk, sentences=sentences))) == ([1, 2, 1], [1, 1])
+
+
+@pytest.mark.parametrize(("other", "doubts"), [(8, [2]), (7, [])], ids=["conversation", "monologue"])
+def test_a_reply_too_short_to_tell_is_in_doubt_where_people_take_turns(other, doubts):
+    talk = [7, 7, 7, other, other, 7, 7, other, other]
+    segments = [segment(n * 150, 15 if n == 2 else 120, voice, n) for n, voice in enumerate(talk)]
+    sentences = [sentence(n, 15 if n == 2 else 120, is_question=n == 1) for n in range(len(talk))]
+    voices = voices_of(segments, SpeakerEmbedder(embed, np.full(SIZE, BETWEEN)), sentences=sentences)
+    before = [round(gap.end_s / FRAME_S / 150) for gap in voices.uncertain_gaps]
+    assert [n for n in before if talk[n] == talk[n - 1]] == doubts
 
 
 def test_a_given_count_is_kept_to():

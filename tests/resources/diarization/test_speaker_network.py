@@ -61,9 +61,9 @@ def test_the_filter_banks_are_kaldis():
     wave = beeps(440, 0)
     filters = mel_filter_bank(257, 80, 20, 8000, RATE, mel_scale="kaldi", triangularize_in_mel_space=True)
     how = {"power": 2, "center": False, "preemphasis": 0.97, "remove_dc_offset": True, "log_mel": "log"}
-    window = window_function(400, "povey", periodic=False)
+    window = window_function(400, "hamming", periodic=False)
     banks = spectrogram(wave * 32768, window, 400, 160, 512, mel_filters=filters, **how).T
-    assert filter_banks(wave) == pytest.approx(banks - banks.mean(axis=0), abs=0.01)
+    assert filter_banks(wave) == pytest.approx(banks, abs=0.01)
 
 
 def test_a_network_that_cannot_be_used_is_an_error_and_nothing_takes_its_place(tmp_path):

@@ -12,7 +12,7 @@ from mosscap_assets.alignment.sentence import build_sentences
 from mosscap_assets.alignment.settings import AlignmentSettings
 from mosscap_assets.alignment.splitting import mark_sentence_ends, split_sentences
 from mosscap_assets.alignment.timing.level_profile import LevelProfile, frame
-from mosscap_assets.alignment.tokens import Token, spoken_form, tokenize
+from mosscap_assets.alignment.tokens import Token, spoken_form, spoken_forms, tokenize
 from mosscap_assets.alignment.transcripts.merging import apply_transcript
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.inference.client import ModelClient, completed
@@ -42,7 +42,10 @@ def rows_of(text, said=SAID, language="en", confidence=1.0, ratio=None):
 
     def scores(span, texts):
         if ratio is not None:
-            return [0.0, *[-ratio] * (len(texts) - 1)]
+            own = [
+                form for t in heard if span.start_s < t.middle_s < span.end_s for form in spoken_forms([t])
+            ]
+            return [-ratio * (spoken_forms(tokenize(text)) != own) for text in texts]
         words = " ".join(word for at, word in truth if span.start_s < at < span.end_s)
         return [log_likelihood(text, words) for text in texts]
 
