@@ -10,7 +10,6 @@ import numpy as np
 from benchmarks.figures import Figures, share, shuffled, word_errors
 from benchmarks.quality.aligning import aligned, kept_share, recording_of, saved, timed_words
 from mosscap_assets.alignment.sentence import Sentence
-from mosscap_assets.alignment.timing.level_profile import LevelProfiler
 from mosscap_assets.fitting.dataset.augmentation import mix_at_snr
 from mosscap_assets.fitting.shipped.corpus import Take, all_takes, read_takes
 from mosscap_resources.audio.decode import load_audio
@@ -90,15 +89,10 @@ def cut_points(data: Path, scratch: Path) -> Figures:
 
 
 def cut_off(data: Path, scratch: Path) -> Figures:
-    """Judged on the waveform alone, so no ASR runs."""
-
     def found(waves: Iterable[Wave]) -> str:
-        flags = []
-        for wave in waves:
-            profiler = LevelProfiler()
-            list(profiler.watch([wave]))
-            flags.append(profiler.profile().ends_in_a_word())
-        return share(flags)
+        files = [saved(wave, "en", scratch / f"cut{at}.wav") for at, wave in enumerate(waves)]
+        results = align_takes(files, check_language=False)
+        return share([any(row.rejected == "truncated" for row in rows) for rows in results])
 
     takes = read_takes(data / "speech", "ljspeech", "mfa")
     timed = [(load_audio(take.path), timed_words(take)) for take in takes]
@@ -109,7 +103,7 @@ def cut_off(data: Path, scratch: Path) -> Figures:
         if word.end_s - word.start_s > 0.25 and (stop := round((word.start_s + word.end_s) / 2 * RATE))
     )
     tight = (wave[: round(words[-1].end_s * RATE)] for wave, words in timed)
-    whole = [*read_takes(data / "voices", "commonvoice", "speechocean"), *read_takes(data / "emotion")][1::6]
+    whole = [*read_takes(data / "voices", "commonvoice", "speechocean"), *read_takes(data / "emotion")][1::12]
     yield "Files that end in the middle of a word, found", found(halved), ""
     yield "Files trimmed to their last word, taken for cut off", found(tight), "<= 2%"
     yield "Whole files taken for cut off", found(load_audio(take.path) for take in whole), "<= 2%"

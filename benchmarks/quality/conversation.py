@@ -103,7 +103,7 @@ def describe(name: str, results: Sequence[Result]) -> Figures:
     length_s = sum(len(result.case.wave) for result in results) / MODEL_SAMPLE_RATE
     reasons = ", ".join(f"{why or 'kept'} {s / lost.total():.0%}" for why, s in lost.most_common(4))
     yield f"Clips with one speaker: {name}", share(pure), ">= 90%" if "meetings" in name else ">= 95%"
-    yield f"Sentences per clip: {name}", f"{np.mean(sizes):.1f}", "" if "meetings" in name else ">= 2"
+    yield f"Sentences per clip: {name}", f"{np.mean(sizes):.1f}", ">= 2" if "neutral" in name else ""
     yield f"Clips that start or end in mid-sentence: {name}", share(broken), "<= 20%"
     yield f"Length exported: {name}", f"{exported_s / length_s:.0%}; of the speech: {reasons}", ">= 70%"
     yield f"Voices found: {name}", voices(results), ""

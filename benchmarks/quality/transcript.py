@@ -27,6 +27,7 @@ from mosscap_resources.records import Wave, Word
 
 DRESSINGS = 10
 TUNED_ON = ("en", "de", "fr", "es", "it", "nl", "ru")
+ALSO_TUNED_ON = ("cs", "el", "et", "fi", "hu", "lt", "lv")
 
 
 def cached_asr(folder: Path) -> AbstractContextManager:
@@ -71,12 +72,13 @@ def supplied_texts(data: Path, scratch: Path) -> Figures:
         read = [take for take in read if take.language in ("en", "de", "fr")]
         yield from right_and_wrong("Shared read speech", read, ">= 98%")
         yield from right_and_wrong("Common Voice", [take for take in voices if take.language in TUNED_ON])
-        yield from right_and_wrong("Unseen languages", [t for t in voices if t.language not in TUNED_ON])
+        yield from right_and_wrong("Other languages", [t for t in voices if t.language not in TUNED_ON])
+        yield from lost_edges(read_takes(data / "speech", "ljspeech"), scratch)
         yield from stopping_dead(read_takes(data / "speech", "ljspeech"), scratch)
 
 
 def wrong_words(data: Path, scratch: Path) -> Figures:
-    """The margins were set on the first three sets."""
+    """The margins were set on all but the unseen sets."""
     voices = read_takes(data / "voices", "commonvoice")
     read = (
         read_takes(data / "speech", "ljspeech", "fleurs", "thorsten")
@@ -89,8 +91,11 @@ def wrong_words(data: Path, scratch: Path) -> Figures:
         ],
         "Common Voice": [take for take in voices if take.language in TUNED_ON],
         "CREMA-D": read_takes(data / "emotion")[::10],
+        "Seven more languages": [take for take in voices if take.language in ALSO_TUNED_ON],
         "Unseen CREMA-D": read_takes(data / "emotion")[5::10],
-        "Unseen languages": [take for take in voices if take.language in LANGUAGES - {*TUNED_ON}],
+        "Unseen languages": [
+            take for take in voices if take.language in LANGUAGES - {*TUNED_ON, *ALSO_TUNED_ON}
+        ],
     }
     with cached_asr(scratch / "asr"):
         for name, clips in sets.items():
@@ -185,6 +190,35 @@ def right_and_wrong(name: str, clips: Sequence[Take], bar: str = "") -> Figures:
 
     kept = sum(kept_share(rows) > 0 for rows in with_texts(clips, [anothers(clip) for clip in clips]))
     yield f"{name}, another clip's transcript: anything kept", f"{kept} of {len(clips)}", "none"
+
+
+def lost_edges(clips: Sequence[Take], folder: Path) -> Figures:
+    """Eight words from every third on, of which an end is in the text and not in the sound."""
+    cases: dict[str, list[tuple[Wave, str]]] = {"first word": [], "last word": [], "last consonant": []}
+    for clip in clips:
+        wave, words, phones = load_audio(clip.path), timed_words(clip), timed_words(clip, "phones")
+        for at in range(0, len(words) - 7, 3):
+            first, last = words[at], words[at + 7]
+            phone = next(phone for phone in phones if phone.end_s == last.end_s)
+            text = " ".join(word.text for word in words[at : at + 8]).capitalize() + "."
+            for name, start_s, end_s, silence, applies in (
+                ("first word", first.end_s, last.end_s, RATE // 4, len(first.text) <= 3),
+                ("last word", first.start_s, last.start_s, RATE // 4, len(last.text) <= 4),
+                (
+                    "last consonant",
+                    first.start_s,
+                    phone.start_s,
+                    0,
+                    len(last.text) > 3 and phone.text.isalpha(),
+                ),
+            ):
+                part = np.pad(wave[round(start_s * RATE) : round(end_s * RATE)], silence)
+                cases[name] += [(part, text)] * applies
+    for name, own in cases.items():
+        takes = [saved(wave, "en", folder / f"{at}.wav") for at, (wave, _) in enumerate(own)]
+        texts = [text for _, text in own]
+        caught = [not is_exported(*pair) for pair in zip(texts, with_texts(takes, texts), strict=True)]
+        yield f"A clip that lacks its {name}: caught", share(caught), ""
 
 
 def stopping_dead(clips: Sequence[Take], folder: Path) -> Figures:

@@ -6,10 +6,12 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from mosscap_assets.alignment import truncation
 from mosscap_assets.alignment.language_check import LanguageCheck
 from mosscap_assets.alignment.punctuation import restore_punctuation
 from mosscap_assets.alignment.sentence import Sentence, add_diarization, build_sentences, with_loud_sounds
@@ -21,7 +23,7 @@ from mosscap_assets.alignment.speakers import (
     number_voices,
     utterances,
 )
-from mosscap_assets.alignment.splitting import mark_sentence_ends, reject_broken_off, split_sentences
+from mosscap_assets.alignment.splitting import mark_sentence_ends, split_sentences
 from mosscap_assets.alignment.timing.level_profile import LevelProfile, LevelProfiler
 from mosscap_assets.alignment.timing.windows import AsrWindow, merge_spans, plan_windows, stitch
 from mosscap_assets.alignment.timing.word_boundaries import (
@@ -137,8 +139,9 @@ class _Aligner:
         mark_sentence_ends(tokens, recording.language)
         tokens = yield from apply_transcript(tokens, recording, profile, self._score_texts)
         diarization = self._name_speakers(tokens, chunks)
-        if recording.info.truncated or profile.ends_in_a_word():
-            reject_broken_off(tokens, profile.duration_s, self.settings.split_silence_s)
+        score_end = partial(self._score_texts, silence_s=truncation.SILENCE_S)
+        if recording.info.truncated or (yield from truncation.ends_in_a_word(tokens, profile, score_end)):
+            truncation.reject_broken_off(tokens, profile.duration_s, self.settings.split_silence_s)
         rows = build_sentences(split_sentences(tokens, profile, self.settings), profile, recording)
         if self.settings.check_language:
             rows = yield from language.sentences(rows, self.pcm.read)
@@ -173,10 +176,12 @@ class _Aligner:
                 self.report_progress(end_s)
         return hypotheses
 
-    def _score_texts(self, queries: list[tuple[Span, list[str]]]) -> Job[list[list[float]]]:
-        scores = []
+    def _score_texts(
+        self, queries: list[tuple[Span, list[str]]], silence_s: float = 0.0
+    ) -> Job[list[list[float]]]:
+        scores, after = [], (0, round(silence_s * MODEL_SAMPLE_RATE))
         for batch in in_batches(queries, lambda query: query[0].duration_s, self.batch_s):
-            items = [(self.pcm.read(span), texts) for span, texts in batch]
+            items = [(np.pad(self.pcm.read(span), after), texts) for span, texts in batch]
             scores += yield from infer(score_texts, items, self.asr, self.compute, self.recording.language)
         return scores
 

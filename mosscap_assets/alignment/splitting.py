@@ -23,8 +23,6 @@ _WRITES_ORDINALS_WITH_A_DOT = {
     "cs", "da", "de", "et", "fi", "hr", "hu", "is", "lv", "nb", "no", "pl", "sk", "sl", "sr", "tr",
 }  # fmt: skip
 
-_SURELY_FINISHED_S = 0.6
-
 
 def mark_sentence_ends(tokens: Sequence[Token], language: str) -> None:
     cased = any(token.text != token.text.lower() for token in tokens)
@@ -36,19 +34,6 @@ def mark_sentence_ends(tokens: Sequence[Token], language: str) -> None:
             token.ends_sentence = True
         elif not (cased and _STARTS_LOWER.match(following)):
             token.ends_sentence = not _is_abbreviation(token.text, following, language)
-
-
-def reject_broken_off(tokens: Sequence[Token], duration_s: float, sentence_break_s: float) -> None:
-    """Rejects the sentence that a file breaks off in. The ASR ends it with a full stop too."""
-    spoken = [token for token in tokens if token.rejected != RejectionReason.NOT_SPOKEN]
-    if not spoken or duration_s - spoken[-1].end_s >= _SURELY_FINISHED_S:
-        return
-
-    def ends_here(left: Token, right: Token) -> bool:
-        return (left.ends_sentence and bool(right.text)) or gap_s(left, right) >= sentence_break_s
-
-    for token in split_where(spoken, ends_here)[-1]:
-        token.rejected = RejectionReason.TRUNCATED
 
 
 def _is_abbreviation(word: str, following: str, language: str) -> bool:

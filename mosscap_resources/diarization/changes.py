@@ -11,7 +11,7 @@ from mosscap_resources.diarization.clustering import STYLE_VARIANCE, USUAL_CHUNK
 from mosscap_resources.diarization.embedding import Doubles
 
 NEARBY_SENTENCES = 8
-BASE_THRESHOLD = -16.0
+BASE_THRESHOLD = -17.0
 SIMILARITY_PER_AGREEMENT = 2.0
 DISSIMILAR_ODDS, THRESHOLD_PER_CHANGE_RATE = 3.0, 28.0
 THRESHOLD_PER_ALTERNATION = 100.0
@@ -43,7 +43,7 @@ def uncertain_changes(
     relevance = np.minimum(1, 2 * shorter) * ~is_turn
 
     # A narrator has few neighbours that sound unlike.
-    change_rate = _nearby_mean((1 - np.tanh((similarity - DISSIMILAR_ODDS) / 4)) / 2, relevance)
+    change_rate = _nearby_mean((1 - np.tanh((similarity - DISSIMILAR_ODDS) / 4)) / 2, relevance, prior=0.5)
     alternation = _nearby_mean(-_neighbour_correlation(vectors, weights, speakers), relevance)
     is_conversation = _nearby_mean(is_turn.astype(float), np.ones(len(starts))) / CONVERSATION_TURN_RATE
     may_be_reply = follows_question | (shorter * USUAL_CHUNK_S < LONGEST_REPLY_S)
@@ -58,13 +58,13 @@ def uncertain_changes(
     return np.asarray(similarity < threshold + caution)
 
 
-def _nearby_mean(values: Doubles, weights: Doubles) -> Doubles:
-    """Over the other gaps nearby, shrunk towards 0 where they are few."""
+def _nearby_mean(values: Doubles, weights: Doubles, prior: float = 0) -> Doubles:
+    """Over the other gaps nearby, shrunk towards `prior` where they are few."""
 
     def total(each: Doubles) -> Doubles:
         return np.convolve(np.pad(each, NEARBY_SENTENCES), np.ones(2 * NEARBY_SENTENCES + 1), "valid") - each
 
-    return total(values * weights) / (total(weights) + 1)
+    return (total(values * weights) + prior) / (total(weights) + 1)
 
 
 def _neighbour_correlation(vectors: Doubles, weights: Doubles, speakers: NDArray[np.intp]) -> Doubles:

@@ -35,7 +35,12 @@ SENTENCES = {
 def log_likelihood(text, said):
     """Of a model that knows what was said: a wrong word costs 20 nats, and a close spelling 5."""
     one, other = (spoken_forms(tokenize(each)) for each in (text, said))
-    if Levenshtein.distance("".join(one), "".join(other)) <= 2 and len(one) == len(other):
+    is_cut_short = one != other and "".join(other).startswith("".join(one))
+    if (
+        Levenshtein.distance("".join(one), "".join(other)) <= 2
+        and len(one) == len(other)
+        and not is_cut_short
+    ):
         return -5.0 * (one != other)
     return -20.0 * Levenshtein.distance(one, other)
 

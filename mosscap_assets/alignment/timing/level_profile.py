@@ -28,7 +28,6 @@ _FAINTEST_SPEECH_DB = -37.0
 _SURELY_SPEECH_DB = -14.0
 _SURELY_SPEECH_IF_GATED_DB = -25.0
 _MAX_EDGE_FRAMES = 25
-_STILL_SPEAKING_DB = -9.0
 
 _LOUD_NOISE_DB = -16.0
 _LOUD_NOISE_S = 0.15
@@ -103,14 +102,18 @@ class LevelProfile:
                 return span_of(first + over[0], first + over[-1] + 1)
         return None
 
-    def ends_in_a_word(self) -> bool:
-        """A word that was finished has died away, however tightly it is trimmed."""
+    def final_level_db(self) -> float:
+        """The last 20 ms against the vowels nearby; minus infinity where they hold no speech."""
         stop = min(len(self.level_db), int(self.duration_s / FRAME_S))
         last = slice(max(0, stop - 2), stop)
         if not self.speech[last].any():
-            return False
-        loud_db = max((self.speech_db(stop, stop) or 0) + _STILL_SPEAKING_DB, self.floor_db(0, stop) + 12)
-        return bool(self.level_db[last].astype(float).mean() > loud_db)
+            return -np.inf
+        level_db = float(self.level_db[last].astype(float).mean())
+        return (
+            level_db - (self.speech_db(stop, stop) or 0)
+            if level_db > self.floor_db(0, stop) + 12
+            else -np.inf
+        )
 
     def loud_spans(self) -> list[Span]:
         """Sound that is no speech so far, yet about as loud as the recording's speech: a scream, or music."""

@@ -62,7 +62,8 @@ def verify(
     ratios = yield from likelihood_ratios([blocks[at] for at in asked], reference, hypothesis, score)
     for at, ratio in zip(asked, ratios, strict=True):
         margin = _margin(blocks[at], reference, hypothesis) * _leeway(at, blocks, reference, hypothesis)
-        verdicts[at] = Verdict((ratio > margin) + (ratio > _REFUTED_MARGINS * margin))
+        is_doubtful = ratio > margin or _is_unheard_edge(blocks[at], hypothesis)
+        verdicts[at] = Verdict(is_doubtful + (ratio > _REFUTED_MARGINS * margin))
     return [verdict or Verdict.ACCEPTED for verdict in verdicts]
 
 
@@ -106,6 +107,11 @@ def _may_be_guessed(words: slice, hypothesis: Sequence[Token]) -> bool:
             token.text and not is_filler(token) and spoken_form(token.text) not in repeated for token in hyp
         )
     )
+
+
+def _is_unheard_edge(block: MatchBlock, hypothesis: Sequence[Token]) -> bool:
+    """The model learnt from clips that had lost their first or last word, and finds any word likely there."""
+    return block.hyp.start == block.hyp.stop and block.hyp.start in (0, len(hypothesis))
 
 
 def _margin(block: MatchBlock, reference: Sequence[Token], hypothesis: Sequence[Token]) -> float:

@@ -37,6 +37,8 @@ _FULL_WIDTH = str.maketrans(",?!;:", "，？！；：")
 _MARK_AFTER_WIDE_LETTER = re.compile(r"(?<=[\u3040-\u9fff])[,?!;:]")
 
 SHORTEST_RETRY_S = 4.0
+_SHARPNESS = 1.5
+"""Whisper is less sure than Parakeet, on whose likelihoods the margins were set."""
 _SCORED_AT_ONCE = 4
 _ATTENTION_LEAD_FRAMES = 3
 _PAUSE_FRAMES = 8
@@ -95,7 +97,9 @@ class WhisperRecognizer:
         def score(logits_after: Callable[[list[int]], Floats], text: str) -> float:
             tokens = self._ids(opening + text)[: self._vocabulary.max_tokens - len(prompt)]
             logits = logits_after(prompt + tokens)[len(prompt) - 1 :, : end + 1]
-            return float(log_softmax(logits, axis=1)[np.arange(len(logits)), [*tokens, end]].sum())
+            return _SHARPNESS * float(
+                log_softmax(logits, axis=1)[np.arange(len(logits)), [*tokens, end]].sum()
+            )
 
         totals = []
         # An encoded wave takes 60 MB, so only a few are held at a time.

@@ -9,6 +9,7 @@ from mosscap_assets.alignment.aligner import align
 from mosscap_assets.alignment.settings import AlignmentSettings
 from mosscap_assets.alignment.timing.level_profile import LevelProfiler
 from mosscap_assets.captioning.clips.quality import QualitySettings
+from mosscap_assets.fitting.shipped.waves import trim_ends
 from mosscap_resources.asr.registry import AsrSettings
 from mosscap_resources.audio.decode import inspect_audio, load_audio
 from mosscap_resources.diarization.settings import SpeakerSettings
@@ -67,6 +68,13 @@ def test_noise_at_0_db_shows_whatever_is_spliced_around_it(clip, kind, around):
     noisy = (wave + added * wave.std() / added.std()) / 2
     assert measure(quality_measures.snr_db, np.r_[gap, noisy, gap]) < LIMITS.min_snr_db
     assert measure(quality_measures.snr_db, np.r_[gap, wave, gap]) > LIMITS.min_snr_db + 10
+
+
+def test_fluent_studio_speech_between_digital_silences_is_not_noisy(shared_data):
+    waves = (trim_ends(load_audio(path)) for path in sorted(shared_data.glob("speech/emodb/*N?.flac")))
+    assert (
+        min(measure(quality_measures.snr_db, np.pad(wave, RATE)) or 60 for wave in waves) > LIMITS.min_snr_db
+    )
 
 
 def test_a_steady_vowel_is_not_clipping():

@@ -76,6 +76,17 @@ def test_int8_tokens_agree_with_a_padded_transformers_batch(waves, stock):
         assert (frames == 0).mean() > 0.7 and probabilities[frames == 0].max() < 0.15
 
 
+def test_what_was_said_is_likelier_than_a_text_with_one_wrong_word(waves):
+    said = "Der Lappen liegt auf dem Eisschrank."
+    texts = [said, said.replace("liegt", "liegt nicht"), said.replace("dem ", ""), said.replace("auf", "in")]
+    fast, exact = (
+        load_recognizer(AsrSettings(), compute, "de").log_likelihoods(waves[:1], [texts], "de")[0]
+        for compute in (FAST, ComputeSettings(device="cpu", precision="float32"))
+    )
+    assert -3 < fast[0] <= 0 and max(fast[1:]) < fast[0] - 8
+    np.testing.assert_allclose(fast, exact, rtol=0.25, atol=1)
+
+
 def test_padding_leaves_the_states_alone(waves, stock):
     padded, alone = stock.batch_states(waves, [2])[0], stock.batch_states(waves[:1], [2])[0]
     np.testing.assert_allclose(padded, alone, atol=1e-2)

@@ -92,6 +92,18 @@ def test_int8_agrees_with_transformers(shared_data):
     np.testing.assert_allclose(first_frames(fast.attention, 95), first_frames(exact.attention, 95), atol=3)
 
 
+@pytest.mark.models
+def test_what_was_said_is_likelier_than_a_text_with_one_wrong_word(shared_data):
+    wave = load_audio(shared_data / "speech/ljspeech/LJ001-0002.flac")
+    texts = ["in being comparatively modern.", "in not being comparatively modern.", "in being modern."]
+    fast, exact = (
+        WhisperRecognizer(MODEL, compute).log_likelihoods([wave], [texts], "en")[0]
+        for compute in (FAST, ComputeSettings(device="cpu", precision="float32"))
+    )
+    assert max(fast[1:]) < fast[0] - 8
+    np.testing.assert_allclose(fast, exact, rtol=0.15, atol=1)
+
+
 def test_thinning_leaves_the_sound_and_the_scratch_frames_as_they_are():
     states = np.random.default_rng(0).normal(size=(1500, 4)).astype(np.float32)
     fewer, counts = thinned(states, 200, (565, 1455))

@@ -159,9 +159,9 @@ def test_a_transcript_does_not_excuse_speech_that_was_not_heard(studio):
 def test_short_words_that_the_asr_missed_stay_in_their_phrase(studio):
     studio.mishear = lambda words, _: [word for word in words if word.text not in ("so", "up")]
     studio.log_likelihoods = lambda _, texts, language: [[0.0] * len(own) for own in texts]
-    recording = studio.record("it was late", 0.8, "we gave in up", text="it was late so we gave in up")
+    recording = studio.record("it was late", 0.8, "we gave up then", text="it was late so we gave up then")
     [row] = studio.align(recording)
-    assert (row.text[row.pauses[0].offset :], row.rejected) == (" so we gave in up", None)
+    assert (row.text[row.pauses[0].offset :], row.rejected) == (" so we gave up then", None)
 
 
 def voices(rows):
