@@ -14,8 +14,10 @@ from mosscap_assets.alignment.tokens import (
     Token,
     is_filler,
     is_pause,
+    is_unsure,
     join,
     letters,
+    letters_in,
     mean_confidence,
     spoken_form,
 )
@@ -40,6 +42,7 @@ _INSERTION_MARGIN, _FINAL_INSERTION_MARGIN = 4.0, 7.0
 _DELETION_MARGIN = 9.0
 _SUBSTITUTION_MARGIN, _MARGIN_PER_SHARED_LETTER = 7.5, 0.8
 """The model is also sure of its own spelling of a name or a rare word."""
+_LETTERS_OF_A_SHORT_WORD, _SURE_OF_AN_EDGE = 3, 0.6
 _SPACING_MARGIN = 7.0
 _LEEWAY_PER_DOUBT, _LEEWAY_PER_MISSPELLING = 3.0, 0.4
 _REFUTED_MARGINS = 1.7
@@ -62,9 +65,11 @@ def verify(
     ratios = yield from likelihood_ratios([blocks[at] for at in asked], reference, hypothesis, score)
     for at, ratio in zip(asked, ratios, strict=True):
         margin = _margin(blocks[at], reference, hypothesis) * _leeway(at, blocks, reference, hypothesis)
-        is_doubtful = ratio > margin or _is_unheard_edge(blocks[at], hypothesis)
-        verdicts[at] = Verdict(is_doubtful + (ratio > _REFUTED_MARGINS * margin))
-    return [verdict or Verdict.ACCEPTED for verdict in verdicts]
+        verdicts[at] = Verdict((ratio > margin) + (ratio > _REFUTED_MARGINS * margin))
+    return [
+        verdict or Verdict(_may_be_cut_off(block, reference, hypothesis))
+        for block, verdict in zip(blocks, verdicts, strict=True)
+    ]
 
 
 def is_respaced(block: MatchBlock, reference: Sequence[Token], hypothesis: Sequence[Token]) -> bool:
@@ -109,9 +114,15 @@ def _may_be_guessed(words: slice, hypothesis: Sequence[Token]) -> bool:
     )
 
 
-def _is_unheard_edge(block: MatchBlock, hypothesis: Sequence[Token]) -> bool:
-    """The model learnt from clips that had lost their first or last word, and finds any word likely there."""
-    return block.hyp.start == block.hyp.stop and block.hyp.start in (0, len(hypothesis))
+def _may_be_cut_off(block: MatchBlock, reference: Sequence[Token], hypothesis: Sequence[Token]) -> bool:
+    """The model learnt from clips that had lost their first or last word, and finds any word likely there.
+
+    So at either end a word must have been heard, and a short one heard surely.
+    """
+    ref, hyp = reference[block.ref], hypothesis[block.hyp]
+    if not ref or (block.hyp.start > 0 and block.hyp.stop < len(hypothesis)):
+        return False
+    return not hyp or (letters_in(ref) <= _LETTERS_OF_A_SHORT_WORD and is_unsure(hyp, _SURE_OF_AN_EDGE))
 
 
 def _margin(block: MatchBlock, reference: Sequence[Token], hypothesis: Sequence[Token]) -> float:
