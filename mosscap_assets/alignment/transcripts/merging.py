@@ -93,8 +93,8 @@ class _TranscriptMerger:
 
     def _add_pair(self, block: MatchBlock, verdict: Verdict) -> None:
         ref, hyp = self._reference[block.ref], self._hypothesis[block.hyp]
-        errors = compare(ref, hyp, self._language).errors
-        differs = verdict is not Verdict.ACCEPTED or block.hyp.start in self._transcript.inaudible
+        errors = 0.0 if verdict is Verdict.CONFIRMED else compare(ref, hyp, self._language).errors
+        differs = verdict > Verdict.ACCEPTED or block.hyp.start in self._transcript.inaudible
         rejected = _rejection_reason(ref, hyp, differs=differs)
         for share, source in zip(_share_out(ref, hyp), hyp, strict=True):
             if not share:
@@ -125,7 +125,7 @@ class _TranscriptMerger:
         """Speech that the transcript lacks, unless it is a symbol read out or the ASR's own guess."""
         hyp, is_inaudible = self._hypothesis[block.hyp], block.hyp.start in self._transcript.inaudible
         is_symbol = self._reads_a_symbol(block)
-        is_excused = is_symbol or verdict is Verdict.ACCEPTED
+        is_excused = is_symbol or verdict <= Verdict.ACCEPTED
         if is_excused and not is_inaudible and all(token.text for token in hyp):
             previous, following = self._last_ref_token, self._hypothesis[block.hyp.stop : block.hyp.stop + 1]
             after_s = following[0].start_s - hyp[-1].end_s if following else math.inf

@@ -104,7 +104,7 @@ def _respell(transcript: MatchedTranscript, hypothesis: Sequence[Token], languag
     reference, staying = transcript.parsed.tokens, []
     for index, block in enumerate(transcript.blocks):
         verdict = transcript.verdicts[index]
-        if verdict and is_respaced(block, reference, hypothesis):
+        if verdict > Verdict.ACCEPTED and is_respaced(block, reference, hypothesis):
             respace(reference[block.ref], hypothesis[block.hyp])
             transcript.verdicts[index] = Verdict.ACCEPTED
         if verdict is Verdict.REFUTED and not hypothesis[block.hyp]:

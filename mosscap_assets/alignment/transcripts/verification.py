@@ -32,6 +32,8 @@ from mosscap_resources.inference.client import Job
 class Verdict(IntEnum):
     """On the reference's side of a block."""
 
+    CONFIRMED = -1
+    """The model prefers it to its own first guess, so the difference counts as no error."""
     ACCEPTED = 0
     DOUBTFUL = 1
     REFUTED = 2
@@ -65,9 +67,12 @@ def verify(
     ratios = yield from likelihood_ratios([blocks[at] for at in asked], reference, hypothesis, score)
     for at, ratio in zip(asked, ratios, strict=True):
         margin = _margin(blocks[at], reference, hypothesis) * _leeway(at, blocks, reference, hypothesis)
-        verdicts[at] = Verdict((ratio > margin) + (ratio > _REFUTED_MARGINS * margin))
+        verdicts[at] = Verdict((ratio > margin) + (ratio > _REFUTED_MARGINS * margin) - (ratio < 0))
     return [
-        verdict or Verdict(_may_be_cut_off(block, reference, hypothesis))
+        max(
+            verdict or Verdict.ACCEPTED,
+            Verdict.DOUBTFUL if _may_be_cut_off(block, reference, hypothesis) else Verdict.CONFIRMED,
+        )
         for block, verdict in zip(blocks, verdicts, strict=True)
     ]
 

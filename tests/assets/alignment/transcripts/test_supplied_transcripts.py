@@ -45,11 +45,11 @@ def test_an_unpunctuated_transcript_borrows_the_asrs_sentences(studio):
     assert [row.text for row in rows] == ["It was late.", "Nobody came."]
 
 
-@pytest.mark.parametrize(("said", "reason"), [("big", None), ("old", "transcript_mismatch")])
-def test_a_misheard_word_counts_as_an_error_and_a_wrong_one_rejects(studio, said, reason):
+@pytest.mark.parametrize(("said", "wer", "reason"), [("big", 0, None), ("old", 0.25, "transcript_mismatch")])
+def test_a_misheard_word_is_no_error_and_a_wrong_one_rejects(studio, said, wer, reason):
     studio.mishear = lambda words, _: [replace(w, text="old") if w.text == said else w for w in words]
     (row,) = studio.align(studio.record(f"We saw {said} ships.", text="We saw big ships."))
-    assert (row.text, row.transcript_wer, row.rejected) == ("We saw big ships.", 0.25, reason)
+    assert (row.text, row.transcript_wer, row.rejected) == ("We saw big ships.", wer, reason)
 
 
 def test_chinese_is_compared_by_character(studio):
