@@ -86,6 +86,8 @@ SENTENCE_SCHEMA = pl.Schema(
         "origin": pl.String,
         "original_text": pl.String,  # which the offsets in `pauses` refer to
         "keep": pl.Boolean,  # the user overruled any rejection
+        "drop": pl.Boolean,
+        "rejected_before_review": pl.String,  # for a sentence with either
         "caption_override": pl.List(pl.String),
         "as_written": pl.Boolean,  # the user wrote its caption or burst tag
         # From burst placement: the sound that the sentence's burst note describes.
@@ -94,7 +96,7 @@ SENTENCE_SCHEMA = pl.Schema(
 )
 _DEFAULTS = {
     **dict.fromkeys(("clean_cut_after", "ends_sentence"), pl.lit(True)),
-    **dict.fromkeys(("voice_in_doubt_after", "keep", "as_written"), pl.lit(False)),
+    **dict.fromkeys(("voice_in_doubt_after", "keep", "drop", "as_written"), pl.lit(False)),
     "original_text": pl.col("text"),
     "origin": pl.lit(Origin.SCORER),
 }
@@ -118,6 +120,7 @@ class SentenceRow:
     original_text: str
     rejected: str | None
     keep: bool
+    rejected_before_review: str | None
     start_s: float
     end_s: float
     cut_start_s: float

@@ -1,5 +1,6 @@
 """corrections.toml: what the user decided about single sentences and speakers after listening."""
 
+import re
 from collections import Counter
 from functools import cached_property
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
-from mosscap_assets.captioning.markup import MAX_PHRASES, has_words
+from mosscap_assets.captioning.markup import MAX_PHRASES, has_words, split_phrases
 from mosscap_assets.captioning.speakers.person import supplied_age
 from mosscap_assets.corrections.transcripts import TypedTranscript, read_typed
 from mosscap_resources.config.section import Section
@@ -43,8 +44,10 @@ class Correction(Section):
     @classmethod
     def _holds_no_markup(cls, caption: list[str] | None) -> list[str] | None:
         for phrase in caption or ():
-            if not has_words(phrase) or set(phrase) & set('()[]{}<>|$"\n'):
-                raise ValueError(f"{phrase!r} is empty or holds markup")
+            if set(phrase) & set('()[]{}<>|$"\n') or not all(map(has_words, split_phrases(phrase) or [""])):
+                raise ValueError(f"{phrase!r} is empty, or holds markup or a stray comma")
+        if caption and len(parts := split_phrases(", ".join(caption))) > MAX_PHRASES:
+            raise ValueError(f"A caption has at most {MAX_PHRASES} phrases, not {len(parts)}.")
         return caption
 
     @model_validator(mode="after")
@@ -63,6 +66,8 @@ class SpeakerCorrection(Section):
     name: Words | None = None
     gender: Words | None = None
     age: Words | None = None
+    same_as: Words | None = None
+    """Merges them into the speaker of that name. Their own name, gender and age come back without it."""
 
     @property
     def recording_id(self) -> str:
@@ -71,7 +76,7 @@ class SpeakerCorrection(Section):
     @property
     def person(self) -> str | None:
         """The name under which they are one speaker in all recordings."""
-        return self.name or (None if self.sentence_id else self.was)
+        return self.same_as or self.name or (None if self.sentence_id else self.was)
 
     @field_validator("age")
     @classmethod
@@ -100,23 +105,40 @@ def corrections_text(path: Path) -> str:
 
 
 def read_corrections(path: Path) -> Corrections:
+    text = corrections_text(path)
     try:
-        corrections = Corrections.model_validate(parse_toml(corrections_text(path), path))
+        corrections = Corrections.model_validate(parse_toml(text, path))
     except ValidationError as error:
         problem = error.errors()[0]
         where = " ".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
         keys = "".join(f". A [[{name}]] has: {', '.join(kind.model_fields)}" for name, kind in TABLES.items())
         hint = "" if problem["type"] == "value_error" else keys
-        raise MosscapError(f"{path}: {where}: {first_cause(error)}{hint}") from error
+        raise MosscapError(
+            f"{path}{_line_of(text, problem['loc'])}: {where}: {first_cause(error)}{hint}"
+        ) from error
     for entries in (corrections.sentences, corrections.speakers):
         for (sentence_id, was), count in Counter((c.sentence_id, c.was) for c in entries).items():
             if count > 1:
                 raise MosscapError(f"{path}: {sentence_id or was} is corrected {count} times. Keep one.")
-    said = {(c.person, fact, getattr(c, fact)) for c in corrections.speakers for fact in ("gender", "age")}
+    unmerged = (c for c in corrections.speakers if not c.same_as)
+    said = {(c.person, fact, getattr(c, fact)) for c in unmerged for fact in ("gender", "age")}
     for (person, fact), count in Counter(each[:2] for each in said if all(each)).items():
         if count > 1:
             raise MosscapError(f"{path}: the entries for {person} disagree on the {fact}. Keep one.")
     return corrections
+
+
+def _line_of(text: str, place: tuple[int | str, ...]) -> str:
+    """Of a table's numbered entry, or of the key in it. TOML's parsers keep no positions."""
+    table, number, key = (*place, None, None, None)[:3]
+    openings = [*re.finditer(rf"(?m)^[ \t]*\[\[\s*{re.escape(str(table))}\s*\]\]", text)]
+    if not isinstance(number, int) or number >= len(openings):
+        return ""
+    found = re.compile(rf"(?m)^[ \t]*(?:{re.escape(str(key))}\s*=|(\[\[))").search(
+        text, openings[number].end()
+    )
+    at = found.start() if found and not found[1] else openings[number].start()
+    return f", line {text.count(chr(10), 0, at) + 1}"
 
 
 def first_cause(error: ValidationError) -> str:

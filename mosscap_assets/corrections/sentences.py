@@ -9,6 +9,7 @@ import duckdb
 import polars as pl
 
 from mosscap_assets.alignment.transcripts.offsets import moved_offsets, words_of
+from mosscap_assets.captioning.clips.quality import QualitySettings, limits
 from mosscap_assets.captioning.labels.reader import LabelReader
 from mosscap_assets.captioning.labels.supplied import read_labels
 from mosscap_assets.captioning.sentence_table import Origin
@@ -23,6 +24,9 @@ SLACK_S = 0.3
 
 # These were measured on the old words, so they say nothing about a corrected transcript.
 TRANSCRIPT_MEASURES = ("confidence", "recheck_wer", "transcript_wer", "syllables_per_s")
+LIFTED_BY_A_TRANSCRIPT = [
+    limit.reason for limit in limits(QualitySettings()) if limit.measure in TRANSCRIPT_MEASURES
+]
 
 
 class CurrentSentence(NamedTuple):
@@ -182,23 +186,23 @@ def _combine(row: CurrentSentence, claims: list[_Claim], lost: list[Correction])
 def apply_corrections(
     sentences: pl.DataFrame, corrections: Sequence[Correction], reader: LabelReader
 ) -> pl.DataFrame:
-    """A kept sentence may fail later checks again, so call `overrule_rejections` after those."""
+    """Only marks what is kept or dropped. Call `overrule_rejections` after each check that may reject."""
     present = set(sentences["recording_id"].unique())
     own = [c for c in corrections if c.recording_id in present]
     outcomes = pl.DataFrame(resolve(sentences, own).outcomes, EDIT_SCHEMA, orient="row")
     outcomes = outcomes.with_columns(labels=read_labels(outcomes.select("emotion"), reader))
     has_caption, has_label = (pl.col(name).is_not_null() for name in ("caption", "labels_edit"))
     joined = sentences.join(outcomes, on="sentence_id", how="left", suffix="_edit", maintain_order="left")
-    unchecked, keep = ~pl.col("all_checked").fill_null(False), pl.col("keep_edit").fill_null(False)
+    unchecked = ~pl.col("all_checked").fill_null(False)
     corrected = joined.with_columns(
         *(pl.when(unchecked).then(pl.col(name)).alias(name) for name in TRANSCRIPT_MEASURES),
-        keep=keep,
+        keep=pl.col("keep_edit").fill_null(False),
+        drop=pl.col("drop_edit").fill_null(False),
         text=pl.coalesce("corrected_text", "text"),
         burst=pl.coalesce("typed_burst", "burst"),
         caption_override=pl.when(has_caption).then("caption").when(~has_label).then("caption_override"),
         labels=pl.when(~has_caption).then(pl.coalesce("labels_edit", "labels")),
         origin=pl.when(has_caption | has_label).then(pl.lit(Origin.CORRECTED)).otherwise("origin"),
-        rejected=pl.when("drop").then(pl.lit(RejectionReason.DROPPED_IN_REVIEW)).when(~keep).then("rejected"),
         as_written=has_caption | pl.col("typed_burst").is_not_null() | (pl.col("as_written") & ~has_label),
     ).select(sentences.columns)
     tagged = dict(outcomes.drop_nulls("typed_burst").select("sentence_id", "burst_closes").iter_rows())
@@ -206,8 +210,14 @@ def apply_corrections(
 
 
 def overrule_rejections(sentences: pl.DataFrame) -> pl.DataFrame:
-    """Clears the rejection of each sentence that the user chose to keep."""
-    return sentences.with_columns(rejected=pl.when(~pl.col("keep")).then("rejected"))
+    """Applies what the user kept and dropped, and notes what the checks had made of those sentences."""
+    dropped, rejected = pl.lit(RejectionReason.DROPPED_IN_REVIEW), pl.col("rejected")
+    return sentences.with_columns(
+        rejected=pl.when("drop").then(dropped).when(~pl.col("keep")).then(rejected),
+        rejected_before_review=pl.coalesce(
+            "rejected_before_review", pl.when(rejected != dropped).then(rejected)
+        ),
+    )
 
 
 def resolve_stored(connection: duckdb.DuckDBPyConnection, corrections: Corrections) -> Resolution:

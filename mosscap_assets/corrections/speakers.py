@@ -19,18 +19,23 @@ def corrected_speakers(
     """A row for each speaker of a recording that a correction bears on, with the `entry` that picks them.
 
     `recordings` has the `speaker` that a manifest names. A gender or age holds for everyone of that name.
+    That of a speaker who was merged into them counts only where they have none.
     """
     anchors = [c.recording_id for c in corrections]
     own = sentences.filter(pl.col("recording_id").is_in(anchors)).partition_by("recording_id", as_dict=True)
     picked = [
-        (c.recording_id, label, c.name, c.gender, c.age, entry)
+        (c.recording_id, label, c.same_as or c.name, c.gender, c.age, entry)
         for entry, c in enumerate(corrections)
         if (label := _label_now(c, own.get((c.recording_id,))))
     ]
     named = [
-        (None, c.was, c.name, c.gender, c.age, n) for n, c in enumerate(corrections) if not c.sentence_id
+        (None, c.was, c.same_as or c.name, c.gender, c.age, n)
+        for n, c in enumerate(corrections)
+        if not c.sentence_id
     ]
-    facts = [(c.person, c.gender, c.age) for c in corrections if c.person]
+    facts = [
+        (c.person, c.gender, c.age) for c in sorted(corrections, key=lambda c: not c.same_as) if c.person
+    ]
     by_name = (
         pl.DataFrame(facts, text_columns("person", *SUPPLIED), orient="row")
         .group_by("person")

@@ -8,8 +8,9 @@ from flask import Flask, Response, abort, current_app, render_template, request
 from werkzeug.exceptions import HTTPException
 
 from mosscap_assets.review.pages import audit, browse, corrections, labelling, settings
-from mosscap_assets.review.state import ReviewState
+from mosscap_assets.review.state import ReviewState, review_state, snapshot
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.scorers.catalog import score_label
 from mosscap_resources.system.hashing import digest
 from mosscap_resources.system.loopback import HOST
@@ -45,8 +46,10 @@ def create_app(folder: Path) -> Flask:
         MAX_CONTENT_LENGTH=100_000,
         TOKEN=secrets.token_urlsafe(),
     )
-    app.jinja_env.filters.update(clock=_clock, counted=counted, digest=digest, score_label=score_label)
-    app.jinja_env.globals.update(result_status=browse.result_status)
+    app.jinja_env.filters.update(
+        clock=_clock, counted=counted, digest=digest, score_label=score_label, reason=_reason
+    )
+    app.jinja_env.globals.update(result_status=browse.result_status, snapshot=snapshot)
     app.before_request(_accept_changes_from_own_page)
     app.after_request(_add_headers)
     app.register_error_handler(
@@ -70,6 +73,12 @@ def _accept_changes_from_own_page() -> None:
 def _clock(seconds: float) -> str:
     minutes, second = divmod(round(seconds), 60)
     return f"{minutes // 60:,}:{minutes % 60:02}:{second:02}"
+
+
+def _reason(name: str) -> str:
+    """What a rejection reason means, and nothing for any other name."""
+    known = {reason.value: reason.description for reason in RejectionReason}
+    return known.get(name, "").format(captions=review_state().project.settings.captions)
 
 
 def _add_headers(response: Response) -> Response:

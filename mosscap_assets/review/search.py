@@ -15,7 +15,9 @@ PAGE_SIZE = 50
 # Users' values are only ever bound, as $name.
 CONDITIONS = {
     "language": "language = $language",
-    "speaker": "speaker = $speaker",
+    # A whole name finds that speaker alone, so that "voice-1" leaves out "voice-10".
+    "speaker": """if($speaker IN (SELECT speaker FROM sentences), speaker = $speaker,
+        contains(strip_accents(lower(speaker)), strip_accents(lower(trim($speaker)))))""",
     "recording": "recording_id = $recording",
     "words": "contains(lower(text), lower($words))",
     "phrase": "contains(phrase_words, ' ' || replace(lower(trim($phrase)), ',', '') || ' ')",
@@ -65,6 +67,28 @@ def find_sentences(
     page = ordered.slice(page_offset(query), PAGE_SIZE)
     rows = connection.sql(f"FROM sentences WHERE place IN {(0, 0, *page['place'])}").pl()
     return page.join(rows, on="place", maintain_order="left").to_dicts(), found.height
+
+
+def find_speakers(
+    connection: duckdb.DuckDBPyConnection, query: Mapping[str, str]
+) -> tuple[list[dict[str, Any]], int]:
+    """One page of the speakers, those who say most first, and how many there are."""
+    # A label that no manifest or correction gave is someone else in each recording.
+    speakers = """
+        SELECT s.speaker,
+               if(s.speaker = label AND label IS DISTINCT FROM r.speaker, recording_id, NULL) AS recording,
+               arg_max((sentence_id, s.source, text, instruction),
+                       (clip_id IS NOT NULL, end_s - start_s, place)) AS longest,
+               count(DISTINCT recording_id) AS recordings, count(*) AS sentences,
+               sum(end_s - start_s) AS seconds, count(*) OVER () AS total
+        FROM sentences s JOIN raw_audio r USING (recording_id) WHERE text <> '' GROUP BY 1, 2
+        ORDER BY seconds DESC, 1, 2 LIMIT ? OFFSET ?
+    """
+    found = connection.execute(speakers, [PAGE_SIZE, page_offset(query)])
+    rows = [
+        dict(zip((column[0] for column in found.description), row, strict=True)) for row in found.fetchall()
+    ]
+    return rows, rows[0]["total"] if rows else 0
 
 
 def whole_number(text: str, otherwise: int) -> int:

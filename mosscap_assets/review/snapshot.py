@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
+import polars as pl
 from pydantic import TypeAdapter
 
 from mosscap_assets.review.overview import Overview, overview_of
@@ -63,6 +64,28 @@ def open_snapshot(project: Path, key: str) -> ResultSnapshot:
     database = duckdb.connect(path, read_only=True, config=CONFIG)
     [(figures,)] = database.sql("FROM overview").fetchall()
     return ResultSnapshot(key, database, TypeAdapter(Overview).validate_json(figures))
+
+
+def changes_between(before: ResultSnapshot, after: ResultSnapshot) -> dict[str, pl.DataFrame]:
+    """The sentences that a run changed, by what became of them."""
+    query = """
+        SELECT sentence_id, text, caption, hash(instruction) AS instruction
+        FROM sentences WHERE clip_id IS NOT NULL
+    """
+    old, new = (each.database.cursor().sql(query).pl() for each in (before, after))
+    both = new.join(old, "sentence_id", suffix="_before")
+
+    def differing(name: str) -> pl.DataFrame:
+        return both.filter(pl.col(name).ne_missing(pl.col(f"{name}_before")))
+
+    found = {
+        "newly kept": new.join(old, "sentence_id", "anti"),
+        "no longer kept": old.join(new, "sentence_id", "anti"),
+        "with another caption": differing("caption"),
+        "with other words": differing("text"),
+        "with another instruction": differing("instruction"),
+    }
+    return {what: rows.sort("sentence_id") for what, rows in found.items() if rows.height}
 
 
 def _write(project: Path, path: Path) -> None:

@@ -120,6 +120,7 @@ class Pending:
 class ReviewState:
     def __init__(self, folder: Path) -> None:
         self.folder, self.rerun = folder, BackgroundRun(folder)
+        self.before_run: ResultSnapshot | None = None
         self._project: BackgroundValue[Project] = BackgroundValue()
         self._lineage: BackgroundValue[Lineage[Project]] = BackgroundValue()
         self._snapshot: BackgroundValue[ResultSnapshot] = BackgroundValue()
@@ -155,6 +156,12 @@ class ReviewState:
         inputs = time.monotonic() // RECHECK_S if not self._patience_s else self._fingerprint()
         pending = self._pending.within(self._patience_s, (state, inputs), partial(self._plan, state))
         return pending if pending and pending.state == state else None
+
+    def start_run(self, *commands: Sequence[str]) -> bool:
+        before = self.snapshot()
+        if is_started := self.rerun.start(*commands):
+            self.before_run = before
+        return is_started
 
     def editing(self) -> AbstractContextManager[None]:
         return hold_lock(self.folder / STORE_FOLDER, "edits")

@@ -64,7 +64,7 @@ def _correction_keys(project: Project) -> dict[str, str]:
 CAPTIONS = TableStage[Project](
     name="captions",
     description="One row is a kept sentence: its clip, inline phrases and instruction.",
-    version=4,
+    version=5,
     reads=(GATED_EMOTIONS, NAMED_SPEAKERS, BASELINE_STATS, SENTENCE_SCORES, ALIGNMENTS, RAW_AUDIO),
     input_columns=CAPTION_INPUTS,
     settings=("quality", "captions", "labels"),

@@ -117,7 +117,7 @@ def _published(store: Store) -> pl.DataFrame:
 def _recordings(lineage: Lineage[Project], language: str) -> pl.DataFrame:
     """Those in which someone may have a name or a pool."""
     facts = lineage.recordings.select("recording_id", "language", "speaker", *SUPPLIED)
-    corrected = [c.recording_id for c in lineage.project.corrections.speakers if c.name]
+    corrected = [c.recording_id for c in lineage.project.corrections.speakers if c.person]
     members = NAMED_SPEAKERS.members(lineage, language)
     named = members.filter(pl.col("group").is_not_null() | pl.col("recording_id").is_in(corrected))
     return named.join(facts, on="recording_id")

@@ -44,7 +44,17 @@ class ClipLayout:
 
 
 def lay_out_clips(sentences: pl.DataFrame, settings: CaptionSettings) -> ClipLayout:
-    rows = rows_of(sentences)
+    """Keeping or dropping a sentence never lets out another, which nobody may have heard."""
+    is_reviewed = pl.col("keep") | pl.col("rejected").eq_missing(RejectionReason.DROPPED_IN_REVIEW)
+    if sentences.select(is_reviewed.any()).item():
+        own = pl.when(is_reviewed).then("rejected_before_review").otherwise("rejected")
+        before = _lay_out(rows_of(sentences.with_columns(rejected=own, keep=False)), settings).rejected
+        others = pl.when(is_reviewed).then("rejected").otherwise(pl.Series(before, dtype=pl.String))
+        sentences = sentences.with_columns(rejected=others)
+    return _lay_out(rows_of(sentences), settings)
+
+
+def _lay_out(rows: list[SentenceRow], settings: CaptionSettings) -> ClipLayout:
     texts = [sanitize_text(row.text or "") for row in rows]
     rejected = [
         row.rejected or (None if has_words(text) else RejectionReason.NO_WORDS)

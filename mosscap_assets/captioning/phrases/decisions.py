@@ -10,6 +10,7 @@ import polars as pl
 from mosscap_assets.captioning.baselines.baseline import Baseline, score_matrix
 from mosscap_assets.captioning.clips.layout import Clip, ClipLayout
 from mosscap_assets.captioning.lexicon import Lexicon
+from mosscap_assets.captioning.lexicon.concepts import CONCEPTS, Mask, mask, overruled_by
 from mosscap_assets.captioning.lexicon.wording import LITERAL, StoredClip, StoredSentence
 from mosscap_assets.captioning.markup import (
     FRAMES_PER_SECOND,
@@ -64,8 +65,11 @@ def decide_captions(
         for name, persona in openings.select("speaker", "persona").iter_rows()
     ]
     has_persona = np.array([bool(persona) for persona in personas])
+    overridden = kept["caption_override"].is_not_null().to_numpy()
+    has_override = features.clips.mean(overridden[:, None])[:, 0] > 0
     facts = SentenceFacts(
-        overridden=kept["caption_override"].is_not_null().to_numpy(),
+        overridden=overridden,
+        beside_override=has_override[clip_of_row],
         seconds=(kept["end_s"] - kept["start_s"]).to_numpy().round(3),
         has_persona=has_persona[clip_of_row],
         bursts=[
@@ -77,9 +81,10 @@ def decide_captions(
     )
     inline = choose_inline(features, facts, lexicon, settings)
     instructions = choose_instructions(
-        features, inline, has_persona, find_flaws(kept, features.clips), lexicon, settings
+        features, inline, has_persona, has_override, find_flaws(kept, features.clips), lexicon, settings
     )
-    voices, paces = describe_voices(features, lexicon, settings)
+    opposed = features.clips.mean(_opposed_to_overrides(kept, lexicon)) > 0
+    voices, paces = describe_voices(features, opposed, lexicon, settings)
     lines = _stored_sentences(kept, layout.clips, features.clips, inline, settings)
     names = {code: language_name(code) if code else "" for code in openings["language"].unique()}
     scenes = {scene: _as_direction(scene or settings.scene) for scene in openings["scene"].unique()}
@@ -110,6 +115,15 @@ def decide_captions(
         }
         stored.append(cast(StoredClip, required | {key: value for key, value in optional.items() if value}))
     return CaptionDecisions(kept, features, inline, instructions, stored)
+
+
+def _opposed_to_overrides(kept: pl.DataFrame, lexicon: Lexicon) -> Mask:
+    """Per sentence and concept: its caption as written says otherwise. Any such caption decides the pace."""
+    opposed = np.zeros((kept.height, len(CONCEPTS)), bool)
+    for row, phrases in kept.select("caption_override").with_row_index().drop_nulls().iter_rows():
+        said = (lexicon.meaning(phrase.casefold()) for phrase in phrases)
+        opposed[row] = overruled_by(*filter(None, said)) | mask("pace")
+    return opposed
 
 
 def _as_direction(scene: str) -> str:

@@ -65,6 +65,7 @@ ORIGINS = {
 LEFT_TO_INSTRUCTION = (Rule.IDENTITY, Rule.STYLE, Rule.STEADY, Rule.REPEATS_STEADY)
 NOT_IN_INSTRUCTION = {
     Rule.PERSONA: "your persona takes its place",
+    Rule.OVERRIDDEN: "the clip has a caption of yours",
     Rule.NO_ROOM: "stronger traits filled it",
     Rule.MERGED: "it names a trait much like it",
     Rule.OPPOSED: "it contradicts a stronger trait there",
@@ -293,7 +294,9 @@ class Explainer:
         score = _score(concept)
         value = self.kept[score][row]
         if score in MEASURES:
-            return replace(reason, score=score, value=value, median=self.kept[SPEAKER_PREFIX + score][row])
+            is_known = self.features.deviations.by_own_median[row, MEASURES.index(score)]
+            median = self.kept[SPEAKER_PREFIX + score][row] if is_known else None
+            return replace(reason, score=score, value=value, median=median)
         gate = self.gates.get((self.kept["sentence_id"][row], score))
         return self._scored(replace(reason, gate=gate), score, value)
 

@@ -64,6 +64,8 @@ class SentenceFacts:
     """What is known of each sentence besides its scores."""
 
     overridden: Mask
+    beside_override: Mask
+    """Its clip has a caption as written, so the instruction says nothing of the delivery."""
     seconds: Floats
     has_persona: Mask
     bursts: list[str | None]
@@ -169,9 +171,9 @@ def _leave_to_instruction(
     selection.rule_out(Rule.OUTWEIGHED, is_marked & concepts.SHIFTS)
     selection.rule_out(Rule.IDENTITY, stays_in_clip & concepts.IDENTITY[TRAIT_COLUMNS], TRAIT_COLUMNS)
 
-    narration = settings.template == "narration"
+    narration = (settings.template == "narration") & ~facts.beside_override[:, None]
     # A persona's instruction is fixed, so what holds steady under it can only be said inline.
-    can_hold = (narration | (features.has_context & ~facts.has_persona))[:, None]
+    can_hold = narration | (features.has_context & ~facts.has_persona & ~facts.beside_override)[:, None]
     usual = deviation <= STANDS_OUT_Z
     salient = features.context_traits > instruction_cut(settings)
     steady = can_hold & salient & (narration | features.low_variance)
@@ -185,9 +187,8 @@ def _leave_to_instruction(
     selection.rule_out(Rule.STEADY, can_hold & features.context_efforts, EFFORT_COLUMNS)
     ordinary = (features.beyond_speaker < BEYOND_SPEAKER_Z) & usual & ~facts.has_persona[:, None]
     selection.rule_out(Rule.USUAL_FOR_SPEAKER, ordinary, TRAIT_COLUMNS)
-    if narration:
-        selection.rule_out(Rule.USUAL_FOR_CLIP, usual, TRAIT_COLUMNS)
-        selection.rule_out(Rule.USUAL_FOR_CLIP, features.usual_emotions, EMOTION_COLUMNS)
+    selection.rule_out(Rule.USUAL_FOR_CLIP, narration & usual, TRAIT_COLUMNS)
+    selection.rule_out(Rule.USUAL_FOR_CLIP, narration & features.usual_emotions, EMOTION_COLUMNS)
     return steady
 
 
@@ -202,7 +203,7 @@ def _leave_the_clips_emotion(
     swing = clips.reduce(levels, lambda stack: np.fmax.reduce(stack, axis=1) - np.fmin.reduce(stack, axis=1))
     runs_through = (share > PERSISTENT_SHARE) & (swing <= 1) & (np.arange(share.shape[1]) == leading[:, None])
     runs_through |= runs_through @ concepts.SAME[EMOTION_COLUMNS, EMOTION_COLUMNS] > 0
-    left = runs_through[clips.of_row] & ~(features.alone | facts.has_persona)[:, None]
+    left = runs_through[clips.of_row] & ~(features.alone | facts.has_persona | facts.beside_override)[:, None]
     left &= credible & settings.split
     selection.rule_out(Rule.STEADY, left, EMOTION_COLUMNS)
     selection.rule_out(Rule.CONTRADICTED, left @ concepts.OPPOSED[EMOTION_COLUMNS] > 0)

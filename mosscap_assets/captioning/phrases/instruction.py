@@ -80,6 +80,7 @@ def choose_instructions(
     features: CaptionFeatures,
     inline: InlineChoices,
     has_persona: Mask,
+    has_override: Mask,
     flaws: Mask,
     lexicon: Lexicon,
     settings: CaptionSettings,
@@ -97,6 +98,7 @@ def choose_instructions(
         ),
     )
     selection.rule_out(Rule.PERSONA, has_persona[:, None])
+    selection.rule_out(Rule.OVERRIDDEN, has_override[:, None] & ~concepts.RECORDING)
     selection.rule_out_unworded(lexicon)
     selection.rule_out(Rule.OFF_SCALE, off_scale(features.clip_values), TRAIT_COLUMNS)
     measured = clips.mean(features.deviations.known).any(axis=1, keepdims=True)
@@ -106,7 +108,7 @@ def choose_instructions(
     selection.rule_out(Rule.INLINE, _said_inline(features, inline))
     manner = concepts.DELIVERY & ~concepts.MOOD
     selection.rule_out(Rule.MOVES, manner[TRAIT_COLUMNS] & ~inline.steady[clips.first], TRAIT_COLUMNS)
-    drifts, drift_z = _drifts(features, has_persona, lexicon)
+    drifts, drift_z = _drifts(features, has_persona | has_override, lexicon)
     selection.rule_out(Rule.MERGED, (drift_z != 0)[:, None] & concepts.SHIFTS)
     selection.rule_out(Rule.CONTRADICTED, flaws.any(axis=1, keepdims=True) & concepts.mask("RCQL+ BKGN+"))
     for stated, other, rule in RECORDING_CLASHES:
@@ -167,16 +169,14 @@ def levels_in_prose(selection: Selection, picks: Picks) -> NDArray[np.integer]:
     )
 
 
-def _drifts(
-    features: CaptionFeatures, has_persona: Mask, lexicon: Lexicon
-) -> tuple[list[str | None], Floats]:
+def _drifts(features: CaptionFeatures, is_fixed: Mask, lexicon: Lexicon) -> tuple[list[str | None], Floats]:
     z = features.traits[:, [DIMENSION[code] for code in DRIFTING]]
     changes = features.clips.reduce(z, _steady_change)
     ends = [code + sign for sign in "+-" for code in DRIFTING]
     names = [f"drift.{end}" for end in ends]
     worded = np.array([lexicon.has(name) for name in names])
     overruled = features.clips.mean(features.overruled[:, [INDEX[end] for end in ends]]) > 0
-    towards = np.hstack([changes, -changes]) * (worded & ~has_persona[:, None] & ~overruled)
+    towards = np.hstack([changes, -changes]) * (worded & ~is_fixed[:, None] & ~overruled)
     best, drifting = towards.argmax(axis=1), towards.max(axis=1) >= DRIFT_Z
     slots = np.array([slot_for(name) for name in names] + [None], dtype=object)
     change = changes[np.arange(len(best)), best % len(DRIFTING)] * drifting
@@ -201,11 +201,15 @@ def find_flaws(kept: pl.DataFrame, clips: Groups) -> Mask:
 
 
 def describe_voices(
-    features: CaptionFeatures, lexicon: Lexicon, settings: CaptionSettings
+    features: CaptionFeatures, opposed: Mask, lexicon: Lexicon, settings: CaptionSettings
 ) -> tuple[list[list[str]], list[str | None]]:
-    """Returns each clip's slots for the voice (pitch, then what else stands out), and each clip's pace."""
+    """Returns each clip's slots for the voice (pitch, then what else stands out), and each clip's pace.
+
+    `opposed` has the concepts that each clip's captions as written speak against.
+    """
     first = features.clips.first
     deviations, whispers = features.deviations.of_speaker[first], features.speaker_whispers[first]
+    deviations[np.logical_or(*np.hsplit(opposed[:, MEASURE_COLUMNS], 2))] = np.nan
     strength = np.zeros((len(first), len(CONCEPTS)), dtype=np.float32)
     strength[:, TRAIT_COLUMNS] = features.speaker_traits[first]
     strength[:, MEASURE_COLUMNS] = both_ends(np.nan_to_num(deviations))
@@ -218,7 +222,7 @@ def describe_voices(
     selection.rule_out_unworded(lexicon)
     measured = (features.speakers.count[first] > 0).any(axis=1, keepdims=True)
     selection.rule_out(Rule.MEASURED, measured & concepts.ESTIMATED)
-    selection.rule_out(Rule.CONTRADICTED, vetoed(strength))
+    selection.rule_out(Rule.CONTRADICTED, vetoed(strength) | opposed)
     selection.rule_out(Rule.MOVES, features.speakers.roused[first, None] & concepts.RAISED_VOICE)
     selection.rule_out(Rule.MOVES, features.speakers.barely_heard[first, None] & concepts.IDENTITY)
     selection.rule_out_clashes(np.flatnonzero(whispers), INDEX[WHISPER])

@@ -20,7 +20,6 @@ from mosscap_assets.stages.captions import CAPTIONS, labelled_sentences
 from mosscap_assets.stages.sentence_scores import SENTENCE_SCORES
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.records import recording_id_in
-from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.scorers.base import Embeds
 from mosscap_resources.scorers.catalog import EMOTIONS
 from mosscap_resources.scorers.emotion_classes import NAMED_SCORE
@@ -107,8 +106,5 @@ def labels_of(sample: Sample, project: Project) -> list[str | None]:
         return None if accepted is None else one_of([*accepted], is_complete=not heard)
 
     corrected = apply_corrections(sample.sentences, project.corrections.sentences, project.label_reader)
-    rows = corrected.select("rejected", "sentence_id", "labels", "caption_override", "origin", "heard")
-    return [
-        None if rejected == RejectionReason.DROPPED_IN_REVIEW else label(*row)
-        for rejected, *row in rows.iter_rows()
-    ]
+    rows = corrected.select("drop", "sentence_id", "labels", "caption_override", "origin", "heard")
+    return [None if drop else label(*row) for drop, *row in rows.iter_rows()]

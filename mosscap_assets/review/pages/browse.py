@@ -9,7 +9,7 @@ from mosscap_assets.corrections.review_log import ReviewRecord, read_review_log
 from mosscap_assets.corrections.sentences import resolve_stored
 from mosscap_assets.engine.last_run import LastRun, last_run
 from mosscap_assets.review import overview, search
-from mosscap_assets.review.explanation import Explanation
+from mosscap_assets.review.explanation import Explanation, about_the_emotion
 from mosscap_assets.review.forms import SentenceForm, SpeakerForm
 from mosscap_assets.review.playback import Passage, as_wav, passage_of
 from mosscap_assets.review.snapshot import published_key
@@ -28,15 +28,16 @@ class ResultStatus:
     run: LastRun
     pending: Pending | None
     lags: bool
-    """Newer results are still being read."""
+    """There are newer results than the page shows."""
 
 
-def result_status() -> ResultStatus:
+def result_status(shown_key: str | None = None) -> ResultStatus:
+    """`shown_key` is that of the results on a page that is already open."""
     own = review_state()
     run = LastRun("going") if own.rerun.going else last_run(Store.of_project(own.folder))
     if run.state == "going":
         return ResultStatus(run, None, False)
-    return ResultStatus(run, own.pending(), snapshot().key != published_key(own.folder))
+    return ResultStatus(run, own.pending(), (shown_key or snapshot().key) != published_key(own.folder))
 
 
 def passage(sentence_id: str, *, alone: bool) -> Passage:
@@ -51,7 +52,7 @@ def home() -> str:
 
 @blueprint.get("/standing")
 def notices() -> str:
-    return render_template("notices.html", now=result_status())
+    return render_template("notices.html", now=result_status(request.args.get("shown")))
 
 
 @blueprint.get("/sentences")
@@ -95,6 +96,12 @@ def inputs() -> str:
     return _paged("inputs.html", rows, total, query=request.args.to_dict())
 
 
+@blueprint.get("/speakers")
+def speakers() -> str:
+    rows, total = search.find_speakers(results(), request.args)
+    return _paged("speakers.html", rows, total, query=request.args.to_dict())
+
+
 def _paged(template: str, rows: list[dict[str, Any]], total: int, **more: object) -> str:
     pages = max(-(-total // search.PAGE_SIZE), 1)
     return render_template(
@@ -112,6 +119,7 @@ def clip(sentence_id: str) -> str:
     except MosscapError as error:
         outline, unplayable = "", error
     why = Explanation(review_state().lineage, recording_id)
+    reasons = why.reasons([own["sentence_id"] for own in shown.sentences])
     return render_template(
         "clip.html",
         passage=shown,
@@ -120,9 +128,10 @@ def clip(sentence_id: str) -> str:
         unplayable=unplayable,
         rows=connection.sql(query, params=[first["clip_id"]]).pl().to_dicts(),
         prompt=shown.clip and _fully_annotated(shown.clip),
-        reasons=why.reasons([own["sentence_id"] for own in shown.sentences]),
+        reasons=reasons,
+        emotions={name: about_the_emotion(own) for name, own in reasons.items()},
         forms=[
-            (SentenceForm(project, own), why.drop_effect(own["sentence_id"]))
+            (SentenceForm(project, own), why.effects(own["sentence_id"]))
             for own in _with_marks(shown.sentences, read_review_log(project.folder))
         ],
         speaker=SpeakerForm(project, connection, shown.recording, first),
@@ -141,7 +150,7 @@ def _fully_annotated(clip: str) -> dict[str, Any] | None:
 @blueprint.get("/sentences/<sentence_id>/form")
 def form(sentence_id: str) -> str:
     [own] = passage(sentence_id, alone=True).sentences
-    effect = Explanation(review_state().lineage, own["recording_id"]).drop_effect(sentence_id)
+    effect = Explanation(review_state().lineage, own["recording_id"]).effects(sentence_id)
     return render_template("form.html", form=SentenceForm(review_state().project, own), effect=effect)
 
 

@@ -1,15 +1,16 @@
 """The pages that save what the user makes of a sentence or a speaker."""
 
 import json
+from typing import Any
 
-from flask import Blueprint, redirect, render_template, request, url_for
+from flask import Blueprint, jsonify, redirect, render_template, request, url_for
 from werkzeug import Response
 
 from mosscap_assets.corrections.editing import save_entry
-from mosscap_assets.corrections.entries import CORRECTIONS_FILE, TABLES
+from mosscap_assets.corrections.entries import CORRECTIONS_FILE, Correction, Corrections, SpeakerCorrection
 from mosscap_assets.corrections.review_log import REVIEW_LOG, ReviewRecord, append_record, note_heard
 from mosscap_assets.corrections.sentences import resolve_stored
-from mosscap_assets.review.forms import SentenceForm, SpeakerForm
+from mosscap_assets.review.forms import Saved, SentenceForm, SpeakerForm, merged, without_shown
 from mosscap_assets.review.pages.browse import passage
 from mosscap_assets.review.state import results, review_state
 
@@ -20,12 +21,36 @@ blueprint = Blueprint("correcting", __name__)
 def sentence(sentence_id: str) -> Response:
     [own] = passage(sentence_id, alone=True).sentences
     with review_state().editing():
-        save_entry(
-            review_state().folder / CORRECTIONS_FILE,
-            SentenceForm(review_state().project, own).submitted(request.form),
-        )
+        form = SentenceForm(review_state().project, own)
+        before, after = form.saved.model_dump(), (correction := form.submitted(request.form)).model_dump()
+        save_entry(review_state().folder / CORRECTIONS_FILE, correction)
         note_heard(review_state().folder, sentence_id)
-    return _back_to(sentence_id)
+    if request.accept_mimetypes.best != "application/json":
+        return _back_to(sentence_id)
+    changed = [name for name in after if after[name] != before[name]]
+    undo = {
+        "shown": {name: after[name] for name in changed},
+        "restore": {name: before[name] for name in changed},
+    }
+    return jsonify(
+        {name: json.dumps(values) for name, values in undo.items()} | {"was": json.dumps(form.saved.was)}
+    )
+
+
+@blueprint.post("/sentences/<sentence_id>/undo")
+def undo(sentence_id: str) -> Response:
+    """Takes back one save, with the fields that its answer gave. The rest of the entry stays."""
+    was, shown, restore = (json.loads(request.form[name]) for name in ("was", "shown", "restore"))
+    with review_state().editing():
+        entry = _saved(Correction(sentence_id=sentence_id, was=was))
+        save_entry(review_state().folder / CORRECTIONS_FILE, merged(entry, shown, restore))
+    return Response(status=204)
+
+
+def _saved(blank: Saved) -> Saved:
+    saved: Corrections = review_state().project.corrections
+    own = (c for c in (*saved.sentences, *saved.speakers) if isinstance(c, type(blank)))
+    return next((c for c in own if (c.sentence_id, c.was) == (blank.sentence_id, blank.was)), blank)
 
 
 @blueprint.post("/sentences/<sentence_id>/speaker")
@@ -75,10 +100,9 @@ def corrections() -> str:
 
 @blueprint.post("/corrections/remove")
 def remove() -> Response:
-    form = request.form
-    blank = TABLES[form.get("table", "correction")](
-        sentence_id=form["sentence_id"], was=json.loads(form["was"])
-    )
+    shown = json.loads(request.form["shown"])
+    kind = Correction if "caption" in shown else SpeakerCorrection
     with review_state().editing():
-        save_entry(review_state().folder / CORRECTIONS_FILE, blank)
+        blank: Any = kind(sentence_id=shown["sentence_id"], was=shown["was"])
+        save_entry(review_state().folder / CORRECTIONS_FILE, without_shown(_saved(blank), shown))
     return redirect(url_for(".corrections"), 303)

@@ -11,7 +11,8 @@ from werkzeug import Response
 from mosscap_assets.captioning.baselines.baseline import Baseline
 from mosscap_assets.engine.lineage import Lineage
 from mosscap_assets.project import Project
-from mosscap_assets.review.state import review_state
+from mosscap_assets.review.snapshot import changes_between, published_key
+from mosscap_assets.review.state import review_state, snapshot
 from mosscap_assets.settings import settings_file
 from mosscap_assets.stages.baseline_stats import BASELINE_STATS, make_baselines, published_baselines
 from mosscap_assets.stages.captions import CAPTIONS, checked_sentences
@@ -57,10 +58,14 @@ def try_settings(saved: Lineage[Project], tried: Project) -> Trial:
     )
 
 
-def _sample_captions(lineage: Lineage[Project], saved: Lineage[Project]) -> pl.DataFrame:
-    languages = saved.once(
+def _scored_languages(saved: Lineage[Project]) -> list[str]:
+    return saved.once(
         "scored", lambda: [each for each in saved.languages if SENTENCE_SCORES.is_current(saved, each)]
     )
+
+
+def _sample_captions(lineage: Lineage[Project], saved: Lineage[Project]) -> pl.DataFrame:
+    languages = _scored_languages(saved)
     # Ids are hashes, so the first ones are a fair sample, and the same one each time.
     scored = lineage.recordings.filter(pl.col("language").is_in(languages)).sort("recording_id")
     sample = scored.filter(pl.col("duration_s").cum_sum() - pl.col("duration_s") < SAMPLE_SECONDS)
@@ -114,7 +119,9 @@ def trial() -> str:
 def save_trial() -> Response:
     changes = _changes(request.form)
     with review_state().editing():
-        review_state().project.reopened(changes)
+        tried = GRAPH.lineage(review_state().project.reopened(changes))
+        for language in _scored_languages(review_state().lineage):
+            _baselines(tried, language)  # Raises if the next run could not make them.
         settings_file().save(review_state().folder, changes)
     names = [f"{table}.{key}" for table, values in changes.items() for key in values]
     return redirect(url_for(".trial", saved=", ".join(names)), 303)
@@ -133,6 +140,9 @@ def _changes(form: Mapping[str, str]) -> Changes:
 @blueprint.route("/run", methods=["GET", "POST"])
 def run() -> str | Response:
     if request.method == "POST":
-        review_state().rerun.start(("run",))
+        review_state().start_run(("run",))
         return redirect(url_for(".run"), 303)
-    return render_template("run.html", rerun=review_state().rerun)
+    own = review_state()
+    is_read = own.before_run and not own.rerun.going and snapshot().key == published_key(own.folder)
+    changes = changes_between(own.before_run, snapshot()) if own.before_run and is_read else None
+    return render_template("run.html", rerun=own.rerun, changes=changes)

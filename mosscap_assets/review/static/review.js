@@ -5,7 +5,9 @@ const playhead = document.getElementById("playhead");
 const pass = document.getElementById("pass");
 const rows = () => [...document.querySelectorAll("[data-sentence]")];
 const editor = () => document.getElementById("editor");
-const undoable = [];
+const stored = (name) => JSON.parse(sessionStorage[name] ?? "[]");
+const store = (name, value) => (sessionStorage[name] = JSON.stringify(value));
+let typedAhead = null; // the keys pressed while an editor is being fetched
 let current = document.querySelector("[data-sentence].chosen");
 let started = false;
 let playing = null;
@@ -21,7 +23,8 @@ function inTurn(action) {
 
 async function request(address, fields) {
   const body = fields && new URLSearchParams([["token", document.body.dataset.token], ...fields]);
-  const response = await fetch(address, body && { method: "POST", body, redirect: "manual" });
+  const response = await fetch(address, body && { method: "POST", body, redirect: "manual", headers: { Accept: "application/json" } });
+  if (response.headers.get("Content-Type") === "application/json") return response.json();
   const page = document.createElement("template");
   page.innerHTML = await response.text();
   if (response.status >= 400) throw new Error(page.content.getElementById("message")?.textContent ?? response.statusText);
@@ -29,7 +32,7 @@ async function request(address, fields) {
 }
 
 async function refreshStanding() {
-  document.getElementById("standing").replaceChildren(await request("/standing"));
+  document.getElementById("standing").replaceChildren(await request(`/standing?shown=${document.body.dataset.results}`));
 }
 
 // Playing
@@ -82,8 +85,24 @@ function movePlayhead() {
 // The keyboard pass
 
 async function send(row, what, fields = []) {
-  await request(`${row.dataset.sentence}/${what}`, fields);
+  const answer = await request(`${row.dataset.sentence}/${what}`, fields);
   if (pass) row.querySelector(".said").replaceWith((await request(`${row.dataset.sentence}/row`)).querySelector(".said"));
+  return answer;
+}
+
+// What takes a change back is kept for the tab's life, so that it outlasts the page.
+function remember(row, what, fields) {
+  store("undo", [...stored("undo"), { list: location.href, id: row.id, sentence: row.dataset.sentence, what, fields }].slice(-500));
+}
+
+async function undo() {
+  const last = stored("undo").at(-1);
+  if (!last) throw new Error("Nothing that this tab did is left to undo. Corrections lists what was saved.");
+  store("undo", stored("undo").slice(0, -1));
+  const row = document.getElementById(last.id);
+  if (row) return send(row, last.what, last.fields).then(() => (refreshStanding(), playRow(row)));
+  await request(`${last.sentence}/${last.what}`, last.fields);
+  return new Promise(() => (location.assign(last.list), location.href === last.list && location.reload()));
 }
 
 async function formOf(row) {
@@ -99,21 +118,53 @@ function openEditor(form, field) {
   field.select();
 }
 
+async function edit(fieldOf) {
+  const form = await formOf(current).catch((error) => ((typedAhead = null), Promise.reject(error)));
+  const [field, typed] = [fieldOf(form.elements), typedAhead ?? []];
+  typedAhead = null;
+  openEditor(form, field);
+  for (const key of typed) {
+    if (key === "Enter") return form.requestSubmit();
+    if (key === "Escape") return closeEditor();
+    const start = field.selectionStart - (key === "Backspace" && field.selectionStart === field.selectionEnd);
+    field.setRangeText(key === "Backspace" ? "" : key, Math.max(start, 0), field.selectionEnd, "end");
+  }
+}
+
 function closeEditor() {
   editor()?.remove();
 }
 
+// A sentence's page is loaded again after a save, and what was typed into its other forms is put back.
+function keepDrafts(saved) {
+  const isEdited = (field) => field.dataset.edited;
+  const drafts = [...document.querySelectorAll("[data-correct]")].filter((form) => form !== saved && [...form.elements].some(isEdited));
+  const valuesOf = (form) => [...form.elements].map(({ name, value, checked }) => ({ name, value, checked }));
+  store("drafts", drafts.map((form) => [form.action, valuesOf(form)]));
+}
+
+function restoreDrafts() {
+  for (const [action, values] of stored("drafts")) {
+    const form = [...document.querySelectorAll("[data-correct]")].find((each) => each.action === action);
+    for (const field of form?.elements ?? []) {
+      const at = values.findIndex(({ name }) => name === field.name);
+      if (at >= 0) Object.assign(field, values.splice(at, 1)[0]).dataset.edited = true;
+    }
+    if (form) form.closest("details").open = true;
+  }
+  store("drafts", []);
+}
+
 async function save(form) {
-  if (!pass) return request(form.action, new FormData(form)).then(() => location.reload());
-  const [row, before] = [current, form.elements.shown.value];
-  await send(row, "correct", new FormData(form));
-  undoable.push([row, async () => send(row, "correct", [...new FormData(await formOf(row)), ["restore", before]])]);
+  if (!pass) return request(form.action, new FormData(form)).then(() => (keepDrafts(form), location.reload()));
+  const row = current;
+  remember(row, "undo", Object.entries(await send(row, "correct", new FormData(form))));
   closeEditor();
   refreshStanding();
   return step(1);
 }
 
-// What needs more than one key opens the form: a drop that bears on other sentences, or a refusal.
+// What needs more than one key opens the form: a change that bears on other sentences, or a refusal.
 async function tick(name) {
   const form = await formOf(current);
   const box = form.elements[name];
@@ -121,27 +172,22 @@ async function tick(name) {
   box.checked = true;
   if (name === "keep") form.elements.drop.checked = false;
   openEditor(form, box);
-  if (name !== "drop" || !form.querySelector(".drop-effect")) await save(form);
+  if (!form.querySelector(`.${name}-effect`)) await save(form);
 }
 
 const judging = {
   async y() {
     const row = current;
     await send(row, "accept", [["concepts", row.querySelector(".said").dataset.concepts]]);
-    undoable.push([row, () => send(row, "accept", [["concepts", "null"]])]);
+    remember(row, "accept", [["concepts", "null"]]);
     return step(1);
   },
-  c: () => formOf(current).then((form) => openEditor(form, form.elements.phrase[0])),
-  t: () => formOf(current).then((form) => openEditor(form, form.elements.text)),
+  c: () => edit((fields) => fields.phrase[0]),
+  t: () => edit((fields) => fields.text),
   n: () => tick("plain"),
   d: () => tick("drop"),
   r: () => tick("keep"),
-  async u() {
-    const [row, undo] = undoable.pop() ?? [];
-    if (!row) throw new Error("Nothing on this page is left to undo. Corrections lists what was saved.");
-    await undo();
-    playRow(row);
-  },
+  u: undo,
 };
 
 const keys = {
@@ -156,14 +202,20 @@ document.addEventListener("click", (event) => {
   if (control) play(control);
 });
 document.addEventListener("keydown", (event) => {
+  const isPlain = !(event.ctrlKey || event.metaKey);
+  if (typedAhead && isPlain && (event.key.length === 1 || ["Enter", "Escape", "Backspace"].includes(event.key))) {
+    typedAhead.push(event.key);
+    return event.preventDefault();
+  }
   if (event.key === "Escape") return editor() ? closeEditor() : player.pause();
   if (event.target.matches("input, select, textarea") || event.ctrlKey || event.metaKey || event.altKey) return;
   const control = [...document.querySelectorAll("[data-key]")].find((each) => each.dataset.key === event.key);
   const verdict = pass && current && judging[event.key];
   if ((control || verdict) && event.repeat) return; // a key held down judges nothing
   const action = verdict || keys[event.key];
+  if (verdict && "ct".includes(event.key) && !editor()) typedAhead = [];
   if (control) control.click();
-  else if (action) inTurn(() => editor() || action()); // words typed while the editor opened are no verdicts
+  else if (action) inTurn(() => (editor() ? (typedAhead = null) : action())); // an open editor takes no verdicts
   else return;
   event.preventDefault();
 });
@@ -172,7 +224,15 @@ document.addEventListener("submit", (event) => {
   event.preventDefault();
   inTurn(() => event.target.isConnected && save(event.target));
 });
-player.addEventListener("playing", () => playhead && movePlayhead());
+document.addEventListener("input", ({ target }) => {
+  target.dataset.edited = true;
+  if (target.list?.id !== "names") return;
+  document.getElementById("merging").hidden = ![...target.list.options].some(({ value }) => value === target.value.trim());
+});
+player.addEventListener("playing", () => {
+  if (playhead) movePlayhead();
+  if (playing.id === "play-clip") for (const row of rows()) inTurn(() => send(row, "heard"));
+});
 player.addEventListener("ended", () => {
   const row = rowOf(playing);
   if (row?.dataset.sentence) inTurn(() => send(row, "heard"));
@@ -181,7 +241,8 @@ player.addEventListener("error", () =>
   inTurn(() => request(player.src).then(() => Promise.reject(new Error("That audio could not be played.")))),
 );
 
-setInterval(() => document.querySelector("[data-passing]") && refreshStanding(), 2000);
+setInterval(() => !document.hidden && document.querySelector("#standing .notice") && refreshStanding().catch(() => {}), 2000);
+restoreDrafts();
 if (pass && rows().length) {
   const entered = { "#first": rows()[0], "#last": rows().at(-1) }[location.hash];
   const left = rows().find((row) => `#${row.id}` === location.hash);

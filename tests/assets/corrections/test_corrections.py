@@ -5,11 +5,16 @@ import pytest
 
 from mosscap_assets.captioning.sentence_table import sentence_table
 from mosscap_assets.corrections.entries import Correction, SpeakerCorrection
-from mosscap_assets.corrections.sentences import TRANSCRIPT_MEASURES, apply_corrections, resolve
+from mosscap_assets.corrections.sentences import (
+    TRANSCRIPT_MEASURES,
+    apply_corrections,
+    overrule_rejections,
+    resolve,
+)
 from mosscap_assets.corrections.speakers import SPEAKER_KEY, corrected_speakers
 from mosscap_assets.corrections.transcripts import read_typed
 from mosscap_resources.rejections import RejectionReason
-from tests.assets.captioning.scored_sentences import READER, captioned, line, recording
+from tests.assets.captioning.scored_sentences import READER, captioned, line, recording, stored
 
 WHOLE = [(0.0, 5.0, "Take your time, and let the glue dry."), (6.0, 8.0, "Take your time.")]
 PARTS = [(0.0, 1.5, "Take your time,"), (2.5, 5.0, "and let the glue dry.")]
@@ -33,7 +38,9 @@ def corrected(rows, *corrections):
         .with_columns(**dict.fromkeys(TRANSCRIPT_MEASURES, 0.5))
         .pipe(sentence_table)
     )
-    return apply_corrections(table, corrections, READER), resolve(table, corrections).lost
+    return overrule_rejections(apply_corrections(table, corrections, READER)), resolve(
+        table, corrections
+    ).lost
 
 
 def test_a_dropped_passage_takes_the_sentence_that_now_holds_it_and_no_other():
@@ -153,6 +160,21 @@ def test_a_kept_sentence_is_cut_where_it_was_heard():
     run_on = {"clean_cut_after": False, "pause_after_s": 0, "ends_sentence": False, "seconds": 0.5}
     talk = recording(line(**run_on, rejected="noise"), line(**run_on, keep=True), line(rejected="noise"))
     assert captioned(talk)["rejected"].to_list() == ["noise", None, "noise"]
+
+
+@pytest.mark.parametrize("verdict", [{"keep": True}, {"rejected": RejectionReason.DROPPED_IN_REVIEW}])
+def test_a_verdict_on_a_rejected_sentence_lets_out_none_of_its_neighbours(verdict):
+    run_on = {"clean_cut_after": False, "pause_after_s": 0}
+    talk = recording(line(**run_on), line(**run_on, **verdict, rejected_before_review="noise"), line())
+    assert captioned(talk)["rejected"].to_list() == ["no_clean_cut", verdict.get("rejected"), "no_clean_cut"]
+
+
+def test_a_caption_as_written_leaves_the_instruction_nothing_to_contradict():
+    lively = {"AROU": 4, "TENS": 4}
+    assert stored(captioned(recording(*[line(lively)] * 4))).keys() & {"mood", "manner", "feeling", "drift"}
+    captions = captioned(recording(line(lively, caption_override=["calm"]), *[line(lively)] * 3))
+    assert not stored(captions).keys() & {"mood", "manner", "feeling", "drift"}
+    assert all(captions["phrases"][1:].list.len() > 0)
 
 
 def test_a_speaker_is_found_by_their_sound_or_their_name_and_facts_follow_the_name():

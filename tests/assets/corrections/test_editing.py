@@ -64,6 +64,10 @@ def test_an_entry_is_added_to_a_file_in_any_shape(tmp_path, text, count):
             '[[correction]]\nsentence_id = "a"\nwas = "One."\ndrop = true\nkeep = true',
             "either dropped or kept",
         ),
+        (
+            '# Mine\n[[correction]]\nsentence_id = "a"\nwas = "One."\ncaption = ["slow,"]',
+            "line 5: .*stray comma",
+        ),
         ('[[speaker]]\nwas = "Bo"\nage = 400', "speaker 1 age: '400' is no age"),
         (
             '[[speaker]]\nwas = "Bo"\nage = 9\n[[speaker]]\nwas = "B"\nname = "Bo"\nage = 8',

@@ -44,6 +44,14 @@ def browser():
 
 
 @pytest.fixture
+def expect():
+    from playwright.sync_api import expect
+
+    expect.set_options(timeout=30_000)
+    return expect
+
+
+@pytest.fixture
 def page(bench, server, browser):
     server.app.config["STATE"] = ReviewState(bench.project)
     context = browser.new_context(base_url=f"http://127.0.0.1:{server.port}")

@@ -15,14 +15,6 @@ from tests.pipeline.workbench import sample, write_speech
 pytestmark = pytest.mark.browser
 
 
-@pytest.fixture
-def expect():
-    from playwright.sync_api import expect
-
-    expect.set_options(timeout=30_000)
-    return expect
-
-
 def id_of(bench, words):
     [sentence_id] = bench.column("SELECT sentence_id FROM sentences WHERE contains(heard, ?)", words)
     return sentence_id

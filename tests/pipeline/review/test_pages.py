@@ -107,7 +107,7 @@ def test_a_correction_follows_its_words_into_the_whole_sentence_and_the_pause_st
     assert "Do take some time, [pause 1.2s] and let the glue" in (bench.export / "train.jsonl").read_text()
     [now] = bench.column("SELECT sentence_id FROM captions WHERE text LIKE 'Do take some time, and let%'")
     assert now != sentence_id and f'/{now}">{was}</a>' in client_of(bench).get("/corrections").text
-    assert f'name="sentence_id" value="{sentence_id}"' in client_of(bench).get(f"/sentences/{now}").text
+    assert f'<span class="quiet">{sentence_id}</span>' in client_of(bench).get(f"/sentences/{now}").text
 
 
 def test_a_trial_predicts_the_run_and_stores_nothing(bench, ran):
