@@ -11,12 +11,13 @@ from mosscap_assets.captioning.labels.learnt import LEARNT_FILE, LearntLabels, r
 from mosscap_assets.captioning.labels.reader import LabelReader
 from mosscap_assets.captioning.lexicon import Lexicon, project_lexicon, write_lexicon
 from mosscap_assets.corrections.entries import CORRECTIONS_FILE, Corrections, read_corrections
+from mosscap_assets.corrections.replacements import follow_replacements
 from mosscap_assets.settings import Settings, settings_file
 from mosscap_assets.training_prompts.export.ledger import LEDGER
 from mosscap_resources.config.settings_file import SETTINGS_FILE, Changes
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.base import Embeds
-from mosscap_resources.store.store import Store
+from mosscap_resources.store.store import STORE_FOLDER, Store
 from mosscap_resources.store.tables import FORMAT_FILE
 from mosscap_resources.workers.pool import Workers
 
@@ -28,6 +29,7 @@ PROJECT_VARIABLE = "MOSSCAP_PROJECT"
 class Project:
     folder: Path
     settings: Settings
+    store_copy: Store | None = None
 
     @classmethod
     def open(cls, folder: Path, changes: Changes | None = None) -> Self:
@@ -49,13 +51,16 @@ class Project:
         settings = settings_file().validate(self.settings.model_dump(mode="json"), tables, self.folder)
         return self if settings == self.settings else replace(self, settings=settings)
 
+    def with_store(self, store: Store) -> Self:
+        return self if store == self.store else replace(self, store_copy=store)
+
     def remember(self, changes: Changes) -> None:
         settings_file().save(self.folder, changes)
         write_lexicon(self.folder)
 
     @property
     def store(self) -> Store:
-        return Store.of_project(self.folder)
+        return self.store_copy or Store.of_project(self.folder)
 
     @property
     def workers(self) -> Workers:
@@ -66,17 +71,27 @@ class Project:
         return self.folder / "export"
 
     @property
+    def edited_folder(self) -> Path:
+        """Where files of the export that were edited by hand are kept."""
+        return self.folder / "edited-exports"
+
+    @property
     def own_folders(self) -> list[Path]:
         """Never read as input, even when the project lies inside an input folder."""
-        return [self.store.folder, self.export_folder]
+        return [self.folder / STORE_FOLDER, self.export_folder, self.edited_folder]
 
     @cached_property
     def lexicon(self) -> Lexicon:
         return project_lexicon(self.folder)
 
     @cached_property
-    def corrections(self) -> Corrections:
+    def written_corrections(self) -> Corrections:
         return read_corrections(self.folder / CORRECTIONS_FILE)
+
+    @property
+    def corrections(self) -> Corrections:
+        """Each on the recording that now holds its sound."""
+        return follow_replacements(self.written_corrections, self.store)
 
     @cached_property
     def label_reader(self) -> LabelReader:

@@ -20,4 +20,4 @@ class BadRecording(MosscapError):
 
 
 ONE_RECORDING_ERRORS = (BadRecording, ArithmeticError, LookupError, ValueError)
-"""These reject one recording, even if a bug raised them. Any other error, like a lost GPU, stops the run."""
+"""These stop one recording alone, even if a bug raised them. Any other, like a lost GPU, stops the run."""

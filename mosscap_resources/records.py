@@ -57,6 +57,8 @@ class AudioInfo:
     """The highest frequency with sound in it, whatever the sample rate."""
     fingerprint: bytes | None = None
     """Much the same in every copy of this take."""
+    sound_id: str | None = None
+    """A hash of the samples, which tags and lossless formats leave alone."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -29,7 +29,7 @@ class RejectionReason(StrEnum):
     OWN_OUTPUT = "own_output", "it is part of an export"
     UNSUPPORTED_ARCHIVE = "unsupported_archive", "this kind of archive is not read"
     TOO_LARGE = "too_large", "the shard's member is over the size limit"
-    # The only reason that says nothing of the content, so it is never stored as a result.
+    # It says nothing of the content, so it is never stored as a result. Nor is ALIGNMENT_FAILED.
     UNREADABLE = "unreadable", "the file cannot be read"
     NOT_AUDIO = "not_audio", "the file is in no audio or video format known"
     NO_SAMPLES = "no_samples", "the file holds no samples"
@@ -42,7 +42,7 @@ class RejectionReason(StrEnum):
     UNSUPPORTED_LANGUAGE = "unsupported_language", "no chosen model transcribes its language"
     LANGUAGE_UNCLEAR = "language_unclear", "its language cannot be identified reliably"
     NO_SPEECH = "no_speech", "no speech was found"
-    ALIGNMENT_FAILED = "alignment_failed", "an unexpected error stopped its alignment"
+    ALIGNMENT_FAILED = "alignment_failed", "an error in mosscap stopped its alignment; each run tries again"
     CRASHED_WORKER = "crashed_worker", "it crashed its worker each time"
 
     # Sentences, in alignment.

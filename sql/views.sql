@@ -23,3 +23,8 @@ FROM (SELECT sentence_id, TRY_CAST(COLUMNS(* EXCLUDE (sentence_id)) AS FLOAT) FR
      UNPIVOT (value FOR score IN (COLUMNS(* EXCLUDE (sentence_id))))
 JOIN stored_captions USING (sentence_id)
 JOIN baseline_stats b USING (baseline, score);
+
+-- What the export calls each speaker of each recording, beside their names in the project.
+CREATE OR REPLACE VIEW pseudonyms AS
+SELECT DISTINCT c.speaker AS exported_speaker, c.source AS exported_source, c.label AS speaker, r.source, recording_id
+FROM current_files('export_choices') c JOIN raw_audio r USING (recording_id);

@@ -1,6 +1,7 @@
 """Turns recordings into sentences: voice activity, ASR, word boundaries, transcripts and speakers."""
 
 import logging
+import traceback
 from bisect import bisect
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -89,7 +90,12 @@ def align(
                 result = error.with_traceback(None)
             except ONE_RECORDING_ERRORS as error:
                 logging.getLogger(__name__).debug("Aligning %s failed", recording.audio.path, exc_info=True)
-                result = BadRecording(RejectionReason.ALIGNMENT_FAILED, f"{type(error).__name__}: {error}")
+                place = traceback.extract_tb(error.__traceback__)[-1]
+                result = BadRecording(
+                    RejectionReason.ALIGNMENT_FAILED,
+                    f"an error in mosscap, which the next run tries again. {type(error).__name__}: {error} "
+                    f"in {Path(place.filename).name}, line {place.lineno}",
+                )
         aligner.report_progress(recording.info.duration_s)
         return recording.recording_id, result
 

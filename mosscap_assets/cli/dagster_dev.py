@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from dagster_graphql import DagsterGraphQLClient, DagsterGraphQLClientError
 
+from mosscap_assets.cli.options import confirm_upgrade
 from mosscap_assets.orchestration.instance import dagster_home, fail_runs, open_instance
 from mosscap_assets.project import PROJECT_VARIABLE, Project
 from mosscap_assets.stages.graph import GRAPH
@@ -32,7 +33,7 @@ def serve(project: Project, port: int) -> int:
     if is_held(store, UI_LOCK):
         raise MosscapError(f"mosscap ui is already running for {project.folder}.")
     with hold_lock(store, UI_LOCK):
-        GRAPH.set_up(project)
+        GRAPH.set_up(project, confirm_upgrade)
         with open_instance(project) as instance:
             if not is_busy(store):
                 fail_runs(instance, {})

@@ -1,9 +1,12 @@
 """Options that several commands share."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from mosscap_resources.system.progress import progress_bar
 
 DEFAULT_PROJECT = Path("project")
 
@@ -18,3 +21,10 @@ OnlyOption = Annotated[
     list[str] | None,
     typer.Option("--only", metavar="LANGUAGE", help="Work on this language alone. Repeatable."),
 ]
+
+
+def confirm_upgrade() -> None:
+    """Only a terminal is asked, so that scripts go on."""
+    if sys.stdin and sys.stdin.isatty():
+        with progress_bar(""):
+            typer.confirm("Upgrade it?", abort=True, err=True)

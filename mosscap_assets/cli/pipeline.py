@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from mosscap_assets.cli.options import DEFAULT_PROJECT, FolderOption, OnlyOption, SetOption
+from mosscap_assets.cli.options import DEFAULT_PROJECT, FolderOption, OnlyOption, SetOption, confirm_upgrade
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.system.progress import print_message, progress_bar
 from mosscap_resources.text.formatting import counted, format_hours
@@ -59,6 +59,7 @@ def run(
         # Worked out again under the lock: a run that we wait for may add inputs of its own.
         with hold_lock(Project.open(folder, changes()).store.folder, RUN_LOCK):
             project = Project.open(folder, final := changes())
+            GRAPH.repair(project, confirm_upgrade)
             if inputs and len(paths := project.settings.inputs.paths) > len(inputs):
                 print_message(f"{len(paths)} inputs in all. --replace keeps only those that you name.")
             worked = running.run(GRAPH, project, final, chosen, removed_inputs(project, forget_missing))
@@ -85,10 +86,13 @@ def plan(
 
         changes = requested_changes(folder, overrides, inputs, language, remove, replace)
         project = (Project.open if "inputs" in changes else Project.open_existing)(folder, changes)
+        notice, project = GRAPH.upgrade_notice(project), GRAPH.readable(project)
         scanned = GRAPH.scan_inputs(project, removed_inputs(project, forget_missing))
         chosen = list(map(normalize_language, only or []))
         planning.check_languages(GRAPH, project, scanned, chosen)
         steps = planning.plan(GRAPH, project, scanned, chosen)
+    if notice:
+        print(notice)
     if not steps:
         print("Nothing to do: everything is up to date.")
     for step in steps:
@@ -103,6 +107,7 @@ def clean(
 ) -> None:
     """Free the results kept from earlier models and removed files, and retry files that crashed a worker."""
     from mosscap_assets.engine import clean as cleaning
+    from mosscap_assets.orchestration.forgetting import forget_recordings
     from mosscap_assets.project import Project
     from mosscap_assets.stages.graph import GRAPH
 
@@ -114,7 +119,9 @@ def clean(
             if not yes:
                 typer.confirm("Delete it? (--yes does not ask)", abort=True)
 
-    print(f"Freed {cleaning.clean(GRAPH, Project.open_existing(folder), confirm) / 1e6:,.2f} MB.")
+    GRAPH.repair(project := Project.open_existing(folder), confirm_upgrade)
+    freed = cleaning.clean(GRAPH, project, confirm, partial(forget_recordings, project))
+    print(f"Freed {freed / 1e6:,.2f} MB.")
 
 
 def save_baseline(
@@ -130,7 +137,7 @@ def save_baseline(
     from mosscap_assets.stages.baseline_stats import published_baselines
     from mosscap_assets.stages.graph import GRAPH
 
-    baselines = published_baselines(GRAPH.lineage(Project.open_existing(folder)).store)
+    baselines = published_baselines(GRAPH.readable(Project.open_existing(folder)).store)
     if name is None and len(baselines) == 1:
         [name] = baselines
     if name not in baselines:

@@ -35,7 +35,7 @@ def explain(
     from mosscap_assets.review.explanation import Explanation
     from mosscap_assets.stages.graph import GRAPH
 
-    project = Project.open_existing(folder)
+    project = GRAPH.readable(Project.open_existing(folder))
     with GRAPH.connect(folder) as connection:
         found = connection.sql("FROM sentences WHERE sentence_id = ?", params=[sentence_id]).pl().to_dicts()
     if not found:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from mosscap_assets.cli.options import DEFAULT_PROJECT, FolderOption
+from mosscap_assets.cli.options import DEFAULT_PROJECT, FolderOption, confirm_upgrade
 
 
 def review(
@@ -21,7 +21,7 @@ def review(
     from mosscap_assets.stages.graph import GRAPH
     from mosscap_resources.system.loopback import HOST, require_free_port
 
-    GRAPH.set_up(Project.open_existing(folder))
+    GRAPH.set_up(Project.open_existing(folder), confirm_upgrade)
     require_free_port(port)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     app = create_app(folder)

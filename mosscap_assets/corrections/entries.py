@@ -13,7 +13,7 @@ from mosscap_assets.captioning.speakers.person import supplied_age
 from mosscap_assets.corrections.transcripts import TypedTranscript, read_typed
 from mosscap_resources.config.section import Section
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.records import recording_id_in
+from mosscap_resources.records import Span, recording_id_in, span_in
 from mosscap_resources.system.files import parse_toml, read_text
 from mosscap_resources.upgrades.corrections import upgrade_corrections
 
@@ -22,7 +22,33 @@ CORRECTIONS_FILE = "corrections.toml"
 Words = Annotated[str, BeforeValidator(lambda value: " ".join(str(value).split())), Field(pattern=r"\w")]
 
 
-class Correction(Section):
+class Entry(Section):
+    """Its `sentence_id` names a span of a recording."""
+
+    sentence_id: str = ""
+    _moved_to: str = ""
+
+    @property
+    def recording_id(self) -> str:
+        return recording_id_in(self._moved_to or self.sentence_id)
+
+    @property
+    def span(self) -> Span | None:
+        return span_in(self._moved_to or self.sentence_id)
+
+    @property
+    def follows_edits(self) -> bool:
+        """Whether it still holds for a file that was edited."""
+        return False
+
+    def moved_to(self, sentence_id: str) -> Self:
+        """The same entry of the file, applied to the recording that replaced its own."""
+        moved = self.model_copy()
+        moved._moved_to = sentence_id
+        return moved
+
+
+class Correction(Entry):
     sentence_id: str
     was: str
     drop: bool = False
@@ -33,8 +59,8 @@ class Correction(Section):
     """A label, read like a manifest's. Unlike a caption, it leaves the measured delivery in place."""
 
     @property
-    def recording_id(self) -> str:
-        return recording_id_in(self.sentence_id)
+    def follows_edits(self) -> bool:
+        return self.drop
 
     @cached_property
     def typed(self) -> TypedTranscript | None:
@@ -58,20 +84,15 @@ class Correction(Section):
         return self
 
 
-class SpeakerCorrection(Section):
+class SpeakerCorrection(Entry):
     """Of whoever speaks that sentence, in its recording. With no id, of the speaker that a manifest names."""
 
-    sentence_id: str = ""
     was: Words
     name: Words | None = None
     gender: Words | None = None
     age: Words | None = None
     same_as: Words | None = None
     """Merges them into the speaker of that name. Their own name, gender and age come back without it."""
-
-    @property
-    def recording_id(self) -> str:
-        return recording_id_in(self.sentence_id)
 
     @property
     def person(self) -> str | None:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -16,11 +17,14 @@ from mosscap_assets.captioning.sentence_table import Origin
 from mosscap_assets.corrections.entries import Correction, CorrectionEntry, Corrections
 from mosscap_assets.corrections.speakers import corrected_speakers
 from mosscap_assets.corrections.transcripts import take_in_tagged_sounds
-from mosscap_resources.records import span_in
+from mosscap_resources.records import Span, recording_id_in
 from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.system.hashing import digest
 
 SLACK_S = 0.3
+SHARED_S = 0.15
+"""Neighbours can seem to share this much once they are aligned again."""
+FEW_WORDS = 2
 
 # These were measured on the old words, so they say nothing about a corrected transcript.
 TRANSCRIPT_MEASURES = ("confidence", "recheck_wer", "transcript_wer", "syllables_per_s")
@@ -49,10 +53,10 @@ class SentencePart(NamedTuple):
 
 
 def find_passage(
-    sentence_id: str, was: str, reworded: str | None, now: Sequence[CurrentSentence]
+    span: Span | None, was: str, reworded: str | None, now: Sequence[CurrentSentence]
 ) -> list[SentencePart]:
-    """Empty unless the words are found in the span that the id names, at one place only."""
-    if not (span := span_in(sentence_id)):
+    """Empty unless the words are found in the span, at one place only."""
+    if not span:
         return []
     passage = words_of(was)
     rows = [row for row in now if row.start_s < span.end_s and row.end_s > span.start_s]
@@ -83,6 +87,31 @@ def find_passage(
         end = edges[number + stop - first]
         parts.append(SentencePart(rows[index], end - len(text[edges[number] : end].lstrip()), end, rewording))
     return parts
+
+
+def _under_drop(drop: Correction, now: Sequence[CurrentSentence]) -> list[SentencePart]:
+    """A drop whose words are not found as they were takes all the sound in its span.
+
+    In a file that replaced its own, times may have moved, so it looks for like words first.
+    """
+    rows = []
+    if drop.recording_id != recording_id_in(drop.sentence_id):
+        dropped = words_of(drop.was).forms
+        rows = [row for row in now if _are_alike(dropped, words_of(row.text).forms)]
+    if not rows and (span := drop.span):
+        rows = [
+            row
+            for row in now
+            if min(row.end_s, span.end_s) - max(row.start_s, span.start_s)
+            > min(SHARED_S, span.duration_s / 2, (row.end_s - row.start_s) / 2)
+        ]
+    return [SentencePart(row, 0, len(row.text), None) for row in rows]
+
+
+def _are_alike(dropped: Sequence[str], words: Sequence[str]) -> bool:
+    """Whether they share most of the dropped words, or enough for a sentence of its own."""
+    shared = sum(block.size for block in SequenceMatcher(None, dropped, words, False).get_matching_blocks())
+    return shared > len(dropped) / 2 or shared > max(len(words) / 2, FEW_WORDS)
 
 
 class SentenceEdit(NamedTuple):
@@ -143,7 +172,10 @@ def resolve(sentences: pl.DataFrame, corrections: Sequence[Correction]) -> Resol
         words, burst, closes = c.typed or (None, None, False)
         if own := exact.get((c.sentence_id, c.was)):
             parts = [SentencePart(own, 0, len(own.text), words)]
-        elif not (parts := find_passage(c.sentence_id, c.was, words, now[c.recording_id])):
+        else:
+            parts = find_passage(c.span, c.was, words, now[c.recording_id])
+            parts = parts or (_under_drop(c, now[c.recording_id]) if c.drop else [])
+        if not parts:
             lost.append(c)
         for part in parts:
             is_tagged = part is parts[-1 if closes else 0]

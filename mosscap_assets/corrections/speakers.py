@@ -6,7 +6,6 @@ import polars as pl
 
 from mosscap_assets.captioning.sentence_table import SUPPLIED
 from mosscap_assets.corrections.entries import SpeakerCorrection
-from mosscap_resources.records import span_in
 from mosscap_resources.store.recordings import text_columns
 
 SPEAKER_KEY = ("recording_id", "speaker")
@@ -54,7 +53,7 @@ def corrected_speakers(
 
 def _label_now(correction: SpeakerCorrection, sentences: pl.DataFrame | None) -> str | None:
     """Detected labels change places when speakers are detected again, so a voice is found by its sound."""
-    if sentences is None or not (span := span_in(correction.sentence_id)):
+    if sentences is None or not (span := correction.span):
         return None
     shared_s = pl.min_horizontal("end_s", span.end_s) - pl.max_horizontal("start_s", span.start_s)
     overlaps = sentences.group_by("speaker").agg(shared_s=shared_s.clip(0).sum())

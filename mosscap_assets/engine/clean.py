@@ -1,5 +1,6 @@
 """Frees the stored results that nothing needs any more."""
 
+import shutil
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from mosscap_assets.engine.lineage import Lineage, P
 from mosscap_assets.engine.recording_stage import ModelStage
 from mosscap_assets.engine.stage import SHARED_LOCK
 from mosscap_resources.store.locks import MODELS_LOCK, RUN_LOCK, hold_lock
-from mosscap_resources.store.store import INDEX_SCHEMA
+from mosscap_resources.store.store import INDEX_SCHEMA, REVIEW_FOLDER
 from mosscap_resources.system.progress import progress_bar
 
 
@@ -23,8 +24,16 @@ class UnusedResults(NamedTuple):
     seconds: float
 
 
-def clean(graph: StageGraph[P], project: P, confirm: Callable[[list[UnusedResults]], None]) -> int:
-    """Delete them unless `confirm` raises, forget crashes, and return the bytes freed."""
+def clean(
+    graph: StageGraph[P],
+    project: P,
+    confirm: Callable[[list[UnusedResults]], None],
+    forget: Callable[[set[str]], None],
+) -> int:
+    """Delete them unless `confirm` raises, forget crashes, and return the bytes freed.
+
+    `forget` gets the ids of the recordings that are no inputs any more, while they are still known.
+    """
     store, languages = project.store, graph.lineage(project).languages
     own = sorted({stage.lock(language) for stage in graph.later for language in languages} - {SHARED_LOCK})
     with ExitStack() as locks:
@@ -39,6 +48,14 @@ def clean(graph: StageGraph[P], project: P, confirm: Callable[[list[UnusedResult
         confirm([each for each in spare if each.recordings])
         before = store.size()
         tables = [table.name for table in graph.tables if table.in_parts]
+        inputs = pl.concat([graph.inputs.columns.to_frame(), *store.all_published(graph.inputs.name)])
+        known = pl.concat(store.stored(name) for name in tables)
+        forget(set(known.join(inputs, "recording_id", "anti")["recording_id"]))
+        graph.inputs.clean_cache(project, inputs)
+        shutil.rmtree(store.folder / REVIEW_FOLDER, ignore_errors=True)
+        # First what takes no room, as the disk may be full.
+        for name in tables:
+            store.sweep(name, awaited.get(name, set()))
         with progress_bar("Cleaning", len(tables), "tables") as bar:
             for name in tables:
                 store.compact(name)

@@ -1,6 +1,6 @@
 """A list of declarations, and what follows from them together: the store's tables, views and versions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Generic
@@ -11,6 +11,7 @@ import polars as pl
 from mosscap_assets.engine.causes import describe_causes
 from mosscap_assets.engine.input_stage import USABLE, InputStage
 from mosscap_assets.engine.lineage import Lineage, P
+from mosscap_assets.engine.recording_stage import ModelStage
 from mosscap_assets.engine.stage import Stage
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.rejections import RejectionReason
@@ -18,7 +19,9 @@ from mosscap_resources.store import database
 from mosscap_resources.store.store import EVERY_LANGUAGE, Store
 from mosscap_resources.store.tables import FORMAT, clear_damaged, create_tables, stored_format
 from mosscap_resources.system.hashing import digest
-from mosscap_resources.upgrades.store import upgrade_store
+from mosscap_resources.system.progress import print_message, progress_bar
+from mosscap_resources.text.formatting import format_hours
+from mosscap_resources.upgrades.store import is_older, readable_store, upgrade_store
 
 
 class StageGraph(Generic[P]):
@@ -30,19 +33,51 @@ class StageGraph(Generic[P]):
         self.tables = [table for stage in self.stages for table in stage.tables]
         self.tables += [table for stage in later if stage.output for table in stage.output.tables]
 
-    def set_up(self, project: P) -> None:
+    def set_up(self, project: P, confirm: Callable[[], None] = lambda: None) -> None:
         """Write whatever the project's folder still lacks."""
+        self.repair(project, confirm)
         project.remember({})
         self.create_store(project)
 
+    def repair(self, project: P, confirm: Callable[[], None] = lambda: None) -> None:
+        """Before writing: upgrade an older store unless `confirm` raises, and discard damaged files."""
+        store = project.store
+        if notice := self.upgrade_notice(project):
+            print_message(notice)
+            confirm()
+            with progress_bar("Upgrading"):
+                upgrade_store(store, self.tables)
+            database.write_file(store, self.views)
+        clear_damaged(store, self.tables)
+
+    def readable(self, project: P) -> P:
+        """For commands that only read: as it would be after `repair`, though nothing in it is changed."""
+        return project.with_store(readable_store(project.store, self.tables))
+
+    def upgrade_notice(self, project: P) -> str:
+        """What an upgrade and the run after it would cost. Empty if the store needs none."""
+        if not is_older(store := project.store):
+            return ""
+        lineage, redone, size = self.lineage(self.readable(project)), [], 0.0
+        for stage in (each for each in self.later if isinstance(each, ModelStage)):
+            if seconds := sum(_seconds(stage.missing(lineage, each)) for each in lineage.languages):
+                redone.append(f"{stage.label.lower()} {format_hours(seconds)} of audio")
+                size += store.size(stage.name) * seconds / _seconds(lineage.recordings)
+        cost = (
+            f"The models then go back to {' and '.join(redone)}, which takes about as long as it first did. "
+            f"The store grows by about {size / 1e6:,.1f} MB, until `mosscap clean`."
+        )
+        return (
+            f"{store.folder} has format {stored_format(store)}. A run upgrades it to format {FORMAT}, which "
+            f"earlier releases cannot open. {cost if redone else 'No model work is redone.'}"
+        )
+
     def create_store(self, project: P) -> None:
-        self._open(project.store)
         create_tables(project.store, self.tables)
         database.write_file(project.store, self.views)
 
     def lineage(self, project: P, inputs: pl.DataFrame | None = None) -> Lineage[P]:
         """For a scan of the `inputs`, or else for the published ones."""
-        self._open(project.store)
         if inputs is None:
             inputs = self.inputs.published(project.store)
         if inputs is None:
@@ -51,7 +86,6 @@ class StageGraph(Generic[P]):
         return Lineage(project, inputs.filter(USABLE), recipes, self.views)
 
     def scan_inputs(self, project: P, removed: Sequence[str] = ()) -> pl.DataFrame:
-        self._open(project.store)
         return self.inputs.scan_inputs(project, removed)
 
     def connect(self, folder: Path) -> duckdb.DuckDBPyConnection:
@@ -59,8 +93,7 @@ class StageGraph(Generic[P]):
         store = Store.of_project(folder.resolve())
         if stored_format(store) is None:
             raise MosscapError(f"{folder} holds no results yet. Start with: mosscap run AUDIO -p {folder}")
-        self._open(store)
-        return database.connect(store, self.views)
+        return database.connect(readable_store(store, self.tables), self.views)
 
     def code_versions(self, project: P) -> dict[str, str]:
         """Each version covers the recipes before it too, since Dagster only marks direct dependents stale.
@@ -116,8 +149,6 @@ class StageGraph(Generic[P]):
         )
         return "\n".join([*script, self._joined_views])
 
-    def _open(self, store: Store) -> None:
-        if (stored_format(store) or 0) <= FORMAT:
-            clear_damaged(store, self.tables)
-        if upgrade_store(store, self.tables):
-            database.write_file(store, self.views)
+
+def _seconds(recordings: pl.DataFrame) -> float:
+    return float(recordings["duration_s"].sum())

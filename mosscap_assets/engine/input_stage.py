@@ -82,6 +82,7 @@ class InputAnalysis(Generic[P]):
     task: Callable[[P], Task]
     settle: Callable[[P, pl.DataFrame], pl.DataFrame] = lambda _, table: table
     """What follows from its results for all the inputs together. It keeps the rows and their order."""
+    may_crash: bool = False
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -91,6 +92,8 @@ class InputStage(Stage[P]):
     fingerprint: Callable[[P], tuple[str, float]]
     """A cheap key of the input files, and when the newest of them changed."""
     analyses: tuple[InputAnalysis[P], ...]
+    clean_cache: Callable[[P, pl.DataFrame], None] = lambda *_: None
+    """Deletes what `find` has kept of other inputs than these."""
 
     on_workers: ClassVar[bool] = True
 
@@ -181,9 +184,10 @@ class InputStage(Stage[P]):
         for each in self.analyses:
             needing = table.filter(USABLE & each.needed).with_columns(work=1.0)
             wanted = with_keys(needing, ["recording_id"], each.key_inputs(project), self.version)
-            index = obtain(
-                ShardJob(each.table, EVERY_LANGUAGE, each.task(project), each.label, "files"), wanted
+            job = ShardJob(
+                each.table, EVERY_LANGUAGE, each.task(project), each.label, "files", each.may_crash
             )
+            index = obtain(job, wanted)
             stored = index.drop_nulls("part")
             if stored.height:
                 rows = project.store.read(each.table.name, stored)

@@ -36,6 +36,9 @@ class ProjectLike(Protocol):
     def with_tables(self, tables: Changes) -> Self:
         """The project as it was read, with these tables of settings replaced."""
 
+    def with_store(self, store: Store) -> Self:
+        """The project with its results read from there."""
+
     def remember(self, changes: Changes) -> None:
         """Save `changes`, and write those of the user's files that are missing."""
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from mosscap_assets.engine.causes import Cause, CauseKind
 from mosscap_assets.engine.lineage import Lineage, P
-from mosscap_assets.engine.shards import Batch, ShardJob, Task, compute_missing, unfinished
+from mosscap_assets.engine.shards import FAILED_SUFFIX, Batch, ShardJob, Task, compute_missing, unfinished
 from mosscap_assets.engine.stage import PendingWork, Stage, WorkCounts
 from mosscap_assets.engine.summary_stage import SummaryStage, look_up
 from mosscap_resources.inference.devices import thread_count
@@ -55,14 +55,27 @@ class RecordingStage(Stage[P]):
     def keys(self, lineage: Lineage[P], language: str) -> pl.DataFrame:
         crashed = lineage.store.crashed(self.name, language)
         wanted = self.expected_keys(lineage, language).select("recording_id", "key")
-        return wanted.join(crashed, on="key", how="anti", maintain_order="left")
+        failed = pl.col("key") + FAILED_SUFFIX
+        has_failed = failed.is_in(self._failed(lineage, language).implode())
+        return wanted.join(crashed, on="key", how="anti", maintain_order="left").with_columns(
+            key=pl.when(has_failed).then(failed).otherwise("key")
+        )
+
+    def missing(self, lineage: Lineage[P], language: str) -> pl.DataFrame:
+        """The recordings that are still to be computed."""
+        found = lineage.store.locate(self.name, language, self.expected_keys(lineage, language))
+        return unfinished(found, lineage.store.crashed(self.name, language))
+
+    def _failed(self, lineage: Lineage[P], language: str) -> pl.Series:
+        keys = lineage.store.index(self.name, language)["key"]
+        return keys.filter(keys.str.ends_with(FAILED_SUFFIX))
 
     def is_current(self, lineage: Lineage[P], language: str) -> bool:
         store = lineage.store
-        index = store.index(self.name, language)
+        keys = store.index(self.name, language)["key"].str.strip_suffix(FAILED_SUFFIX)
         return (
             store.recipe(self.name, language) not in (None, FAILED)
-            and index["key"].sort().equals(self.expected_keys(lineage, language)["key"].sort())
+            and keys.sort().equals(self.expected_keys(lineage, language)["key"].sort())
             and not self.damage(lineage, language)
         )
 
@@ -74,10 +87,11 @@ class RecordingStage(Stage[P]):
         for each in self.ancestors:
             if each.keys_unknown(lineage, language):
                 return PendingWork(wanted.height, causes or [Cause(CauseKind.UPSTREAM_UNKNOWN, each.name)])
-        if self.is_current(lineage, language):
+        if len(self._failed(lineage, language)):
+            causes.append(Cause(CauseKind.RETRY))
+        elif self.is_current(lineage, language):
             return PendingWork(0, causes) if causes else None
-        found = lineage.store.locate(self.name, language, wanted)
-        return PendingWork(unfinished(found, lineage.store.crashed(self.name, language)).height, causes)
+        return PendingWork(self.missing(lineage, language).height, causes)
 
     def _keyed(self, lineage: Lineage[P], language: str) -> pl.DataFrame:
         project, rows = lineage.project, lineage.recordings.filter(language=language)

@@ -21,6 +21,8 @@ from mosscap_resources.workers.pool import Workers
 SHARDS_WANTED = 50
 SHARD_SECONDS = (120, 3600)
 MAX_SHARD_RECORDINGS = 1000
+FAILED_SUFFIX = "-failed"
+"""Ends the key under which an error of ours is stored, so that it shows but never counts as the result."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,8 @@ class ShardJob:
     label: str
     unit: str
     """What the `work` column counts."""
+    may_crash: bool = False
+    """Whether a bad file could end the process that works on it."""
 
 
 def compute_missing(
@@ -70,8 +74,12 @@ def compute_missing(
         job.task.prepare(missing["language"].drop_nulls().unique().sort().to_list())
         shards = list(_shards(missing, workers.settings.shard_minutes * 60))
         with progress_bar(job.label, float(missing["work"].sum()), job.unit) as bar:
-            given_up = workers.run(partial(_store_shard, store, job), shards, bar.update)
+            given_up = workers.run(partial(_store_shard, store, job), shards, bar.update, job.may_crash)
         found = store.locate(name, job.partition, wanted)
+        failed = found.filter(pl.col("part").is_null()).select(
+            "recording_id", key=pl.col("key") + FAILED_SUFFIX
+        )
+        found = found.update(store.locate(name, job.partition, failed).drop_nulls("part"), on="recording_id")
         _refuse_changed(unfinished(found, pl.concat([crashed, *(rows.select("key") for rows in given_up)])))
     store.publish(name, job.partition, found.select(*INDEX_SCHEMA), recipe)
     return missing.height
@@ -100,9 +108,12 @@ def _store_shard(
     # A file rewritten meanwhile would put new audio's results under the old content's key.
     finished = _unchanged(shard)
     if "rejected" in rows.columns:  # only faults of the content are remembered
-        finished = finished.join(
-            rows.filter(pl.col("rejected") == RejectionReason.UNREADABLE), on="recording_id", how="anti"
+        unread, failed = (
+            pl.col("recording_id").is_in(rows.filter(rejected=reason)["recording_id"].implode())
+            for reason in (RejectionReason.UNREADABLE, RejectionReason.ALIGNMENT_FAILED)
         )
+        key = pl.when(failed).then(pl.col("key") + FAILED_SUFFIX).otherwise("key")
+        finished = finished.filter(~unread).with_columns(key=key)
     if finished.height:
         store.add(job.table.name, finished, job.table.conform(rows))
 

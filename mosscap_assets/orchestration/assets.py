@@ -65,6 +65,7 @@ def define_assets(
                     nullcontext() if is_noted else record_run_state(project.store),
                     also_logging(context.log.info),
                 ):
+                    graph.repair(project)
                     yield from events(work, stage)
             except MosscapError as error:
                 # A user's error is a plain failure, and trying again would not help.

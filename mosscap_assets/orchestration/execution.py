@@ -71,6 +71,8 @@ class StepRunner(Generic[P]):
                 stage,
                 {each.name: stage.failing_rows(each, lineage, lineage.languages) for each in stage.checks},
             )
+            for index in lineage.store.all_published(stage.name):
+                lineage.store.check_parts(stage.name, index)
             shown = stage.output.write(lineage)
         metadata = {
             name: dg.MetadataValue.path(value) if isinstance(value, Path) else value

@@ -21,6 +21,10 @@ from mosscap_resources.system.hashing import digest
 COMMAND_LINE_TAG = {STARTED_FROM: COMMAND_LINE}
 GOING = [dg.DagsterRunStatus[name] for name in ("QUEUED", "STARTING", "STARTED")]
 QUIET = {"console": {"config": {"log_level": "CRITICAL"}}}
+NO_COMPUTE_LOGS = {
+    "module": "dagster._core.storage.noop_compute_log_manager",
+    "class": "NoOpComputeLogManager",
+}
 DAGSTER_YAML = """\
 # Dagster's settings for this project. mosscap writes this file once; it is yours to edit.
 telemetry:
@@ -50,7 +54,8 @@ def dagster_home(project: ProjectLike) -> Path:
 
 
 def open_instance(project: ProjectLike) -> dg.DagsterInstance:
-    return dg.DagsterInstance.from_config(str(dagster_home(project)))
+    """Without capturing output: the helper processes for that would each print a traceback on Ctrl-C."""
+    return dg.DagsterInstance.local_temp(str(dagster_home(project)), {"compute_logs": NO_COMPUTE_LOGS})
 
 
 def latest_run(instance: dg.DagsterInstance, tags: dict[str, str] | None = None) -> dg.RunRecord | None:

@@ -1,9 +1,7 @@
 """Brings a project up to date by materialising its stale assets, in this process."""
 
-import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from collections.abc import Sequence
+from contextlib import ExitStack
 
 import polars as pl
 
@@ -13,10 +11,8 @@ from mosscap_assets.engine.lineage import P
 from mosscap_assets.engine.plan import PlannedRun, Step, check_languages, plan, plan_runs, unexamined
 from mosscap_assets.engine.stage import SHARED_LOCK
 from mosscap_resources.config.settings_file import Changes
-from mosscap_resources.errors import MosscapError
 from mosscap_resources.store.locks import MODELS_LOCK, hold_lock
 
-FULL_DISK_BYTES = 10_000_000
 ASSUMED_LANGUAGE = "en"
 """Whose models are fetched up front for a recording whose language is still to be detected."""
 
@@ -29,7 +25,8 @@ def run(
     The caller holds RUN_LOCK, and opened the project under it with `changes`.
     """
     store = project.store
-    with record_run_state(store), _naming_a_full_disk(project.folder), ExitStack() as turn:
+    with record_run_state(store), ExitStack() as turn:
+        graph.repair(project)
         inputs = graph.scan_inputs(project, removed)
         check_languages(graph, project, inputs, only)
         steps = plan(graph, project, inputs, only)
@@ -47,17 +44,6 @@ def run(
         if steps:
             _materialize(graph, project, steps, only, removed)
     return bool(steps)
-
-
-@contextmanager
-def _naming_a_full_disk(folder: Path) -> Iterator[None]:
-    """SQLite, DuckDB and Polars each report a full disk with an error of their own."""
-    try:
-        yield
-    except Exception as error:
-        if isinstance(error, MosscapError | OSError) or shutil.disk_usage(folder).free > FULL_DISK_BYTES:
-            raise
-        raise MosscapError(f"The disk that holds {folder} is full. Finished work is kept.") from error
 
 
 def _materialize(

@@ -76,7 +76,7 @@ class PlanSnapshot(Generic[P]):
 def take_snapshot(graph: StageGraph[P], project: P) -> PlanSnapshot[P]:
     try:
         with also_logging(lambda _: None):
-            now = project.reopened()
+            graph.repair(now := project.reopened())
             inputs = graph.scan_inputs(now)
             steps, lineage = plan(graph, now, inputs), graph.lineage(now, inputs)
             if not is_busy(now.store.folder):

@@ -13,7 +13,7 @@ from mosscap_assets.training_prompts.export.choices import CHOSEN
 from mosscap_resources.dsp.prosody import MEASURES
 from mosscap_resources.scorers.catalog import SCORES
 from mosscap_resources.store.database import CONFIG
-from mosscap_resources.store.store import STORE_FOLDER
+from mosscap_resources.store.store import REVIEW_FOLDER, STORE_FOLDER
 from mosscap_resources.system.files import atomic_write, file_version
 from mosscap_resources.system.hashing import digest
 
@@ -55,7 +55,7 @@ def published_key(project: Path) -> str:
 
 
 def open_snapshot(project: Path, key: str) -> ResultSnapshot:
-    path = project / STORE_FOLDER / "review" / f"{key}.duckdb"
+    path = project / STORE_FOLDER / REVIEW_FOLDER / f"{key}.duckdb"
     if not path.exists():
         for older in path.parent.glob("*"):
             older.unlink(missing_ok=True)

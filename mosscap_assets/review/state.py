@@ -188,7 +188,7 @@ class ReviewState:
 
     def _plan(self, state: object) -> Pending:
         try:
-            project = self.project
+            GRAPH.repair(project := self.project)
             return Pending(state, plan(GRAPH, project, GRAPH.scan_inputs(project)))
         except (MosscapError, OSError) as error:
             return Pending(state, [], str(error))

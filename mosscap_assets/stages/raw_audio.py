@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from mosscap_assets.captioning.sentence_table import RECORDING_COLUMNS
+from mosscap_assets.corrections.replacements import INPUTS_TABLE, with_earlier_ids, with_replaced
 from mosscap_assets.engine.input_stage import USABLE, InputAnalysis, InputStage
 from mosscap_assets.engine.shards import Batch
 from mosscap_assets.project import Project
@@ -18,6 +19,7 @@ from mosscap_resources.inference.client import Job, ModelClient
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import DECODER_VERSION, AudioRef, Recording
 from mosscap_resources.rejections import RejectionReason
+from mosscap_resources.sources.cache import ScanCache
 from mosscap_resources.sources.fingerprint import fingerprint_inputs
 from mosscap_resources.sources.path_pattern import PathPattern
 from mosscap_resources.sources.result import save_unused
@@ -30,7 +32,8 @@ from mosscap_resources.store.recordings import (
     recordings_in,
     text_columns,
 )
-from mosscap_resources.store.tables import StoreTable
+from mosscap_resources.store.store import SCAN_CACHE_FOLDER
+from mosscap_resources.store.tables import StoreTable, conform
 from mosscap_resources.system.progress import progress_bar
 from mosscap_resources.workers.base import Advance
 
@@ -62,7 +65,7 @@ def _find(project: Project) -> pl.DataFrame:
             language=inputs.language or None,
             languages=inputs.languages,
             pattern=PathPattern(inputs.pattern) if inputs.pattern else None,
-            cache_dir=project.store.folder / "hashes",
+            cache_dir=project.store.folder / SCAN_CACHE_FOLDER,
             exclude=project.own_folders,
             progress=show,
         )
@@ -81,6 +84,20 @@ def _reject_duplicates(table: pl.DataFrame) -> pl.DataFrame:
         rejected=pl.when(is_copy).then(pl.lit(RejectionReason.DUPLICATE)).otherwise("rejected"),
         detail=pl.when(is_copy).then("the same audio as " + original).otherwise("detail"),
     )
+
+
+def _relate(project: Project, table: pl.DataFrame) -> pl.DataFrame:
+    """Settles which inputs are earlier ones in another form, and which are copies of each other."""
+    store, corrections = project.store, project.written_corrections
+    corrected = {entry.recording_id for entry in (*corrections.sentences, *corrections.speakers)} - {""}
+    before = pl.concat([RAW_AUDIO.columns.to_frame(), *store.all_published(RAW_AUDIO.name)])
+    if lost := corrected - set(before.filter(pl.col("recording_id").is_in(list(corrected)))["recording_id"]):
+        # A recording that was taken out in an earlier run is still known by its inspection.
+        stored = store.stored(INSPECTIONS.name).filter(pl.col("recording_id").is_in(list(lost)))
+        if stored.height:
+            before = pl.concat([before, conform(store.read(INSPECTIONS.name, stored), RAW_AUDIO.columns)])
+    table = _mark_near_duplicates(project, with_earlier_ids(table, before))
+    return with_replaced(table, before, corrected)
 
 
 def _mark_near_duplicates(project: Project, table: pl.DataFrame) -> pl.DataFrame:
@@ -159,17 +176,20 @@ def _result_row(recording_id: str, advance: Advance) -> Iterator[dict[str, Any]]
 
 
 _LEADING = "recording_id, source, language, duration_s, sample_rate, truncated"
-_HIDDEN = "rejected, detail, fingerprint, file_size, file_mtime_ns"
+_HIDDEN = "rejected, detail, fingerprint, sound_id, replaces, file_size, file_mtime_ns"
 
-RAW_AUDIO = InputStage[Project](
-    name="raw_audio",
+RAW_AUDIO: InputStage[Project] = InputStage(
+    name=INPUTS_TABLE,
     description="One row is a recording: its content hash, decoded length and language. Adds the partitions.",
-    version=3,
+    version=4,
     settings=("inputs",),
     files=lambda _: {"the language detector": detector_identity()},
-    columns=pl.Schema({**ENTRY_COLUMNS, **INFO_COLUMNS, **text_columns("copy_of")}),
+    columns=pl.Schema({**ENTRY_COLUMNS, **INFO_COLUMNS, **text_columns("copy_of", "replaces")}),
     find=_find,
     fingerprint=lambda project: fingerprint_inputs(project.settings.inputs.paths, project.own_folders),
+    clean_cache=lambda project, inputs: ScanCache(project.store.folder / SCAN_CACHE_FOLDER).keep_only(
+        set(inputs["content_id"]), set(inputs.drop_nulls("member_offset")["path"])
+    ),
     analyses=(
         InputAnalysis(
             INSPECTIONS,
@@ -177,7 +197,8 @@ RAW_AUDIO = InputStage[Project](
             needed=pl.lit(True),
             key_inputs=lambda _: DECODER_VERSION,
             task=lambda _: Inspect(),
-            settle=_mark_near_duplicates,
+            settle=_relate,
+            may_crash=True,
         ),
         InputAnalysis(
             LANGUAGES,

@@ -28,6 +28,7 @@ from mosscap_assets.training_prompts.export.choices import (
 from mosscap_assets.training_prompts.export.ledger import LEDGER
 from mosscap_assets.training_prompts.export.origins import described_clips, relative_sources
 from mosscap_assets.training_prompts.export.provenance import Provenance, credits_for, publishable
+from mosscap_assets.training_prompts.export.pseudonyms import KEY_FILE, pseudonym_key, with_pseudonyms
 from mosscap_assets.training_prompts.export.write import is_intact, write_export
 from mosscap_assets.training_prompts.rows import PROMPTS_SCHEMA, prompt_rows
 from mosscap_resources.inference.devices import thread_count
@@ -117,7 +118,7 @@ def _export_recipe(lineage: Lineage[Project]) -> Recipe:
 
 
 def _with_files(recipe: Recipe, folder: Path) -> Recipe:
-    return {**recipe, "the files": _file_key(folder / LEDGER)}
+    return {**recipe, "the files": _file_key(folder / LEDGER), "the key": _file_key(folder.parent / KEY_FILE)}
 
 
 def _export_is_current(lineage: Lineage[Project]) -> bool:
@@ -143,12 +144,15 @@ def _export(lineage: Lineage[Project]) -> dict[str, Any]:
         if export.even_levels:
             clips = with_gains(measure_levels(store, clips, recordings, threads), export.level_lufs)
         clips = with_references(clips, export.reference_share, settings.augment.seed)
+        if export.pseudonyms:
+            clips = with_pseudonyms(clips, pseudonym_key(lineage.project.folder))
         # The views show the choices from here on. They count as written once they have their recipe.
         store.publish(CHOICES.name, EVERY_LANGUAGE, CHOICES.conform(clips), {})
         card = data_card(
             connection, export, _provenance(lineage), audit_results(lineage.project.folder, connection)
         )
-        cut = write_export(folder, connection, clips.drop_nulls("split"), recordings, export, card, threads)
+        kept, aside = clips.drop_nulls("split"), lineage.project.edited_folder
+        cut = write_export(folder, aside, connection, kept, recordings, export, card, threads)
     store.publish(CHOICES.name, EVERY_LANGUAGE, CHOICES.conform(clips), _with_files(recipe, folder))
     return {"clips_cut": cut, "export": folder}
 
@@ -177,7 +181,8 @@ TRAINING_PROMPTS: TableStage[Project] = TableStage(
         Check(
             "every_prompt_meets_the_contract",
             "Every row parses and has nothing that the trainer refuses. A failure blocks the export.",
-            "SELECT id, problem FROM stored_training_prompts WHERE problem IS NOT NULL",
+            "SELECT id, problem FROM stored_training_prompts SEMI JOIN recordings USING (recording_id) "
+            "WHERE problem IS NOT NULL",
         ),
     ),
     output=Output("export", _export_is_current, _export, prepare=_try_condition, tables=(CHOICES, LEVELS)),

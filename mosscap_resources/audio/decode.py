@@ -1,5 +1,6 @@
 """Recordings as mono samples, decoded as a stream so that memory does not grow with their length."""
 
+import hashlib
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -16,6 +17,7 @@ from mosscap_resources.audio.spectral_analysis import SpectrumAnalyzer
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.records import MODEL_SAMPLE_RATE, AudioInfo, AudioRef, Span, Wave
 from mosscap_resources.rejections import RejectionReason
+from mosscap_resources.system.hashing import digest
 from mosscap_resources.system.threads import prefetch
 
 _MAX_LOST_SHARE = 0.05
@@ -26,13 +28,14 @@ def inspect_audio(ref: AudioRef, channel: int | None = None) -> AudioInfo:
     """Decode the whole recording once. Raises BadRecording if it cannot be used."""
     reader = AudioReader(ref)
     statistics = spectra = None
-    samples = 0
+    samples, sound = 0, hashlib.sha256()
     for block in prefetch(reader.blocks()):
         statistics = statistics or ChannelStatistics(reader.channel_names, channel)
         statistics.add(block)
         spectra = spectra or SpectrumAnalyzer(reader.sample_rate)
         spectra.add(block if channel is None or channel >= len(block) else block[channel : channel + 1])
         samples += block.shape[1]
+        sound.update(block.T.tobytes())
     if statistics is None or spectra is None:
         if ref.start_s and reader.sample_rate:
             raise BadRecording(
@@ -48,7 +51,11 @@ def inspect_audio(ref: AudioRef, channel: int | None = None) -> AudioInfo:
         lost_s = reader.lost_samples / reader.sample_rate
         raise BadRecording(RejectionReason.DAMAGED, f"{lost_s:.1f} s of {seconds:.1f} s cannot be decoded")
     spectra.finish()
-    heard = spectra.bandwidth_hz(), spectra.fingerprint()
+    heard = (
+        spectra.bandwidth_hz(),
+        spectra.fingerprint(),
+        digest(sound.hexdigest(), reader.sample_rate, channel),
+    )
     return AudioInfo(seconds, reader.sample_rate, statistics.mix(), reader.truncated, *heard)
 
 

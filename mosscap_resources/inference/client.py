@@ -91,7 +91,7 @@ class ModelClient:
     def __init__(self, send: Callable[[Request], list[Any]], batch_s: float, threads: int) -> None:
         """`batch_s` is how much audio fills a batch on the models' device."""
         self.send, self.batch_s = send, batch_s
-        self._threads, self._cores = threads, threading.Semaphore(threads)
+        self.threads, self._cores = threads, threading.Semaphore(threads)
 
     @classmethod
     def local(cls, compute: ComputeSettings) -> Self:
@@ -104,7 +104,7 @@ class ModelClient:
             with self._cores:
                 return work(item)
 
-        return thread_map(on_a_core, items, self._threads)
+        return thread_map(on_a_core, items, self.threads)
 
     def run(self, job: Job[Result]) -> Result:
         """Advances the job on this thread."""

@@ -17,7 +17,7 @@ from mosscap_resources.sources.formats.table import (
     RawRow,
     read_table,
 )
-from mosscap_resources.system.files import write_text
+from mosscap_resources.system.files import local_path, write_text
 from mosscap_resources.system.hashing import digest, file_digest
 
 ARCHIVE_READERS: tuple[FormatReader, ...] = (read_parquet, read_tar)
@@ -59,7 +59,7 @@ class ScanCache:
 
     def archive(self, path: str, stat: os.stat_result) -> ManifestTable:
         """An archive's index. Each is cached in its own file, since a corpus has too many members for one."""
-        store = self._folder / "shards" / f"{digest(Path(path).name, stat.st_ino or path)}.json"
+        store = self._index_file(path, stat)
         stored, version = _load(store), f"{_TABLE_FORMAT}:{_version(path, stat)}"
         if stored.get("version") != version:
             table = read_table(path, ARCHIVE_READERS)
@@ -70,6 +70,19 @@ class ScanCache:
             stored = json.loads(text)
         rows = [RawRow._make([*values, ArchiveMember(*member)]) for *values, member in stored["rows"]]
         return ManifestTable(rows, notes=stored["notes"], damage=stored["damage"])
+
+    def _index_file(self, path: str, stat: os.stat_result) -> Path:
+        return self._folder / "shards" / f"{digest(Path(path).name, stat.st_ino or path)}.json"
+
+    def keep_only(self, content_ids: set[str], archives: set[str]) -> None:
+        """The rest hold the names and transcripts of files that are no inputs any more."""
+        paths = (path for path in map(local_path, archives) if path.exists())
+        kept = {self._index_file(str(path), path.stat()) for path in paths}
+        for index in set((self._folder / "shards").glob("*.json")) - kept:
+            index.unlink()
+        ids = {key: value for key, value in self._ids.items() if value in content_ids}
+        self._ids, self._changed = ids, ids != self._ids
+        self.save()
 
     def prune(self) -> None:
         if len(self._ids) > len(self._used) + _SPARE_ENTRIES:

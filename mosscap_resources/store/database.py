@@ -26,6 +26,7 @@ CREATE OR REPLACE MACRO store_folder() AS CASE
     WHEN ends_with(current_setting('temp_directory'), 'mosscap.duckdb.tmp')
     THEN regexp_replace(current_setting('temp_directory')[:-19], '([*?\[])', '[\1]', 'g') || 'store'
     ELSE {stored} END;
+CREATE OR REPLACE MACRO has_older_parts() AS false;
 """
 
 
@@ -34,6 +35,7 @@ def connect(store: Store, views: str) -> duckdb.DuckDBPyConnection:
     spill = store.scratch() / uuid.uuid4().hex
     connection = duckdb.connect(config={**CONFIG, "temp_directory": str(spill)})
     connection.execute(NO_PROGRESS_BAR)
+    connection.execute(f"CREATE MACRO has_older_parts() AS {store.has_older_parts}")
     connection.execute(f"CREATE MACRO store_folder() AS {_folder_literal(store)}; {views}")
     return connection
 

@@ -31,7 +31,7 @@ ENTRY_COLUMNS = pl.Schema(
 )
 INFO_COLUMNS = pl.Schema(
     dict[str, Any](duration_s=float, sample_rate=int, mix=pl.List(pl.Float64), truncated=bool)
-    | {"bandwidth_hz": int, "fingerprint": bytes}
+    | {"bandwidth_hz": int, "fingerprint": bytes, "sound_id": str}
 )
 _LISTS = ("words", "turns", "cues", "other_texts")
 _PLAIN_FIELDS = [field.name for field in fields(Entry) if field.name not in {"audio", *_LISTS}]

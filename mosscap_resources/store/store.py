@@ -9,14 +9,18 @@ import json
 import uuid
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import polars as pl
 
-from mosscap_resources.system.files import PARTIAL_SUFFIX, atomic_write
+from mosscap_resources.store.checksums import read_checked, write_table
+from mosscap_resources.system.files import PARTIAL_SUFFIX, FileVersion, file_version
 from mosscap_resources.system.hashing import KEY_LENGTH, digest
 
 STORE_FOLDER = "store"
+REVIEW_FOLDER, SCAN_CACHE_FOLDER = "review", "hashes"
+"""In the store. Both hold copies, which are made again when they are missing."""
 EVERY_LANGUAGE = "every-language"
 """The partition of a table that spans languages."""
 INDEX_SCHEMA = pl.Schema({"recording_id": pl.String, "key": pl.String, "part": pl.String})
@@ -51,6 +55,8 @@ def digest_rows(rows: pl.DataFrame) -> str:
 @dataclass(frozen=True)
 class Store:
     folder: Path
+    has_older_parts: bool = False
+    """Whether its parts are still those of an older format, with other columns and no checksums."""
 
     @classmethod
     def of_project(cls, folder: Path) -> "Store":
@@ -75,7 +81,7 @@ class Store:
         if not (parts and found["part"].has_nulls()):
             return found
         stored = (
-            pl.scan_parquet([self.part_file(stage, part) for part in parts], glob=False)
+            self._scan(stage, parts)
             .select("key", "part")
             .join(found.lazy().filter(pl.col("part").is_null()), on="key", how="semi")
             .group_by("key")
@@ -86,9 +92,8 @@ class Store:
 
     def read(self, stage: str, index: pl.DataFrame) -> pl.DataFrame:
         """The rows of the indexed results, each recording's in the order they were stored."""
-        parts = [self.part_file(stage, part) for part in (EMPTY, *index["part"].drop_nulls().unique().sort())]
         return (
-            pl.scan_parquet(parts, glob=False)
+            self._scan(stage, self.check_parts(stage, index))
             .filter(pl.col("position").is_not_null(), pl.col("key").is_in(index["key"].implode()))
             .join(index.lazy(), on=["key", "part"], how="semi")
             .sort("recording_id", "position")
@@ -96,12 +101,25 @@ class Store:
             .collect()
         )
 
+    def check_parts(self, stage: str, index: pl.DataFrame) -> list[str]:
+        """The parts that `index` names, once their checksums are found right."""
+        parts = index["part"].drop_nulls().unique().sort().to_list()
+        for part in parts:
+            _check_once(file_version(str(self.part_file(stage, part))), self.has_older_parts)
+        return parts
+
+    def _scan(self, stage: str, parts: Sequence[str]) -> pl.LazyFrame:
+        paths = [self.part_file(stage, part) for part in (EMPTY, *parts)]
+        if self.has_older_parts:
+            return pl.scan_parquet(paths, glob=False, missing_columns="insert", extra_columns="ignore")
+        return pl.scan_parquet(paths, glob=False)
+
     def publish(self, name: str, partition: str, table: pl.DataFrame, recipe: Recipe) -> None:
         write_table(self.current_file(name, partition), table, {"recipe": json.dumps(recipe)})
 
     def published(self, name: str, partition: str) -> pl.DataFrame | None:
         path = self.current_file(name, partition)
-        return pl.read_parquet(path.read_bytes()) if path.exists() else None
+        return pl.read_parquet(read_checked(path)) if path.exists() else None
 
     def index(self, stage: str, partition: str) -> pl.DataFrame:
         """A stage's current results. A null part marks a recording that kept crashing its worker."""
@@ -133,18 +151,19 @@ class Store:
     def parts(self, stage: str) -> list[str]:
         return _stems(self.folder / "parts" / stage)
 
-    def size(self) -> int:
-        return sum(path.stat().st_size for path in (self.folder / "parts").rglob("*") if path.is_file())
+    def size(self, stage: str = "") -> int:
+        """Of one stage's parts, or of all."""
+        paths = (self.folder / "parts" / stage).rglob("*")
+        return sum(path.stat().st_size for path in paths if path.is_file())
 
     def withdraw(self, name: str, partition: str) -> None:
         self.current_file(name, partition).unlink(missing_ok=True)
 
     def stored(self, stage: str) -> pl.DataFrame:
         """An index of every stored result, current or not."""
-        parts = [self.part_file(stage, part) for part in self.parts(stage)]
-        if not parts:
+        if not (parts := self.parts(stage)):
             return INDEX_SCHEMA.to_frame()
-        return pl.scan_parquet(parts, glob=False).select(*INDEX_SCHEMA).unique().collect(engine="streaming")
+        return self._scan(stage, parts).select(*INDEX_SCHEMA).unique().collect(engine="streaming")
 
     def sweep(self, stage: str, kept: Set[str] = frozenset()) -> None:
         """Delete the parts that hold no current result and are not to be `kept`."""
@@ -183,6 +202,6 @@ def _stems(folder: Path) -> list[str]:
     return sorted(path.stem for path in folder.glob("*.parquet") if path.stem != EMPTY)
 
 
-def write_table(path: Path, table: pl.DataFrame, metadata: dict[str, str] | None = None) -> None:
-    with atomic_write(path) as partial, partial.open("wb") as file:
-        table.write_parquet(file, metadata=metadata)
+@lru_cache(maxsize=100_000)
+def _check_once(version: FileVersion, may_lack_checksum: bool) -> None:
+    read_checked(Path(version[0]), may_lack_checksum=may_lack_checksum)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,14 +11,17 @@ from pathlib import Path
 import polars as pl
 
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.store.store import BOOKKEEPING, DAMAGED, EMPTY, INDEX_SCHEMA, Store, write_table
+from mosscap_resources.store.checksums import is_intact, write_table
+from mosscap_resources.store.store import BOOKKEEPING, DAMAGED, EMPTY, INDEX_SCHEMA, Store
 from mosscap_resources.system.files import write_text
 from mosscap_resources.system.progress import print_message
 
-FORMAT = 4
-"""Raise it with any change to a table's columns, and add a migration in upgrades/store.py."""
+FORMAT = 5
+"""Raise it with any change to a table's columns. upgrades/store.py then adds and drops them."""
 FORMAT_FILE = "format.json"
-PARQUET_END = b"PAR1"
+CHECKED_FILE = "checked"
+"""Its time is that of the last search for damage. Files that have not changed since are not read again."""
+CLOCK_SLACK_NS = 2_000_000_000
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,13 @@ class StoreTable:
 
     def conform(self, rows: pl.DataFrame) -> pl.DataFrame:
         return conform(rows, self.columns)
+
+    def folders(self, store: Store) -> dict[Path, pl.Schema]:
+        """Where its files are, and their columns."""
+        current, parts = store.current_file(self.name, EMPTY).parent, store.part_file(self.name, EMPTY).parent
+        if self.in_parts:
+            return {current: INDEX_SCHEMA, parts: pl.Schema({**self.columns, **BOOKKEEPING})}
+        return {current: self.columns}
 
 
 def stored_format(store: Store) -> int | None:
@@ -44,18 +55,11 @@ def stored_format(store: Store) -> int | None:
 def create_tables(store: Store, tables: Sequence[StoreTable]) -> None:
     """Write what a store of the current format still lacks."""
     for table in tables:
-        empties = {store.current_file(table.name, EMPTY): INDEX_SCHEMA if table.in_parts else table.columns}
-        if table.in_parts:
-            empties[store.part_file(table.name, EMPTY)] = stored_columns(table)
-        for path, columns in empties.items():
-            if not path.exists():
+        for folder, columns in table.folders(store).items():
+            if not (path := folder / f"{EMPTY}.parquet").exists():
                 write_table(path, columns.to_frame())
     if stored_format(store) != FORMAT:
         write_text(store.folder / FORMAT_FILE, json.dumps({"version": FORMAT}) + "\n")
-
-
-def stored_columns(table: StoreTable) -> pl.Schema:
-    return pl.Schema({**table.columns, **BOOKKEEPING}) if table.in_parts else table.columns
 
 
 def conform(rows: pl.DataFrame, columns: pl.Schema) -> pl.DataFrame:
@@ -66,21 +70,35 @@ def conform(rows: pl.DataFrame, columns: pl.Schema) -> pl.DataFrame:
     return rows.with_columns(missing).select(*columns).cast(columns)
 
 
-def clear_damaged(store: Store, tables: Sequence[StoreTable]) -> None:
-    """Removes files that were cut short, so that their results are redone like missing ones.
+def damaged_files(store: Store, tables: Sequence[StoreTable]) -> dict[Path, pl.Schema]:
+    """Among those that changed since `clear_damaged`, each with the columns that it should have."""
+    checked, found = store.folder / CHECKED_FILE, {}
+    since_ns = checked.stat().st_mtime_ns if checked.exists() else 0
+    for folder, columns in (each for table in tables for each in table.folders(store).items()):
+        for path in folder.glob("*.parquet"):
+            with suppress(FileNotFoundError):  # another run may sweep it
+                if path.stat().st_ctime_ns >= since_ns and not is_intact(path.read_bytes()):
+                    found[path] = columns
+    return found
 
-    One such file would break every view of its table. An index is replaced by an empty one that says why.
-    """
-    metadata = {"recipe": json.dumps(DAMAGED), "format": str(FORMAT)}
-    for table in tables:
-        index, part = store.current_file(table.name, EMPTY), store.part_file(table.name, EMPTY)
-        for path in _cut_short(index.parent):
-            write_table(path, (INDEX_SCHEMA if table.in_parts else table.columns).to_frame(), metadata)
-        for path in _cut_short(part.parent):
-            if path == part:
-                write_table(path, stored_columns(table).to_frame(), metadata)
-            else:
-                path.unlink(missing_ok=True)
+
+def clear_damaged(store: Store, tables: Sequence[StoreTable]) -> None:
+    """So that their results are redone like missing ones. One such file breaks every view of its table."""
+    started_ns = time.time_ns() - CLOCK_SLACK_NS
+    for path, columns in damaged_files(store, tables).items():
+        discard(path, columns, shown=path)
+    with suppress(OSError):  # on a full disk, they are only read again
+        (store.folder / CHECKED_FILE).touch()
+        os.utime(store.folder / CHECKED_FILE, ns=(started_ns, started_ns))
+
+
+def discard(path: Path, columns: pl.Schema, shown: Path) -> None:
+    """A part goes. An index or a whole table is replaced by an empty one that says why."""
+    print_message(f"{shown} is damaged. A run redoes what it held.")
+    if "position" in columns and path.stem != EMPTY:
+        path.unlink(missing_ok=True)
+    else:
+        write_table(path, columns.to_frame(), {"recipe": json.dumps(DAMAGED), "format": str(FORMAT)})
 
 
 def lost_parts(store: Store, table: StoreTable, partition: str) -> list[Path]:
@@ -89,15 +107,3 @@ def lost_parts(store: Store, table: StoreTable, partition: str) -> list[Path]:
         return []
     named = set(store.index(table.name, partition)["part"].drop_nulls().unique())
     return [store.part_file(table.name, part) for part in sorted(named - set(store.parts(table.name)))]
-
-
-def _cut_short(folder: Path) -> list[Path]:
-    found = []
-    for path in folder.glob("*.parquet"):
-        with suppress(FileNotFoundError), path.open("rb", buffering=0) as file:  # another run may sweep it
-            # The same mark opens the file, so it must lie beyond that one.
-            file.seek(max(file.seek(0, os.SEEK_END) - len(PARQUET_END), len(PARQUET_END)))
-            if file.read() != PARQUET_END:
-                print_message(f"{path} is damaged. The next run redoes what it held.")
-                found.append(path)
-    return found

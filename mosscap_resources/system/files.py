@@ -3,6 +3,7 @@
 import os
 import re
 import tomllib
+import unicodedata
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -86,4 +87,14 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise MosscapError(f"{path} is not valid TOML: {error}") from error
+        raise MosscapError(f"{path} is not valid TOML: {error}{_lookalike(text, str(error))}") from error
+
+
+def _lookalike(text: str, problem: str) -> str:
+    """Word processors and web pages put in spaces, quotes and dashes that only look like the plain ones."""
+    if place := re.search(r"line (\d+), column (\d+)", problem):
+        found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+        if not found.isascii():
+            name = unicodedata.name(found, "character").lower()
+            return f". The {name} there (U+{ord(found):04X}) must be typed as a plain one, or taken out."
+    return ""

@@ -14,6 +14,10 @@ from mosscap_resources.system.threads import Item, ThreadPool
 Advance = Callable[[float], None]
 Work = Callable[[pl.DataFrame, ModelClient, Advance], None]
 
+ATTEMPTS_ALONE = 2
+MAX_CRASHES_IN_A_ROW = 12
+"""So many bad files in a row mean broken workers, and setting the whole corpus aside would hide that."""
+
 
 class WorkerSettings(Section):
     """Where the model stages run."""
@@ -31,6 +35,19 @@ class WorkerSettings(Section):
     shard_minutes: float = Field(
         0, ge=0, description="Audio per stored part; a crash loses those under way. 0 picks 2 to 60 minutes."
     )
+
+
+def isolate_crashes(
+    attempt: Callable[[Sequence[pl.DataFrame]], list[pl.DataFrame]],
+    shards: Sequence[pl.DataFrame],
+    advance: Advance,
+) -> list[pl.DataFrame]:
+    """`attempt` returns the shards that crashed. They are tried again one recording at a time."""
+    crashed = [row for shard in attempt(shards) for row in shard.iter_slices(1)]
+    for _ in range(ATTEMPTS_ALONE):
+        crashed = attempt(crashed)
+    advance(sum(float(row["work"].sum()) for row in crashed))
+    return crashed
 
 
 def run_shards(

@@ -17,14 +17,16 @@ from ray.exceptions import OutOfMemoryError, RayActorError, RayTaskError
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference.client import ModelClient, Request
 from mosscap_resources.inference.devices import ComputeSettings, gpu_batch_seconds, thread_count
-from mosscap_resources.workers.base import Advance, Work, WorkerSettings
+from mosscap_resources.workers.base import (
+    MAX_CRASHES_IN_A_ROW,
+    Advance,
+    Work,
+    WorkerSettings,
+    isolate_crashes,
+)
 from mosscap_resources.workers.local_ray import LOCAL, Actor, without_cloud_probe
 
 DEATHS = (RayActorError, OutOfMemoryError)
-
-ATTEMPTS_ALONE = 2
-# So many bad files in a row mean broken workers, and setting the whole corpus aside would hide that.
-MAX_CRASHES_IN_A_ROW = 12
 
 
 class GpuLost(Exception):
@@ -104,13 +106,7 @@ class Cluster:
     def run(
         self, work: Work, shards: Sequence[pl.DataFrame], advance: Advance, compute: ComputeSettings
     ) -> list[pl.DataFrame]:
-        """A crashed shard is tried again one recording at a time, to find the one at fault."""
-        crashed = self._attempt(work, shards, advance, compute)
-        crashed = [row for shard in crashed for row in shard.iter_slices(1)]
-        for _ in range(ATTEMPTS_ALONE):
-            crashed = self._attempt(work, crashed, advance, compute)
-        advance(sum(float(row["work"].sum()) for row in crashed))
-        return crashed
+        return isolate_crashes(lambda some: self._attempt(work, some, advance, compute), shards, advance)
 
     def _attempt(
         self, work: Work, shards: Sequence[pl.DataFrame], advance: Advance, compute: ComputeSettings

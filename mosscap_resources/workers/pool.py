@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 
 import polars as pl
@@ -10,7 +11,7 @@ import polars as pl
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference.client import ModelClient
 from mosscap_resources.inference.devices import ComputeSettings, resolve_device, thread_count
-from mosscap_resources.workers.base import Advance, Work, WorkerSettings, run_shards
+from mosscap_resources.workers.base import Advance, Work, WorkerSettings, isolate_crashes, run_shards
 from mosscap_resources.workers.local_ray import LOCAL, LOOPBACK_ONLY
 from mosscap_resources.workers.processes import run_in_processes
 
@@ -34,7 +35,9 @@ class Workers:
                 'workers.ray needs Ray, which is not installed. In a clone of mosscap: pip install ".[ray]"'
             )
 
-    def run(self, work: Work, shards: Sequence[pl.DataFrame], advance: Advance) -> list[pl.DataFrame]:
+    def run(
+        self, work: Work, shards: Sequence[pl.DataFrame], advance: Advance, may_crash: bool = False
+    ) -> list[pl.DataFrame]:
         """Do `work` on each shard. Returns the single rows that kept crashing their worker."""
         if self.settings.ray:
             self.prepare()
@@ -44,10 +47,10 @@ class Workers:
 
             return cluster(self.settings).run(work, shards, advance, self.compute)
         client, at_once = ModelClient.local(self.compute), shards_at_once(self.compute)
-        if min(at_once, len(shards)) > CPU_SHARDS_AT_ONCE:
-            run_in_processes(work, shards, client, advance, at_once)
-        else:
-            run_shards(lambda shard: work(shard, client, advance), shards, at_once)
+        if may_crash or min(at_once, len(shards)) > CPU_SHARDS_AT_ONCE:
+            attempt = partial(run_in_processes, work, client=client, advance=advance, at_once=at_once)
+            return isolate_crashes(attempt, shards, advance)
+        run_shards(lambda shard: work(shard, client, advance), shards, at_once)
         return []
 
 

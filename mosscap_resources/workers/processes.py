@@ -1,6 +1,7 @@
 """Runs shards in worker processes, which send their requests to the models of this one.
 
-The work around a model is partly Python, so threads alone cannot keep a GPU busy.
+The work around a model is partly Python, so threads alone cannot keep a GPU busy. And a decoder that
+crashes takes only its worker with it.
 """
 
 import os
@@ -19,7 +20,7 @@ import polars as pl
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference.client import ModelClient, Request
 from mosscap_resources.system.threads import Result
-from mosscap_resources.workers.base import Advance, Work, run_shards
+from mosscap_resources.workers.base import MAX_CRASHES_IN_A_ROW, Advance, Work, run_shards
 
 _IDLE: list["_WorkerProcess"] = []
 """They are kept for the next stage, and end when this process does."""
@@ -27,17 +28,25 @@ _IDLE: list["_WorkerProcess"] = []
 
 def run_in_processes(
     work: Work, shards: Sequence[pl.DataFrame], client: ModelClient, advance: Advance, at_once: int
-) -> None:
+) -> list[pl.DataFrame]:
+    """Returns the shards whose worker crashed."""
     busy: set[_WorkerProcess] = set()
-    lock = threading.Lock()
+    lock, crashed, in_a_row = threading.Lock(), [], 0
+    threads = max(client.threads // max(min(at_once, len(shards)), 1), 1)
 
     def delegate(shard: pl.DataFrame) -> None:
+        nonlocal in_a_row
         with lock:
             busy.add(worker := _IDLE.pop() if _IDLE else _WorkerProcess())
-        failure = worker.run(work, shard, client, advance)
+        failure = worker.run(work, shard, client, threads, advance)
         with lock:
             busy.remove(worker)
-            _IDLE.append(worker)
+            in_a_row = in_a_row + 1 if isinstance(failure, _Crash) else 0
+            if not in_a_row:
+                _IDLE.append(worker)
+            elif worker.has_started and in_a_row < MAX_CRASHES_IN_A_ROW + at_once:
+                crashed.append(shard)
+                return
         if failure:
             raise failure
 
@@ -47,6 +56,11 @@ def run_in_processes(
                 worker.process.kill()
 
     run_shards(delegate, shards, at_once, on_exit=kill_busy)
+    return crashed
+
+
+class _Crash(MosscapError):
+    """The worker process is gone."""
 
 
 class _WorkerProcess:
@@ -56,23 +70,28 @@ class _WorkerProcess:
         self.process = subprocess.Popen(
             line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
         )
+        self.has_started = False
+        """Whether it got as far as the work. If not, no recording is to blame for its end."""
 
-    def run(self, work: Work, shard: pl.DataFrame, client: ModelClient, advance: Advance) -> Exception | None:
+    def run(
+        self, work: Work, shard: pl.DataFrame, client: ModelClient, threads: int, advance: Advance
+    ) -> Exception | None:
         """Answers the worker's requests until its shard is done, and returns what it failed with."""
         to_worker, from_worker = self.process.stdin, self.process.stdout
         assert to_worker and from_worker
         try:
-            _send(to_worker, (work, shard, client.batch_s))
+            _send(to_worker, (work, shard, client.batch_s, threads))
             while isinstance(message := pickle.load(from_worker), Request | float):
+                self.has_started = True
                 if isinstance(message, float):
                     advance(message)
                 else:
                     _send(to_worker, _result_or_error(client.send, message))
-        except (EOFError, BrokenPipeError, pickle.UnpicklingError) as error:
-            raise MosscapError(
-                f"A worker process ended with status {self.process.wait()}. If memory ran out, lower "
-                "compute.threads. Finished work is kept."
-            ) from error
+        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+            return _Crash(
+                f"Worker processes end with status {self.process.wait()}, whatever they are given. If memory "
+                "ran out, lower compute.threads. Finished work is kept."
+            )
         return message
 
 
@@ -104,12 +123,10 @@ def _serve(from_parent: IO[bytes], to_parent: IO[bytes]) -> None:
             return response
 
     while True:
-        work, shard, batch_s = pickle.load(from_parent)
-        tell(
-            _result_or_error(
-                work, shard, ModelClient(send, batch_s, threads=1), lambda done: tell(float(done))
-            )
-        )
+        work, shard, batch_s, threads = pickle.load(from_parent)
+        tell(0.0)
+        client = ModelClient(send, batch_s, threads)
+        tell(_result_or_error(work, shard, client, lambda done: tell(float(done))))
 
 
 if __name__ == "__main__":

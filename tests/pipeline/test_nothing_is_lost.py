@@ -117,7 +117,7 @@ def test_a_read_that_fails_once_is_not_remembered(bench, monkeypatch):
 
     path = write_speech(bench.audio / "en" / "new.wav")
     with monkeypatch.context() as patch, pytest.raises(MosscapError, match=r"new\.wav .* could not be read"):
-        patch.setattr("mosscap_resources.audio.decode.inspect_audio", fail)
+        patch.setattr("mosscap_assets.alignment.aligner._Aligner.sentences", fail)
         bench.run()
     assert last_run(Store.of_project(bench.project)).state == "failed"
     bench.run()

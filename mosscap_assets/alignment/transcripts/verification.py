@@ -17,7 +17,6 @@ from mosscap_assets.alignment.tokens import (
     is_unsure,
     join,
     letters,
-    letters_in,
     mean_confidence,
     spoken_form,
 )
@@ -122,12 +121,14 @@ def _may_be_guessed(words: slice, hypothesis: Sequence[Token]) -> bool:
 def _may_be_cut_off(block: MatchBlock, reference: Sequence[Token], hypothesis: Sequence[Token]) -> bool:
     """The model learnt from clips that had lost their first or last word, and finds any word likely there.
 
-    So at either end a word must have been heard, and a short one heard surely.
+    So at either end a word must have been heard, and a short one heard surely. That is too much to ask of a
+    Chinese character, which has many homophones.
     """
     ref, hyp = reference[block.ref], hypothesis[block.hyp]
     if not ref or (block.hyp.start > 0 and block.hyp.stop < len(hypothesis)):
         return False
-    return not hyp or (letters_in(ref) <= _LETTERS_OF_A_SHORT_WORD and is_unsure(hyp, _SURE_OF_AN_EDGE))
+    is_short = letters(form := spoken_form(join(ref))) == len(form) <= _LETTERS_OF_A_SHORT_WORD
+    return not hyp or (is_short and is_unsure(hyp, _SURE_OF_AN_EDGE))
 
 
 def _margin(block: MatchBlock, reference: Sequence[Token], hypothesis: Sequence[Token]) -> float:

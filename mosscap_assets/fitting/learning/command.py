@@ -25,7 +25,7 @@ def learn_labels(
     folder: Path, apply: bool, limit: int, hold_out: Sequence[str], say: Callable[[str], None]
 ) -> None:
     """At most `limit` labels are used, and none of a speaker or a file that `hold_out` names."""
-    project = Project.open_existing(folder)
+    project = GRAPH.readable(Project.open_existing(folder))
     # Labels that were added since the last run count too.
     lineage, scanned = GRAPH.lineage(project), GRAPH.scan_inputs(project)
     given = scanned.join(lineage.recordings, ["recording_id", "source"], "semi")["recording_id", *DIRECTIONS]

@@ -47,6 +47,10 @@ class ExportSettings(Section):
     parquet: bool = Field(
         False, description="Also write parquet/, with the audio inside, for Hugging Face datasets."
     )
+    pseudonyms: bool = Field(
+        False,
+        description="Give speakers and files stable pseudonyms. The view `pseudonyms` traces them back.",
+    )
     license: str = Field(
         "unknown",
         pattern=r"^[a-z0-9][a-z0-9.+-]*$",

@@ -1,7 +1,11 @@
 """Makes the export folder match the view training_prompts."""
 
+import filecmp
+import os
+import shutil
 from collections.abc import Iterator, Set
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import duckdb
@@ -20,7 +24,8 @@ from mosscap_assets.training_prompts.export.formats import (
 from mosscap_assets.training_prompts.export.layout import FIELDS, LISTINGS
 from mosscap_assets.training_prompts.export.ledger import Ledger, is_clip
 from mosscap_assets.training_prompts.export.settings import ExportSettings
-from mosscap_resources.system.files import write_text
+from mosscap_resources.system.files import atomic_write, write_text
+from mosscap_resources.system.progress import print_message
 
 # In id order, which comes from the audio's content and not from file names or the order of work.
 ROWS = f"""
@@ -29,6 +34,7 @@ FROM training_prompts p JOIN stored_training_prompts USING (id) JOIN {CHOSEN} c 
 ORDER BY id
 """
 ROWS_AT_ONCE = 10_000
+EDITS_SHOWN = 5
 
 
 def card_note(folder: Path) -> Iterator[str]:
@@ -44,6 +50,7 @@ def is_intact(folder: Path) -> bool:
 
 def write_export(
     folder: Path,
+    edited_folder: Path,
     connection: duckdb.DuckDBPyConnection,
     clips: pl.DataFrame,
     recordings: pl.DataFrame,
@@ -64,6 +71,7 @@ def write_export(
     card_name = _card_name(folder, ledger, changed, card)
     wanted = {*clips["audio"], *jsonl, *listings.values(), *(name for own in shards.values() for name in own)}
     wanted |= {card_name} if jsonl else set()
+    edited = {name: _keep_aside(folder, name, edited_folder) for name in changed & on_disk - {CARD}}
     for name in filter(is_clip, changed):
         (folder / name).unlink(missing_ok=True)
         ledger.stamps[name] = ""
@@ -84,7 +92,36 @@ def write_export(
     if jsonl:
         write_text(folder / card_name, card)
     ledger.settle(wanted, on_disk)
+    _report_edits(folder, edited)
     return uncut.height
+
+
+def _keep_aside(folder: Path, name: str, edited_folder: Path) -> Path:
+    """Named for the time of the edit, so that a later one does not replace it."""
+    path = folder / name
+    edited_at = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+    kept = edited_folder / f"{edited_at:%Y-%m-%d_%H-%M-%S.%f}" / name
+    with atomic_write(kept) as partial:
+        shutil.copyfile(path, partial)
+    return kept
+
+
+def _report_edits(folder: Path, edited: dict[str, Path]) -> None:
+    """A file that only a killed run had changed comes out the same, and is no edit."""
+    lines = []
+    for name, kept in sorted(edited.items()):
+        if (folder / name).exists() and filecmp.cmp(folder / name, kept, shallow=False):
+            kept.unlink()
+            with suppress(OSError):
+                os.removedirs(kept.parent)
+        else:
+            lines.append(f"{folder / name} was changed outside mosscap. That version is kept as {kept}.")
+    if lines:
+        more = f"\nSo are {len(lines) - EDITS_SHOWN:,} more." * (len(lines) > EDITS_SHOWN)
+        print_message(
+            "\n".join(lines[:EDITS_SHOWN]) + more + "\nEach run writes the export anew. For a change that "
+            "lasts, use `mosscap review` or corrections.toml."
+        )
 
 
 def _card_name(folder: Path, ledger: Ledger, changed: Set[str], card: str) -> str:

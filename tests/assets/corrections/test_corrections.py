@@ -71,8 +71,18 @@ def test_new_words_are_shared_out_over_the_parts_or_listed():
 
 @pytest.mark.parametrize("row", [(2.5, 5.0, "and let the glue fry."), (6.0, 8.0, "and let the glue dry.")])
 def test_words_that_are_not_in_their_span_are_listed(row):
-    rows, lost = corrected(WHOLE, correction := made(row, drop=True))
-    assert (rows["rejected"].null_count(), lost) == (2, [correction])
+    rows, lost = corrected(WHOLE, correction := made(row, caption=["calm"]))
+    assert (rows["caption_override"].null_count(), lost) == (2, [correction])
+
+
+@pytest.mark.parametrize(
+    ("span", "dropped"),
+    [((2.5, 5.0), [True, False]), ((4.5, 6.5), [True, True]), ((4.95, 8.0), [False, True])],
+)
+def test_a_drop_whose_words_are_gone_takes_its_span(span, dropped):
+    now = [(0.0, 5.0, "Take your time."), (6.0, 8.0, "Good morning.")]
+    rows, lost = corrected(now, made((*span, "Other words."), drop=True))
+    assert (rows["rejected"].is_not_null().to_list(), lost) == (dropped, [])
 
 
 def test_repeated_words_are_placed_by_their_span_or_listed():

@@ -11,12 +11,13 @@ from mosscap_resources.store.store import Store
 from mosscap_resources.store.tables import StoreTable, create_tables, stored_format
 from mosscap_resources.system import files
 from mosscap_resources.upgrades import store as upgrades
-from mosscap_resources.upgrades.store import Migration
 
 WORDS = StoreTable("words", pl.Schema({"recording_id": pl.String, "ms": pl.Int64}))
 TOTALS = StoreTable("totals", pl.Schema({"n": pl.Int64}), in_parts=False)
-IN_SECONDS = Migration(2, lambda rows: rows.with_columns(s=pl.col("ms") / 1000))
-DOUBLED = Migration(3, lambda rows: rows.with_columns(pl.col("s") * 2))
+STEPS = {
+    2: lambda rows: rows.with_columns(s=pl.col("ms") / 1000),
+    3: lambda rows: rows.with_columns(pl.col("s") * 2),
+}
 SECOND = 2, [replace(WORDS, columns=pl.Schema({"recording_id": str, "s": float})), TOTALS]
 THIRD = (
     3,
@@ -31,9 +32,9 @@ THIRD = (
 def upgrade(store, release):
     """As the release with this format and these tables would."""
     number, known = release
-    steps = {"words": (IN_SECONDS, DOUBLED)[: number - 1], "totals": (Migration(3),)[: number - 2]}
+    steps = {"words": {step: STEPS[step] for step in range(2, number + 1)}}
     with patch.multiple(upgrades, FORMAT=number, MIGRATIONS=steps), patch.object(tables, "FORMAT", number):
-        return upgrades.upgrade_store(store, known)
+        upgrades.upgrade_store(store, known)
 
 
 @pytest.fixture
@@ -65,8 +66,8 @@ def assert_is_third(store):
 
 @pytest.mark.parametrize("releases", [[THIRD], [SECOND, THIRD]], ids=["at once", "step by step"])
 def test_each_migration_is_applied_once(store, releases):
-    assert all(upgrade(store, release) for release in releases)
-    assert not upgrade(store, THIRD)
+    for release in (*releases, THIRD):
+        upgrade(store, release)
     assert_is_third(store)
 
 
@@ -95,6 +96,5 @@ def test_a_newer_format_is_refused_untouched(store):
     assert_is_third(store)
 
 
-def test_the_format_is_that_of_the_last_migration_and_each_is_of_a_table():
-    assert max(step.format for steps in upgrades.MIGRATIONS.values() for step in steps) == tables.FORMAT
+def test_each_migration_is_of_a_table():
     assert upgrades.MIGRATIONS.keys() <= {table.name for table in GRAPH.tables}
