@@ -22,7 +22,7 @@ CORRECTIONS_FILE = "corrections.toml"
 Words = Annotated[str, BeforeValidator(lambda value: " ".join(str(value).split())), Field(pattern=r"\w")]
 
 
-class Entry(Section):
+class SpanEntry(Section):
     """Its `sentence_id` names a span of a recording."""
 
     sentence_id: str = ""
@@ -48,7 +48,7 @@ class Entry(Section):
         return moved
 
 
-class Correction(Entry):
+class Correction(SpanEntry):
     sentence_id: str
     was: str
     drop: bool = False
@@ -84,7 +84,7 @@ class Correction(Entry):
         return self
 
 
-class SpeakerCorrection(Entry):
+class SpeakerCorrection(SpanEntry):
     """Of whoever speaks that sentence, in its recording. With no id, of the speaker that a manifest names."""
 
     was: Words

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from mosscap_assets.corrections.entries import Corrections, Entry
+from mosscap_assets.corrections.entries import Corrections, SpanEntry
 from mosscap_resources.audio.duplicates import find_originals
 from mosscap_resources.records import Span, recording_id_in, sentence_id_of
 from mosscap_resources.store.store import EVERY_LANGUAGE, Store
@@ -104,7 +104,7 @@ def follow_replacements(corrections: Corrections, store: Store) -> Corrections:
     if not (successors := _published_successors(store, file_version(str(path)))):
         return corrections
 
-    def followed(entry: Entry) -> Entry:
+    def followed(entry: SpanEntry) -> SpanEntry:
         if not (span := entry.span):
             return entry
         for recording_id, duration_s, (shift_s, is_same) in successors.get(

@@ -78,11 +78,17 @@ class Refused(Doomed):
         client.run(infer(no_weights, [None]))
 
 
-@pytest.mark.parametrize(("task", "message"), [(Killed, "ended with status -9"), (Refused, "no weights")])
-def test_a_failure_in_one_is_named_and_the_others_work_is_kept(bench, asked, ran, monkeypatch, task, message):
+def test_a_recording_that_kills_its_worker_is_set_aside(bench, asked, monkeypatch):
     add_three(bench)
-    with monkeypatch.context() as patch, pytest.raises(MosscapError, match=message):
-        patch.setattr("mosscap_assets.stages.alignments.Transcribe", task)
+    monkeypatch.setattr("mosscap_assets.stages.alignments.Transcribe", Killed)
+    assert "0.6.wav (crashed_worker" in bench.mosscap("run", A_SHARD_EACH)
+    assert bench.column("SELECT count(DISTINCT recording_id) FROM captions") == [4]
+
+
+def test_a_failure_in_one_is_named_and_the_others_work_is_kept(bench, asked, ran, monkeypatch):
+    add_three(bench)
+    with monkeypatch.context() as patch, pytest.raises(MosscapError, match="no weights"):
+        patch.setattr("mosscap_assets.stages.alignments.Transcribe", Refused)
         bench.mosscap("run", A_SHARD_EACH)
     bench.run()
     assert len(ran["alignments"]) == 1

@@ -14,7 +14,7 @@ from tests.resources.scorers.laion.checkpoints import write_checkpoints
 CAPTIONS_ON = {"captions", "training_prompts"}
 GATE_ON = {"gated_emotions", *CAPTIONS_ON}
 BASELINE_ON = {"baseline_stats", *GATE_ON}
-PER_RECORDING = {"inspections", "alignments", "sentence_scores", *GATE_ON}
+PER_RECORDING = {"alignments", "sentence_scores", *GATE_ON}
 CORPUS = ("baseline.source=corpus", "baseline.min_group_size=2")
 NO_SCORE_LIMITS = ("quality.min_background_score=0", "quality.min_recording_score=0")
 

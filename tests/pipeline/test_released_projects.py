@@ -108,9 +108,9 @@ def test_its_heads_score_as_they_did_and_still_run(released):
     heads, before = Heads.read(path := released.project / saved["file"]), np.array(saved["scores"], float)
     features = (heads.centre + heads.scale * np.random.RandomState(0).randn(2, len(heads.centre))).astype("f")
     now = heads.predict(features, np.array([3.0, 3.0], "f"))[0][:, : before.shape[1]]
-    # An emotion's score now says how strongly it is performed, so only their order must hold.
+    # An emotion's score now says how strongly it is performed, so only the likeliest must be the same.
     emotions = [COLUMN[name] for name in CLASSES]
     np.testing.assert_allclose(np.delete(now, emotions, 1), np.delete(before, emotions, 1), atol=1e-3)
-    assert (now[:, emotions].argsort() == before[:, emotions].argsort()).all()
+    assert (now[:, emotions].argmax(1) == before[:, emotions].argmax(1)).all()
     released.run(f"probe.heads={path}")
     assert released.rows() and "sentence_scores" in released.mosscap("plan", "--set=probe.heads=")

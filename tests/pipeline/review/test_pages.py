@@ -89,7 +89,7 @@ def test_a_correction_redoes_one_recording_and_survives_rewording(bench, ran):
 
 
 def test_a_correction_that_no_longer_matches_is_listed_and_not_applied(bench):
-    correct(bench, drop="on")
+    correct(bench, plain="on")
     bench.edit("corrections.toml", "ferry", "barge")
     assert "Correction not applied" in bench.run()
     assert "No longer matching" in client_of(bench).get("/corrections").text
