@@ -1,7 +1,6 @@
 """The Dagster definitions of one project. The command line runs the same assets."""
 
 import os
-import warnings
 from pathlib import Path
 
 import dagster as dg
@@ -32,8 +31,6 @@ def define_project(
         except MosscapError as error:
             refusal = str(error)
     specs = asset_specs(graph, project, versions)
-    with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):  # observable sources are in beta
-        staleness = define_staleness(graph, project, specs)
     return dg.Definitions.merge(
         dg.Definitions(
             define_assets(graph, project, specs, refusal),
@@ -41,7 +38,7 @@ def define_project(
             # One process a run, so that its stages share their loaded models.
             executor=dg.in_process_executor,
         ),
-        staleness,
+        define_staleness(graph, project, specs),
         define_automation(graph, project, automation),
     )
 

@@ -48,7 +48,8 @@ class Project:
         return self.open(self.folder, changes)
 
     def with_tables(self, tables: Changes) -> Self:
-        settings = settings_file().validate(self.settings.model_dump(mode="json"), tables, self.folder)
+        written = self.settings.model_dump(mode="json")
+        settings = settings_file().validate(written, tables, self.folder, "In the Launchpad,")
         return self if settings == self.settings else replace(self, settings=settings)
 
     def with_store(self, store: Store) -> Self:

@@ -6,6 +6,15 @@ from mosscap_resources.rejections import RejectionReason
 class MosscapError(Exception):
     """Stops the command. The message names the file or setting, the cause and, if known, the fix."""
 
+    def __init__(self, *arguments: object, in_ui: str = "") -> None:
+        """`in_ui` is the message for Dagster, where this one names an option of the command line."""
+        super().__init__(*arguments)
+        self.in_ui = in_ui
+
+
+class NothingToExport(MosscapError):
+    """Every input was rejected."""
+
 
 class BadRecording(MosscapError):
     """Rejects one recording; the run goes on. The detail defaults to the reason's description."""

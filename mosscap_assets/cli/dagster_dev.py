@@ -22,6 +22,7 @@ WORKSPACE = f"""\
 load_from:
   - python_module: {{module_name: mosscap_assets.definitions, location_name: {LOCATION}}}
 """
+OPENING_PAGE = "/assets"
 POLL_S = 2
 # The first look at a large corpus hashes it.
 PATIENT_SENSORS = {"DAGSTER_SENSOR_GRPC_TIMEOUT_SECONDS": "86400"}
@@ -38,7 +39,7 @@ def serve(project: Project, port: int) -> int:
             if not is_busy(store):
                 fail_runs(instance, {})
         write_text(home / "workspace.yaml", WORKSPACE)
-        print(f"Starting the UI at http://{HOST}:{port}/asset-groups. Ctrl-C stops it.", flush=True)
+        print(f"Starting the UI at http://{HOST}:{port}{OPENING_PAGE}. Ctrl-C stops it.", flush=True)
         options = ["--host", HOST, "--port", str(port), "--log-level", "warning"]
         dagster = subprocess.Popen(
             [sys.executable, "-Wignore", "-m", "dagster", "dev", *options],

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from mosscap_assets.cli.options import DEFAULT_PROJECT, FolderOption, OnlyOption, SetOption, confirm_upgrade
-from mosscap_resources.errors import MosscapError
+from mosscap_resources.errors import MosscapError, NothingToExport
 from mosscap_resources.system.progress import print_message, progress_bar
 from mosscap_resources.text.formatting import counted, format_hours
 from mosscap_resources.text.languages import normalize_language
@@ -62,8 +62,14 @@ def run(
             GRAPH.repair(project, confirm_upgrade)
             if inputs and len(paths := project.settings.inputs.paths) > len(inputs):
                 print_message(f"{len(paths)} inputs in all. --replace keeps only those that you name.")
-            worked = running.run(GRAPH, project, final, chosen, removed_inputs(project, forget_missing))
-    print_report(Project.open(folder), worked)
+            worked, empty = True, None
+            try:
+                worked = running.run(GRAPH, project, final, chosen, removed_inputs(project, forget_missing))
+            except NothingToExport as error:
+                empty = error
+    print_report(Project.open(folder), worked, has_export=not empty)
+    if empty:
+        raise empty
 
 
 def plan(

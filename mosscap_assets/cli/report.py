@@ -17,7 +17,6 @@ from mosscap_assets.review.overview import totals
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_assets.training_prompts.export.summary import export_summary
 from mosscap_assets.training_prompts.export.write import card_note
-from mosscap_resources.errors import MosscapError
 from mosscap_resources.sources.result import UNUSED_FILE, UnusedLabel, load_unused
 from mosscap_resources.store.database import named_queries
 from mosscap_resources.text.formatting import counted, format_hours
@@ -52,8 +51,7 @@ ORDER BY ALL
 """
 
 
-def print_report(project: Project, worked: bool) -> None:
-    """Raises MosscapError when nothing could be exported."""
+def print_report(project: Project, worked: bool, has_export: bool) -> None:
     with GRAPH.connect(project.folder) as connection:
         total = totals(connection)
         if not worked:
@@ -72,9 +70,9 @@ def print_report(project: Project, worked: bool) -> None:
         _print_rejections(connection)
         for correction in resolve_stored(connection, project.corrections).lost:
             print(f"Correction not applied, no longer matching: {correction.sentence_id} {correction.was!r}")
-        summary = list(export_summary(connection, project.settings.export)) if total.rows else []
-    if not total.rows:
-        raise MosscapError("nothing could be exported. The rejections above say why.")
+        if not has_export:
+            return
+        summary = list(export_summary(connection, project.settings.export))
     print(f"Export:   {project.export_folder / 'train.jsonl'} ({counted(total.rows, 'row')} in all)")
     for line in (*summary, *card_note(project.export_folder)):
         print(f"  {line}")

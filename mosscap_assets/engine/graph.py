@@ -120,7 +120,7 @@ class StageGraph(Generic[P]):
             for stage in self.stages:
                 if damage := stage.damage(lineage, language):
                     raise MosscapError(
-                        f"{describe_causes(damage)}. Redo it first: mosscap run -p {lineage.project.folder}"
+                        f"{describe_causes(damage)}. Redo it first, with a run of all languages."
                     )
 
     @cached_property

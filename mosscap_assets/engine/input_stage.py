@@ -55,10 +55,12 @@ def check_missing_folders(before: pl.DataFrame, now: pl.DataFrame, removed: Sequ
     }
     folders = sorted({printable_path(str(_highest_emptied(file, living))) for file in files})
     more = f" and {len(folders) - FOLDERS_SHOWN} more" if len(folders) > FOLDERS_SHOWN else ""
-    raise MosscapError(
+    cause = (
         f"Every recording in {', '.join(folders[:FOLDERS_SHOWN])}{more} has vanished "
-        f"({len(files):,} in all). If that is a drive, mount it. If they are gone for good, confirm with "
-        "`mosscap run --forget-missing`, or with `forget_missing` in the first asset's Launchpad."
+        f"({len(files):,} in all). If that is a drive, mount it. If they are gone for good, confirm with"
+    )
+    raise MosscapError(
+        f"{cause} `mosscap run --forget-missing`.", in_ui=f"{cause} `forget_missing` in the Launchpad."
     )
 
 
@@ -160,7 +162,7 @@ class InputStage(Stage[P]):
         return None
 
     def data_version(self, lineage: Lineage[P], language: str) -> str:
-        """The table spans languages, so a version that moved with it would mark them all for one's sake."""
+        """A version that moved would mark all languages for one's sake. The source `inputs` has theirs."""
         return "listed"
 
     def materialize(self, lineage: Lineage[P], language: str, removed: Sequence[str] = ()) -> WorkCounts:
@@ -202,6 +204,15 @@ class InputStage(Stage[P]):
             )
             table = each.settle(project, table.update(unknown, on="entry"))
         return table.drop("entry")
+
+
+def as_last_read(inputs: pl.DataFrame, published: pl.DataFrame | None) -> pl.DataFrame:
+    """Inputs that must only be read again, as after an upgrade, are expected to come out as they did."""
+    if published is None or not (inputs["rejected"] == UNEXAMINED).any():
+        return inputs
+    same = ["recording_id", "source"]
+    known = published.join(inputs.filter(rejected=UNEXAMINED), same, "semi")
+    return inputs.update(known.drop(STAMPS), on=same, include_nulls=True)
 
 
 def input_changes(published: pl.DataFrame | None, inputs: pl.DataFrame) -> list[Cause]:

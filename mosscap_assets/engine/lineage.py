@@ -34,7 +34,7 @@ class ProjectLike(Protocol):
         """The project as its files are now, with `changes` on top."""
 
     def with_tables(self, tables: Changes) -> Self:
-        """The project as it was read, with these tables of settings replaced."""
+        """The project as it was read, with the values that were typed in the Launchpad."""
 
     def with_store(self, store: Store) -> Self:
         """The project with its results read from there."""

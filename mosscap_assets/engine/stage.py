@@ -172,15 +172,11 @@ class Stage(ABC, Generic[P]):
         return causes
 
     def require_ready(self, lineage: Lineage[P], language: str) -> None:
-        if language not in lineage.languages:
-            raise MosscapError(
-                f"{self.ancestors[0].name} lists no recording in {language}. Materialise that first."
-            )
         for each in self.ancestors:
             if not each.is_current(lineage, language):
                 raise MosscapError(
                     f"{self.name} needs {each.name}, which is out of date for {language}. "
-                    "Materialise that first, or use `mosscap run`."
+                    "Materialise that first."
                 )
 
     def failing_rows(

@@ -1,7 +1,8 @@
-"""What Dagster's UI shows of an asset: its columns, row count, a preview and plots."""
+"""What Dagster's UI shows of an asset: its columns, rows kept and rejected, a preview and plots."""
 
 import base64
 from html import escape
+from pathlib import Path
 from typing import Any
 
 import dagster as dg
@@ -13,6 +14,7 @@ from mosscap_assets.engine.stage import Charts, Stage
 from mosscap_resources.text.formatting import escape_markdown
 
 PREVIEW_ROWS, PREVIEW_COLUMNS, PREVIEW_CHARACTERS = 5, 9, 160
+INPUTS_SHOWN = 20
 
 
 def describe(stage: Stage[P], lineage: Lineage[P], language: str | None) -> dict[str, Any]:
@@ -28,7 +30,39 @@ def describe(stage: Stage[P], lineage: Lineage[P], language: str | None) -> dict
             "dagster/column_schema": dg.TableSchema(columns),
             "preview": dg.MetadataValue.md(_table(rows.limit(PREVIEW_ROWS).pl())),
         }
+        metadata |= _rejected(
+            connection, stage.name, lineage.recordings.filter(language=language) if language else None
+        )
         return metadata | {name: _plots(charts) for name, charts in stage.charts(rows).items()}
+
+
+def describe_output(shown: dict[str, Any], lineage: Lineage[P]) -> dict[str, Any]:
+    def value(each: object) -> object:
+        if isinstance(each, pl.DataFrame):
+            return dg.MetadataValue.md(_table(each.head(PREVIEW_ROWS)))
+        return dg.MetadataValue.path(each) if isinstance(each, Path) else each
+
+    with lineage.connect() as connection:
+        return {name: value(each) for name, each in shown.items()} | _rejected(connection, None, None)
+
+
+def _rejected(
+    connection: duckdb.DuckDBPyConnection, stage: str | None, recordings: pl.DataFrame | None
+) -> dict[str, Any]:
+    """A count for each reason, and the first inputs that were rejected whole."""
+    rows = connection.view("rejections")
+    if stage:
+        rows = rows.filter(f"stage = '{stage}'")
+    if recordings is not None:
+        connection.register("chosen", recordings[["recording_id"]])
+        rows = rows.filter("recording_id IN (FROM chosen)")
+    counts = rows.aggregate("reason, count(*), count(*) - count(sentence_id)").order("reason").fetchall()
+    metadata = {"rejected": sum(count for _, count, _ in counts)}
+    metadata |= {f"rejected: {reason}": count for reason, count, _ in counts}
+    if not any(whole for *_, whole in counts):
+        return metadata
+    inputs = rows.filter("sentence_id IS NULL").select("source, reason, detail, recording_id").order("source")
+    return metadata | {"inputs set aside": dg.MetadataValue.md(_table(inputs.limit(INPUTS_SHOWN).pl()))}
 
 
 def _of_language(

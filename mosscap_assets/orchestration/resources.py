@@ -1,6 +1,7 @@
 """The store, and each declared resource, as Dagster shows and configures them."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ import dagster as dg
 from pydantic import Field, PrivateAttr, create_model
 
 from mosscap_assets.engine.graph import StageGraph
-from mosscap_assets.engine.lineage import P
+from mosscap_assets.engine.lineage import P, Value
 from mosscap_assets.engine.stage import WORKERS, Resource, Stage
 from mosscap_resources.config.section import Section
 from mosscap_resources.errors import MosscapError
@@ -24,6 +25,7 @@ class StoreResource(dg.ConfigurableResource):
 
     folder: str = Field(description="The folder `store` in the project.")
     _held: ExitStack = PrivateAttr(default_factory=ExitStack)
+    _done: dict[str, Any] = PrivateAttr(default_factory=dict)
 
     def open(self) -> Store:
         return Store(Path(self.folder))
@@ -32,8 +34,15 @@ class StoreResource(dg.ConfigurableResource):
         """Wait until no other run has models loaded. The turn lasts to the end of the run, as they do."""
         self._held.enter_context(hold_lock(Path(self.folder), MODELS_LOCK))
 
+    def once(self, name: str, work: Callable[[], Value]) -> Value:
+        """Once for all the steps of a run."""
+        if name not in self._done:
+            self._done[name] = work()
+        return self._done[name]
+
     def teardown_after_execution(self, context: dg.InitResourceContext) -> None:
         self._held.close()
+        self._done.clear()
 
 
 def used_by(*stages: Stage[P]) -> list[Resource[P]]:
@@ -48,7 +57,7 @@ def define_resources(graph: StageGraph[P], project: P) -> dict[str, dg.Configura
     resources: dict[str, dg.ConfigurableResource] = {STORE: StoreResource(folder=str(project.store.folder))}
     for each in used_by(*graph.stages):
         tables: dict[str, Any] = {
-            table: _config(getattr(project.settings, table)) for table in each.tables(project)
+            table: _overrides(table, getattr(project.settings, table)) for table in each.tables(project)
         }
         name = f"{each.name.title()}Resource"
         kind = create_model(name, __base__=dg.ConfigurableResource, __doc__=each.description, **tables)
@@ -68,11 +77,11 @@ def as_configured(project: P, provided: Any, used: Iterable[Resource[P]]) -> P:
     return project.with_tables(tables)
 
 
-def _config(section: Section) -> tuple[type[dg.Config], dg.Config]:
-    """A table as a class of Dagster's configuration, and its values."""
-    values, fields = section.model_dump(mode="json"), dict[str, Any]()
-    for key, field in type(section).model_fields.items():
-        kind = list[str] if isinstance(values[key], list) else field.annotation  # Dagster has no tuples
-        fields[key] = kind, Field(values[key], description=field.description)
-    config = create_model(type(section).__name__, __base__=dg.Config, **fields)
-    return config, config()
+def _overrides(table: str, section: Section) -> tuple[type, Any]:
+    """Empty by default. Dagster stores a run's defaults, and Re-execute would bring old values back."""
+    values = ", ".join(
+        f"{key} = {json.dumps(value)}" for key, value in section.model_dump(mode="json").items()
+    )
+    return dict[str, Any], Field(
+        {}, description=f"For one run, in place of [{table}] in mosscap.toml: {values}"
+    )

@@ -1,8 +1,5 @@
 """The [automation] table."""
 
-from datetime import UTC, datetime
-
-from cronsim import CronSim, CronSimError
 from pydantic import Field, field_validator
 
 from mosscap_resources.config.section import Section
@@ -25,9 +22,11 @@ class AutomationSettings(Section):
     @field_validator("cron")
     @classmethod
     def _check_cron(cls, cron: str) -> str:
-        try:
-            if cron:
-                CronSim(f"0 {cron}", datetime.now(UTC))  # with a seconds field, so that only five fit
-        except CronSimError as error:
-            raise ValueError(f'{error}; write five fields, such as "0 2 * * *"') from error
+        if cron:
+            import dagster as dg  # slow, and only those who use it set this
+
+            try:
+                dg.ScheduleDefinition(job_name="any", cron_schedule=cron)
+            except dg.DagsterInvalidDefinitionError as error:
+                raise ValueError('Dagster cannot read it; write five fields, such as "0 2 * * *"') from error
         return cron

@@ -1,4 +1,4 @@
-"""The graph as Dagster sees it: each stage, each output, and the two sources that say what is due."""
+"""The graph as Dagster sees it: each stage, each output, and the two observed sources."""
 
 import dagster as dg
 
@@ -10,14 +10,7 @@ LANGUAGE = "language"
 LANGUAGES = dg.DynamicPartitionsDefinition(name=LANGUAGE)
 GROUP = "mosscap"
 INPUTS, PLAN = "inputs", "plan"
-SOURCES = {
-    INPUTS: "Whether the files under [inputs] are still as they were listed.",
-    PLAN: "What `mosscap plan` finds to do in the inputs, settings, lexicon, corrections and results.",
-}
-OUTPUT = (
-    "Unsynced whenever `mosscap plan` has work. Materialising it does all that work, unless the run or "
-    "backfill is for chosen languages."
-)
+OUTPUT = "Materialising it does all that `mosscap plan` lists, unless the run is for chosen languages."
 
 Specs = dict[str, dg.AssetSpec]
 
@@ -27,16 +20,17 @@ def asset_specs(graph: StageGraph[P], project: P, versions: dict[str, str]) -> S
 
     def deps(stage: Stage[P]) -> list[dg.AssetDep]:
         mapping = dg.AllPartitionMapping() if stage.spans_languages(project) else None
-        return [
+        reads = [
             dg.AssetDep(read.name, partition_mapping=None if read is graph.inputs else mapping)
             for read in stage.reads
         ]
+        return reads + [dg.AssetDep(INPUTS)] * stage.in_parts
 
     specs = {
         stage.name: dg.AssetSpec(
             stage.name,
             description=stage.description,
-            deps=deps(stage) or [dg.AssetDep(INPUTS)],
+            deps=deps(stage),
             code_version=versions[stage.name],
             partitions_def=None if stage is graph.inputs else LANGUAGES,
             group_name=GROUP,
@@ -48,8 +42,8 @@ def asset_specs(graph: StageGraph[P], project: P, versions: dict[str, str]) -> S
         name: dg.AssetSpec(
             name,
             description=OUTPUT,
-            deps=[stage.name, graph.inputs.name, PLAN],
-            code_version=str(stage.version),
+            deps=[stage.name, PLAN],
+            code_version=versions[stage.name],
             group_name=GROUP,
         )
         for name, stage in graph.outputs.items()

@@ -52,7 +52,8 @@ def _find(project: Project) -> pl.DataFrame:
     inputs = project.settings.inputs
     if not inputs.paths:
         raise MosscapError(
-            f"{project.folder} has no inputs yet. Name some: mosscap run AUDIO -p {project.folder}"
+            f"{project.folder} has no inputs yet. Name some: mosscap run AUDIO -p {project.folder}",
+            in_ui=f"{project.folder} has no inputs yet. Name some as inputs.paths in mosscap.toml.",
         )
     with progress_bar("Listing inputs", 1, "MB") as bar:
 

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
+import duckdb
 import polars as pl
 
 from mosscap_assets.corrections.audit import AUDIT_FILE, audit_results
@@ -29,14 +30,17 @@ from mosscap_assets.training_prompts.export.ledger import LEDGER
 from mosscap_assets.training_prompts.export.origins import described_clips, relative_sources
 from mosscap_assets.training_prompts.export.provenance import Provenance, credits_for, publishable
 from mosscap_assets.training_prompts.export.pseudonyms import KEY_FILE, pseudonym_key, with_pseudonyms
+from mosscap_assets.training_prompts.export.summary import KEPT_CLIPS, SECONDS
 from mosscap_assets.training_prompts.export.write import is_intact, write_export
 from mosscap_assets.training_prompts.rows import PROMPTS_SCHEMA, prompt_rows
+from mosscap_resources.errors import NothingToExport
 from mosscap_resources.inference.devices import thread_count
 from mosscap_resources.store.recordings import text_columns
 from mosscap_resources.store.store import EVERY_LANGUAGE, Recipe, digest_rows
 from mosscap_resources.system.hashing import digest, file_digest
 
 OFF_THE_CARD = ("inputs.paths", "inputs.language", "inputs.languages", "export.license", "export.credit")
+_TOTALS = f"SELECT count(*), sum(variants), {SECONDS} FROM {KEPT_CLIPS}"
 
 
 def _render(lineage: Lineage[Project], batch: Batch) -> pl.DataFrame:
@@ -133,14 +137,32 @@ def _try_condition(lineage: Lineage[Project]) -> None:
 
 
 def _export(lineage: Lineage[Project]) -> dict[str, Any]:
+    cut = 0 if _export_is_current(lineage) else _write(lineage)
+    with lineage.connect() as connection:
+        [(clips, rows, seconds)] = connection.sql(_TOTALS).fetchall()
+        preview = connection.sql("SELECT instruction, text, recording_id FROM training_prompts LIMIT 5").pl()
+    totals = {"rows": rows, "clips": clips, "hours": round(float(seconds) / 3600, 4), "clips_cut": cut}
+    return totals | {"preview": preview, "export": lineage.project.export_folder}
+
+
+def _refuse_empty(connection: duckdb.DuckDBPyConnection, folder: Path) -> NoReturn:
+    """One mistyped limit must not delete an export."""
+    reasons = connection.sql(
+        "SELECT reason, count(*) FROM rejections GROUP BY 1 ORDER BY 2 DESC, 1"
+    ).fetchall()
+    counts = ", ".join(f"{count:,} as {reason}" for reason, count in reasons)
+    left = " The earlier export is left as it was, and is out of date." * (folder / LEDGER).exists()
+    raise NothingToExport(f"nothing could be exported. Rejected: {counts or 'nothing'}.{left}")
+
+
+def _write(lineage: Lineage[Project]) -> int:
     folder = lineage.project.export_folder
-    if _export_is_current(lineage):
-        return {"clips_cut": 0, "export": folder}
     store, settings, recordings = lineage.store, lineage.project.settings, lineage.recordings
     export, threads, recipe = settings.export, thread_count(settings.compute), _export_recipe(lineage)
     with lineage.connect() as connection:
-        clips = choose(connection, described_clips(connection, _published_recordings(lineage)), export)
-        clips = clips.with_columns(gain_db=0)
+        if (clips := described_clips(connection, _published_recordings(lineage))).is_empty():
+            _refuse_empty(connection, folder)
+        clips = choose(connection, clips, export).with_columns(gain_db=0)
         if export.even_levels:
             clips = with_gains(measure_levels(store, clips, recordings, threads), export.level_lufs)
         clips = with_references(clips, export.reference_share, settings.augment.seed)
@@ -154,12 +176,12 @@ def _export(lineage: Lineage[Project]) -> dict[str, Any]:
         kept, aside = clips.drop_nulls("split"), lineage.project.edited_folder
         cut = write_export(folder, aside, connection, kept, recordings, export, card, threads)
     store.publish(CHOICES.name, EVERY_LANGUAGE, CHOICES.conform(clips), _with_files(recipe, folder))
-    return {"clips_cut": cut, "export": folder}
+    return cut
 
 
 TRAINING_PROMPTS: TableStage[Project] = TableStage(
     name="training_prompts",
-    description="One row is a training row. Cuts the clips and writes the export of all languages.",
+    description="One row is a training row. The asset export writes them out.",
     version=4,
     reads=(CAPTIONS, RAW_AUDIO),
     settings=("augment", "export"),

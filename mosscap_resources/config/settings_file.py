@@ -37,7 +37,10 @@ class SettingsFile(Generic[Tables]):
         tables = {table: _lower_keys(values, path) for table, values in _lower_keys(written, path).items()}
         return self.validate(tables, changes, folder)
 
-    def validate(self, tables: Mapping[str, Any], changes: Changes, folder: Path) -> Tables:
+    def validate(
+        self, tables: Mapping[str, Any], changes: Changes, folder: Path, origin: str = "--set"
+    ) -> Tables:
+        """`origin` says in an error where the `changes` were typed."""
         changed = dict(tables)
         for table, values in changes.items():
             stored = tables.get(table, {})
@@ -45,7 +48,9 @@ class SettingsFile(Generic[Tables]):
         try:
             settings = self.model.model_validate(changed)
         except ValidationError as error:
-            problems = (self._describe(each, folder / SETTINGS_FILE, changes) for each in error.errors())
+            problems = (
+                self._describe(each, folder / SETTINGS_FILE, changes, origin) for each in error.errors()
+            )
             raise MosscapError("\n".join(problems)) from error
         return settings.model_copy(update={table: _anchored(section, folder) for table, section in settings})
 
@@ -85,10 +90,10 @@ class SettingsFile(Generic[Tables]):
         field = self.model.model_fields.get(table)
         return type(field.default).model_fields if field else {}
 
-    def _describe(self, problem: ErrorDetails, path: Path, changes: Changes) -> str:
+    def _describe(self, problem: ErrorDetails, path: Path, changes: Changes, origin: str) -> str:
         table, *rest = (str(part) for part in problem["loc"])
         typed = table in changes and (not rest or rest[0] in changes[table])
-        where = f"{'--set' if typed else f'{path}:'} {'.'.join([table, *rest])}"
+        where = f"{origin if typed else f'{path}:'} {'.'.join([table, *rest])}"
         if problem["type"] == "extra_forbidden":
             kind, known = ("tables", self.model.model_fields)
             if rest:

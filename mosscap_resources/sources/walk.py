@@ -16,7 +16,7 @@ from mosscap_resources.errors import MosscapError
 from mosscap_resources.sources.formats.file_types import FileType, file_type
 from mosscap_resources.system.files import printable_path
 
-MISSING_ADVICE = "Check the path, mount its drive, or drop it with --remove."
+MISSING_ADVICE = "Check the path, mount its drive, or take it out of inputs.paths."
 
 _SYSTEM_FOLDERS = {"lost+found", "__MACOSX", "$RECYCLE.BIN", "System Volume Information", "@eaDir"}
 _PROJECT_FOLDERS = {"export", "store"}

@@ -14,7 +14,8 @@ from mosscap_assets.definitions import defs
 from mosscap_assets.project import PROJECT_VARIABLE
 from tests.pipeline.workbench import Workbench
 
-PATIENCE_S = 400
+PATIENCE_S = 200
+QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 NODES = """{ assetNodes {
     assetKey { path } isMaterializable staleStatus partitionKeys
     partitionStats { numPartitions numMaterialized }
@@ -25,6 +26,7 @@ NODES = """{ assetNodes {
 PARTITIONS = (
     '{ assetNodeOrError(assetKey: {path: ["NAME"]}) { ... on AssetNode { staleStatusByPartition } } }'
 )
+STATUS = '{ partitionBackfillOrError(backfillId: "ID") { ... on PartitionBackfill { status } } }'
 
 
 def until(condition):
@@ -64,6 +66,17 @@ class Webserver:
 
     def reload(self):
         self.ask('mutation { reloadRepositoryLocation(repositoryLocationName: "mosscap") { __typename } }')
+
+    def backfill(self, assets, languages):
+        """As Materialize all does. Returns its final status."""
+        chosen = ", ".join(f'{{path: ["{name}"]}}' for name in assets)
+        launched = self.ask(
+            f"mutation {{ launchPartitionBackfill(backfillParams: {{assetSelection: [{chosen}], "
+            f"partitionNames: {json.dumps(languages)}}}) "
+            "{ ... on LaunchBackfillSuccess { backfillId } } }"
+        )["launchPartitionBackfill"]["backfillId"]
+        query = STATUS.replace("ID", launched)
+        return until(lambda: self.ask(query)["partitionBackfillOrError"]["status"].replace("REQUESTED", ""))
 
     def nodes(self):
         found = self.ask(NODES)["assetNodes"]
@@ -120,7 +133,7 @@ class DagsterUser:
             self.definitions()
             .resolve_implicit_global_asset_job_def()
             .execute_in_process(
-                {"loggers": {"console": {"config": {"log_level": "ERROR"}}}, **(config or {})},
+                {**QUIET, **(config or {})},
                 self.instance,
                 partition_key=language,
                 asset_selection=list(map(dg.AssetKey, assets)),
@@ -135,4 +148,23 @@ class DagsterUser:
         ) as context:
             tick = definitions.resolve_sensor_def(name).evaluate_tick(context)
         self.cursors[name] = tick.cursor
+        for event in tick.asset_events:
+            self.instance.report_runless_asset_event(event)
         return tick
+
+    def look(self, definitions=None):
+        """A tick of the sensor that marks what is due, and the runs that it asks for."""
+        for request in self.tick("mark_what_is_due", definitions).run_requests:
+            self.run_job(request.job_name)
+
+    def run_job(self, name, config=None):
+        job = self.definitions().resolve_job_def(name)
+        return job.execute_in_process({**QUIET, **(config or {})}, self.instance, raise_on_error=False)
+
+    def metadata(self, asset):
+        event = self.instance.get_latest_materialization_event(dg.AssetKey(asset)).asset_materialization
+        return {name: each.value for name, each in event.metadata.items()}
+
+    def materializations(self):
+        assets = self.instance.get_asset_keys()
+        return [each for key in assets for each in self.instance.fetch_materializations(key, 1000).records]

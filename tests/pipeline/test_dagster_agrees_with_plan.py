@@ -1,5 +1,5 @@
-"""The UI shows everything as up to date exactly when `mosscap plan` has nothing to do, and materialising what
-it marks gets there. A real webserver is the judge. MOSSCAP_SEEDS=0,1,2 tries more sequences."""
+"""The `up_to_date` checks say exactly what `mosscap plan` says, no other asset is marked, and all that the
+history shows has run. A real webserver is the judge. MOSSCAP_SEEDS=0,1,2 tries more sequences."""
 
 import os
 import random
@@ -37,16 +37,20 @@ SETTINGS = {
 }
 
 
+def is_warning(mark):
+    return not mark.endswith(("STALE", "MISSING", "not filled"))
+
+
 class Session:
     """A project, a webserver on it, and the sensor of the definitions that the webserver has loaded."""
 
     def __init__(self, bench, user, server):
         self.bench, self.user, self.server = bench, user, server
         self.loaded = user.definitions()
-        self.random = random.Random(0)
+        self.random, self.touched = random.Random(0), {"export", "raw_audio", *LATER}
 
     def marks(self):
-        self.user.tick("mark_what_is_due", self.loaded)
+        self.user.look(self.loaded)
         assert self.server.is_evaluated()
         return self.server.marks()
 
@@ -58,23 +62,28 @@ class Session:
         settings_file().save(self.bench.project, settings_file().parse(settings))
 
     def agree(self):
+        """Returns the checks' warnings. Dagster's own marks may outlast the work, until a run clears them."""
         project, marked = Project.open(self.bench.project), self.marks()
         steps = plan(GRAPH, project, GRAPH.scan_inputs(project))
-        assert bool(marked) == bool(steps), (marked, steps)
-        for step in steps:
-            assert "STALE" in marked["export"] or "MISSING" in marked["export"]
+        warned = {name: own for name, marks in marked.items() if (own := {*filter(is_warning, marks)})}
+        assert warned.keys() == {step.asset for step in steps} | ({"export"} if steps else set())
+        for step in (step for step in steps if step.language or step.asset == "raw_audio"):
             assert any(
-                f"{step.language}: " * bool(step.language) + step.why in text for text in marked[step.asset]
+                f"{step.language}: " * bool(step.language) + step.why in text for text in warned[step.asset]
             )
-        return marked
+        self.touched |= warned.keys()
+        assert marked.keys() <= self.touched
+        assert all(self.user.instance.get_run_by_id(each.run_id) for each in self.user.materializations())
+        return warned
 
-    def materialize_unsynced(self):
-        marked = self.server.marks()
-        if chosen := [name for name in ("raw_audio", "export") if name in marked]:
-            self.user.materialize(chosen)
+    def materialize_the_export(self):
+        self.user.materialize(["export"])
+        self.reload()
+        assert self.marks() == {}
+        self.touched = set()
 
     def backfill_what_is_marked(self):
-        if "raw_audio" in (marked := self.server.marks()):
+        if "raw_audio" in (marked := self.agree()):
             self.user.materialize(["raw_audio"])
             marked = self.agree()
         for names in (LATER[:2], LATER[2:]):
@@ -123,11 +132,14 @@ class Session:
         path.write_bytes(path.read_bytes()[:50]) if path.suffix == ".parquet" else path.unlink()
 
     def wipe_an_assets_history(self):
-        self.user.instance.wipe_assets([dg.AssetKey(self.random.choice(["raw_audio", *LATER, "export"]))])
+        names = ["raw_audio", *LATER, "export"]
+        self.user.instance.wipe_assets([dg.AssetKey(names[first := self.random.randrange(len(names))])])
+        self.touched |= {*names[first:]}
 
     def materialize_anything(self):
         first = self.random.randrange(len(LATER))
         language = self.random.choice(self.user.instance.get_dynamic_partitions("language"))
+        self.touched |= {*LATER[first:], "export"}  # it may fail, or note a newer version
         with suppress(dg.Failure):  # what it needs may be out of date
             self.user.materialize(LATER[first : first + self.random.randint(1, 3)], language)
 
@@ -170,10 +182,13 @@ def test_the_marks_fall_on_the_right_assets_and_languages(session):
     user.materialize(["raw_audio"])
     assert languages_marked(session.agree()) == [[], LATER]
     user.materialize(LATER, "de")
-    assert session.agree() == {} and bench.rows("train.de.jsonl")
+    assert session.agree().keys() == {"export"} and not (bench.export / "train.de.jsonl").exists()
+    user.materialize(["export"])
+    assert session.marks() == {} and bench.rows("train.de.jsonl")
     assert user.instance.fetch_materializations(english, 9).records == history
 
     session.edit_the_lexicon_or_undo_it()
+    assert "STALE" in session.marks()["export"]
     user.materialize(["export"], config={"ops": {"export": {"config": {"only": ["en"]}}}})
     assert languages_marked(session.agree()) == [[], worded]
 
@@ -187,21 +202,26 @@ def test_the_marks_fall_on_the_right_assets_and_languages(session):
         user.materialize(["raw_audio"])
 
     (bench.project / "mosscap.toml").write_text(settings)
-    user.materialize(worded, "de")
-    assert session.agree() == {}
+    events = len(user.materializations())
+    assert languages_marked(session.agree()) == [[], worded] and len(user.materializations()) == events
+    session.materialize_the_export()
 
 
-@pytest.mark.parametrize("asset", ["raw_audio", "gated_emotions", "training_prompts"])
-def test_a_wiped_history_marks_nothing_after_it(session, asset):
-    session.agree()
-    session.materialize_unsynced()
-    assert session.agree() == {}
-    session.user.instance.wipe_assets([dg.AssetKey(asset)])
-    assert session.agree() == {}
+def test_a_language_that_a_backfill_leaves_out_reads_as_behind(session):
+    session.materialize_the_export()
+    write_speech(session.bench.audio / "en" / "more.wav", gain=0.4)
+    write_speech(session.bench.audio / "de" / "more.wav", gain=0.3)
+    for assets, language in ((["raw_audio"], None), (LATER, "de"), (["export"], None)):
+        session.user.materialize(assets, language, tags={"dagster/backfill": "german"})
+    marks = session.marks()
+    assert all("en: STALE" in marks[name] for name in ("alignments", "captions", "training_prompts"))
+    assert languages_marked(marks)[1] == []
+    session.materialize_the_export()
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_after_any_edits(session, seed):
+    session.materialize_the_export()
     session.random.seed(seed)
     steps = [
         session.add_a_file,
@@ -217,7 +237,7 @@ def test_after_any_edits(session, seed):
     ]
     session.random.shuffle(steps)
     for half, finish in (
-        (steps[::2], session.materialize_unsynced),
+        (steps[::2], session.materialize_the_export),
         (steps[1::2], session.backfill_what_is_marked),
     ):
         for step in half:
@@ -226,3 +246,4 @@ def test_after_any_edits(session, seed):
             session.agree()
         finish()
         assert session.agree() == {}
+    session.materialize_the_export()

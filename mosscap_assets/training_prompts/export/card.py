@@ -57,8 +57,7 @@ def data_card(
     provenance: Provenance,
     audit: list[AuditResult],
 ) -> str:
-    if not (sizes := connection.sql(_LANGUAGES).fetchall()):
-        return ""
+    sizes = connection.sql(_LANGUAGES).fetchall()
     clips, rows, seconds = _totals(sizes)
     codes, splits = (sorted({size[column] for size in sizes}) for column in (0, 1))
     behind = [language_name(code) for code in provenance.behind if code in codes]

@@ -30,7 +30,7 @@ _TYPES |= dict.fromkeys(("start_s", "end_s", "duration_s"), "float64")
 
 def jsonl_files(clips: pl.DataFrame, per_language: bool) -> dict[str, pl.Expr]:
     """Each file's name, and how it takes its lines from those that `write_jsonl` spells out."""
-    files = {CLIPS_FILE: pl.col("clip_line").drop_nulls()} if clips.height else {}
+    files = {CLIPS_FILE: pl.col("clip_line").drop_nulls()}
     for split, language in clips.select("split", "language_code").unique().iter_rows():
         files[f"{split}.jsonl"] = pl.col("line").filter(split=split)
         if per_language:

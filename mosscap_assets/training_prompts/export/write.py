@@ -70,7 +70,7 @@ def write_export(
     listings = {split: LISTINGS[split] for split in totals if not settings.parquet}
     card_name = _card_name(folder, ledger, changed, card)
     wanted = {*clips["audio"], *jsonl, *listings.values(), *(name for own in shards.values() for name in own)}
-    wanted |= {card_name} if jsonl else set()
+    wanted.add(card_name)
     edited = {name: _keep_aside(folder, name, edited_folder) for name in changed & on_disk - {CARD}}
     for name in filter(is_clip, changed):
         (folder / name).unlink(missing_ok=True)
@@ -89,8 +89,7 @@ def write_export(
             write_shards(staged, folder, names, _rows(connection, split))
         for split, name in listings.items():
             write_listing(staged, folder, name, _rows(connection, split))
-    if jsonl:
-        write_text(folder / card_name, card)
+    write_text(folder / card_name, card)
     ledger.settle(wanted, on_disk)
     _report_edits(folder, edited)
     return uncut.height
