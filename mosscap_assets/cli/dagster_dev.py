@@ -22,7 +22,7 @@ WORKSPACE = f"""\
 load_from:
   - python_module: {{module_name: mosscap_assets.definitions, location_name: {LOCATION}}}
 """
-OPENING_PAGE = "/assets"
+OPENING_PAGE = "/assets/export"
 POLL_S = 2
 # The first look at a large corpus hashes it.
 PATIENT_SENSORS = {"DAGSTER_SENSOR_GRPC_TIMEOUT_SECONDS": "86400"}

@@ -17,7 +17,7 @@ from mosscap_assets.engine.plan import PlannedRun
 from mosscap_assets.engine.stage import SHARED_LOCK, Stage
 from mosscap_assets.orchestration.driver import carry_out, prepared
 from mosscap_assets.orchestration.history import BACKFILL, NEW_LANGUAGES, languages_found_by, unsynced
-from mosscap_assets.orchestration.instance import PLANNED, QUIET, fail_runs
+from mosscap_assets.orchestration.instance import PLANNED, QUIET, fail_runs, is_planned
 from mosscap_assets.orchestration.metadata import describe, describe_output
 from mosscap_assets.orchestration.resources import STORE, as_configured, define_resources, used_by
 from mosscap_assets.orchestration.sources import ProjectState, define_sources
@@ -47,16 +47,16 @@ def define_assets(
 
     @contextmanager
     def working(context: dg.OpExecutionContext, *stages: Stage[P]) -> Iterator[P]:
-        is_planned = PLANNED.items() <= context.run.tags.items()
+        planned = is_planned(context.run)
         warnings.simplefilter("ignore", dg.BetaWarning)  # of data versions, which the user cannot act on
         try:
             if refusal:
                 raise MosscapError(refusal)
             with (
-                nullcontext() if is_planned else record_run_state(project.store),
+                nullcontext() if planned else record_run_state(project.store),
                 also_logging(context.log.info),
             ):
-                if not is_planned:
+                if not planned:
                     graph.repair(project)
                 yield as_configured(project, context.resources, used_by(*stages))
         except MosscapError as error:
@@ -129,7 +129,9 @@ def launcher(
 ) -> Callable[[PlannedRun], None]:
     """Runs assets in this process. The caller holds RUN_LOCK."""
     assets = define_assets(graph, project, asset_specs(graph, project, graph.code_versions(project)))
-    sources = list(define_sources(partial(ProjectState, graph, project)).assets or ())
+    sources = define_sources(partial(ProjectState, graph, project)).assets or ()
+    definitions = dg.Definitions([*assets, *sources], resources=define_resources(graph, project))
+    job = definitions.resolve_implicit_global_asset_job_def()
     fail_runs(instance, PLANNED)
 
     def launch(run: PlannedRun) -> None:
@@ -138,13 +140,11 @@ def launcher(
         listing = {graph.inputs.name} & {*run.assets}
         ops = {name: {"config": {"forget_missing": forget_missing}} for name in listing}
         try:
-            dg.materialize(
-                [*assets, *sources],  # type: ignore[list-item]
-                selection=run.assets,
-                partition_key=run.language,
-                instance=instance,
-                resources=define_resources(graph, project),
-                run_config={"loggers": QUIET, "ops": ops},
+            job.execute_in_process(
+                {"loggers": QUIET, "ops": ops},
+                instance,
+                run.language,
+                asset_selection=list(map(dg.AssetKey, run.assets)),
                 tags={**PLANNED, STARTED_FROM: started_from},
             )
         except dg.Failure as failure:
@@ -160,7 +160,7 @@ def _materialize(
 ) -> Iterator[dg.MaterializeResult | dg.AssetCheckResult]:
     language, resource = None if stage is graph.inputs else context.partition_key, context.resources.store
     partition = language or EVERY_LANGUAGE
-    if language and not PLANNED.items() <= context.run.tags.items():
+    if language and not is_planned(context.run):
         resource.once("scan", partial(graph.scan_inputs, project))  # refuses inputs that are out of reach
     if stage.on_workers and project.workers.on_this_host:
         resource.take_models()
@@ -223,7 +223,7 @@ def _catch_up(context: dg.OpExecutionContext, graph: StageGraph[P], project: P) 
                 with hold_lock(project.store.folder, RUN_LOCK):
                     refresh(now, found)
             scanned = graph.scan_inputs(now)
-        elif not PLANNED.items() <= run.tags.items():
+        elif not is_planned(run):
             with hold_lock(project.store.folder, RUN_LOCK):
                 _wait_until_settled(graph, project, config["settle_s"])
                 now = as_configured(project.reopened(), context.resources, used_by(*graph.stages))

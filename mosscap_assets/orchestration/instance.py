@@ -57,8 +57,14 @@ def latest_run(instance: dg.DagsterInstance, tags: dict[str, str] | None = None)
     return records[0] if records else None
 
 
+def is_planned(run: dg.DagsterRun) -> bool:
+    """A run that the user re-executes inherits the tag, but has no driver behind it."""
+    return PLANNED.items() <= run.tags.items() and not run.parent_run_id
+
+
 def fail_runs(instance: dg.DagsterInstance, tags: dict[str, str]) -> None:
     """A killed run stays "started" and would hold the model pool for ever. Call only when none is alive."""
     going = [dg.DagsterRunStatus[name] for name in ("STARTING", "STARTED", "CANCELING")]
     for run in instance.get_runs(dg.RunsFilter(statuses=going, tags=tags)):
-        instance.report_run_failed(run, "Its process was killed. Finished work was kept.")
+        if not tags or is_planned(run):
+            instance.report_run_failed(run, "Its process was killed. Finished work was kept.")

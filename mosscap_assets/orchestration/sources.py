@@ -90,5 +90,8 @@ def define_sources(state: Callable[[], ProjectState[P]]) -> dg.Definitions:
             dg.observable_source_asset(name=PLAN, group_name=GROUP)(observe_plan),
         ]
     return dg.Definitions(
-        sources, jobs=[dg.define_asset_job(job_name(name), name) for name in (INPUTS, PLAN)]
+        sources,
+        jobs=[
+            dg.define_asset_job(job_name(name), name, config={"loggers": QUIET}) for name in (INPUTS, PLAN)
+        ],
     )

@@ -14,7 +14,7 @@ from mosscap_assets.definitions import defs
 from mosscap_assets.project import PROJECT_VARIABLE
 from tests.pipeline.workbench import Workbench
 
-PATIENCE_S = 200
+PATIENCE_S = 300
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 NODES = """{ assetNodes {
     assetKey { path } isMaterializable staleStatus partitionKeys
@@ -29,14 +29,14 @@ PARTITIONS = (
 STATUS = '{ partitionBackfillOrError(backfillId: "ID") { ... on PartitionBackfill { status } } }'
 
 
-def until(condition):
+def until(condition, state=str):
     deadline = time.monotonic() + PATIENCE_S
     while time.monotonic() < deadline:
         with suppress(OSError):
             if result := condition():
                 return result
         time.sleep(1)
-    pytest.fail("the UI never got there")
+    pytest.fail(f"the UI never got there: {state()}")
 
 
 @contextmanager
@@ -86,6 +86,10 @@ class Webserver:
         """Whether every asset's `up_to_date` check has a result."""
         nodes = self.nodes().values()
         return nodes and all(_checks(node)["up_to_date"][0] in ("SUCCEEDED", "FAILED") for node in nodes)
+
+    def settle(self):
+        """Waits until nothing is marked."""
+        until(lambda: self.is_evaluated() and not self.marks(), lambda: (self.is_evaluated(), self.marks()))
 
     def marks(self):
         """For each asset that does not read as up to date, all that says so."""

@@ -249,7 +249,7 @@ def test_under_the_daemon_a_backfill_one_click_and_the_schedule_each_finish(tmp_
         server = Webserver(address)
         languages = until(lambda: server.nodes()["alignments"]["partitionKeys"])
         assert server.backfill(["raw_audio", *LATER, "export"], languages) == "COMPLETED_SUCCESS"
-        until(lambda: server.is_evaluated() and not server.marks())
+        server.settle()
         bench.edit("mosscap.toml", "top_k = 3", "top_k = 1")
         until(lambda: "STALE" in server.marks().get("export", ()))
         assert set(server.marks()) <= {"captions", "training_prompts", "export"}
@@ -260,9 +260,9 @@ def test_under_the_daemon_a_backfill_one_click_and_the_schedule_each_finish(tmp_
         page.wait_for_function("() => document.querySelector('img[alt=AROU]')?.naturalWidth > 0")
         page.goto(address + OPENING_PAGE)
         page.get_by_text("Unsynced").first.wait_for()
-        page.goto(f"{address}/assets/export")
         page.get_by_role("button", name="Materialize").first.click()
-        until(lambda: server.is_evaluated() and not server.marks())
+        page.get_by_text("Launched run").wait_for()
+        server.settle()
 
         write_speech(bench.audio / "de" / "new.wav")
         bench.edit("mosscap.toml", "settle_s = 60.0", "settle_s = 0")

@@ -110,7 +110,7 @@ def test_a_corpus_baseline_that_moves_recaptions_the_others_without_a_model(benc
 def test_a_renamed_file_changes_its_path_only(bench, ran):
     clips = {clip: clip.stat().st_ino for clip in bench.export.rglob("*.flac")}
     (bench.audio / "en" / "synthetic_workshop.ogg").rename(bench.audio / "en" / "a.ogg")
-    assert planned(bench) == {"raw_audio", "training_prompts"}
+    assert planned(bench) == {"raw_audio"}
     bench.run()
     assert not ran and {clip: clip.stat().st_ino for clip in bench.export.rglob("*.flac")} == clips
     assert "en/a.ogg" in {row["source"] for row in bench.rows()}

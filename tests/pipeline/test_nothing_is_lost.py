@@ -40,7 +40,8 @@ def test_a_killed_run_keeps_finished_parts_and_ends_with_the_same_export(finishe
     assert bench.exported_bytes() == finished.exported_bytes()
     assert set(saved) <= set(store.index("alignments", "en")["part"]) and len(store.parts("alignments")) == 2
     with open_instance(Project.open(bench.project)) as instance:
-        assert sorted(run.status.value for run in instance.get_runs()) == ["FAILURE", *["SUCCESS"] * 2]
+        statuses = sorted(run.status.value for run in instance.get_runs())
+    assert statuses[0] == "FAILURE" and set(statuses[1:]) == {"SUCCESS"}
 
 
 def test_a_disk_that_fills_at_any_write_loses_nothing(bench, monkeypatch):

@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 
 import pytest
+from dagster import AssetKey
 
 from mosscap_assets.orchestration.instance import open_instance
 from mosscap_assets.project import Project
@@ -44,7 +45,8 @@ def test_a_terminal_and_the_uis_log_show_progress_while_dagster_runs(bench):
     }
     assert len(waiting) >= 2
     with open_instance(Project.open(bench.project)) as instance:
-        logged = [entry.user_message for entry in instance.all_logs(instance.get_runs(limit=1)[0].run_id)]
+        transcribed = instance.get_latest_materialization_event(AssetKey("alignments"))
+        logged = [entry.user_message for entry in instance.all_logs(transcribed.run_id)]
     assert [int(found[1]) for text in logged if (found := re.match(r"Transcribing \(en\): +(\d+)%", text))][
         -1
     ] == 100

@@ -8,3 +8,9 @@ if not any(argument.endswith("watch_orphans.py") for argument in sys.orig_argv):
 
     for registry, toy in REGISTRIES:
         registry["toy"] = toy
+
+# A backfill moves on only every 30 s, which no setting changes.
+if "dagster._daemon" in sys.orig_argv:
+    from dagster._daemon import controller
+
+    controller.DEFAULT_DAEMON_INTERVAL_SECONDS = 2
