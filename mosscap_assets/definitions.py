@@ -1,14 +1,17 @@
 """The Dagster definitions of one project. The command line runs the same assets."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 import dagster as dg
 
 from mosscap_assets.engine.graph import StageGraph
 from mosscap_assets.engine.lineage import P
+from mosscap_assets.evaluation import report
 from mosscap_assets.orchestration.assets import define_assets
 from mosscap_assets.orchestration.automation import define_automation
+from mosscap_assets.orchestration.reports import define_report
 from mosscap_assets.orchestration.resources import define_resources
 from mosscap_assets.orchestration.settings import AutomationSettings
 from mosscap_assets.orchestration.specs import asset_specs
@@ -50,4 +53,7 @@ def defs() -> dg.Definitions:
         project, refusal = Project.open(folder), ""
     except MosscapError as error:
         project, refusal = Project(folder, load_settings(None)), str(error)
-    return define_project(GRAPH, project, project.settings.automation, refusal)
+    return dg.Definitions.merge(
+        define_project(GRAPH, project, project.settings.automation, refusal),
+        define_report(report.ASSET, list(GRAPH.outputs), partial(report.dagster_summary, project.store)),
+    )

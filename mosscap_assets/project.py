@@ -77,9 +77,13 @@ class Project:
         return self.folder / "edited-exports"
 
     @property
+    def evaluations_folder(self) -> Path:
+        return self.folder / "evaluations"
+
+    @property
     def own_folders(self) -> list[Path]:
         """Never read as input, even when the project lies inside an input folder."""
-        return [self.folder / STORE_FOLDER, self.export_folder, self.edited_folder]
+        return [self.folder / STORE_FOLDER, self.export_folder, self.edited_folder, self.evaluations_folder]
 
     @cached_property
     def lexicon(self) -> Lexicon:

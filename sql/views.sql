@@ -28,3 +28,7 @@ JOIN baseline_stats b USING (baseline, score);
 CREATE OR REPLACE VIEW pseudonyms AS
 SELECT DISTINCT c.speaker AS exported_speaker, c.source AS exported_source, c.label AS speaker, r.source, recording_id
 FROM current_files('export_choices') c JOIN raw_audio r USING (recording_id);
+
+-- The results of `mosscap evaluate`: a row for each evaluation and concept, and one for each take.
+CREATE OR REPLACE VIEW obedience AS FROM current_files('obedience');
+CREATE OR REPLACE VIEW evaluation_takes AS FROM current_files('evaluation_takes');

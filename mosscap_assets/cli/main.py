@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from mosscap_assets.cli import evaluate
 from mosscap_assets.cli.failures import machine_cause, refuse_low_cap
 from mosscap_assets.cli.options import DEFAULT_PROJECT
 from mosscap_assets.cli.pipeline import clean, plan, run, save_baseline, update_lexicon
@@ -44,6 +45,7 @@ for command in (
     clean,
 ):
     app.command()(command)
+app.add_typer(evaluate.app, name="evaluate")
 
 
 def _show_version(asked: bool) -> None:

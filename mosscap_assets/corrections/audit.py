@@ -86,10 +86,14 @@ def audit_results(project: Path, connection: duckdb.DuckDBPyConnection) -> list[
 
 def _result(kind: str, choices: Sequence[str]) -> AuditResult:
     n, right, unsure = len(choices), choices.count("ours"), choices.count("unsure")
-    share, pull = (right + unsure / 2) / n, _Z_95**2 / n
+    share = (right + unsure / 2) / n
+    return AuditResult(kind, n, right, unsure, share, *wilson_interval(share, n))
+
+
+def wilson_interval(share: float, count: int) -> tuple[float, float]:
+    pull = _Z_95**2 / count
     centre, reach = share + pull / 2, (pull * share * (1 - share) + pull**2 / 4) ** 0.5
-    low, high = (centre - reach) / (1 + pull), (centre + reach) / (1 + pull)
-    return AuditResult(kind, n, right, unsure, share, low, high)
+    return max((centre - reach) / (1 + pull), 0), min((centre + reach) / (1 + pull), 1)
 
 
 class _Phrase(NamedTuple):

@@ -17,7 +17,7 @@ from mosscap_resources.errors import MosscapError
 from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.store import database
 from mosscap_resources.store.store import EVERY_LANGUAGE, Store
-from mosscap_resources.store.tables import FORMAT, clear_damaged, create_tables, stored_format
+from mosscap_resources.store.tables import FORMAT, StoreTable, clear_damaged, create_tables, stored_format
 from mosscap_resources.system.hashing import digest
 from mosscap_resources.system.progress import print_message, progress_bar
 from mosscap_resources.text.formatting import format_hours
@@ -25,13 +25,20 @@ from mosscap_resources.upgrades.store import is_older, readable_store, upgrade_s
 
 
 class StageGraph(Generic[P]):
-    def __init__(self, inputs: InputStage[P], *later: Stage[P], joined_views: str = "") -> None:
+    def __init__(
+        self,
+        inputs: InputStage[P],
+        *later: Stage[P],
+        joined_views: str = "",
+        other_tables: Sequence[StoreTable] = (),
+    ) -> None:
         """Each stage comes after those that it reads. `joined_views` is SQL for views over several."""
         self.inputs, self.later, self._joined_views = inputs, later, joined_views
         self.stages = (inputs, *later)
         self.outputs = {stage.output.name: stage for stage in later if stage.output}
         self.tables = [table for stage in self.stages for table in stage.tables]
         self.tables += [table for stage in later if stage.output for table in stage.output.tables]
+        self.tables += other_tables
 
     def set_up(self, project: P, confirm: Callable[[], None] = lambda: None) -> None:
         """Write whatever the project's folder still lacks."""

@@ -7,7 +7,7 @@ import duckdb
 from flask import Flask, Response, abort, current_app, render_template, request
 from werkzeug.exceptions import HTTPException
 
-from mosscap_assets.review.pages import audit, browse, corrections, labelling, settings
+from mosscap_assets.review.pages import audit, browse, corrections, evaluations, labelling, settings
 from mosscap_assets.review.state import ReviewState, review_state, snapshot
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.rejections import RejectionReason
@@ -57,7 +57,7 @@ def create_app(folder: Path) -> Flask:
     )
     for status in (403, 404, 409):
         app.register_error_handler(status, _show_refusal)
-    for module in (browse, corrections, settings, audit, labelling):
+    for module in (browse, corrections, settings, audit, labelling, evaluations):
         app.register_blueprint(module.blueprint)
     return app
 

@@ -4,6 +4,7 @@ from mosscap_assets.engine.graph import StageGraph
 from mosscap_assets.stages.alignments import ALIGNMENTS
 from mosscap_assets.stages.baseline_stats import BASELINE_STATS
 from mosscap_assets.stages.captions import CAPTIONS
+from mosscap_assets.stages.evaluations import OBEDIENCE, TAKES
 from mosscap_assets.stages.gated_emotions import GATED_EMOTIONS
 from mosscap_assets.stages.named_speakers import NAMED_SPEAKERS
 from mosscap_assets.stages.raw_audio import RAW_AUDIO
@@ -21,4 +22,5 @@ GRAPH = StageGraph(
     CAPTIONS,
     TRAINING_PROMPTS,
     joined_views=shipped_sql("views"),
+    other_tables=(OBEDIENCE, TAKES),
 )

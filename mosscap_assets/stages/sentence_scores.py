@@ -49,6 +49,7 @@ class Score:
     name: str
     settings: Section
     compute: ComputeSettings
+    rejected_too: bool = False
 
     def prepare(self, languages: Sequence[str]) -> None:
         SCORERS[self.name].prepare(self.settings)
@@ -58,7 +59,7 @@ class Score:
         rows = (
             batch.rows(ALIGNMENTS.name)
             .with_columns(last_words_s=last_words_s.over("recording_id").fill_null(0))
-            .filter(pl.col("rejected").is_null())
+            .filter(pl.col("text") != "" if self.rejected_too else pl.col("rejected").is_null())
         )
         # Two batches are under way at a time, so that one is prepared while the model has the other.
         batch_s, work = client.batch_s / 2, float(batch.recordings["work"].sum())

@@ -62,7 +62,7 @@ class SettingsFile(Generic[Tables]):
             table, _, key = name.strip().lower().partition(".")
             if not (equals and key):
                 raise MosscapError(f"--set {override}: write table.key=value, such as gate.mode=soft")
-            changes.setdefault(table, {})[key] = _typed_value(self._fields(table).get(key), text.strip())
+            changes.setdefault(table, {})[key] = typed_value(self._fields(table).get(key), text.strip())
         return changes
 
     def save(self, project: Path, changes: Changes) -> None:
@@ -118,7 +118,7 @@ def _lower_keys(table: Any, path: Path) -> Any:
     return {key.lower(): value for key, value in table.items()}
 
 
-def _typed_value(field: FieldInfo | None, text: str) -> object:
+def typed_value(field: FieldInfo | None, text: str) -> object:
     """Read a value as TOML would, except that text needs no quotes."""
     try:
         value = tomllib.loads(f"value = {text}")["value"]

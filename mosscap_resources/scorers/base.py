@@ -107,6 +107,12 @@ class ClassifiesEmotions(Protocol):
 
 
 @runtime_checkable
+class HearsBursts(Protocol):
+    def hears_bursts(self, settings: Any) -> bool:
+        """Whether a sentence in which it finds none of BURSTS can be taken to have none."""
+
+
+@runtime_checkable
 class Embeds(Protocol):
     """A scorer that gives each sentence an embedding, from which a user's labels can be learnt."""
 

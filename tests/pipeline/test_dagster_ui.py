@@ -36,7 +36,7 @@ def test_the_graph_is_the_stages_with_a_partition_for_each_language(user):
     assert reads["alignments"] == {"raw_audio", "inputs"} and reads["export"] == {"training_prompts", "plan"}
     assert reads["baseline_stats"] == {"raw_audio", "sentence_scores"}
     assert {name for name, spec in specs.items() if spec.partitions_def} == {"inputs", *LATER}
-    assert set(specs) == {"inputs", "plan", "raw_audio", *LATER, "export"}
+    assert set(specs) == {"inputs", "plan", "raw_audio", *LATER, "export", "evaluations"}
 
 
 def test_a_run_works_with_its_resources_as_configured_and_saves_nothing(bench, user):

@@ -59,6 +59,10 @@ def scales(settings: EarsSettings) -> list[str]:
     return [baseline.SCALE]
 
 
+def hears_bursts(settings: EarsSettings) -> bool:
+    return True
+
+
 def errors(settings: EarsSettings) -> dict[str, float]:
     return baseline.ERRORS
 

@@ -107,6 +107,10 @@ def reference_baseline(settings: LaionSettings) -> Path:
     return path
 
 
+def hears_bursts(settings: LaionSettings) -> bool:
+    return settings.bursts
+
+
 def errors(settings: LaionSettings) -> dict[str, float]:
     """It has no error, since its scores define the scales."""
     return {}

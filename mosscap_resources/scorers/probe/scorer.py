@@ -114,6 +114,10 @@ def scales(settings: ProbeSettings) -> list[str]:
     return [scorer_name(heads_path(settings)), *(() if settings.heads else EARLIER_SHIPPED_HEADS)]
 
 
+def hears_bursts(settings: ProbeSettings) -> bool:
+    return True
+
+
 def errors(settings: ProbeSettings) -> dict[str, float]:
     heads = Heads.read(heads_path(settings)).description.heads
     return {head.name: EMOTION_SPREAD if head.is_emotion else head.error or 0.0 for head in heads}
