@@ -25,7 +25,7 @@ from mosscap_assets.stages.alignments import Transcribe
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_assets.stages.raw_audio import Inspect
 from mosscap_assets.stages.sentence_scores import Score
-from mosscap_assets.training_prompts.export import audio, choices, origins, write
+from mosscap_assets.training_prompts.export import choices, origins, write
 from mosscap_assets.training_prompts.export.settings import ExportSettings
 from mosscap_resources.scorers.base import EMBEDDING_SIZE
 from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS, RANGES
@@ -118,10 +118,7 @@ def build(data: Path, folder: Path, files: int, each: int) -> Path:
         for stage in GRAPH.stages:
             stage.materialize(GRAPH.lineage(project), "en")
 
-    def at_target(label, work, clips, *_):
-        return ((clip_id, -23.0, -6.0) for clip_id in clips["clip_id"])
-
-    with patch.object(write, "cut_clips", touch), patch.object(audio, "map_clips", at_target):
+    with patch.object(write, "cut_clips", touch):
         GRAPH.stages[-1].output.write(GRAPH.lineage(project))
     return folder
 

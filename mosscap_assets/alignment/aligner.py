@@ -4,7 +4,7 @@ import logging
 import traceback
 from bisect import bisect
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,6 +14,7 @@ import numpy as np
 
 from mosscap_assets.alignment import truncation
 from mosscap_assets.alignment.language_check import LanguageCheck
+from mosscap_assets.alignment.model_outputs import ModelOutputs
 from mosscap_assets.alignment.punctuation import restore_punctuation
 from mosscap_assets.alignment.sentence import Sentence, add_diarization, build_sentences, with_loud_sounds
 from mosscap_assets.alignment.settings import AlignmentSettings
@@ -42,8 +43,9 @@ from mosscap_resources.asr.registry import AsrSettings, score_texts, transcribe
 from mosscap_resources.audio.decode import stream_audio
 from mosscap_resources.audio.pcm_buffer import PcmBuffer
 from mosscap_resources.diarization.chunks import EmbeddedChunk
-from mosscap_resources.diarization.diarizer import Diarization, diarize, embed_speech
+from mosscap_resources.diarization.diarizer import Diarization, diarize, embed_speech, speaker_models_identity
 from mosscap_resources.diarization.settings import SpeakerSettings
+from mosscap_resources.dsp.levels import loudness_and_peak, rms_db
 from mosscap_resources.errors import ONE_RECORDING_ERRORS, BadRecording
 from mosscap_resources.inference.batching import in_batches
 from mosscap_resources.inference.client import Job, ModelClient, infer
@@ -51,6 +53,8 @@ from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import MODEL_SAMPLE_RATE, Recording, Span, Wave
 from mosscap_resources.rejections import RejectionReason
 
+_SKIPPED_SILENCE_S = 2.0
+"""No setting moves the windows, or a change of it would transcribe everything again."""
 _SHORTEST_PHRASE_S = 0.8
 _LONGEST_SHOUT_S = 6.0
 _LONGEST_RETRY_S = 10.0
@@ -73,19 +77,23 @@ def align(
     client: ModelClient,
     advance: Callable[[float], None] = lambda _: None,
     scratch: Path | None = None,
+    outputs: Mapping[str, ModelOutputs] | None = None,
 ) -> Iterator[tuple[str, list[Sentence] | BadRecording]]:
     """Each recording's id with its sentences or its failure, in order. They share the models' batches.
 
     `advance` is called with the seconds done, which add up to the recordings' length. A long recording's
-    samples are kept in `scratch` meanwhile.
+    samples are kept in `scratch` meanwhile. `outputs` has the models' earlier outputs, and gets the new ones.
     """
 
     def align_one(recording: Recording) -> Job[tuple[str, list[Sentence] | BadRecording]]:
         result: list[Sentence] | BadRecording
         with closing(PcmBuffer(scratch)) as pcm:
-            aligner = _Aligner(recording, alignment, asr, speakers, compute, client.batch_s, pcm, advance)
+            heard = outputs[recording.recording_id] if outputs else ModelOutputs()
+            aligner = _Aligner(
+                recording, alignment, asr, speakers, compute, client.batch_s, pcm, advance, heard
+            )
             try:
-                result = yield from aligner.sentences()
+                result = yield from heard.answering(aligner.sentences())
             except BadRecording as error:
                 result = error.with_traceback(None)
             except ONE_RECORDING_ERRORS as error:
@@ -112,6 +120,7 @@ class _Aligner:
     batch_s: float
     pcm: PcmBuffer
     advance: Callable[[float], None]
+    outputs: ModelOutputs
     done_s: float = 0.0
 
     def report_progress(self, time_s: float) -> None:
@@ -126,7 +135,7 @@ class _Aligner:
         # The detector misses shouts and screams. What is loud for longer is music or noise.
         shouts = [span for span in profile.loud_spans() if span.duration_s <= _LONGEST_SHOUT_S]
         spans = profile.speech_spans() + profile.speechlike_spans() + shouts
-        windows = plan_windows(profile, spans, self.settings.split_silence_s)
+        windows = plan_windows(profile, spans, _SKIPPED_SILENCE_S)
         words = drop_hallucinations(stitch(windows, (yield from self._transcribe(windows, profile))), profile)
         widen_speech(words, profile)
         words = yield from self._retry_skipped(words, profile)
@@ -152,7 +161,12 @@ class _Aligner:
         if self.settings.check_language:
             rows = yield from language.sentences(rows, self.pcm.read)
         rows = yield from self._recheck(add_diarization(rows, diarization), tokens, profile)
-        return with_loud_sounds(rows, profile)
+        return [self._with_levels(row) for row in with_loud_sounds(rows, profile)]
+
+    def _with_levels(self, row: Sentence) -> Sentence:
+        """While the samples are at hand, so that the export need not decode them to choose its gains."""
+        lufs, peak_db = loudness_and_peak(wave := self.pcm.read(row.cut), MODEL_SAMPLE_RATE)
+        return row if lufs is None else replace(row, lufs=lufs, peak_db=peak_db, rms_db=rms_db(wave))
 
     def _analyse_audio(self) -> Job[tuple[LevelProfile, list[EmbeddedChunk]]]:
         """One decode feeds the level profile, the speaker model and the PCM buffer."""
@@ -160,7 +174,10 @@ class _Aligner:
         watched = profiler.watch(self.pcm.record(stream_audio(recording.audio, recording.info.mix)))
         named = recording.turns or recording.speaker or any(word.speaker for word in recording.words or ())
         voiced = recording.cues and all(cue.speaker for cue in recording.cues)
-        chunks = [] if named or voiced else (yield from embed_speech(watched, self.speakers, self.compute))
+        chunks: list[EmbeddedChunk] = []
+        if self.speakers.detect and not (named or voiced):
+            name = speaker_models_identity(self.speakers, self.compute)
+            chunks = yield from self.outputs.voices(name, embed_speech(watched, self.speakers, self.compute))
         deque(watched, maxlen=0)
         return profiler.profile(), chunks
 
@@ -195,9 +212,7 @@ class _Aligner:
         """Parakeet drops whole stretches of a long window that it transcribes well on their own."""
         middles_s = sorted(word.middle_s for word in words)
         skips = merge_spans(skipped_speech(words, profile), _RETRY_GAP_S, barriers_s=middles_s)
-        plans = [
-            plan_windows(profile, [skip], self.settings.split_silence_s, _LONGEST_RETRY_S) for skip in skips
-        ]
+        plans = [plan_windows(profile, [skip], _SKIPPED_SILENCE_S, _LONGEST_RETRY_S) for skip in skips]
         windows = [window for plan in plans for window in plan]
         hypotheses = iter((yield from self._transcribe(windows, profile, 0.0 if words else _RETRY_SILENCE_S)))
         merged: list[Token] = []

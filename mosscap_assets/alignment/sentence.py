@@ -77,6 +77,11 @@ class Sentence:
     voiceprint: tuple[float, ...] | None = None
     """On a detected speaker's first row: their voice over the whole recording."""
 
+    lufs: float | None = None
+    rms_db: float | None = None
+    peak_db: float | None = None
+    """These three are of the cut, as the models hear it."""
+
     @property
     def cut(self) -> Span:
         return Span(self.cut_start_s, self.cut_end_s)

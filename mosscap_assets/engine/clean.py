@@ -12,7 +12,7 @@ from mosscap_assets.engine.lineage import Lineage, P
 from mosscap_assets.engine.recording_stage import ModelStage
 from mosscap_assets.engine.stage import SHARED_LOCK
 from mosscap_resources.store.locks import MODELS_LOCK, RUN_LOCK, hold_lock
-from mosscap_resources.store.store import INDEX_SCHEMA, REVIEW_FOLDER
+from mosscap_resources.store.store import EVERY_LANGUAGE, INDEX_SCHEMA, REVIEW_FOLDER
 from mosscap_resources.system.progress import progress_bar
 
 
@@ -55,6 +55,8 @@ def clean(
         shutil.rmtree(store.folder / REVIEW_FOLDER, ignore_errors=True)
         # First what takes no room, as the disk may be full.
         for name in tables:
+            for gone in set(store.partitions(name)) - {EVERY_LANGUAGE, *lineage.languages}:
+                store.withdraw(name, gone)
             store.sweep(name, awaited.get(name, set()))
         with progress_bar("Cleaning", len(tables), "tables") as bar:
             for name in tables:

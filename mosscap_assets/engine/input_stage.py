@@ -5,7 +5,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar, Generic
 
@@ -85,6 +85,8 @@ class InputAnalysis(Generic[P]):
     settle: Callable[[P, pl.DataFrame], pl.DataFrame] = lambda _, table: table
     """What follows from its results for all the inputs together. It keeps the rows and their order."""
     may_crash: bool = False
+    size: pl.Expr = field(default_factory=lambda: pl.lit(1.0))
+    """How much of a shard an input takes, where a short file takes 1."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -184,7 +186,7 @@ class InputStage(Stage[P]):
         if (published := self.published(project.store)) is not None:
             check_missing_folders(published.filter(USABLE), table, removed)
         for each in self.analyses:
-            needing = table.filter(USABLE & each.needed).with_columns(work=1.0)
+            needing = table.filter(USABLE & each.needed).with_columns(work=1.0, size=each.size)
             wanted = with_keys(needing, ["recording_id"], each.key_inputs(project), self.version)
             job = ShardJob(
                 each.table, EVERY_LANGUAGE, each.task(project), each.label, "files", each.may_crash

@@ -13,6 +13,7 @@ from mosscap_assets.engine.stage import PendingWork, Stage, WorkCounts
 from mosscap_assets.engine.summary_stage import SummaryStage, look_up
 from mosscap_resources.inference.devices import thread_count
 from mosscap_resources.store.store import FAILED, INDEX_SCHEMA, digest_rows, with_keys
+from mosscap_resources.store.tables import StoreTable
 from mosscap_resources.system.progress import progress_bar
 from mosscap_resources.system.threads import thread_map
 
@@ -117,8 +118,15 @@ class ModelStage(RecordingStage[P]):
 
     label: str
     task: Callable[[P], Task]
+    cache: StoreTable | None = None
+    """For what the task can use again when a recording's result is redone, as long as `cache_inputs` hold."""
+    cache_inputs: Callable[[P, str], object] = lambda *_: None
 
     on_workers: ClassVar[bool] = True
+
+    @property
+    def tables(self) -> list[StoreTable]:
+        return [*super().tables, *filter(None, [self.cache])]
 
     def lock(self, language: str) -> str:
         return f"language-{language}"
@@ -131,13 +139,23 @@ class ModelStage(RecordingStage[P]):
         project = lineage.project
         self.require_ready(lineage, language)
         wanted = self.with_reads(lineage, language, self.expected_keys(lineage, language))
+        store = lineage.store
+        if self.cache:
+            keys = with_keys(wanted[["recording_id"]], ["recording_id"], self.cache_inputs(project, language))
+            parts = store.stored(self.cache.name).group_by("key").agg(parts="part")
+            named = keys.join(parts, "key", "left").rename({"key": "cache.key", "parts": "cache.parts"})
+            wanted = wanted.join(named, "recording_id", maintain_order="left")
         job = ShardJob(
             self.tables[0], language, self.task(project), f"{self.label} ({language})", "s of audio"
         )
         recipe = lineage.recipes[self.name]
         computed = compute_missing(
-            lineage.store, project.workers, job, wanted.with_columns(work="duration_s"), recipe
+            store, project.workers, job, wanted.with_columns(work="duration_s"), recipe
         )
+        if self.cache:
+            store.publish(
+                self.cache.name, language, store.stored(self.cache.name).join(keys, "key", "semi"), {}
+            )
         return WorkCounts(computed, wanted.height - computed)
 
 

@@ -36,6 +36,16 @@ class Batch:
         index = self.recordings.select("recording_id", key=f"{stage}.key", part=f"{stage}.part")
         return self.store.read(stage, index)
 
+    def cached(self, table: StoreTable) -> pl.DataFrame:
+        """What earlier work on these recordings added to the stage's cache."""
+        index = self.recordings.select("recording_id", key="cache.key", part="cache.parts").drop_nulls()
+        return self.store.read(table.name, index.explode("part"))
+
+    def add_to_cache(self, table: StoreTable, rows: pl.DataFrame) -> None:
+        if rows.height:
+            keys = self.recordings.select("recording_id", key="cache.key").join(rows, "recording_id", "semi")
+            self.store.add(table.name, keys, rows)
+
     def shared(self, column: str) -> str:
         """What all its recordings have in common: the `language`, or their group in a summary stage."""
         return self.recordings[column][0]
@@ -90,10 +100,12 @@ def unfinished(found: pl.DataFrame, crashed: pl.DataFrame) -> pl.DataFrame:
 
 
 def _shards(missing: pl.DataFrame, shard_s: float) -> Iterator[pl.DataFrame]:
+    """By `size`, where the progress in `work` is counted in files."""
     shortest, longest = SHARD_SECONDS
-    shard_s = shard_s or min(max(float(missing["work"].sum()) / SHARDS_WANTED, shortest), longest)
+    sizes = missing["size" if "size" in missing.columns else "work"]
+    shard_s = shard_s or min(max(float(sizes.sum()) / SHARDS_WANTED, shortest), longest)
     start, seconds = 0, 0.0
-    for end, work in enumerate(missing["work"], 1):
+    for end, work in enumerate(sizes, 1):
         seconds += work
         if seconds >= shard_s or end - start == MAX_SHARD_RECORDINGS or end == missing.height:
             yield missing[start:end]

@@ -12,7 +12,7 @@ from mosscap_assets.evaluation.prompts import Prompt
 from mosscap_assets.project import Project
 from mosscap_assets.stages.alignments import ALIGNMENTS
 from mosscap_assets.stages.raw_audio import RAW_AUDIO
-from mosscap_assets.stages.sentence_scores import SENTENCE_SCORES, Score
+from mosscap_assets.stages.sentence_scores import SENTENCE_SCORES, score_task
 from mosscap_resources.config.settings_file import Changes
 from mosscap_resources.records import AudioRef, Entry
 from mosscap_resources.store.locks import MODELS_LOCK, hold_lock
@@ -48,8 +48,7 @@ def listen(
     inputs = replace(
         RAW_AUDIO, find=lambda _: found.unique("recording_id", keep="first", maintain_order=True)
     )
-    settings = project.settings
-    task = Score(settings.scoring.scorer, settings.scorer_settings, settings.compute, rejected_too=True)
+    task = replace(score_task(project), rejected_too=True)
     graph = StageGraph(inputs, ALIGNMENTS, replace(SENTENCE_SCORES, task=lambda _: task))
     own = Project(folder, project.with_tables(ONE_VOICE).settings)
     store = own.store

@@ -9,6 +9,7 @@ from typing import Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from mosscap_assets.captioning.markup import FRAMES_PER_SECOND
+from mosscap_assets.training_prompts.notation.script import script_lines
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.system.files import read_text
 from mosscap_resources.text.languages import normalize_language
@@ -58,8 +59,7 @@ class Prompt(BaseModel):
     @property
     def markup(self) -> list[str]:
         """Each bracket, in either notation."""
-        script = (self.instruction or "").partition("\nSCRIPT:")[2]
-        return _BRACKETS.findall(self.text + script)
+        return _BRACKETS.findall(script_lines(self.instruction or "") or self.text)
 
     @property
     def longest_s(self) -> float:

@@ -10,6 +10,7 @@ from mosscap_assets.engine.lineage import P
 from mosscap_assets.engine.plan import PlannedRun, Step, check_languages, plan, plan_runs, unexamined
 from mosscap_assets.engine.stage import SHARED_LOCK
 from mosscap_resources.store.locks import MODELS_LOCK, hold_lock
+from mosscap_resources.system.progress import print_message
 
 ASSUMED_LANGUAGE = "en"
 """Until a recording's language is detected."""
@@ -26,6 +27,8 @@ def prepared(
     check_languages(graph, project, inputs, only)
     steps = plan(graph, project, inputs, only)
     graph.create_store(project)
+    if any(step.recordings for step in _on_workers(graph, steps)):
+        print_message(project.workers.describe())
     _prepare(graph, project, inputs, steps)
     with ExitStack() as turn:
         if project.workers.on_this_host and _on_workers(graph, steps):

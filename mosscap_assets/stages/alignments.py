@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from mosscap_assets.alignment.aligner import align
+from mosscap_assets.alignment.model_outputs import ModelOutputs
 from mosscap_assets.alignment.sentence import ALIGNMENT_COLUMNS, Sentence
 from mosscap_assets.alignment.settings import AlignmentSettings
 from mosscap_assets.engine.recording_stage import ModelStage
@@ -20,17 +21,21 @@ from mosscap_resources.asr.registry import (
     asr_identity,
     detector_identity,
     prepare_asr,
-    prepare_detector,
 )
 from mosscap_resources.diarization.diarizer import diarizer_identity, prepare_diarizer
 from mosscap_resources.diarization.settings import SpeakerSettings
 from mosscap_resources.errors import BadRecording
 from mosscap_resources.inference.client import ModelClient
 from mosscap_resources.inference.devices import ComputeSettings
-from mosscap_resources.records import Span, sentence_id_of
+from mosscap_resources.records import DECODER_VERSION, Span, sentence_id_of
 from mosscap_resources.rejections import RejectionReason
-from mosscap_resources.store.recordings import recordings_in, text_columns
+from mosscap_resources.store.recordings import is_unchanged, recordings_in, text_columns
+from mosscap_resources.store.tables import StoreTable
 from mosscap_resources.workers.base import Advance
+
+MODEL_OUTPUTS = StoreTable(
+    "model_outputs", pl.Schema({**text_columns("recording_id", "name"), "value": pl.Binary})
+)
 
 
 @dataclass(frozen=True)
@@ -43,14 +48,20 @@ class Transcribe:
     def prepare(self, languages: Sequence[str]) -> None:
         prepare_asr(self.asr, languages)
         prepare_diarizer(self.speakers)
-        if self.alignment.check_language:
-            prepare_detector()
 
     def __call__(self, batch: Batch, client: ModelClient, advance: Advance) -> pl.DataFrame:
         recordings = list(recordings_in(batch.recordings, with_transcripts=True))
         models = self.asr, self.speakers, self.compute
-        results = align(recordings, self.alignment, *models, client, advance, batch.store.scratch())
+        outputs = {each.recording_id: ModelOutputs() for each in recordings}
+        for recording_id, name, value in batch.cached(MODEL_OUTPUTS).iter_rows():
+            outputs[recording_id].stored[name] = value
+        results = align(recordings, self.alignment, *models, client, advance, batch.store.scratch(), outputs)
         rows = [row for recording_id, result in results for row in _rows(recording_id, result)]
+        unchanged = (each.recording_id for each in recordings if is_unchanged(each))
+        new = [
+            (recording_id, *each) for recording_id in unchanged for each in outputs[recording_id].new.items()
+        ]
+        batch.add_to_cache(MODEL_OUTPUTS, pl.DataFrame(new, MODEL_OUTPUTS.columns, orient="row"))
         return pl.DataFrame(rows, schema=ALIGNMENTS.columns)
 
 
@@ -86,7 +97,7 @@ def _models(project: Project, language: str = "en") -> dict[str, object]:
 ALIGNMENTS = ModelStage[Project](
     name="alignments",
     description="One row is a sentence: its words, times, speaker and the measured silences in and after it.",
-    version=4,
+    version=5,
     reads=(RAW_AUDIO,),
     input_columns=ALIGNMENT_INPUTS,
     settings=("asr", "alignment", "speakers", "compute.precision"),
@@ -97,6 +108,8 @@ ALIGNMENTS = ModelStage[Project](
     columns=pl.Schema({**text_columns("recording_id", "sentence_id"), **ALIGNMENT_COLUMNS}),
     label="Transcribing",
     task=_task,
+    cache=MODEL_OUTPUTS,
+    cache_inputs=lambda project, language: (_models(project, language)["the ASR model"], DECODER_VERSION),
     checks=(
         Check(
             "times_in_order",

@@ -41,6 +41,8 @@ ALIGNMENT_INPUTS = ("language", "text", "words", "turns", "speaker", "speaker_co
 CAPTION_INPUTS = tuple(RECORDING_COLUMNS)
 _METADATA = [fact for fact in (*ALIGNMENT_INPUTS, *CAPTION_INPUTS, "domain") if fact in ENTRY_COLUMNS]
 _MISSING_METADATA = pl.sum_horizontal(pl.col(_METADATA).is_null())
+_BYTES = pl.coalesce("member_size", "file_size")
+_SPAN_S = pl.col("span_end_s") - pl.col("span_start_s").fill_null(0)
 INSPECTIONS = StoreTable(
     "inspections",
     pl.Schema({**text_columns("recording_id", "rejected", "detail"), **INFO_COLUMNS}),
@@ -105,7 +107,7 @@ def _mark_near_duplicates(project: Project, table: pl.DataFrame) -> pl.DataFrame
     """A take's original is the copy that the user said most about, then the fullest in sound."""
     if (copies := project.settings.inputs.copies) == "ignore":
         return table
-    bytes_per_s = pl.coalesce("member_size", "file_size") / pl.col("duration_s")
+    bytes_per_s = _BYTES / pl.col("duration_s")
     # Lossless copies sound alike, and the shortest has had nothing added.
     is_lossless = pl.col("source").str.contains(r"(?i)\.(wav|flac|aiff?|w64|wv)$")
     fullness = pl.when(is_lossless).then(-pl.col("duration_s")).otherwise(bytes_per_s)
@@ -200,6 +202,8 @@ RAW_AUDIO: InputStage[Project] = InputStage(
             task=lambda _: Inspect(),
             settle=_relate,
             may_crash=True,
+            # Ten seconds of an MP3 take about as long as opening a file.
+            size=1 + pl.coalesce(_SPAN_S, _BYTES / 16_000, 0) / 10,
         ),
         InputAnalysis(
             LANGUAGES,

@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
 import numpy as np
 import polars as pl
 
+from mosscap_assets.captioning.baselines.baseline import BaselineSettings, read_baseline
 from mosscap_assets.captioning.sentence_table import SCORE_COLUMNS
 from mosscap_assets.engine.recording_stage import ModelStage
 from mosscap_assets.engine.shards import Batch
@@ -26,7 +28,10 @@ from mosscap_resources.scorers.burst_detection import SentenceAudio, SentencePos
 from mosscap_resources.scorers.catalog import RANGES, SCORES, SPEAKER_SCORES
 from mosscap_resources.scorers.emotion_classes import LOG_ODDS
 from mosscap_resources.scorers.registry import SCORERS
+from mosscap_resources.scorers.self_check import check_scores, known_speech
 from mosscap_resources.store.recordings import recordings_in, text_columns
+from mosscap_resources.system.files import write_text
+from mosscap_resources.system.hashing import digest
 from mosscap_resources.system.threads import thread_map
 from mosscap_resources.workers.base import Advance
 
@@ -50,11 +55,16 @@ class Score:
     settings: Section
     compute: ComputeSettings
     rejected_too: bool = False
+    self_check: bool = False
+    has_reference: bool = False
+    """Whether the project uses the scorer's own baseline, which the self-check then covers."""
 
     def prepare(self, languages: Sequence[str]) -> None:
         SCORERS[self.name].prepare(self.settings)
 
     def __call__(self, batch: Batch, client: ModelClient, advance: Advance) -> pl.DataFrame:
+        if self.self_check:
+            self._check_once(client, batch.store.folder / "self-checks")
         last_words_s = pl.when(pl.col("text") != "").then("end_s").shift().forward_fill()
         rows = (
             batch.rows(ALIGNMENTS.name)
@@ -72,6 +82,21 @@ class Score:
             advance(work * some.height / rows.height)
         advance(0 if rows.height else work)
         return pl.concat(scored)
+
+    def _check_once(self, client: ModelClient, folder: Path) -> None:
+        scorer, usual = SCORERS[self.name], {}
+        reference = self.has_reference and scorer.baseline_identity(self.settings)
+        if (passed := folder / digest(scorer.identity(self.settings, self.compute), reference)).exists():
+            return
+        if reference:
+            path, scales = scorer.reference_baseline(self.settings), scorer.scales(self.settings)
+            baseline = read_baseline(path, scales, BaselineSettings())
+            usual = {
+                name: (each.median, each.spread) for name, each in baseline.scores.items() if name in SCORES
+            }
+        scored = score_sentences(self.name, self.settings, self.compute, client, known_speech()).scored
+        check_scores(self.name, scored.values, usual)
+        write_text(passed, "")
 
     def _score(self, client: ModelClient, sentences: list[_Sentence]) -> pl.DataFrame:
         excerpts = [sentence.excerpt for sentence in sentences]
@@ -116,9 +141,15 @@ def _sentences(recordings: pl.DataFrame, rows: pl.DataFrame) -> Iterator[_Senten
             )
 
 
-def _task(project: Project) -> Score:
+def score_task(project: Project) -> Score:
     settings = project.settings
-    return Score(settings.scoring.scorer, settings.scorer_settings, settings.compute)
+    return Score(
+        settings.scoring.scorer,
+        settings.scorer_settings,
+        settings.compute,
+        self_check=settings.scoring.self_check and settings.scorer.VERIFICATION.needs_self_check,
+        has_reference=settings.baseline.source == "reference",
+    )
 
 
 def _weights(project: Project) -> dict[str, object]:
@@ -143,7 +174,7 @@ SENTENCE_SCORES = ModelStage[Project](
     description="One row is a sentence, with a column per score. A score that the scorer lacks is null.",
     version=3,
     reads=(ALIGNMENTS, RAW_AUDIO),
-    settings=("scoring",),
+    settings=("scoring.scorer",),
     files=_weights,
     resources=(
         Resource(
@@ -154,7 +185,7 @@ SENTENCE_SCORES = ModelStage[Project](
     ),
     columns=pl.Schema({**text_columns("recording_id", "sentence_id"), **SCORE_COLUMNS}),
     label="Scoring",
-    task=_task,
+    task=score_task,
     checks=(
         Check(
             "scores_finite_and_in_range",

@@ -17,7 +17,7 @@ from mosscap_assets.project import Project
 from mosscap_assets.stages.captions import CAPTIONS
 from mosscap_assets.stages.raw_audio import RAW_AUDIO
 from mosscap_assets.training_prompts.contract import row_problems
-from mosscap_assets.training_prompts.export.audio import LEVELS, measure_levels, with_gains
+from mosscap_assets.training_prompts.export.audio import with_gains
 from mosscap_assets.training_prompts.export.card import data_card
 from mosscap_assets.training_prompts.export.choices import (
     CHOICES,
@@ -34,7 +34,6 @@ from mosscap_assets.training_prompts.export.summary import KEPT_CLIPS, SECONDS
 from mosscap_assets.training_prompts.export.write import is_intact, write_export
 from mosscap_assets.training_prompts.rows import PROMPTS_SCHEMA, prompt_rows
 from mosscap_resources.errors import NothingToExport
-from mosscap_resources.inference.devices import thread_count
 from mosscap_resources.store.recordings import text_columns
 from mosscap_resources.store.store import EVERY_LANGUAGE, Recipe, digest_rows
 from mosscap_resources.system.hashing import digest, file_digest
@@ -158,14 +157,14 @@ def _refuse_empty(connection: duckdb.DuckDBPyConnection, folder: Path) -> NoRetu
 def _write(lineage: Lineage[Project]) -> int:
     folder = lineage.project.export_folder
     store, settings, recordings = lineage.store, lineage.project.settings, lineage.recordings
-    export, threads, recipe = settings.export, thread_count(settings.compute), _export_recipe(lineage)
+    export, recipe = settings.export, _export_recipe(lineage)
     with lineage.connect() as connection:
         if (clips := described_clips(connection, _published_recordings(lineage))).is_empty():
             _refuse_empty(connection, folder)
-        clips = choose(connection, clips, export).with_columns(gain_db=0)
+        clips = choose(connection, clips, export).with_columns(gain_db=pl.lit(None, pl.Int32))
         if export.even_levels:
-            clips = with_gains(measure_levels(store, clips, recordings, threads), export.level_lufs)
-        clips = with_references(clips, export.reference_share, settings.augment.seed)
+            clips = with_gains(connection, clips, export.level_lufs)
+        clips = with_references(clips, export.reference_share, settings.augment.seed, export.notation)
         if export.pseudonyms:
             clips = with_pseudonyms(clips, pseudonym_key(lineage.project.folder))
         # The views show the choices from here on. They count as written once they have their recipe.
@@ -174,7 +173,7 @@ def _write(lineage: Lineage[Project]) -> int:
             connection, export, _provenance(lineage), audit_results(lineage.project.folder, connection)
         )
         kept, aside = clips.drop_nulls("split"), lineage.project.edited_folder
-        cut = write_export(folder, aside, connection, kept, recordings, export, card, threads)
+        cut = write_export(folder, aside, connection, kept, recordings, export, card, lineage.project.workers)
     store.publish(CHOICES.name, EVERY_LANGUAGE, CHOICES.conform(clips), _with_files(recipe, folder))
     return cut
 
@@ -182,7 +181,7 @@ def _write(lineage: Lineage[Project]) -> int:
 TRAINING_PROMPTS: TableStage[Project] = TableStage(
     name="training_prompts",
     description="One row is a training row. The asset export writes them out.",
-    version=4,
+    version=5,
     reads=(CAPTIONS, RAW_AUDIO),
     settings=("augment", "export"),
     key_inputs=lambda project, _: (
@@ -207,7 +206,7 @@ TRAINING_PROMPTS: TableStage[Project] = TableStage(
             "WHERE problem IS NOT NULL",
         ),
     ),
-    output=Output("export", _export_is_current, _export, prepare=_try_condition, tables=(CHOICES, LEVELS)),
+    output=Output("export", _export_is_current, _export, prepare=_try_condition, tables=(CHOICES,)),
     view_select="""
         id, clip_id, recording_id, variant, coalesce(chosen.audio, stored_training_prompts.audio) AS audio,
         instruction, text, tokens, language, ref_audio[variant + 1] AS ref_audio, split, concepts

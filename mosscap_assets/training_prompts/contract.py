@@ -14,7 +14,12 @@ from typing import Any
 
 from mosscap_assets.captioning.markup import FRAMES_PER_SECOND
 from mosscap_assets.training_prompts.notation.inline import GrammarError, parse
-from mosscap_assets.training_prompts.notation.script import ParsedScript, is_script, parse_script
+from mosscap_assets.training_prompts.notation.script import (
+    ParsedScript,
+    is_script,
+    parse_script,
+    script_lines,
+)
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.text.formatting import counted
 from mosscap_resources.text.languages import language_name
@@ -62,6 +67,10 @@ def row_problems(row: Mapping[str, Any]) -> list[str]:
         problems.append("audio is missing, or is not a path")
     if row.get("text") is None:
         problems.append('text is missing: the trainer would learn the word "None"')
+    if isinstance(instruction := row.get("instruction"), str) and is_script(instruction):
+        with suppress(GrammarError):  # SFT3 repeats the script in `text`, which is then checked as its words
+            if row.get("text") == script_lines(instruction):
+                row = {**row, "text": parse_script(instruction).words}
     for field in PROMPT_FIELDS:
         if (value := row.get(field)) is not None:
             problems += _field_problems(field, value)
@@ -76,7 +85,9 @@ def row_problems(row: Mapping[str, Any]) -> list[str]:
     except GrammarError as error:
         return [*problems, f"instruction breaks the script notation: {error}"]
     if script and isinstance(text, str) and "".join(text.split()) != "".join(script.words.split()):
-        problems.append("text must be the script's words, each once and with no markup")
+        problems.append(
+            "text must be the script's words, each once and with no markup, or else the script itself"
+        )
     return problems
 
 

@@ -1,12 +1,16 @@
 """Draws the clip that a cloning row hears first. Light enough for a training loop."""
 
+import math
+from bisect import bisect_left
 from collections.abc import Iterable
 from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
-from mosscap_assets.training_prompts.render import uniform_draws
+from mosscap_assets.training_prompts.render import Notation, uniform_draws
 
+LENGTHS_S = {"script": (5.0, 15.0)}
+"""What the model that reads a notation takes as a reference."""
 LONG_ENOUGH_S = 3.0
 """A shorter clip tells little of a voice, and is only taken when several draws find no other."""
 
@@ -30,9 +34,15 @@ _VOICE, _TAKE, _RECORDING = 2, 3, 4
 
 
 class References:
-    def __init__(self, clips: Iterable[ReferenceClip], share: float, seed: int) -> None:
+    def __init__(
+        self, clips: Iterable[ReferenceClip], share: float, seed: int, notation: Notation = "inline"
+    ) -> None:
         self._clips, self._share, self._seed = sorted(clips), share, seed
         self._places = {clip.clip_id: place for place, clip in enumerate(self._clips)}
+        shortest_s, longest_s = LENGTHS_S.get(notation, (0, math.inf))
+        self._fitting = [
+            at for at, clip in enumerate(self._clips) if shortest_s <= clip.duration_s <= longest_s
+        ]
         self._voices, self._takes, self._recordings = map(self._groups, (_VOICE, _TAKE, _RECORDING))
 
     def _groups(self, fields: int) -> list[range]:
@@ -50,9 +60,14 @@ class References:
             return None
         place = self._places[clip_id]
         itself = range(place, place + 1)
-        for group, own in ((self._voices[place], self._takes[place]), (self._recordings[place], itself)):
+        for places in ((self._voices[place], self._takes[place]), (self._recordings[place], itself)):
+            group, own = (
+                range(*(bisect_left(self._fitting, at) for at in (r.start, r.stop))) for r in places
+            )
             if others := len(group) - len(own):
-                places = (group.start + int(pick * others) for pick in picks)
-                drawn = (self._clips[at if at < own.start else at + len(own)] for at in places)
+                numbers = (group.start + int(pick * others) for pick in picks)
+                drawn = (
+                    self._clips[self._fitting[at if at < own.start else at + len(own)]] for at in numbers
+                )
                 return max(drawn, key=lambda each: min(each.duration_s, LONG_ENOUGH_S)).audio
         return None

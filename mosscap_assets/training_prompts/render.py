@@ -13,12 +13,12 @@ from mosscap_assets.captioning.lexicon.concepts import EFFORTS
 from mosscap_assets.captioning.lexicon.wording import StoredClip, StoredSentence, Wording, caption_of
 from mosscap_assets.captioning.markup import FRAMES_PER_SECOND
 from mosscap_assets.training_prompts.notation.inline import Unit, write
-from mosscap_assets.training_prompts.notation.script import sentence_lines, write_script
+from mosscap_assets.training_prompts.notation.script import script_lines, sentence_lines, write_script
 from mosscap_resources.config.section import Section
 from mosscap_resources.errors import MosscapError
 
 InstructionKind = Literal["rich", "short", "speaker", "moved"]
-Notation = Literal["inline", "script"]
+Notation = Literal["inline", "script", "sft3"]
 ROUNDING = 1e-9
 _EFFORT_SLOTS = frozenset(map(slot_for, EFFORTS))
 _DRAWS = struct.Struct("<5I")
@@ -141,12 +141,13 @@ def render(
         drawn = _sparing_the_rare(clip, drawn)
     wording = Wording(lexicon, drawn.synonym_salt, clip["style"])
     instruction = _instruction(
-        clip, drawn, wording, names_rare=variant == 0, timed_bursts=notation == "script"
+        clip, drawn, wording, names_rare=variant == 0, timed_bursts=notation != "inline"
     )
-    placement = ("field" if notation == "script" else settings.duration) if drawn.duration else None
-    if notation == "script":
+    placement = (settings.duration if notation == "inline" else "field") if drawn.duration else None
+    if notation != "inline":
         instruction = _script(clip, instruction, drawn, wording, names_rare=variant == 0)
         text = write(Unit(sentence["text"]) for sentence in clip["sentences"])
+        text = script_lines(instruction) if notation == "sft3" else text
     else:
         units = _units(clip, drawn, wording, settings.quotes, timed=placement == "sentence")
         text = write(units, clip["tokens"] if placement == "inline" else None)

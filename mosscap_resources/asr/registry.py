@@ -121,9 +121,8 @@ def detector_identity() -> str:
 
 
 def prepare_detector() -> None:
-    for model in DETECTORS:
-        whisper.prepare(model)
-    parakeet.prepare(parakeet.DEFAULT_MODEL)
+    """The first one listens to every recording. The others are fetched if one is ever in doubt."""
+    whisper.prepare(DETECTORS[0])
 
 
 @cache

@@ -21,6 +21,8 @@ from mosscap_resources.system.hashing import digest
 from mosscap_resources.system.threads import prefetch
 
 _MAX_LOST_SHARE = 0.05
+_SETTLING_S = 15
+"""For the filter that removes a DC offset. It also spares a short recording the seek."""
 _NO_SAMPLES = np.zeros(0, np.float32)
 
 
@@ -115,6 +117,17 @@ def read_spans(
                 decoded += len(new)
             parts = [block[max(0, first - at) : last - at] for at, block in held if at < last]
             yield np.concatenate([_NO_SAMPLES, *parts])
+
+
+def seek_spans(ref: AudioRef, info: AudioInfo, spans: Sequence[tuple[float, float]]) -> Iterator[Wave]:
+    """`read_spans` at the recording's own rate, starting just before the first span."""
+    rate, start_s = info.sample_rate, ref.start_s or 0
+    skipped = max(round(spans[0][0] * rate) - _SETTLING_S * rate, 0)
+    part = replace(ref, start_s=(round(start_s * rate) + skipped) / rate) if skipped else ref
+    moved = [
+        ((round(start * rate) - skipped) / rate, (round(end * rate) - skipped) / rate) for start, end in spans
+    ]
+    return read_spans(part, info.mix, moved, rate)
 
 
 def load_audio(path: str | Path) -> Wave:

@@ -32,7 +32,8 @@ from mosscap_resources.inference.hub import is_local, model_identity
 from mosscap_resources.records import Span, Turn, Wave
 from mosscap_resources.system.hashing import digest
 
-DIARIZER_VERSION = 6
+DIARIZER_VERSION, CHUNKS_VERSION = 6, 1
+"""Raise the second when `embed_speech` would give other chunks, and the first for what follows it."""
 LONGEST_PAUSE_IN_TURN_S = 1.0
 INTERRUPTER_WITHIN_CHUNKS = 60
 
@@ -58,10 +59,16 @@ def diarizer_identity(settings: SpeakerSettings, compute: ComputeSettings) -> st
     """A key for everything that decides the turns. Needs no network and loads no model."""
     if not settings.detect:
         return digest("one voice")
+    return digest(
+        DIARIZER_VERSION, speaker_models_identity(settings, compute), settings.caution, settings.count
+    )
+
+
+def speaker_models_identity(settings: SpeakerSettings, compute: ComputeSettings) -> str:
+    """A key for what `embed_speech` gives."""
     name = f"{settings.model}/{segmentation.MODEL_FILE}" if is_local(settings.model) else settings.model
     model = model_identity(name, segmentation.REVISIONS.get(settings.model))
-    embedding = embedder_identity(settings, compute)
-    return digest(DIARIZER_VERSION, model, embedding, settings.caution, settings.count)
+    return digest(CHUNKS_VERSION, model, embedder_identity(settings, compute))
 
 
 def prepare_diarizer(settings: SpeakerSettings) -> None:

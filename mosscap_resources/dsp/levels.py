@@ -58,6 +58,10 @@ def runs(mask: NDArray[np.bool_]) -> NDArray[np.intp]:
     return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
 
 
+def rms_db(wave: Wave) -> float:
+    return 10 * float(np.log10(np.mean(np.square(wave), dtype=float) + 1e-12))
+
+
 def loudness_and_peak(wave: Wave, rate: int) -> tuple[float, float] | tuple[None, None]:
     """In LUFS, by ITU-R BS.1770, and in dB below full scale. Digital silence has neither."""
     from pyloudnorm import Meter

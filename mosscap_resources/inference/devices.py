@@ -3,15 +3,18 @@
 import ctypes
 import math
 import os
+import re
 import sys
+import warnings
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from pydantic import Field
 
 from mosscap_resources.config.section import Section
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.text.formatting import counted
 
 if TYPE_CHECKING:
     import torch
@@ -38,11 +41,13 @@ def resolve_device(compute: ComputeSettings) -> str:
     """`cpu`, `cuda` or `cuda:N`. A GPU that was asked for and is absent is an error."""
     if compute.device == "cpu":
         return "cpu"
-    gpus = _gpu_count()
+    gpus, problem = find_gpus()
     if compute.device == "auto":
         return "cuda" if gpus else "cpu"
     if int(compute.device.partition(":")[2] or 0) >= gpus:
-        raise MosscapError(f"compute.device is {compute.device}, but torch finds {gpus} CUDA device(s).")
+        raise MosscapError(
+            f"compute.device is {compute.device}, but torch can use {gpus} GPU(s). {problem}".strip()
+        )
     return compute.device
 
 
@@ -71,6 +76,8 @@ def torch_device(compute: ComputeSettings) -> "torch.device":
     import torch
 
     torch.set_num_threads(thread_count(compute))
+    # It plans anew for each shape of batch, and ours always change.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     return torch.device(resolve_device(compute))
 
 
@@ -102,13 +109,57 @@ def unpadded_on_cpu(compute: ComputeSettings) -> ComputeSettings:
     return compute.model_copy(update={"batch_seconds": 1e-3}) if resolve_device(compute) == "cpu" else compute
 
 
+def describe_device(compute: ComputeSettings) -> str:
+    if (device := resolve_device(compute)) != "cpu":
+        import torch
+
+        return f"Models run on the GPU: {torch.cuda.get_device_name(device)}."
+    problem = find_gpus().problem if compute.device == "auto" else ""
+    return f"{problem} Models run on the CPU, on {counted(thread_count(compute), 'thread')}.".strip()
+
+
+class Gpus(NamedTuple):
+    usable: int
+    problem: str = ""
+    """Why one that is there cannot be used, and the fix."""
+
+
 @cache
-def _gpu_count() -> int:
-    # Importing torch takes seconds, so first see whether there is a driver at all.
-    try:
-        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return 0
+def find_gpus() -> Gpus:
+    # Importing torch takes seconds, so first see whether there is a card at all.
+    if not (driver := _driver_version()):
+        return Gpus(0)
     import torch
 
-    return int(torch.cuda.device_count()) if torch.cuda.is_available() else 0
+    with warnings.catch_warnings(action="ignore"):  # torch's own names no fix
+        count = int(torch.cuda.device_count()) if torch.cuda.is_available() else 0
+        built_for = [int(re.sub(r"\D", "", name)) for name in torch.cuda.get_arch_list()] if count else []
+        cards = [10 * major + minor for major, minor in map(torch.cuda.get_device_capability, range(count))]
+    if count and min(cards) >= min(built_for, default=0):
+        return Gpus(count)
+    if count:
+        cause = f"torch {torch.__version__} no longer supports its compute capability, {min(cards) / 10}"
+    elif torch.version.cuda:
+        cause = (
+            f"torch {torch.__version__} is built for CUDA {torch.version.cuda}, and the driver has {driver}"
+        )
+    else:
+        cause = f"torch {torch.__version__} is built without CUDA"
+    return Gpus(
+        0,
+        f"There is a GPU, but {cause}. To use it, install a build of torch for this card and for CUDA "
+        f"{driver} or older (pytorch.org/get-started has the command), or update the driver.",
+    )
+
+
+def _driver_version() -> str | None:
+    """The CUDA version of NVIDIA's driver, if it shows this process a card."""
+    try:
+        cuda = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return None
+    count, version = ctypes.c_int(), ctypes.c_int()
+    if cuda.cuInit(0) or cuda.cuDeviceGetCount(ctypes.byref(count)) or not count.value:
+        return None
+    cuda.cuDriverGetVersion(ctypes.byref(version))
+    return f"{version.value // 1000}.{version.value % 1000 // 10}"

@@ -64,6 +64,8 @@ class Verification:
     caveat: str = ""
     share: float = 1.0
     """The share of the judged scores that must reach the bar."""
+    needs_self_check: bool = False
+    """Whether its weights come from outside, and so are tried on known speech before their first use."""
 
 
 class ScoringModel(Protocol):

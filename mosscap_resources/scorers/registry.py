@@ -26,6 +26,11 @@ class ScoringSettings(Section):
         "them from 13 GB of weights.",
     )
 
+    self_check: bool = Field(
+        True,
+        description="Try new weights of ears or laion on known speech, and stop if they score it wrongly.",
+    )
+
     @field_validator("scorer")
     @classmethod
     def _is_registered(cls, name: str) -> str:

@@ -5,6 +5,7 @@ They send their requests to one actor on each GPU of the cluster, or run the mod
 
 import asyncio
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
@@ -12,11 +13,13 @@ from typing import Any
 
 import polars as pl
 import ray
-from ray.exceptions import OutOfMemoryError, RayActorError, RayTaskError
+from ray.exceptions import OutOfMemoryError, RayActorError, RayError, RayTaskError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference.client import ModelClient, Request
-from mosscap_resources.inference.devices import ComputeSettings, gpu_batch_seconds, thread_count
+from mosscap_resources.inference.devices import ComputeSettings, find_gpus, gpu_batch_seconds, thread_count
+from mosscap_resources.system.progress import print_message
 from mosscap_resources.workers.base import (
     MAX_CRASHES_IN_A_ROW,
     Advance,
@@ -47,12 +50,13 @@ class GpuDispatcher:
 
     def __init__(self) -> None:
         self._free: asyncio.Queue[Any] = asyncio.Queue()
-        self._count = 0
+        self._nodes: dict[Any, str] = {}
 
-    async def provide(self, count: int) -> None:
-        """Start actors until there are `count`. Those that died do not count."""
-        started = [ray.remote(num_cpus=0, num_gpus=1)(GpuActor).remote() for _ in range(count - self._count)]
-        self._count += len(started)
+    async def provide(self, nodes: list[str]) -> None:
+        """Start actors until there is one for each entry of `nodes`. Those that died do not count."""
+        lacking = (Counter(nodes) - Counter(self._nodes.values())).elements()
+        started = {_on_a_gpu(node)(GpuActor).remote(): node for node in lacking}
+        self._nodes |= started
         await asyncio.gather(*(self._free_after(gpu.ready.remote(), gpu) for gpu in started))
 
     async def answer(self, request: list[Any]) -> list[Any]:
@@ -66,9 +70,25 @@ class GpuDispatcher:
             with suppress(RayTaskError):  # the answer holds that error too
                 await call
         except DEATHS:
-            self._count -= 1
+            del self._nodes[gpu]
         else:
             self._free.put_nowait(gpu)
+
+
+def _on_a_gpu(node: str) -> Any:
+    return ray.remote(num_cpus=0, num_gpus=1, scheduling_strategy=NodeAffinitySchedulingStrategy(node, False))
+
+
+@cache
+def has_usable_gpu(node: str) -> bool:
+    """Ray also counts Apple's and AMD's cards, and those that this torch has no driver for."""
+    try:
+        usable, problem = ray.get(_on_a_gpu(node)(lambda: find_gpus()).remote())
+    except RayError:  # the node has just gone
+        return False
+    if not usable:
+        print_message(f"A node's GPU is left out. {problem or 'The models need an NVIDIA card with CUDA.'}")
+    return bool(usable)
 
 
 def start_gpus() -> Any:
@@ -148,15 +168,20 @@ class Cluster:
 
     def _start_actors(self, waiting: int, with_gpus: bool) -> None:
         """Start actors up to what the live nodes hold now, so that lost and added nodes both count."""
-        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        cores = [int(node["CPU"]) for node in nodes if node.get("CPU")]
-        gpus = int(sum(node.get("GPU", 0) for node in nodes)) if with_gpus else 0
+        nodes = {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
+        cores = [int(node["CPU"]) for node in nodes.values() if node.get("CPU")]
+        gpus = [
+            name
+            for name, node in nodes.items()
+            for _ in range(int(node.get("GPU", 0)))
+            if with_gpus and has_usable_gpu(name)
+        ]
         if gpus:
             self._gpus = self._gpus or start_gpus()
             self._gpus.provide.remote(gpus)
         # Feeding is partly Python, which only processes spread over cores. Each GPU needs a core as well.
         cpus = 1 if gpus else min([self._cpus_each, *cores])
-        places = sum(each // cpus for each in cores) - gpus
+        places = sum(each // cpus for each in cores) - len(gpus)
         busy = sum(shard is not None for _, shard in self._calls.values())
         # With no place yet, one pending actor is what makes an autoscaler add a node.
         for _ in range(min(max(places, 1), busy + waiting) - len(self._idle) - len(self._calls)):
@@ -178,5 +203,5 @@ def _connect(address: str) -> None:
                 ray.init(LOCAL, include_dashboard=False, logging_level=logging.ERROR)
         else:
             ray.init(address, logging_level=logging.ERROR)
-    except (ConnectionError, ValueError) as error:
+    except (ConnectionError, ValueError, RayError) as error:
         raise MosscapError(f'workers.ray = "{address}": no Ray cluster answers there ({error})') from error

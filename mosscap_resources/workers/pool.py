@@ -10,7 +10,7 @@ import polars as pl
 
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference.client import ModelClient
-from mosscap_resources.inference.devices import ComputeSettings, resolve_device, thread_count
+from mosscap_resources.inference.devices import ComputeSettings, describe_device, resolve_device, thread_count
 from mosscap_resources.workers.base import Advance, Work, WorkerSettings, isolate_crashes, run_shards
 from mosscap_resources.workers.local_ray import LOCAL, LOOPBACK_ONLY
 from mosscap_resources.workers.processes import run_in_processes
@@ -34,6 +34,11 @@ class Workers:
             raise MosscapError(
                 'workers.ray needs Ray, which is not installed. In a clone of mosscap: pip install ".[ray]"'
             )
+
+    def describe(self) -> str:
+        return (
+            f"Models run on Ray: {self.settings.ray}." if self.settings.ray else describe_device(self.compute)
+        )
 
     def run(
         self, work: Work, shards: Sequence[pl.DataFrame], advance: Advance, may_crash: bool = False

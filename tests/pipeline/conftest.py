@@ -75,7 +75,8 @@ def ran(bench, monkeypatch):
     add, publish = Store.add, Store.publish
 
     def spy_add(store, stage, keys, rows):
-        computed[stage].update(keys["recording_id"])
+        if stage != "model_outputs":
+            computed[stage].update(keys["recording_id"])
         return add(store, stage, keys, rows)
 
     def spy_publish(store, name, partition, table, recipe):

@@ -9,9 +9,14 @@ import soundfile
 from mosscap_assets.fitting.dataset.examples import project_examples
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.inference.client import ModelClient
+from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.scorers import baseline_download
 from mosscap_resources.scorers.base import SoundEvent
+from mosscap_resources.scorers.burst_detection import score_sentences
 from mosscap_resources.scorers.ears.model import EarsModel
+from mosscap_resources.scorers.probe import scorer as probe
+from mosscap_resources.scorers.self_check import check_scores, known_speech
 from tests.pipeline.test_bursts import RATE, between_two_sentences, left_out
 from tests.pipeline.workbench import Workbench
 from tests.resources.scorers.ears.checkpoints import write_release
@@ -28,7 +33,7 @@ def ears(tmp_path, monkeypatch):
     monkeypatch.setenv("MOSSCAP_CACHE", str(tmp_path / "cache"))
     folder = write_release(tmp_path / "ears")
     limits = ("quality.min_background_score=0", "quality.min_recording_score=0")
-    return "scoring.scorer=ears", f"ears.folder={folder}", *limits
+    return "scoring.scorer=ears", f"ears.folder={folder}", *limits, "scoring.self_check=false"
 
 
 def test_switching_to_it_redoes_the_scores_onward_and_nothing_before(bench, ran, ears):
@@ -47,6 +52,30 @@ def test_switching_to_it_redoes_the_scores_onward_and_nothing_before(bench, ran,
     (bench.root / "scores.jsonl").write_text(json.dumps({"id": "a", "TEMP": 3.0, "STNC": 4.2}))
     caption = json.loads(bench.mosscap("caption", bench.root / "scores.jsonl").splitlines()[-1])["caption"]
     assert re.fullmatch(r"extremely (assertive|dominant|domineering)", caption)
+
+
+def test_weights_that_score_known_speech_wrongly_stop_the_run(bench, ran, ears):
+    with pytest.raises(MosscapError, match="failed its self-check: it does not tell"):
+        bench.run(*ears[:-1])
+    assert not ran
+
+
+@pytest.mark.models
+def test_real_weights_pass_the_self_check_and_are_caught_once_scrambled():
+    compute, settings = ComputeSettings(), probe.ProbeSettings()
+    values = score_sentences(
+        "probe", settings, compute, ModelClient.local(compute), known_speech()
+    ).scored.values
+    scores = json.loads(probe.reference_baseline(settings).read_text())["scores"]
+    usual = {name: (each["median"], each["spread"]) for name, each in scores.items()}
+    check_scores("probe", values, usual)
+    for wrong, message in (
+        (values[[2, 3, 0, 1]], "a man"),
+        (values[[1, 0, 3, 2]], "fast"),
+        (values + 4, "far"),
+    ):
+        with pytest.raises(MosscapError, match=message):
+            check_scores("probe", wrong, usual)
 
 
 def test_a_burst_between_sentences_becomes_the_note_of_its_class(shared_data, tmp_path, ears, monkeypatch):

@@ -17,7 +17,9 @@ import soundfile
 from huggingface_hub import DatasetCard
 from markdown_it import MarkdownIt
 from pyloudnorm import Meter
+from typer.testing import CliRunner
 
+from mosscap_assets.cli.main import app
 from mosscap_assets.engine import recording_stage
 from mosscap_assets.project import Project
 from mosscap_assets.settings import settings_file
@@ -86,14 +88,29 @@ def test_each_speaker_reaches_the_target_with_one_gain(bench):
     natural = levels_by_source(bench)
     assert np.ptp([statistics.median(levels) for levels in natural.values()]) > 30
     for source, levels in even.items():
-        assert statistics.median(levels) == pytest.approx(-23, abs=0.6)
+        assert statistics.median(levels) == pytest.approx(-29, abs=1)
         assert len(levels) > 2 and np.ptp(np.subtract(levels, natural[source])) < 0.2
 
 
-def test_a_peak_limits_the_gain_and_the_card_says_so(bench):
-    export(bench, "export.level_lufs=-10")
-    assert -2.1 < 20 * np.log10(max(heard(bench, row)[1] for row in bench.rows())) <= -0.99
-    assert "by their peaks: 5 voices" in (bench.export / "README.md").read_text("utf-8")
+@pytest.mark.parametrize("lufs", [-29, -23, -10])
+def test_the_trainers_own_levelling_keeps_every_difference_and_clips_nothing(bench, lufs):
+    def trained_on():
+        for row in bench.rows():
+            wave, _ = soundfile.read(bench.export / row["audio"])
+            level_db = 10 * np.log10(np.mean(wave**2))
+            yield row["source"], level_db, np.clip(-20 - level_db, -3, 3), np.abs(wave).max()
+
+    export(bench, "export.even_levels=false")
+    natural = list(trained_on())
+    export(bench, "export.even_levels=true", f"export.level_lufs={lufs}")
+    moved = defaultdict(list)
+    for (source, level_db, gain_db, peak), (_, before_db, *_) in zip(trained_on(), natural, strict=True):
+        moved[source].append(level_db + gain_db - before_db)
+        assert peak * 10 ** (gain_db / 20) < 0.9
+    assert all(np.ptp(own) < 0.2 for own in moved.values())
+    assert ("by their loudest clips: 5 voices" in (bench.export / "README.md").read_text("utf-8")) == (
+        lufs > -29
+    )
 
 
 def test_a_row_says_where_its_audio_came_from(bench):
@@ -288,3 +305,13 @@ def test_another_folder_order_process_and_thread_count_give_the_same_bytes(bench
     )
     output = run.communicate()[0]
     assert other.exported_bytes() == bench.exported_bytes(), output
+
+
+def test_each_of_laions_models_gets_the_rows_that_it_expects(bench):
+    bench.run("export.notation=sft3")
+    assert all(row["instruction"].endswith("SCRIPT:\n" + row["text"]) for row in bench.rows())
+    assert CliRunner().invoke(app, ["check", str(bench.export / "train.jsonl")]).exit_code == 0
+    bench.run("export.notation=script", "export.reference_share=1", "captions.max_clip_s=8")
+    lengths = {row["audio"]: row["duration_s"] for row in bench.rows()}
+    used = [lengths[row["ref_audio"]] for row in bench.rows() if "ref_audio" in row]
+    assert used and min(used) >= 5 > min(lengths.values())

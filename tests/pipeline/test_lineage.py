@@ -1,6 +1,7 @@
 """Each kind of edit redoes exactly what follows it, judged by what was really computed."""
 
 import os
+import shutil
 
 import pytest
 
@@ -8,6 +9,8 @@ from mosscap_assets.orchestration.instance import open_instance
 from mosscap_assets.project import Project
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.inference.client import Request
+from mosscap_resources.store.store import Store
 from tests.pipeline.workbench import write_speech
 from tests.resources.scorers.laion.checkpoints import write_checkpoints
 
@@ -220,3 +223,29 @@ def test_a_named_speakers_new_recording_redoes_their_captions_and_nobody_elses(b
         ("Al", None),
         ("Bo", "male"),
     ]
+
+
+@pytest.mark.models
+def test_no_window_is_heard_twice_and_the_result_is_that_of_a_fresh_run(real, tmp_path, monkeypatch):
+    bench, asked, run = real.copy_to(tmp_path / "again"), [], Request.run
+    settings = ("speakers.count=2", "alignment.split_silence_s=0.8", "alignment.recheck=none")
+    words = bench.column("SELECT text FROM sentences WHERE contains(source, 'light') ORDER BY start_s")
+    (bench.audio / "en" / "synthetic_lighthouse.txt").write_text(" ".join(words))
+    bench.mosscap("clean", "--yes")
+    with monkeypatch.context() as patch:
+        patch.setattr(Request, "run", lambda request: asked.append(request.model.__name__) or run(request))
+        bench.run(*settings)
+    assert asked and not {"transcribe", "layer_means"} & set(asked)
+    again = bench.exported_bytes()
+    shutil.rmtree(bench.project / "store")
+    bench.run()
+    assert bench.exported_bytes() == again
+
+
+def test_long_files_are_inspected_in_shards_of_their_own(bench):
+    store = Store.of_project(bench.project)
+    before = len(store.parts("inspections"))
+    for number in range(3):
+        (bench.audio / "en" / f"book{number}.mp3").write_bytes(bytes([number + 1]) * 20_000_000)
+    assert "Models run on the CPU" in bench.run()
+    assert len(store.parts("inspections")) == before + 3

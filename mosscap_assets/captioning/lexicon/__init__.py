@@ -185,8 +185,8 @@ class _SlotBuilder:
             self._add(name, wordings, form)
 
 
-def load_lexicon(path: Path = DEFAULT_LEXICON) -> Lexicon:
-    tables = read_toml(path)
+def load_lexicon(path: str | Path = DEFAULT_LEXICON) -> Lexicon:
+    tables = read_toml(path := Path(path))
     defaults = tomllib.loads(missing_tables(tables, read_text(DEFAULT_LEXICON)))
     return Lexicon(validated(tables | defaults, path))
 

@@ -48,6 +48,7 @@ _PHRASE_COLUMNS = ("Phrase", "Times in captions", "Times in instructions", "Clip
 _NOTATIONS = {
     "inline": "`text` holds the words with their `(captions)` and `[pause 0.8s]` marks",
     "script": "`text` holds the bare words, and `instruction` LAION's timed GENERAL/SCRIPT notation",
+    "sft3": "`instruction` holds LAION's timed GENERAL/SCRIPT notation, and `text` repeats its script",
 }
 
 

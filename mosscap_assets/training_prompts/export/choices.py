@@ -8,6 +8,7 @@ from mosscap_assets.training_prompts.export.origins import match_people
 from mosscap_assets.training_prompts.export.settings import ExportSettings
 from mosscap_assets.training_prompts.export.split import held_out
 from mosscap_assets.training_prompts.references import ReferenceClip, References
+from mosscap_assets.training_prompts.render import Notation
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.store.recordings import text_columns
 from mosscap_resources.store.tables import StoreTable
@@ -96,13 +97,15 @@ def with_variants(clips: pl.DataFrame) -> pl.DataFrame:
     ).with_columns(variants=pl.when(_KEPT).then(rows).otherwise(0))
 
 
-def with_references(clips: pl.DataFrame, share: float, seed: int) -> pl.DataFrame:
+def with_references(
+    clips: pl.DataFrame, share: float, seed: int, notation: Notation = "inline"
+) -> pl.DataFrame:
     if not share:
         return clips
     # In the order that References keeps, or a million look-ups would each miss the processor's cache.
     fields = ReferenceClip._fields
     kept = clips.select(*fields, "variants").drop_nulls("split").sort(fields[:5])
-    references = References(map(ReferenceClip._make, kept.select(fields).iter_rows()), share, seed)
+    references = References(map(ReferenceClip._make, kept.select(fields).iter_rows()), share, seed, notation)
     drawn = [
         (clip_id, references.draw(clip_id, variant))
         for clip_id, variants in kept["clip_id", "variants"].iter_rows()

@@ -41,7 +41,12 @@ _SCORERS = {
         ),
     ],
     "ears": [
-        Credit("Scoring", "laion/humaneness-ears-base-medium", "CC BY 4.0", "Humaneness Ears, by LAION")
+        Credit(
+            "Scoring",
+            "laion/humaneness-ears-base-medium",
+            "CC BY 4.0",
+            "Humaneness Ears and its baseline, by LAION",
+        )
     ],
     "laion": [
         Credit("Scoring", "VoiceCLAP and its heads, BUD-E-Whisper, the burst detector", "CC BY 4.0", "LAION"),

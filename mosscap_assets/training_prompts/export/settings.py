@@ -17,7 +17,7 @@ class ExportSettings(Section):
     notation: Notation = Field(
         "inline",
         description="inline puts captions in the text. script is LAION's GENERAL/SCRIPT notation, with "
-        "durations, in the instruction.",
+        "durations, in the instruction. sft3 is the same with the script repeated in the text.",
     )
     reference_share: float = Field(
         0, ge=0, le=1, description="Rows that get a ref_audio for cloning: another clip of their speaker."
@@ -25,7 +25,12 @@ class ExportSettings(Section):
     even_levels: bool = Field(
         True, description="Bring each speaker in each recording to level_lufs with one gain. Nothing clips."
     )
-    level_lufs: float = Field(-23, ge=-40, le=-10, description="The median loudness of a speaker's clips.")
+    level_lufs: float = Field(
+        -29,
+        ge=-40,
+        le=-10,
+        description="The median loudness of a speaker's clips, if their loudest allows it.",
+    )
     where: str = Field(
         "",
         description="An SQL condition that a clip must meet, such as \"speaker <> 'Ada' AND snr_db > 25\". "

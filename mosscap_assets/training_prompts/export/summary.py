@@ -49,10 +49,12 @@ def export_summary(connection: duckdb.DuckDBPyConnection, settings: ExportSettin
         yield f"Added for rare emotions: {counted(added, 'row')}."
     if settings.reference_share:
         why = " A row needs another clip that is surely its speaker's, on its side of the split."
+        why += " The script notation takes only clips of 5 to 15 s." * (settings.notation == "script")
         too_few = cloning < 0.9 * settings.reference_share * rows
         yield f"Rows with a ref_audio: {cloning:,} of {rows:,}." + why * too_few
     if too_quiet:
-        yield f"Kept under {settings.level_lufs:g} LUFS by their peaks: {counted(too_quiet, 'voice')}."
+        voices = counted(too_quiet, "voice")
+        yield f"Kept under {settings.level_lufs:g} LUFS by their loudest clips: {voices}."
     if note := unsupported_note({language_name(code): rows for code, _, rows in languages}):
         yield note
 

@@ -26,6 +26,7 @@ from mosscap_assets.training_prompts.export.ledger import Ledger, is_clip
 from mosscap_assets.training_prompts.export.settings import ExportSettings
 from mosscap_resources.system.files import atomic_write, write_text
 from mosscap_resources.system.progress import print_message
+from mosscap_resources.workers.pool import Workers
 
 # In id order, which comes from the audio's content and not from file names or the order of work.
 ROWS = f"""
@@ -56,7 +57,7 @@ def write_export(
     recordings: pl.DataFrame,
     settings: ExportSettings,
     card: str,
-    threads: int,
+    workers: Workers,
 ) -> int:
     """Clips go in first and stale ones go last, so the JSONL in place always has all its audio.
 
@@ -82,7 +83,7 @@ def write_export(
         for name, length_s in clips["audio", "duration_s"].iter_rows()
     ]
     uncut = clips.filter(~pl.Series(there, dtype=pl.Boolean))
-    cut_clips(folder, uncut, recordings, threads)
+    cut_clips(folder, uncut, recordings, workers)
     with ExitStack() as staged:
         write_jsonl(staged, folder, jsonl, _rows(connection))
         for split, names in shards.items():

@@ -58,6 +58,10 @@ def write_script(general: str, lines: Sequence[Line], length_s: float) -> str:
     return "\n".join([f"GENERAL: {general}", "SCRIPT:", *map(_format_line, _end_to_end(lines, length_s))])
 
 
+def script_lines(instruction: str) -> str:
+    return instruction.partition("\nSCRIPT:")[2].strip()
+
+
 def _hundredths(span: Interval) -> tuple[int, int]:
     return round(span[0] * 100), round(span[1] * 100)
 

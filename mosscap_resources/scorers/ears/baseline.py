@@ -1,13 +1,10 @@
-"""The reference baseline, from either of LAION's two files.
+"""The reference baseline: LAION's statistics of what the released weights give for speech.
 
-The file beside the weights describes the labels that the model was first trained on. The released weights
-were then tuned on others, and against that file they find ordinary speech very content and deeply genuine.
-So LAION's statistics of what those weights give for speech are preferred.
+The file beside the weights is none. It describes the labels that the model was first trained on, and against
+it ordinary speech is very content and deeply genuine.
 """
 
 import json
-import sys
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +15,7 @@ from mosscap_resources.scorers.ears.release import CLASSES, fetch, score_of
 from mosscap_resources.system.files import read_text, write_text
 from mosscap_resources.system.hashing import digest
 
-OF_SPEECH, OF_TRAINING = "baseline_stats_humaneness_medium_speech.json", "display_normalization.json"
+OF_SPEECH = "baseline_stats_humaneness_medium_speech.json"
 COMMIT = "a6a286fe7679e377a2b5cf36bd8cb00b0eed9bd5"
 SCALE = "ears"
 ERRORS = dict.fromkeys(EMOTIONS, 1 / 3)
@@ -26,8 +23,12 @@ ERRORS = dict.fromkeys(EMOTIONS, 1 / 3)
 
 
 def in_folder(folder: str) -> Path:
-    of_speech = Path(folder) / OF_SPEECH
-    return of_speech if of_speech.is_file() else fetch(folder, [OF_TRAINING]) / OF_TRAINING
+    if not (path := Path(folder) / OF_SPEECH).is_file():
+        raise MosscapError(
+            f"{folder} lacks the baseline {OF_SPEECH}. Put it there, from github.com/LAION-AI/"
+            'procedural-voice-captions, or name it as ears.baseline_file, or set baseline.source = "corpus".'
+        )
+    return path
 
 
 def downloaded() -> Path:
@@ -39,28 +40,17 @@ def downloaded() -> Path:
 
 def in_our_format(path: Path) -> Path:
     if not (scores := _statistics(read_text(path))):
-        raise MosscapError(f"{path} is not like {OF_SPEECH} or {OF_TRAINING}, with all 99 scores in it.")
-    if path.name == OF_TRAINING:
-        _warn_once(path)
+        raise MosscapError(f"{path} is not like {OF_SPEECH}, with all 99 scores in it.")
     converted = baseline_cache() / f"{SCALE}-{digest(scores)}.json"
     if not converted.is_file():
         write_text(converted, json.dumps({"format": 1, "scorer": SCALE, "scores": scores}))
     return converted
 
 
-@cache
-def _warn_once(path: Path) -> None:
-    print(
-        f"The baseline {path} does not fit LAION's released weights. If you use those, put {OF_SPEECH} from "
-        'github.com/LAION-AI/procedural-voice-captions in ears.folder, or set baseline.source = "corpus".',
-        file=sys.stderr,
-    )
-
-
 def _statistics(content: str | bytes) -> dict[str, dict[str, Any]] | None:
     try:
         document = json.loads(content)
-        outputs = document.get("_raw_targets") or {each["name"]: each for each in document["targets"]}
+        outputs = document["_raw_targets"]
         own = {score_of(name): each for name, each in outputs.items()}
         # The file of speech has no medians.
         return {

@@ -28,8 +28,8 @@ class EarsSettings(Section):
     )
     baseline_file: FilePathSetting = Field(
         "",
-        description=f"A copy of LAION's {baseline.OF_SPEECH} or {baseline.OF_TRAINING}. Empty takes the "
-        "first of them that is in the folder, or without a folder downloads the first.",
+        description=f"A copy of LAION's {baseline.OF_SPEECH}. Empty takes the one in the folder, or without "
+        "a folder downloads it.",
     )
 
 
@@ -37,6 +37,7 @@ SETTINGS = EarsSettings
 VERIFICATION = Verification(
     lowest_r=0.3,
     share=0.75,
+    needs_self_check=True,
     caveat="It was tuned on other labels than the laion scorer's, so it follows those only loosely.",
 )
 

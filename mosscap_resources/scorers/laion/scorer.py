@@ -70,7 +70,9 @@ class LaionSettings(Section):
 
 SETTINGS = LaionSettings
 # It should repeat the known scores but for their rounding and the audio's compression.
-VERIFICATION = Verification(lowest_r=0.8, largest_error=0.06, settings={"bursts": False})
+VERIFICATION = Verification(
+    lowest_r=0.8, largest_error=0.06, settings={"bursts": False}, needs_self_check=True
+)
 
 
 def identity(settings: LaionSettings, compute: ComputeSettings) -> str:

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -66,12 +68,12 @@ def test_a_failure_that_smaller_batches_cannot_cure_is_raised(raised, expected):
     [("auto", 0, "cpu"), ("auto", 1, "cuda"), ("cpu", 1, "cpu"), ("cuda:1", 2, "cuda:1")],
 )
 def test_device_choice(monkeypatch, device, gpus, expected):
-    monkeypatch.setattr(devices, "_gpu_count", lambda: gpus)
+    monkeypatch.setattr(devices, "find_gpus", lambda: devices.Gpus(gpus))
     assert devices.resolve_device(ComputeSettings(device=device)) == expected
 
 
 def test_a_missing_gpu_is_an_error_and_no_fallback(monkeypatch):
-    monkeypatch.setattr(devices, "_gpu_count", lambda: 1)
+    monkeypatch.setattr(devices, "find_gpus", lambda: devices.Gpus(1))
     with pytest.raises(MosscapError, match="cuda:1"):
         devices.resolve_device(ComputeSettings(device="cuda:1"))
 
@@ -84,3 +86,37 @@ def test_threads_follow_the_setting_then_the_grant_then_the_container(monkeypatc
     assert devices.thread_count(ComputeSettings()) == 3
     monkeypatch.delenv("OMP_NUM_THREADS")
     assert devices.thread_count(ComputeSettings()) == 1
+
+
+@pytest.mark.parametrize(
+    ("built_for", "capability", "said"),
+    [
+        (
+            "13.0",
+            None,
+            "There is a GPU, .*CUDA 13.0, and the driver has 12.4.*the CPU",
+        ),
+        (None, None, "built without CUDA.*for CUDA 12.4 or older.*the CPU"),
+        ("12.4", (6, 1), "compute capability, 6.1.*the CPU"),
+        ("12.4", (9, 0), "^Models run on the GPU: H100"),
+    ],
+)
+def test_a_gpu_is_named_or_else_why_it_cannot_be_used(monkeypatch, built_for, capability, said):
+    import torch
+
+    monkeypatch.setattr(devices, "_driver_version", lambda: "12.4")
+    monkeypatch.setattr(devices, "find_gpus", devices.find_gpus.__wrapped__)
+    monkeypatch.setattr(torch.version, "cuda", built_for)
+    answers = {"is_available": bool(capability), "device_count": 1, "get_arch_list": ["sm_75", "sm_90a"]}
+    for name, answer in (answers | {"get_device_capability": capability, "get_device_name": "H100"}).items():
+        monkeypatch.setattr(torch.cuda, name, lambda *_, answer=answer: answer)
+    assert re.search(said, devices.describe_device(ComputeSettings()))
+    assert "GPU" not in devices.describe_device(ComputeSettings(device="cpu"))
+
+
+def test_cudnns_attention_is_off():
+    import torch
+
+    torch.backends.cuda.enable_cudnn_sdp(True)
+    devices.torch_device(ComputeSettings())
+    assert not torch.backends.cuda.cudnn_sdp_enabled()

@@ -61,13 +61,13 @@ def write_release(folder, size="base", *, sizes=SMALL, real_encoder=False, waves
     names = [*OUTPUTS.values(), *OTHER_OUTPUTS]
     centres = [0.3 if name in EMOTIONS else RANGES[name][1] / 2 for name in OUTPUTS] + [99] * 93
     spreads = [0.3 + index / 1000 for index in range(len(names))]
-    targets = [
-        {"name": name, "median": centre, "mean": centre + 0.1, "std": spread, "n": 1000}
+    targets = {
+        name: {"mean": centre, "std": spread, "n": 1000}
         for name, centre, spread in zip(names, centres, spreads, strict=True)
-    ]
+    }
     for name, content in {
         "training_normalization": {"score_names": names, "score_mean": centres, "score_std": spreads},
-        "display_normalization": {"targets": targets},
+        "baseline_stats_humaneness_medium_speech": {"_raw_targets": targets},
         "classes": {"names": CLASSES},
     }.items():
         (folder / f"{name}.json").write_text(json.dumps(content))

@@ -88,25 +88,26 @@ def test_the_key_follows_the_weights_and_not_the_machine_or_the_baseline(folder)
 
     first = keys()
     assert keys(device="cuda", threads=3) == first != keys(precision="float32")
-    rewrite(folder / "display_normalization.json", lambda each: each["targets"][0].update(median=1))
+    rewrite(
+        folder / baseline.OF_SPEECH, lambda each: next(iter(each["_raw_targets"].values())).update(mean=1)
+    )
     second = keys()
     rewrite(folder / WEIGHTS, lambda weights: weights["score_head.3.bias"].zero_())
     assert first[0] == second[0] != keys()[0] and first[1] != second[1] == keys()[1]
 
 
-def test_a_folder_brings_its_baseline_and_that_of_speech_comes_first(folder, laion_site, capsys):
+def test_a_folder_must_bring_the_baseline_of_speech(folder, laion_site):
     scores = reference(folder=folder)
     assert set(scores) == set(SCORES)
     assert (scores["WARM"].median, scores["WARM"].spread) == (3, pytest.approx(0.396))
     assert (scores["Anger"].median, scores["Anger"].spread) == (0.3, 1 / 3)
-    assert reference("mean", folder=folder)["Anger"].median == 0.4
-    assert capsys.readouterr().err.count(baseline.OF_SPEECH) == 1
 
-    (folder / baseline.OF_SPEECH).write_text(OF_SPEECH)
-    assert reference(folder=folder)["genuineness"].median == 4.5 and not capsys.readouterr().err
-    assert reference(baseline_file=folder / "display_normalization.json") == scores
-    with pytest.raises(MosscapError, match=r"classes\.json is not like"):
-        reference(baseline_file=folder / "classes.json")
+    (folder / baseline.OF_SPEECH).unlink()
+    (folder / "display_normalization.json").write_text('{"targets": []}')
+    with pytest.raises(MosscapError, match="lacks the baseline"):
+        reference(folder=folder)
+    with pytest.raises(MosscapError, match=r"normalization\.json is not like"):
+        reference(baseline_file=folder / "display_normalization.json")
 
 
 def test_the_hubs_weights_get_the_baseline_of_speech_and_no_other(asked, laion_site):
