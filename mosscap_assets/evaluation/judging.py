@@ -38,7 +38,7 @@ class Outcome(StrEnum):
 
 
 @dataclass
-class Take:
+class JudgedTake:
     prompt: Prompt
     outcome: Outcome = Outcome.SPOKEN
     detail: str | None = None
@@ -57,15 +57,17 @@ class Take:
         return [row for row in self.rows if sentence is None or row["sentences"] == {sentence}]
 
 
-def judge_take(prompt: Prompt, rows: Sequence[Row], refusal: str | None) -> Take:
+def judge_take(prompt: Prompt, rows: Sequence[Row], refusal: str | None) -> JudgedTake:
     """`rows` are this take's, from `listen`."""
     if not rows:
-        return Take(prompt, Outcome.REFUSED if refusal else Outcome.MISSING, refusal)
+        return JudgedTake(prompt, Outcome.REFUSED if refusal else Outcome.MISSING, refusal)
     duration_s, spoken = rows[0]["duration_s"], [dict(row) for row in rows if row["text"]]
     if rows[0]["rejected"]:
         is_empty = rows[0]["rejected"] in ("no_samples", "too_short")
-        return Take(prompt, Outcome.SILENT if is_empty else Outcome.UNREADABLE, rows[0]["detail"])
-    take = Take(prompt, duration_s=duration_s, heard=" ".join(row["text"] for row in spoken), rows=spoken)
+        return JudgedTake(prompt, Outcome.SILENT if is_empty else Outcome.UNREADABLE, rows[0]["detail"])
+    take = JudgedTake(
+        prompt, duration_s=duration_s, heard=" ".join(row["text"] for row in spoken), rows=spoken
+    )
     _compare_words(take)
     if duration_s >= prompt.longest_s - 0.1:
         take.outcome, take.detail = Outcome.RUNAWAY, f"it lasts over {prompt.longest_s:g} s"
@@ -74,7 +76,7 @@ def judge_take(prompt: Prompt, rows: Sequence[Row], refusal: str | None) -> Take
     return take
 
 
-def _compare_words(take: Take) -> None:
+def _compare_words(take: JudgedTake) -> None:
     reference = [token for token in tokenize(take.prompt.words) if spoken_form(token.text)]
     sentence_of = np.cumsum([0, *(bool(_SENTENCE_END.search(token.text)) for token in reference)])
     placed = [(token, row) for row in take.rows for token in tokenize(row["text"]) if spoken_form(token.text)]

@@ -13,7 +13,7 @@ from mosscap_assets.captioning.lexicon import concept_of
 from mosscap_assets.captioning.lexicon.concepts import SHOUT, WHISPER
 from mosscap_assets.captioning.lexicon.intensity import SOMEWHAT
 from mosscap_assets.corrections.audit import wilson_interval
-from mosscap_assets.evaluation.judging import Outcome, Row, Take
+from mosscap_assets.evaluation.judging import JudgedTake, Outcome, Row
 from mosscap_assets.evaluation.prompts import GENDER, LENGTH, PAUSE
 from mosscap_assets.project import Project
 from mosscap_assets.stages.evaluations import OBEDIENCE, TAKES
@@ -45,10 +45,10 @@ class Judge(NamedTuple):
     kind: str
     unit: str = ""
     noticeable: float = math.inf
-    value: Callable[[Take, int | None], float | None] = lambda *_: None
+    value: Callable[[JudgedTake, int | None], float | None] = lambda *_: None
     """Of one sentence or of the whole take. It grows in the direction that the concept asks for."""
 
-    def change(self, take: Take, control: Take, sentence: int | None = None) -> float | None:
+    def change(self, take: JudgedTake, control: JudgedTake, sentence: int | None = None) -> float | None:
         if take.outcome is not Outcome.SPOKEN or control.outcome is not Outcome.SPOKEN:
             return None
         value, before = self.value(take, sentence), self.value(control, sentence)
@@ -58,8 +58,8 @@ class Judge(NamedTuple):
         return change is not None and change >= self.noticeable
 
 
-def _mean(column: str, scale: Callable[[float], float]) -> Callable[[Take, int | None], float | None]:
-    def value(take: Take, sentence: int | None) -> float | None:
+def _mean(column: str, scale: Callable[[float], float]) -> Callable[[JudgedTake, int | None], float | None]:
+    def value(take: JudgedTake, sentence: int | None) -> float | None:
         rows = [row for row in take.rows_of(sentence) if row[column] is not None]
         weights = [row["end_s"] - row["start_s"] for row in rows]
         return scale(float(np.average([row[column] for row in rows], weights=weights))) if rows else None
@@ -107,7 +107,7 @@ def judge_of(concept: str, rows: Sequence[Row], project: Project, baseline: Base
 
 
 def results(
-    takes: Mapping[str, Take], project: Project, baseline: Baseline | None, taught: Mapping[str, int]
+    takes: Mapping[str, JudgedTake], project: Project, baseline: Baseline | None, taught: Mapping[str, int]
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The rows of the views `obedience` and `evaluation_takes`, as yet without the evaluation's name."""
     heard = [row for take in takes.values() for row in take.rows]
@@ -129,7 +129,9 @@ def results(
     return pl.DataFrame(summaries, OBEDIENCE.columns), pl.DataFrame(rows, TAKES.columns)
 
 
-def _take_row(take: Take, takes: Mapping[str, Take], judges: Mapping[str, Judge]) -> dict[str, Any]:
+def _take_row(
+    take: JudgedTake, takes: Mapping[str, JudgedTake], judges: Mapping[str, Judge]
+) -> dict[str, Any]:
     prompt = take.prompt
     row = prompt.model_dump() | vars(take) | {"test": None, "has_markup": _has_direction(take)}
     if test := prompt.test:
@@ -140,12 +142,12 @@ def _take_row(take: Take, takes: Mapping[str, Take], judges: Mapping[str, Judge]
     return {name: row.get(name) for name in TAKES.columns}
 
 
-def _has_direction(take: Take) -> bool:
+def _has_direction(take: JudgedTake) -> bool:
     """Every script has durations, so those do not count."""
     return any(not bracket.endswith("duration]") for bracket in take.prompt.markup)
 
 
-def _summary(judge: Judge, tested: Sequence[Take], takes: Mapping[str, Take]) -> dict[str, Any]:
+def _summary(judge: Judge, tested: Sequence[JudgedTake], takes: Mapping[str, JudgedTake]) -> dict[str, Any]:
     by_kind = defaultdict(list)
     for take in tested:
         assert take.prompt.test

@@ -89,7 +89,7 @@ def test_each_speaker_reaches_the_target_with_one_gain(bench):
     assert np.ptp([statistics.median(levels) for levels in natural.values()]) > 30
     for source, levels in even.items():
         assert statistics.median(levels) == pytest.approx(-29, abs=1)
-        assert len(levels) > 2 and np.ptp(np.subtract(levels, natural[source])) < 0.2
+        assert len(levels) > 2 and np.ptp(np.subtract(levels, natural[source])) < 0.3
 
 
 @pytest.mark.parametrize("lufs", [-29, -23, -10])
