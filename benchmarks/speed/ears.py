@@ -50,7 +50,12 @@ def main(options: argparse.Namespace) -> None:
     error = in_own_process(int8_error, options.data, folder, options.size)
 
     def run(scorer: str, project: str, *inputs: object) -> Measurement:
-        settings = f"scoring.scorer={scorer}", f"ears.folder={folder}", f"ears.size={options.size}"
+        settings = (
+            f"scoring.scorer={scorer}",
+            f"ears.folder={folder}",
+            f"ears.size={options.size}",
+            "scoring.self_check=false",
+        )
         overrides = (f"--set={each}" for each in (*settings, "compute.device=cpu"))
         return mosscap("run", *inputs, "-p", scratch / project, *overrides)
 

@@ -16,7 +16,12 @@ LIMIT_GB = 6
 
 
 def peak_gb(clips: list[Path], weights: Path, project: Path) -> float:
-    settings = ["scoring.scorer=laion", f"laion.folder={weights}", "compute.device=cpu"]
+    settings = [
+        "scoring.scorer=laion",
+        f"laion.folder={weights}",
+        "compute.device=cpu",
+        "scoring.self_check=false",
+    ]
     settings.append(f"laion.baseline_file={weights / 'baseline_stats.json'}")
     with summed_peak(lambda process: process.memory_info().rss, every_s=0.02) as sizes_gb:
         run = mosscap("run", *clips, "-p", project, "--language=en", *(f"--set={each}" for each in settings))

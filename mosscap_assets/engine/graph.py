@@ -12,9 +12,8 @@ from mosscap_assets.engine.causes import describe_causes
 from mosscap_assets.engine.input_stage import USABLE, InputStage
 from mosscap_assets.engine.lineage import Lineage, P
 from mosscap_assets.engine.recording_stage import ModelStage
-from mosscap_assets.engine.stage import Stage
+from mosscap_assets.engine.stage import Stage, rejections_query
 from mosscap_resources.errors import MosscapError
-from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.store import database
 from mosscap_resources.store.store import EVERY_LANGUAGE, Store
 from mosscap_resources.store.tables import FORMAT, StoreTable, clear_damaged, create_tables, stored_format
@@ -135,25 +134,13 @@ class StageGraph(Generic[P]):
         """SQL for each stage's two views and for `rejections`, with the views that join them after."""
         # A view of `*` keeps the columns that it was made with, so a new format must make it anew.
         script = [f"-- format {FORMAT}", database.shipped_sql("macros")]
-        dropped, crashed = [], RejectionReason.CRASHED_WORKER
         for stage in self.stages:
             rows = "current_rows" if stage.in_parts else "current_files"
             script += [
                 f"CREATE OR REPLACE VIEW stored_{stage.name} AS FROM {rows}('{stage.name}');",
                 f"CREATE OR REPLACE VIEW {stage.name} AS {stage.view_query(f'stored_{stage.name}')};",
             ]
-            if stage.rejections:
-                dropped.append(f"SELECT '{stage.name}', * FROM ({stage.rejections})")
-            if stage.on_workers and stage is not self.inputs:
-                dropped.append(
-                    f"SELECT '{stage.name}', source, NULL, '{crashed}', '{crashed.description}', "
-                    f"recording_id, duration_s FROM current_files('{stage.name}') "
-                    f"JOIN {self.inputs.name} USING (recording_id) WHERE part IS NULL"
-                )
-        script.append(
-            "CREATE OR REPLACE VIEW rejections (stage, source, sentence_id, reason, detail, recording_id, "
-            f"duration_s) AS {' UNION ALL '.join(dropped)};"
-        )
+        script.append(f"CREATE OR REPLACE VIEW rejections AS {rejections_query(self.stages)};")
         return "\n".join([*script, self._joined_views])
 
 

@@ -12,6 +12,7 @@ import polars as pl
 from mosscap_assets.engine.causes import Cause, CauseKind
 from mosscap_assets.engine.lineage import Lineage, P
 from mosscap_resources.errors import MosscapError
+from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.store.store import DAMAGED, FAILED, INDEX_SCHEMA, Recipe
 from mosscap_resources.store.tables import StoreTable, lost_parts
 
@@ -224,3 +225,19 @@ class Stage(ABC, Generic[P]):
     @abstractmethod
     def materialize(self, lineage: Lineage[P], language: str) -> WorkCounts:
         """Bring one language up to date. The others keep their last results."""
+
+
+def rejections_query(stages: Sequence[Stage[P]]) -> str:
+    """SQL for all that these stages rejected. Empty if none of them ever does."""
+    queries, crashed = [], RejectionReason.CRASHED_WORKER
+    for stage in stages:
+        if stage.rejections:
+            queries.append(f"SELECT '{stage.name}', * FROM ({stage.rejections})")
+        if stage.on_workers and stage.reads:
+            queries.append(
+                f"SELECT '{stage.name}', source, NULL, '{crashed}', '{crashed.description}', "
+                f"recording_id, duration_s FROM current_files('{stage.name}') "
+                f"JOIN {stage.ancestors[0].name} USING (recording_id) WHERE part IS NULL"
+            )
+    columns = "stage, source, sentence_id, reason, detail, recording_id, duration_s"
+    return f"FROM ({' UNION ALL '.join(queries)}) rejected({columns})" if queries else ""

@@ -26,6 +26,7 @@ from mosscap_resources.errors import MosscapError
 from mosscap_resources.store.locks import RUN_LOCK, hold_lock
 from mosscap_resources.store.store import EVERY_LANGUAGE
 from mosscap_resources.system.hashing import digest
+from mosscap_resources.system.interrupts import keeping_interrupts
 from mosscap_resources.system.progress import also_logging, print_message, progress_bar
 from mosscap_resources.text.languages import normalize_language
 
@@ -140,13 +141,14 @@ def launcher(
         listing = {graph.inputs.name} & {*run.assets}
         ops = {name: {"config": {"forget_missing": forget_missing}} for name in listing}
         try:
-            job.execute_in_process(
-                {"loggers": QUIET, "ops": ops},
-                instance,
-                run.language,
-                asset_selection=list(map(dg.AssetKey, run.assets)),
-                tags={**PLANNED, STARTED_FROM: started_from},
-            )
+            with keeping_interrupts():  # Dagster drops one that comes after a run's last step
+                job.execute_in_process(
+                    {"loggers": QUIET, "ops": ops},
+                    instance,
+                    run.language,
+                    asset_selection=list(map(dg.AssetKey, run.assets)),
+                    tags={**PLANNED, STARTED_FROM: started_from},
+                )
         except dg.Failure as failure:
             raise failure.__cause__ or failure from None
         except dg.DagsterExecutionInterruptedError as interruption:

@@ -10,7 +10,7 @@ import duckdb
 import polars as pl
 
 from mosscap_assets.engine.lineage import Lineage, P
-from mosscap_assets.engine.stage import Charts, Stage
+from mosscap_assets.engine.stage import Charts, Stage, rejections_query
 from mosscap_resources.text.formatting import escape_markdown
 
 PREVIEW_ROWS, PREVIEW_COLUMNS, PREVIEW_CHARACTERS = 5, 9, 160
@@ -30,9 +30,12 @@ def describe(stage: Stage[P], lineage: Lineage[P], language: str | None) -> dict
             "dagster/column_schema": dg.TableSchema(columns),
             "preview": dg.MetadataValue.md(_table(rows.limit(PREVIEW_ROWS).pl())),
         }
-        metadata |= _rejected(
-            connection, stage.name, lineage.recordings.filter(language=language) if language else None
-        )
+        # Not through the view `rejections`, which takes longer to bind than most steps take.
+        rejected = rejections_query([stage])
+        if rejected and language:
+            connection.register("chosen", lineage.recordings.filter(language=language)[["recording_id"]])
+            rejected += " WHERE recording_id IN (FROM chosen)"
+        metadata |= _rejected(connection, rejected) if rejected else {"rejected": 0}
         return metadata | {name: _plots(charts) for name, charts in stage.charts(rows).items()}
 
 
@@ -43,26 +46,23 @@ def describe_output(shown: dict[str, Any], lineage: Lineage[P]) -> dict[str, Any
         return dg.MetadataValue.path(each) if isinstance(each, Path) else each
 
     with lineage.connect() as connection:
-        return {name: value(each) for name, each in shown.items()} | _rejected(connection, None, None)
+        return {name: value(each) for name, each in shown.items()} | _rejected(connection, "FROM rejections")
 
 
-def _rejected(
-    connection: duckdb.DuckDBPyConnection, stage: str | None, recordings: pl.DataFrame | None
-) -> dict[str, Any]:
+def _rejected(connection: duckdb.DuckDBPyConnection, query: str) -> dict[str, Any]:
     """A count for each reason, and the first inputs that were rejected whole."""
-    rows = connection.view("rejections")
-    if stage:
-        rows = rows.filter(f"stage = '{stage}'")
-    if recordings is not None:
-        connection.register("chosen", recordings[["recording_id"]])
-        rows = rows.filter("recording_id IN (FROM chosen)")
-    counts = rows.aggregate("reason, count(*), count(*) - count(sentence_id)").order("reason").fetchall()
+    counts = connection.execute(
+        f"SELECT reason, count(*), count(*) - count(sentence_id) FROM ({query}) GROUP BY 1 ORDER BY 1"
+    ).fetchall()
     metadata = {"rejected": sum(count for _, count, _ in counts)}
     metadata |= {f"rejected: {reason}": count for reason, count, _ in counts}
     if not any(whole for *_, whole in counts):
         return metadata
-    inputs = rows.filter("sentence_id IS NULL").select("source, reason, detail, recording_id").order("source")
-    return metadata | {"inputs set aside": dg.MetadataValue.md(_table(inputs.limit(INPUTS_SHOWN).pl()))}
+    inputs = connection.sql(
+        f"SELECT source, reason, detail, recording_id FROM ({query}) WHERE sentence_id IS NULL "
+        f"ORDER BY source LIMIT {INPUTS_SHOWN}"
+    )
+    return metadata | {"inputs set aside": dg.MetadataValue.md(_table(inputs.pl()))}
 
 
 def _of_language(

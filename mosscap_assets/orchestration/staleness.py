@@ -102,7 +102,9 @@ def define_staleness(graph: StageGraph[P], project: P, specs: Specs) -> dg.Defin
         rest_until = time.time() + (time.monotonic() - started) * REST_PER_SECOND_OF_PLANNING
         # A run leaves its assets' checks unevaluated, so they are reported again after each.
         shown = {name: digest(check["description"], news) for name, check in checks.items()}
-        changed = [name for name in checks if shown[name] != cursor["shown"].get(name)]
+        changed = [
+            name for name in checks if shown[name] != cursor["shown"].get(name) or _is_wiped(instance, name)
+        ]
         if times := [each.timestamp for name in changed if (each := latest_event(instance, name))]:
             # Dagster dates a check to the whole second, and hides one that seems older than the asset.
             time.sleep(min(max(math.ceil(max(times)) - time.time(), 0), 1))
@@ -122,6 +124,10 @@ def define_staleness(graph: StageGraph[P], project: P, specs: Specs) -> dg.Defin
     return dg.Definitions.merge(
         sources, dg.Definitions(asset_checks=[up_to_date], sensors=[mark_what_is_due])
     )
+
+
+def _is_wiped(instance: dg.DagsterInstance, name: str) -> bool:
+    return not instance.get_latest_asset_check_evaluation_record(dg.AssetCheckKey(dg.AssetKey(name), CHECK))
 
 
 def _update_partitions(instance: dg.DagsterInstance, state: ProjectState[P]) -> None:

@@ -160,7 +160,7 @@ def decide_language(detect: Detect, from_text: IdentifyText, brief: bool) -> Job
     if probability < GUESS or (brief and (contradicted or (disputed and language not in COMMON))):
         raise BadRecording(
             RejectionReason.LANGUAGE_UNCLEAR,
-            f"its language is unclear (perhaps {language}); give it as inputs.language or in a manifest",
+            f"its language is unclear (perhaps {language}); give it with --language or in a manifest",
         )
     return language
 

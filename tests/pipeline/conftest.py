@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 from dagster import DagsterInstance
 
-from mosscap_assets.orchestration import instance
+from mosscap_assets.orchestration import assets, forgetting, instance
 from mosscap_assets.project import Project
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_resources.store.store import Store
@@ -33,10 +33,12 @@ def with_toys():
 
 @pytest.fixture(autouse=True)
 def without_history(request, monkeypatch):
-    """Writing Dagster's history takes a third of a small run, so only the tests that read it keep one."""
+    """Writing Dagster's history takes half of a small run, so only the tests that read it keep one."""
     if not request.node.get_closest_marker("history"):
         in_memory = partial(DagsterInstance.ephemeral, settings={"telemetry": {"enabled": False}})
-        monkeypatch.setattr(instance, "open_instance", lambda _: in_memory())
+        for module in (instance, forgetting):
+            monkeypatch.setattr(module, "open_instance", lambda _: in_memory())
+        monkeypatch.setattr(assets, "describe", lambda *_: {})
 
 
 def run_on_the_sample(bench):

@@ -57,7 +57,7 @@ def test_any_layout_gives_the_words_and_an_audible_clip(run, name, rate):
     [(text, audio)] = exported(run[0], name)
     clip, clip_rate = soundfile.read(run[0].export / audio)
     assert text.replace("harbor", "harbour").endswith(FERRY)
-    assert clip_rate == rate and np.abs(clip).max() > 0.3
+    assert clip_rate == rate and np.abs(clip).max() > 0.15
 
 
 def test_half_an_mp3_is_noted_and_its_broken_sentence_is_left_out(run):

@@ -8,16 +8,27 @@ import soundfile
 
 from mosscap_assets.corrections.editing import save_entry
 from mosscap_assets.corrections.entries import Correction, SpeakerCorrection
+from tests.pipeline.conftest import toys
 from tests.pipeline.workbench import sample
 
 ID3_TAG = b"ID3\x03\x00\x00\x00\x00\x00\x10TIT2\x00\x00\x00\x06\x00\x00\x00Title"
 
 
+@pytest.fixture(scope="module")
+def finished(finished, tmp_path_factory):
+    """With an MP3 that has a dropped sentence, a caption and a named speaker."""
+    with toys():
+        return with_story(finished.copy_to(tmp_path_factory.mktemp("story")))
+
+
 @pytest.fixture
 def story(bench):
-    """An MP3 with a dropped sentence, a caption and a named speaker."""
+    return bench.audio / "en" / "story.mp3"
+
+
+def with_story(bench):
     (bench.audio / "en" / "synthetic_lighthouse.ogg").unlink()
-    soundfile.write(path := bench.audio / "en" / "story.mp3", *sample("lighthouse"))
+    soundfile.write(bench.audio / "en" / "story.mp3", *sample("lighthouse"))
     bench.run()
     for words, kind, fields in (
         ("fog", Correction, {"drop": True}),
@@ -29,7 +40,7 @@ def story(bench):
         )
         save_entry(bench.project / "corrections.toml", kind(sentence_id=sentence_id, was=text, **fields))
     bench.run()
-    return path
+    return bench
 
 
 def exported(bench):

@@ -125,6 +125,7 @@ def test_another_scorer_redoes_scores_onward_and_going_back_needs_no_model_until
     write_checkpoints(bench.root / "models")
     laion = (
         "scoring.scorer=laion",
+        "scoring.self_check=false",
         f"laion.folder={bench.root / 'models'}",
         *CORPUS,
         *NO_SCORE_LIMITS,

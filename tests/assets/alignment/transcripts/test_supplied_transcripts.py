@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from mosscap_assets.alignment.model_outputs import ModelOutputs
 from mosscap_resources.inference.client import completed
 from mosscap_resources.records import Cue, Turn, Word
 
@@ -212,9 +213,7 @@ def test_a_label_holds_until_the_next_one(studio):
 
 
 def test_after_a_turn_with_no_name_the_voice_is_detected(studio):
-    studio.monkeypatch.setattr(
-        "mosscap_assets.alignment.aligner.embed_speech", lambda *_: completed(["a chunk"])
-    )
+    studio.monkeypatch.setattr(ModelOutputs, "voices", lambda *_: completed(["a chunk"]))
     studio.turns += [Turn(0, 1.3, "voice-1"), Turn(1.8, 4, "voice-2"), Turn(4.5, 6.2, "voice-1")]
     rows = studio.align(studio.record(*SPOKEN, text=f">> ANNA: {FIRST} >> {SECOND} >> {THIRD}"))
     assert voices(rows) == [(FIRST, "ANNA"), (SECOND, "voice-2"), (THIRD, "ANNA")]
