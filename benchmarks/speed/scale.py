@@ -31,6 +31,7 @@ from mosscap_resources.scorers.base import EMBEDDING_SIZE
 from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS, RANGES
 from mosscap_resources.store.store import Store, with_keys
 from mosscap_resources.store.tables import StoreTable, create_tables
+from mosscap_resources.workers.pool import Workers
 
 SENTENCE_S = 5.0
 TEXT = "This is a sentence of about the usual length for a reader."
@@ -114,7 +115,9 @@ def build(data: Path, folder: Path, files: int, each: int) -> Path:
             (export / name).parent.mkdir(parents=True, exist_ok=True)
             (export / name).touch()
 
-    with invented(Inspect, lengths), invented(Transcribe, spans), invented(Score, scores):
+    run = Workers.run
+    here = patch.object(Workers, "run", lambda *given: run(*given[:4]))  # no other process has the stand-ins
+    with here, invented(Inspect, lengths), invented(Transcribe, spans), invented(Score, scores):
         for stage in GRAPH.stages:
             stage.materialize(GRAPH.lineage(project), "en")
 

@@ -19,6 +19,7 @@ from mosscap_resources.system.files import PARTIAL_SUFFIX, FileVersion, file_ver
 from mosscap_resources.system.hashing import KEY_LENGTH, digest
 
 STORE_FOLDER = "store"
+_SMALL_BYTES = 32_000
 REVIEW_FOLDER, SCAN_CACHE_FOLDER = "review", "hashes"
 """In the store. Both hold copies, which are made again when they are missing."""
 EVERY_LANGUAGE = "every-language"
@@ -118,8 +119,10 @@ class Store:
         write_table(self.current_file(name, partition), table, {"recipe": json.dumps(recipe)})
 
     def published(self, name: str, partition: str) -> pl.DataFrame | None:
-        path = self.current_file(name, partition)
-        return pl.read_parquet(read_checked(path)) if path.exists() else None
+        if not (path := self.current_file(name, partition)).exists():
+            return None
+        data = read_checked(path)
+        return _parse_once(data).clone() if len(data) < _SMALL_BYTES else pl.read_parquet(data)
 
     def index(self, stage: str, partition: str) -> pl.DataFrame:
         """A stage's current results. A null part marks a recording that kept crashing its worker."""
@@ -200,6 +203,12 @@ class Store:
 
 def _stems(folder: Path) -> list[str]:
     return sorted(path.stem for path in folder.glob("*.parquet") if path.stem != EMPTY)
+
+
+@lru_cache(maxsize=512)
+def _parse_once(data: bytes) -> pl.DataFrame:
+    """A plan reads each language's indexes many times, and parsing a small one costs more than reading it."""
+    return pl.read_parquet(data)
 
 
 @lru_cache(maxsize=100_000)
