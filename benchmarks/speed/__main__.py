@@ -66,7 +66,9 @@ def compare(shape: str, data: Path, folder: Path) -> None:
     own_s = alone("ours", takes, given)
     run_s = whole_run("mosscap run, language given", takes, given, folder / "given")
     detected_s = whole_run("mosscap run, language detected", takes, unnamed, folder / "unnamed")
-    print(f"Against ours alone: {run_s / own_s:.2f} and {detected_s / own_s:.2f} times as long (goal 1.25)")
+    print(
+        f"Against ours alone: {run_s / own_s:.2f} and {detected_s / own_s:.2f} times as long (bar 1.8; 2.3 on lines with detection)"
+    )
     if others:
         print(f"Against stock: {others['stock'] / run_s:.2f} times as fast (goal 3)")
     again = mosscap("run", "-p", folder / "given")

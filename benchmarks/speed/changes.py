@@ -10,8 +10,7 @@ from pathlib import Path
 from benchmarks.running import mosscap, query, run_parts, write_manifest
 from benchmarks.speed import corpora
 from benchmarks.speed.scale import built
-
-LANGUAGES = "en de fr es it nl pl pt sv da fi cs sk sl hr hu ro et lv lt".split()
+from mosscap_resources.asr.parakeet.backend import LANGUAGES
 
 
 def redo(data: Path, scratch: Path) -> None:
@@ -32,7 +31,9 @@ def languages(data: Path, scratch: Path) -> None:
     """The same English files under two or twenty labels, so that the models' work is the same."""
     takes, runs = corpora.lines(data, scratch, 80)[:20], []
     for count in (2, 20):
-        labelled = [replace(take, language=code) for take, code in zip(takes, cycle(LANGUAGES[:count]))]
+        labelled = [
+            replace(take, language=code) for take, code in zip(takes, cycle(sorted(LANGUAGES)[:count]))
+        ]
         manifest, project = write_manifest(labelled, scratch / f"{count}.jsonl"), scratch / f"in{count}"
         first = mosscap("run", manifest, "-p", project, "--set=alignment.check_language=false")
         runs.append((first, mosscap("run", "-p", project, "--set=captions.top_k=1")))

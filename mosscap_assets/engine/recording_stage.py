@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import ClassVar
 
 import polars as pl
@@ -11,16 +12,19 @@ from mosscap_assets.engine.lineage import Lineage, P
 from mosscap_assets.engine.shards import FAILED_SUFFIX, Batch, ShardJob, Task, compute_missing, unfinished
 from mosscap_assets.engine.stage import PendingWork, Stage, WorkCounts
 from mosscap_assets.engine.summary_stage import SummaryStage, look_up
+from mosscap_resources.errors import MosscapError
+from mosscap_resources.inference.client import ModelClient, run_locally
 from mosscap_resources.inference.devices import thread_count
 from mosscap_resources.store.store import FAILED, INDEX_SCHEMA, digest_rows, with_keys
 from mosscap_resources.store.tables import StoreTable
 from mosscap_resources.system.progress import progress_bar
-from mosscap_resources.system.threads import thread_map
+from mosscap_resources.workers.base import Advance, Work, run_shards
+from mosscap_resources.workers.processes import run_in_processes
 
 # About 25,000 sentences: enough for vectorised work, and little memory.
 BATCH_SECONDS = 100_000
-BATCHES_AT_ONCE = 2
-"""Half of a batch's work holds the GIL, so more threads would only take memory."""
+BATCHES_FOR_A_PROCESS, MOST_PROCESSES = 6, 8
+"""A process takes two seconds to start, and about 0.4 GB."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -183,16 +187,39 @@ class TableStage(RecordingStage[P]):
         store = lineage.store
         found = store.locate(self.name, language, self.expected_keys(lineage, language))
         missing = found.filter(pl.col("part").is_null())
-        done = [found.drop_nulls("part").select(*INDEX_SCHEMA)]
-        threads = min(thread_count(lineage.project.workers.compute), BATCHES_AT_ONCE)
-
-        def make(batch: Batch) -> pl.DataFrame:
-            return store.add(self.name, batch.recordings, self.tables[0].conform(self.work(lineage, batch)))
-
+        batches, compute = list(self.batches(lineage, missing)), lineage.project.workers.compute
+        work = partial(_store_batches, self.tables[0], self.work, lineage)
         with progress_bar(f"{self.name} ({language})", missing.height, "recordings") as bar:
-            for index in thread_map(make, self.batches(lineage, missing), threads):
-                done.append(index)
-                bar.update(index.height)
-        store.publish(self.name, language, pl.concat(done), lineage.recipes[self.name])
+            _spread(work, [batch.recordings for batch in batches], thread_count(compute), bar.update)
+        index = store.locate(self.name, language, found.drop("part")) if batches else found
+        store.publish(self.name, language, index.select(*INDEX_SCHEMA), lineage.recipes[self.name])
         store.sweep(self.name)
         return WorkCounts(missing.height, found.height - missing.height)
+
+
+def _spread(work: Work, batches: list[pl.DataFrame], threads: int, advance: Advance) -> None:
+    """Most of the work holds the GIL, so a large corpus is shared out among processes."""
+    numbered = [batch.with_columns(batch=number) for number, batch in enumerate(batches)]
+    client = ModelClient(run_locally, 0, threads)  # not for a device, since no model runs
+    count = min(threads, MOST_PROCESSES, len(batches) // BATCHES_FOR_A_PROCESS)
+    if count < 2:
+        run_shards(lambda batch: work(batch, client, advance), numbered, min(threads, 2))
+    elif run_in_processes(
+        work, [pl.concat(numbered[n::count]) for n in range(count)], client, advance, count
+    ):
+        raise MosscapError("A worker process was killed. If memory ran out, lower compute.threads.")
+
+
+def _store_batches(
+    table: StoreTable,
+    work: Callable[[Lineage[P], Batch], pl.DataFrame],
+    lineage: Lineage[P],
+    batches: pl.DataFrame,
+    _: ModelClient,
+    advance: Advance,
+) -> None:
+    for recordings in batches.partition_by("batch"):
+        lineage.store.add(
+            table.name, recordings, table.conform(work(lineage, Batch(lineage.store, recordings)))
+        )
+        advance(recordings.height)

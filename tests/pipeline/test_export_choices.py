@@ -279,7 +279,9 @@ def test_datasets_opens_the_published_folder_with_its_splits_and_audio(bench, tm
                     assert row[key] == value
 
 
-def test_batches_side_by_side_give_the_bytes_of_one(bench, tmp_path, monkeypatch):
+@pytest.mark.parametrize("batches_for_a_process", [1, 1000], ids=["processes", "threads"])
+def test_batches_side_by_side_give_the_bytes_of_one(bench, tmp_path, monkeypatch, batches_for_a_process):
+    monkeypatch.setattr(recording_stage, "BATCHES_FOR_A_PROCESS", batches_for_a_process)
     other = bench.copy_to(tmp_path / "other")
     bench.run(*EVERYTHING, "captions.min_z=0.5", "compute.threads=1")
     monkeypatch.setattr(recording_stage, "BATCH_SECONDS", 1)
