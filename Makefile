@@ -8,7 +8,7 @@ COMPILE = $(BIN)/python -m compileall -qq -j0 .venv/lib mosscap_* >/dev/null 2>&
 # Passed through the environment, so that spaces and quotes in a path stay part of it.
 export AUDIO PROJECT DATA
 
-.PHONY: run test lint bench quality weights
+.PHONY: run test lint docs bench quality weights
 
 run: .venv/.run
 	@case "$$AUDIO" in "~/"*) AUDIO="$$HOME/$${AUDIO#??}";; esac; \
@@ -23,6 +23,9 @@ lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: .venv/.dev
+	$(BIN)/python -m docs.generate
 
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks.speed "$$DATA" $(SHAPES)

@@ -34,24 +34,27 @@ class InputSettings(Section):
 
     paths: Annotated[list[str], PATH] = Field(
         default_factory=list,
-        description="Folders, files, globs, manifests and tar shards. Relative paths start at this folder.",
+        description="Folders, files, globs, manifests, tar shards and Parquet files. Relative paths start"
+        " at the project folder.",
     )
     language: str = Field(
-        "", description="The language of every input whose manifest names none; empty detects it."
+        "", description="The language of every input whose manifest names none. If empty, it is detected."
     )
     languages: Annotated[dict[str, str], PATH] = Field(
         default_factory=dict,
-        description='Takes the place of `language` for single inputs, such as { "/data/more" = "de" }.',
+        description='Overrides `language` for single inputs, such as { "/data/more" = "de" }.',
     )
     pattern: str = Field(
         "",
-        description="Takes speaker, emotion and other labels from each path, such as {emotion}/* or "
-        "{speaker}_{emotion}_*. A regular expression with named groups works too.",
+        description="Reads speaker, emotion, intensity, caption, gender, age, language, domain, scene or "
+        "persona from each path, such as `{emotion}/*` or `{speaker}_{emotion}_*`. A regular "
+        "expression with named groups works too.",
     )
     copies: Literal["reject", "keep", "ignore"] = Field(
         "reject",
-        description="One take in another format, level or margin: reject all but the best, keep them on one "
-        "side of the split, or ignore that they are alike.",
+        description="What to do with duplicates in another format, level, bandwidth or margin of silence."
+        " `reject` keeps only the best. `keep` exports them all, on one side of the "
+        "validation split. `ignore` does not look for them.",
     )
 
     @field_validator("paths", mode="before")

@@ -1,10 +1,11 @@
 -- The views that join several stages. Each stage's own views, and `rejections`, follow from its declaration.
 
+-- One row is a clip: the span of audio that training rows are made from.
 CREATE OR REPLACE VIEW clips AS
 SELECT clip_id, recording_id, speaker, clip_start_s AS start_s, clip_end_s AS end_s, tokens, instruction
 FROM stored_captions WHERE clip_start_s IS NOT NULL;
 
--- Every sentence, kept or not, with what became of it. `heard` and `label` are its text and speaker uncorrected.
+-- One row is a sentence, kept or rejected. `heard` and `label` are its text and speaker before any correction.
 CREATE OR REPLACE VIEW sentences AS
 SELECT a.sentence_id, a.recording_id, r.source, r.language, coalesce(c.speaker, a.speaker) AS speaker,
        a.start_s, a.end_s, a.cut_start_s, a.cut_end_s, a.pause_after_s,
@@ -16,7 +17,7 @@ JOIN raw_audio r USING (recording_id)
 LEFT JOIN stored_captions c USING (sentence_id)
 WHERE a.sentence_id IS NOT NULL;
 
--- One row per sentence and score that the scorer produced.
+-- One row is a score of a sentence, compared with the baseline.
 CREATE OR REPLACE VIEW z_scores AS
 SELECT sentence_id, score, value, b.median, b.spread, (value - b.median) / b.spread AS z
 FROM (SELECT sentence_id, TRY_CAST(COLUMNS(* EXCLUDE (sentence_id)) AS FLOAT) FROM sentence_scores)
@@ -24,11 +25,13 @@ FROM (SELECT sentence_id, TRY_CAST(COLUMNS(* EXCLUDE (sentence_id)) AS FLOAT) FR
 JOIN stored_captions USING (sentence_id)
 JOIN baseline_stats b USING (baseline, score);
 
--- What the export calls each speaker of each recording, beside their names in the project.
+-- One row is a speaker of a recording: their names in the export and in the project.
 CREATE OR REPLACE VIEW pseudonyms AS
 SELECT DISTINCT c.speaker AS exported_speaker, c.source AS exported_source, c.label AS speaker, r.source, recording_id
 FROM current_files('export_choices') c JOIN raw_audio r USING (recording_id);
 
--- The results of `mosscap evaluate`: a row for each evaluation and concept, and one for each take.
+-- One row is the result for a concept in an evaluation.
 CREATE OR REPLACE VIEW obedience AS FROM current_files('obedience');
+
+-- One row is the audio that a model generated for a prompt of an evaluation.
 CREATE OR REPLACE VIEW evaluation_takes AS FROM current_files('evaluation_takes');

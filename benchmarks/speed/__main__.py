@@ -67,7 +67,8 @@ def compare(shape: str, data: Path, folder: Path) -> None:
     run_s = whole_run("mosscap run, language given", takes, given, folder / "given")
     detected_s = whole_run("mosscap run, language detected", takes, unnamed, folder / "unnamed")
     print(
-        f"Against ours alone: {run_s / own_s:.2f} and {detected_s / own_s:.2f} times as long (bar 1.8; 2.3 on lines with detection)"
+        f"Against ours alone: {run_s / own_s:.2f} and {detected_s / own_s:.2f} times as long (bar 1.8; "
+        "2.3 on lines with detection)"
     )
     if others:
         print(f"Against stock: {others['stock'] / run_s:.2f} times as fast (goal 3)")

@@ -174,7 +174,8 @@ def million(data: Path, scratch: Path) -> None:
     )
     print(
         f"Baseline to JSONL, 1M sentences against 100,000: {large.seconds / small.seconds:.1f}x the time "
-        f"({large.seconds:.0f} s, {small.seconds:.0f} s; bar 40 s), {large.peak_gb:.1f} GB in the main process"
+        f"({large.seconds:.0f} s, {small.seconds:.0f} s; bar 40 s), {large.peak_gb:.1f} GB in the main "
+        "process"
     )
 
 

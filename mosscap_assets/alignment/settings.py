@@ -20,8 +20,14 @@ class AlignmentSettings(Section):
         20.0, ge=3.0, le=LONGEST_SPEECH_S, description="A longer sentence is split at its best pause."
     )
     recheck: Literal["doubtful", "all", "none"] = Field(
-        "doubtful", description="Which sentences are cut out and transcribed again: doubtful, all or none."
+        "doubtful",
+        description="Which sentences are transcribed a second time, under faint noise, to catch "
+        "hallucinated words. `doubtful` takes those without a transcript whose confidence is "
+        "low or unknown. `all` also suits back ends whose word times are rougher than "
+        "Parakeet's.",
     )
     check_language: bool = Field(
-        True, description="Reject sentences that are clearly in another language than their recording."
+        True,
+        description="Reject sentences that are clearly not in their recording's language. false trusts "
+        "the language that you gave.",
     )

@@ -38,7 +38,7 @@ REASONS = {
     "below_cut": "genuineness is below gate.min_genuineness",
     "below_median": "genuineness is below the baseline's median",
     "far_below_median": "genuineness is below two thirds of the baseline's median",
-    "borne_out": "genuineness is below two thirds of the baseline's median, but the delivery bears it out",
+    "borne_out": "genuineness is below two thirds of the baseline's median, but the delivery supports it",
     "no_longer_salient": "scaled by genuineness, it is no longer salient",
     "genuineness_unknown": "genuineness was not measured",
     "low_quality": "recording quality is below gate.min_quality",
@@ -48,20 +48,27 @@ REASONS = {
 
 
 class GateSettings(Section):
-    """Which emotions may be named, and how strongly. A strong word needs an emotion that is really felt."""
+    """Which emotions may be written, and how strongly, given how genuine they sound."""
 
     mode: Literal["delivery", "median", "hard", "soft", "dimension", "off"] = Field(
         "delivery",
-        description="median caps emotions at their plain word below the baseline's median genuineness, and "
-        "drops them below two thirds of it. delivery does the same, but keeps one that the delivery bears "
-        "out. hard drops below min_genuineness. soft scales the intensity. dimension captions genuineness as "
-        "a trait of its own. off passes everything.",
+        description="`median` caps an emotion at its plain word if genuineness is below the baseline's "
+        "median, and drops it below two thirds of that. `delivery` does the same, but caps "
+        "instead of dropping if the delivery supports the emotion, as energy does for anger. "
+        "`hard` drops it below min_genuineness. `soft` scales its intensity by genuineness. "
+        "`dimension` keeps it, and captions genuineness as a trait. `off` passes every "
+        "emotion.",
     )
-    min_z: float = Field(1.5, ge=0, description="An emotion is salient when its z-score is above this.")
+    min_z: float = Field(1.5, ge=0, description="An emotion is considered only if its z-score is above this.")
     min_quality: float = Field(
-        1.5, ge=0, le=6, description="Emotions are dropped when recording quality (RCQL, 0-6) is below this."
+        1.5,
+        ge=0,
+        le=6,
+        description="Every mode but `off` drops emotions when recording quality (RCQL, 0-6) is below this.",
     )
-    min_genuineness: float = Field(2.0, ge=0, le=6, description="The hard gate's cut on genuineness (0-6).")
+    min_genuineness: float = Field(
+        2.0, ge=0, le=6, description='The threshold on genuineness (0-6) for mode = "hard".'
+    )
 
 
 def gate_emotions(sentences: pl.DataFrame, baseline: Baseline, gate: GateSettings) -> pl.DataFrame:

@@ -19,7 +19,7 @@ def prompts(
     concepts: Annotated[
         str,
         typer.Option(
-            metavar="A,B", help="Such as pace,pitch+,Anger. By default, those that the export teaches."
+            metavar="A,B", help="Such as pace,pitch+,Anger. By default, the 24 commonest in the export."
         ),
     ] = "",
     out: Annotated[
@@ -28,10 +28,21 @@ def prompts(
     seed: Annotated[int, typer.Option(help="Another seed gives other sentences and synonyms.")] = 0,
     reference: Annotated[
         str | None,
-        typer.Option(metavar="AUDIO", help="The ref_audio of every prompt, as the server finds it."),
+        typer.Option(
+            metavar="AUDIO",
+            help="One voice for all prompts, as a path on the server. This makes small effects easier to "
+            "see, and leaves out "
+            "the tests of gender and voice pitch.",
+        ),
     ] = None,
 ) -> None:
-    """Write pairs of prompts that differ in one direction."""
+    """Write minimal pairs: prompts that differ in one direction.
+
+    There are 200 to 600 short prompts, in the project's notation, lexicon and languages. Each concept gets
+    ten pairs. Measures and emotions are also requested at other intensities, and measures on the middle one
+    of three sentences. Pauses, length, bursts, and the instruction's gender and pitch are always tested. In
+    the script notation, a pace also changes the stated duration, which would otherwise contradict it.
+    """
     from mosscap_assets.evaluation.prompts import PROMPTS_FILE, as_lines
     from mosscap_assets.evaluation.suite import write_suite
     from mosscap_assets.project import Project
@@ -55,21 +66,31 @@ def run(
     name: Annotated[str, typer.Option(help="What to call this evaluation, such as base or tuned.")],
     folder: FolderOption = DEFAULT_PROJECT,
     prompts: Annotated[
-        Path | None, typer.Option(help="By default, those that `evaluate prompts` wrote.")
+        Path | None,
+        typer.Option(
+            help="JSON lines with id, text, language and optionally instruction. Prompts without a pair "
+            "are only "
+            "checked for their words. By default, those that `evaluate prompts` wrote."
+        ),
     ] = None,
     server: Annotated[str | None, typer.Option(metavar="URL", help="A server with /v1/audio/speech.")] = None,
     audio: Annotated[
         Path | None,
         typer.Option(metavar="FOLDER", help="A folder with a file for each prompt, named by its id."),
     ] = None,
-    parallel: Annotated[int, typer.Option(min=1, max=256, help="Requests at a time.")] = 4,
+    parallel: Annotated[int, typer.Option(min=1, max=256, help="The number of requests at a time.")] = 4,
     timeout: Annotated[float, typer.Option(min=0.1, help="Seconds that one request may take.")] = 120,
     request: Annotated[
         list[str] | None,
         typer.Option(metavar="KEY=VALUE", help="Add to every request, such as temperature=0.8. Repeatable."),
     ] = None,
 ) -> None:
-    """Get a take of each prompt, measure it, and report. Run it again to go on after a stop."""
+    """Get audio for each prompt, measure it, and report.
+
+    The audio is kept in evaluations/NAME/, so the same command resumes after a stop. Use a new name for each
+    checkpoint. Requests go only to --server: proxies and redirects are not followed. A request that fails
+    temporarily is tried three more times.
+    """
     from mosscap_assets.evaluation import report as reporting
     from mosscap_assets.evaluation.run import evaluate
     from mosscap_assets.evaluation.takes import SpeechServer

@@ -79,7 +79,7 @@ def caption_lines(project: Project, connection: duckdb.DuckDBPyConnection) -> It
     rows = connection.sql(_CAPTIONS).fetchall()
     if count := sum(is_transcript(caption, spoken or "", project.lexicon) for caption, spoken in rows):
         yield (
-            f"Supplied captions that only repeat the spoken words, and so are no directions: {count:,}. "
+            f"Supplied captions that only repeat the spoken words, and so are not directions: {count:,}. "
             "To use them as transcripts, name the column `text`."
         )
 

@@ -81,7 +81,7 @@ def main() -> None:
     except SystemExit as exit:
         if exit.code == INTERRUPTED:
             atexit.unregister(gc.freeze)
-            print("mosscap: stopped. Finished work is kept; run again to go on.", file=sys.stderr)
+            print("mosscap: stopped. Finished work is kept; run again to resume.", file=sys.stderr)
         raise
     except BaseException as error:  # a panic in Polars is no Exception
         if cause := machine_cause(error, _project_folder()):

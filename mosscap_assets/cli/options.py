@@ -19,7 +19,11 @@ SetOption = Annotated[
 ]
 OnlyOption = Annotated[
     list[str] | None,
-    typer.Option("--only", metavar="LANGUAGE", help="Work on this language alone. Repeatable."),
+    typer.Option(
+        "--only",
+        metavar="LANGUAGE",
+        help="Process only this language. The others keep their rows. Repeatable.",
+    ),
 ]
 
 

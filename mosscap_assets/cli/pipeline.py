@@ -14,15 +14,18 @@ from mosscap_resources.text.languages import normalize_language
 
 InputsArgument = Annotated[
     list[Path] | None,
-    typer.Argument(help="Folders, files, globs, manifests or tar shards. They join the remembered ones."),
+    typer.Argument(
+        help="Folders, files, globs, manifests, tar shards or Parquet files to add to the project."
+    ),
 ]
 LanguageOption = Annotated[
     str | None,
     typer.Option(
-        metavar="CODE", help="The language of the named inputs, or of all, where no manifest gives one."
+        metavar="CODE",
+        help="The language of the named inputs, or of all if none is named. A manifest overrides it.",
     ),
 ]
-ReplaceOption = Annotated[bool, typer.Option("--replace", help="Keep no input but the named ones.")]
+ReplaceOption = Annotated[bool, typer.Option("--replace", help="Keep only the inputs that are named here.")]
 RemoveOption = Annotated[
     list[Path] | None,
     typer.Option("--remove", metavar="PATH", help="Drop this input, or those in this folder. Repeatable."),
@@ -30,7 +33,8 @@ RemoveOption = Annotated[
 ForgetOption = Annotated[
     bool,
     typer.Option(
-        "--forget-missing", help="Confirm that folders whose recordings vanished are gone for good."
+        "--forget-missing",
+        help="Confirm that a folder whose recordings are all missing was removed on purpose.",
     ),
 ]
 
@@ -45,7 +49,11 @@ def run(
     remove: RemoveOption = None,
     forget_missing: ForgetOption = False,
 ) -> None:
-    """Caption recordings and write the export. Only what changed is redone."""
+    """Caption recordings and write the export. Only what changed is redone.
+
+    The project remembers the inputs and settings, unless the command is refused. If no row is left to
+    export, the old export is kept, the rejections are listed, and the exit status is 1.
+    """
     with progress_bar("Working"):
         from mosscap_assets.cli.inputs import removed_inputs, requested_changes
         from mosscap_assets.cli.report import print_report
@@ -82,7 +90,7 @@ def plan(
     remove: RemoveOption = None,
     forget_missing: ForgetOption = False,
 ) -> None:
-    """Say what a run would redo, and why. Changes no setting and no result."""
+    """Show what a run would redo, and why. Changes no setting and no result."""
     with progress_bar("Planning"):
         from mosscap_assets.cli.inputs import removed_inputs, requested_changes
         from mosscap_assets.cli.report import print_sources
@@ -111,7 +119,12 @@ def clean(
     folder: FolderOption = DEFAULT_PROJECT,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
 ) -> None:
-    """Free the results kept from earlier models and removed files, and retry files that crashed a worker."""
+    """Delete the stored results of earlier models and of removed recordings.
+
+    It first says how many hours of audio the models would have to redo, and asks. The words and names of
+    removed recordings are erased, with the Dagster runs that show them. Corrections and edited-exports/ stay.
+    Files that crashed a worker are tried again by the next run.
+    """
     from mosscap_assets.engine import clean as cleaning
     from mosscap_assets.orchestration.forgetting import forget_recordings
     from mosscap_assets.project import Project
@@ -134,7 +147,7 @@ def save_baseline(
     file: Annotated[Path, typer.Argument(help="The JSON file to write.")],
     folder: FolderOption = DEFAULT_PROJECT,
     name: Annotated[
-        str | None, typer.Option(help="Which language or domain, where there are several.")
+        str | None, typer.Option(help="The language or domain, if there are several baselines.")
     ] = None,
 ) -> None:
     """Save the project's baseline, for baseline.source = "file" in another project."""
@@ -157,7 +170,10 @@ def save_baseline(
 
 
 def update_lexicon(folder: FolderOption = DEFAULT_PROJECT) -> None:
-    """Give an edited lexicon of an earlier release today's default words, and keep the edits."""
+    """Update an edited lexicon to this release's default words, and keep your edits.
+
+    The old file is saved as lexicon.old-1.toml. A lexicon that was never edited is updated by any run.
+    """
     from mosscap_assets.captioning.lexicon import adopt_default_words, has_earlier_words
     from mosscap_assets.project import Project
 

@@ -29,7 +29,7 @@ def explain(
     sentence_id: Annotated[str, typer.Argument(help="From the review page, or any view.")],
     folder: FolderOption = DEFAULT_PROJECT,
 ) -> None:
-    """Say why a sentence has its caption and instruction."""
+    """Explain a sentence's caption and instruction, or why it was rejected."""
     from mosscap_assets.engine.causes import describe_causes
     from mosscap_assets.project import Project
     from mosscap_assets.review.explanation import Explanation
@@ -78,9 +78,9 @@ def sql(
     ] = None,
     values: Annotated[list[str] | None, typer.Argument(help="Values for $1, $2...")] = None,
     folder: FolderOption = DEFAULT_PROJECT,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one array of objects.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print all rows, as one JSON array.")] = False,
 ) -> None:
-    """Query a project's views."""
+    """Query a project's views. A table shows at most 200 rows."""
     import duckdb
 
     from mosscap_assets.stages.graph import GRAPH

@@ -86,7 +86,7 @@ def print_sources(project: Project, scanned: pl.DataFrame) -> None:
     _print_labels(project, scanned.filter(is_usable))
     note = pl.concat_str("rejected", "detail", separator=": ", ignore_nulls=True)
     _print_noted(
-        "Inputs set aside:", scanned.filter(~is_usable).select("source", note).head(NAMES_SHOWN + 1).rows()
+        "Inputs rejected:", scanned.filter(~is_usable).select("source", note).head(NAMES_SHOWN + 1).rows()
     )
 
 
@@ -146,7 +146,7 @@ def _print_emotions(connection: duckdb.DuckDBPyConnection) -> None:
     written, capped, dropped, unsaid = connection.sql(EMOTION_COUNTS).fetchall()[0]
     line = f"Emotions: {written:,} written from the scorer ({capped:,} of them capped), "
     line += f"{dropped:,} dropped by the gate"
-    print(line + f", {unsaid:,} contradicted, crowded out or corrected" * bool(unsaid))
+    print(line + f", {unsaid:,} contradicted, outranked or corrected" * bool(unsaid))
 
 
 def _print_rejections(connection: duckdb.DuckDBPyConnection) -> None:
@@ -157,4 +157,4 @@ def _print_rejections(connection: duckdb.DuckDBPyConnection) -> None:
             counted(count, noun) for count, noun in ((inputs, "input"), (sentences, "sentence")) if count
         ]
         print(f"  {reason}: {' and '.join(counts)}")
-    _print_noted("Inputs set aside or cut short:", connection.sql(NOTED).limit(NAMES_SHOWN + 1).fetchall())
+    _print_noted("Inputs rejected or truncated:", connection.sql(NOTED).limit(NAMES_SHOWN + 1).fetchall())

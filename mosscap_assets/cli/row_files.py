@@ -11,7 +11,7 @@ from mosscap_assets.cli.options import ProjectOption, SetOption
 
 
 def caption(
-    scores: Annotated[Path, typer.Argument(metavar="SCORES.jsonl", help="One clip's scores a line.")],
+    scores: Annotated[Path, typer.Argument(metavar="SCORES.jsonl", help="One clip's scores on each line.")],
     baseline: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A saved baseline, or LAION's baseline_stats.json.")
     ] = None,
@@ -21,7 +21,17 @@ def caption(
     project: ProjectOption = None,
     overrides: SetOption = None,
 ) -> None:
-    """Caption stored score vectors, with no audio and no model. Prints one JSON line for each."""
+    """Caption a file of scores, with no audio and no model.
+
+    Each line is one clip, such as `{"id": "a", "language": "en", "voicenet": {"TEMP": 4.6}, "emotions":
+    {"Fear": 1.2}, "genuineness": 3.0}`. Scores may also stand beside the id, and a missing one is unknown.
+    `domain`, `speaker`, `gender`, `age`, `scene`, `persona` and `burst` are optional. Each line that is
+    printed has `id`, `caption`, `instruction`, `phrases`, `burst` and `emotions`.
+
+    The baseline must come from the same scorer as the scores. Without --baseline, that of scoring.scorer is
+    used (LAION's, for `probe`), unless baseline.source computes one from the file. -p uses a project's
+    lexicon and settings.
+    """
     from mosscap_assets.captioning.caption_scores import caption_score_file
     from mosscap_assets.captioning.captioner import Captioner
     from mosscap_assets.captioning.lexicon import project_lexicon
@@ -50,7 +60,16 @@ def caption(
 def check(
     file: Annotated[Path, typer.Argument(metavar="FILE.jsonl", help="Training rows, from mosscap or not.")],
 ) -> None:
-    """Check training rows against the grammar and the trainer's contract. Exits with 1 if any row is bad."""
+    """Check that MOSS-TTS's trainer will read a file of rows correctly.
+
+    Each problem is printed with its line, and the exit status is 1 if there is one. The audio must be
+    readable, and `tokens` and `${token:N}` must equal floor(seconds x 12.5). A reference may not be the row's
+    own audio, another speaker's or the other split's.
+
+    No field may be empty, be padded with white space, or hold `<|...|>` or `<user_inst>`. The instruction may
+    hold no slot name such as `{text}`, and `language` must be a full English name. `text` must follow the
+    caption grammar. A script must have the words of `text`, and add up to the audio's length.
+    """
     from mosscap_assets.training_prompts.contract import check_file
 
     report = check_file(file)

@@ -103,7 +103,9 @@ class SpeakerCorrection(SpanEntry):
     @classmethod
     def _is_an_age(cls, age: str | None) -> str | None:
         if age and not supplied_age(age):
-            raise ValueError(f"{age!r} is no age. Give years, a decade, or a word such as young or adult.")
+            raise ValueError(
+                f"{age!r} is not an age. Give years, a decade, or a word such as young or adult."
+            )
         return age
 
 

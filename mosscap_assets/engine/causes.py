@@ -15,7 +15,7 @@ class CauseKind(Enum):
     DEPENDENCY_CHANGED = "{subject} changed"
     NEVER_RUN = "{subject} is not made yet"
     CHECK_FAILED = "a check of {subject} failed"
-    RETRY = "an error in mosscap is tried again"
+    RETRY = "a retry after an error in mosscap"
     INDEX_DAMAGED = "{subject} was damaged"
     PARTS_LOST = "{subject} was damaged or deleted"
     UPSTREAM_STALE = "follows {subject}"

@@ -70,7 +70,7 @@ class StageGraph(Generic[P]):
                 redone.append(f"{stage.label.lower()} {format_hours(seconds)} of audio")
                 size += store.size(stage.name) * seconds / _seconds(lineage.recordings)
         cost = (
-            f"The models then go back to {' and '.join(redone)}, which takes about as long as it first did. "
+            f"The run then repeats {' and '.join(redone)}, which takes about as long as it first did. "
             f"The store grows by about {size / 1e6:,.1f} MB, until `mosscap clean`."
         )
         return (
@@ -138,8 +138,10 @@ class StageGraph(Generic[P]):
             rows = "current_rows" if stage.in_parts else "current_files"
             script += [
                 f"CREATE OR REPLACE VIEW stored_{stage.name} AS FROM {rows}('{stage.name}');",
+                f"-- {stage.description}",
                 f"CREATE OR REPLACE VIEW {stage.name} AS {stage.view_query(f'stored_{stage.name}')};",
             ]
+        script.append("-- One row is a rejected sentence, or a rejected input if `sentence_id` is null.")
         script.append(f"CREATE OR REPLACE VIEW rejections AS {rejections_query(self.stages)};")
         return "\n".join([*script, self._joined_views])
 

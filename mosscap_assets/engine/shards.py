@@ -141,6 +141,6 @@ def _refuse_changed(changed: pl.DataFrame) -> None:
     if changed.height:
         others = f" and {changed.height - 1} more" if changed.height > 1 else ""
         raise MosscapError(
-            f"{changed['source'][0]}{others} changed, went out of reach or could not be read after the "
+            f"{changed['source'][0]}{others} changed, became unreachable or could not be read after the "
             "inputs were listed. Finished work is kept; run again from the first asset."
         )

@@ -59,7 +59,7 @@ def cells(row: dict[str, Any]) -> dict[str, str]:
         margin = "" if row["effect_high"] is None else f" ±{row['effect_high'] - row['effect']:.1f}"
         effect = f"{row['effect']:+.1f}{margin} {row['unit']}"
     notes = {
-        "very does more than slightly in": percent(row["very_over_slightly"]),
+        "the strong wording does more than the mild one in": percent(row["very_over_slightly"]),
         "obeyed among other sentences in": percent(row["among_others"]),
         "leaks in": percent(row["leaked"]),
         "off by": "" if row["error_s"] is None else f"{row['error_s']:.2f} s",

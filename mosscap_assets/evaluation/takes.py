@@ -77,7 +77,7 @@ class SpeechServer:
         if self._unanswered >= MOST_UNANSWERED:
             raise MosscapError(
                 f"No server answers at {self._url.netloc.decode()}. The takes so far are kept; run the same "
-                "command to go on."
+                "command to resume."
             )
         for wait_s in (*RETRY_WAITS_S, 0):
             is_unanswered = False

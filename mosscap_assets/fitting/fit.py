@@ -79,7 +79,8 @@ def fit_and_save(table: FeatureTable, out: Path, note: str, say: Say) -> None:
         say(line)
     if not any(head.name in COLUMN for head in fit.heads.description.heads):
         raise MosscapError(
-            "No head for a score held up, so nothing was written. Add more, and more varied, speakers."
+            "No head for a score passed validation, so nothing was written. Add more, and more varied, "
+            "speakers."
         )
     baseline = reference_of(table, fit)
     fit.heads.save(out)
@@ -119,7 +120,7 @@ def read_examples(request: FitRequest, say: Say) -> list[Example]:
         examples += found
     examples = without(examples, request.hold_out)
     if any(not example.speaker_is_named for example in examples):
-        say("Unnamed voices count as new speakers in each recording; one that recurs flatters the figures.")
+        say("Unnamed voices count as new speakers in each recording; one that recurs inflates the figures.")
     return examples
 
 

@@ -123,6 +123,6 @@ def _verdict(results: Sequence[Agreement], bar: Verification) -> tuple[bool, str
     rest = f" {len(results) - len(judged)} more could not be judged." if len(judged) < len(results) else ""
     if differing := [each.score for each in judged if not each.agrees]:
         passed = len(judged) - len(differing) >= bar.share * len(judged)
-        misses = f"{len(differing)} of {len(judged)} scores miss the bar ({rule}): {', '.join(differing)}"
+        misses = f"{len(differing)} of {len(judged)} scores fall short ({rule}): {', '.join(differing)}"
         return passed, f"{'PASSED' if passed else 'FAILED'}: {misses}.{rest}"
-    return True, f"PASSED: all {len(judged)} judged scores reach the bar ({rule}).{rest}"
+    return True, f"PASSED: all {len(judged)} judged scores reach the threshold ({rule}).{rest}"

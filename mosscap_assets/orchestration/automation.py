@@ -43,7 +43,7 @@ def define_automation(graph: StageGraph[P], project: P, automation: AutomationSe
     def watch_inputs(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipReason:
         """Picks up any change, once no file is still being copied, and tries again after a failure."""
         if going(context.instance):
-            return dg.SkipReason("The last refresh is still going.")
+            return dg.SkipReason("The last refresh is still running.")
         try:
             now = project.reopened()
             (fingerprint, newest_change), versions = graph.inputs.fingerprint(now), graph.code_versions(now)

@@ -62,7 +62,7 @@ def _rejected(connection: duckdb.DuckDBPyConnection, query: str) -> dict[str, An
         f"SELECT source, reason, detail, recording_id FROM ({query}) WHERE sentence_id IS NULL "
         f"ORDER BY source LIMIT {INPUTS_SHOWN}"
     )
-    return metadata | {"inputs set aside": dg.MetadataValue.md(_table(inputs.pl()))}
+    return metadata | {"rejected inputs": dg.MetadataValue.md(_table(inputs.pl()))}
 
 
 def _of_language(

@@ -10,7 +10,8 @@ class AutomationSettings(Section):
 
     cron: str = Field(
         "",
-        description='When to redo whatever is missing or stale, in UTC, such as "0 2 * * *". Empty: never.',
+        description='A schedule for refreshing the project, in UTC, such as "0 2 * * *". If empty, there '
+        "is none.",
     )
     watch: bool = Field(
         False, description="Run when audio arrives or a setting, phrase or correction changes."

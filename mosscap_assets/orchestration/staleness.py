@@ -97,7 +97,7 @@ def define_staleness(graph: StageGraph[P], project: P, specs: Specs) -> dg.Defin
         news = digest(run and (run.dagster_run.run_id, run.dagster_run.status.name))
         prompt = digest(news, graph.settings_key(project))
         if prompt == cursor.get("prompt") and time.time() < cursor["rest_until"]:
-            return dg.SkipReason("Resting: a look at this project takes a while.")
+            return dg.SkipReason("Waiting between checks, since planning this project takes a while.")
         started, (state, checks) = time.monotonic(), evaluate()
         rest_until = time.time() + (time.monotonic() - started) * REST_PER_SECOND_OF_PLANNING
         # A run leaves its assets' checks unevaluated, so they are reported again after each.

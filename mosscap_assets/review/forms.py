@@ -148,7 +148,9 @@ class SpeakerForm:
         typed = {name: _tidy(form.get(name)) for name in ("name", *SUPPLIED)}
         changes = changed_fields(self.shown, _values(form, "shown"), typed)
         if (age := changes.get("age")) and not (supplied_age(age) or Age()).band:
-            raise MosscapError(f"{age!r} is no age. Give years, a decade, or a word such as young or adult.")
+            raise MosscapError(
+                f"{age!r} is not an age. Give years, a decade, or a word such as young or adult."
+            )
         own, *others = self._renamed(changes.pop("name")) if "name" in changes else self._person()
         # A new gender or age is the person's, so one who was merged into them keeps their own.
         person = [c for c in (own, *others) if c.person == own.person]

@@ -25,7 +25,7 @@ _NO_STYLE = f"[+-]$|^({'|'.join(Notes.model_fields)})$"
 
 # A label, a count, and then the bar's filters, as columns named for them.
 CHARTS = {
-    "Inputs set aside": """
+    "Inputs rejected": """
         SELECT reason AS label, count(*), reason FROM copy.rejections GROUP BY ALL ORDER BY 2 DESC, 1""",
     "Rejected sentences": """
         SELECT rejected, count(*), rejected AS reason FROM copy.sentences WHERE rejected IS NOT NULL
@@ -64,8 +64,8 @@ TIME = {
     "In clips that the export lacks": """
         SELECT sum(end_s - start_s) FROM copy.clips ANTI JOIN copy.training_prompts USING (clip_id)""",
     "Rejected sentences": "SELECT sum(end_s - start_s) FROM copy.sentences WHERE rejected IS NOT NULL",
-    "Inputs set aside": "SELECT sum(duration_s) FROM copy.rejections",
-    "Not worked through yet": """
+    "Inputs rejected": "SELECT sum(duration_s) FROM copy.rejections",
+    "Not processed yet": """
         SELECT sum(duration_s - coalesce(rejected_s, 0)) FROM copy.raw_audio
         ANTI JOIN copy.rejections USING (recording_id)
         LEFT JOIN (

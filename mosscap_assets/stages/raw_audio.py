@@ -183,7 +183,7 @@ _HIDDEN = "rejected, detail, fingerprint, sound_id, replaces, file_size, file_mt
 
 RAW_AUDIO: InputStage[Project] = InputStage(
     name=INPUTS_TABLE,
-    description="One row is a recording: its content hash, decoded length and language. Adds the partitions.",
+    description="One row is a recording: its source, decoded length, language and supplied labels.",
     version=4,
     settings=("inputs",),
     files=lambda _: {"the language detector": detector_identity()},

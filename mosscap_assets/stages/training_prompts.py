@@ -180,7 +180,7 @@ def _write(lineage: Lineage[Project]) -> int:
 
 TRAINING_PROMPTS: TableStage[Project] = TableStage(
     name="training_prompts",
-    description="One row is a training row. The asset export writes them out.",
+    description="One row is a training row. The asset `export` writes them to files.",
     version=5,
     reads=(CAPTIONS, RAW_AUDIO),
     settings=("augment", "export"),

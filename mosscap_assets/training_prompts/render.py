@@ -25,36 +25,48 @@ _DRAWS = struct.Struct("<5I")
 
 
 class AugmentSettings(Section):
-    """How much markup each row keeps. A model that only saw full markup would come to need it."""
+    """How much markup each row keeps. A model that saw only full markup would come to need it."""
 
-    enabled: bool = Field(True, description="false writes every row fully annotated.")
-    seed: int = Field(0, description="Another seed gives other draws and synonyms.")
-    variants: int = Field(1, ge=1, le=100, description="Rows per clip, each drawn on its own.")
-    bare_share: float = Field(0.35, ge=0, le=1, description="Rows with no captions, bursts or pauses.")
-    pause_share: float = Field(
-        0.5, ge=0, le=1, description="Rows that keep their pauses; at most 1 - bare_share."
+    enabled: bool = Field(
+        True,
+        description="false writes one fully annotated row for each clip, worded as in the view `captions`.",
     )
-    duration_share: float = Field(0.5, ge=0, le=1, description="Rows that state their duration.")
+    seed: int = Field(0, description="Another seed gives other random choices and synonyms.")
+    variants: int = Field(
+        1, ge=1, le=100, description="The number of rows for each clip. Each is drawn independently."
+    )
+    bare_share: float = Field(
+        0.35, ge=0, le=1, description="The share of rows with no captions, bursts or pauses."
+    )
+    pause_share: float = Field(
+        0.5, ge=0, le=1, description="The share of rows that keep their pauses; at most 1 - bare_share."
+    )
+    duration_share: float = Field(0.5, ge=0, le=1, description="The share of rows that state their duration.")
     short_instruction_share: float = Field(
-        0.15, ge=0, le=1, description="Rows whose instruction is a short tag."
+        0.15,
+        ge=0,
+        le=1,
+        description="The share of rows whose instruction is a short tag. A persona is never shortened.",
     )
     speaker_instruction_share: float = Field(
-        0.2, ge=0, le=1, description="Rows whose instruction only says who speaks."
+        0.2, ge=0, le=1, description="The share of rows whose instruction only says who speaks."
     )
     moved_emotions_share: float = Field(
         0.15,
         ge=0,
         le=1,
-        description="Rows whose emotions move from the text to the instruction. The rows left by these "
-        "three shares get the rich instruction.",
+        description="The share of rows whose emotions move from the text to the instruction. The rows "
+        "left by these three shares get the full instruction.",
     )
     quotes: bool = Field(
-        False, description="Put each sentence in double quotes. It raised the word error rate."
+        False,
+        description="Put each sentence in double quotes. This is known to raise the model's word error rate.",
     )
     duration: Literal["field", "inline", "sentence"] = Field(
         "field",
-        description="field fills the tokens slot. inline and sentence write ${token:N} in the text, "
-        "once a clip or before each sentence, which the trainer learns as literal text.",
+        description="Where a duration is stated. `field` uses the row's tokens field. `inline` and "
+        "`sentence` write ${token:N} in the text, once for the clip or before each sentence; "
+        "the trainer learns that as literal text.",
     )
 
     @model_validator(mode="after")

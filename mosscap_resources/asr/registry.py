@@ -34,18 +34,27 @@ class AsrSettings(Section):
 
     backend: str = Field(
         "parakeet",
-        description="parakeet, whisper, nemo or vibevoice. Languages that Parakeet lacks go to Whisper.",
+        description="`parakeet`, `whisper`, `nemo` or `vibevoice`. Languages that Parakeet lacks go to "
+        "Whisper.",
     )
     model: str = Field(
-        "", description="A Hub name or an absolute path for that back end; empty is its default model."
+        "",
+        description="A Hub name or an absolute path. If empty, the back end's default model is used. A "
+        "Parakeet (TDT) or Whisper needs config.json, generation_config.json, tokenizer.json "
+        "and one model.safetensors. Hub models stay at one revision; a local model's results "
+        "are redone when its files change.",
     )
     languages: tuple[str, ...] = Field(
-        (), description='The languages to send to that model, such as ["ja"]; empty is those of its default.'
+        (),
+        description='The languages to send to that model, such as ["ja"]. If empty, those of the default '
+        "model.",
     )
     whisper_model: str = Field(
         whisper.DEFAULT_MODEL,
         min_length=1,
-        description="The Whisper for all other languages: a Hub name or an absolute path.",
+        description="The Whisper model for all other languages: a Hub name or an absolute path. It is "
+        "downloaded when first needed. openai/whisper-small is faster on long recordings on a"
+        " CPU.",
     )
 
     @field_validator("backend")

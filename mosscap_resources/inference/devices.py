@@ -29,12 +29,19 @@ class ComputeSettings(Section):
 
     device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$", description="auto, cpu, cuda or cuda:N.")
     precision: Literal["fast", "float32"] = Field(
-        "fast", description="fast is int8 on a CPU and half precision on a GPU."
+        "fast",
+        description="`fast` is int8 on a CPU and half precision on a GPU. `float32` runs the original "
+        "models through transformers.",
     )
     batch_seconds: float = Field(
-        0, ge=0, description="Audio per model batch; 0 picks a size for the device. Halved on out-of-memory."
+        0,
+        ge=0,
+        description="Seconds of audio in one batch. 0 picks a size for the device. It is halved when "
+        "memory runs out.",
     )
-    threads: int = Field(0, ge=0, description="CPU threads per worker; 0 uses the cores it was given.")
+    threads: int = Field(
+        0, ge=0, description="CPU threads for each worker. 0 uses all the cores that it was given."
+    )
 
 
 def resolve_device(compute: ComputeSettings) -> str:

@@ -22,13 +22,16 @@ class ScoringSettings(Section):
 
     scorer: str = Field(
         "probe",
-        description="probe is built in. ears gives all 99 scores as fast, from a small download. laion gives "
-        "them from 13 GB of weights.",
+        description="`probe` is built in. `ears` gives all 99 scores at about the same speed, from a "
+        "small download. `laion` gives them from 13 GB of weights.",
     )
 
     self_check: bool = Field(
         True,
-        description="Try new weights of ears or laion on known speech, and stop if they score it wrongly.",
+        description="When `ears` or `laion` first uses new weights, score four synthetic clips. The run "
+        "stops unless the scorer tells a man from a woman and fast speech from slow, and "
+        "finds plain speech near its baseline. These limits have only been tried with "
+        "`probe`.",
     )
 
     @field_validator("scorer")

@@ -197,7 +197,7 @@ def _check_time_columns(table: ManifestTable) -> str | None:
     others = describe_unused_columns(table)
     return (
         f"it seems to give times under unknown names. Rename {renames} (in seconds), "
-        f"or remove what is no time in the recording.{others and f' Other {others}.'}"
+        f"or remove any that is not a time in the recording.{others and f' Other {others}.'}"
     )
 
 

@@ -57,7 +57,7 @@ def find_files(given: str, outputs: OutputFolders) -> list[FoundFile]:
     if not given.strip():
         raise MosscapError("An input is an empty string. Give a folder, a file or a glob.")
     if is_url(given):
-        raise MosscapError(f"The input {given} is an address. Download it, and give the local folder.")
+        raise MosscapError(f"The input {given} is a URL. Download it, and give the local folder.")
     root, pattern = os.path.abspath(os.path.expanduser(given)), list[str]()
     while not os.path.lexists(root) and os.path.basename(root):
         root, name = os.path.split(root)

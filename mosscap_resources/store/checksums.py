@@ -40,7 +40,7 @@ def read_checked(path: Path, *, may_lack_checksum: bool = False) -> bytes:
         return data
     with suppress(OSError):
         os.utime(path)
-    raise MosscapError(f"{path.resolve()} is damaged. Run again, and what it held is redone.")
+    raise MosscapError(f"{path.resolve()} is damaged. Run again to recompute its contents.")
 
 
 def _checksum(data: bytes, at: int) -> bytes:

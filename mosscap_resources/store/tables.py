@@ -94,7 +94,7 @@ def clear_damaged(store: Store, tables: Sequence[StoreTable]) -> None:
 
 def discard(path: Path, columns: pl.Schema, shown: Path) -> None:
     """A part goes. An index or a whole table is replaced by an empty one that says why."""
-    print_message(f"{shown} is damaged. A run redoes what it held.")
+    print_message(f"{shown} is damaged. The next run recomputes its contents.")
     if "position" in columns and path.stem != EMPTY:
         path.unlink(missing_ok=True)
     else:

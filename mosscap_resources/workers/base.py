@@ -24,8 +24,8 @@ class WorkerSettings(Section):
 
     ray: str = Field(
         "",
-        description='Empty: in this process. "local": on all GPUs of this host. "auto", "host:6379" or '
-        '"ray://host:10001": on that Ray cluster.',
+        description='If empty, models run in this process. "local" uses all GPUs of this host. "auto", '
+        '"host:6379" or "ray://host:10001" uses that Ray cluster.',
     )
     cpus_each: int = Field(
         4,
@@ -33,7 +33,10 @@ class WorkerSettings(Section):
         description="CPU cores for each Ray worker, at most a node's. Workers that feed GPUs take one.",
     )
     shard_minutes: float = Field(
-        0, ge=0, description="Audio per stored part; a crash loses those under way. 0 picks 2 to 60 minutes."
+        0,
+        ge=0,
+        description="Minutes of audio between checkpoints. A crash loses only the shards under way. 0 "
+        "picks 2 to 60 minutes.",
     )
 
 

@@ -163,7 +163,7 @@ class Cluster:
             return True
         self._crashes_in_a_row += 1
         if self._crashes_in_a_row >= MAX_CRASHES_IN_A_ROW + len(self._calls):
-            raise MosscapError(f"Ray workers keep dying, whatever they are given: {death}") from death
+            raise MosscapError(f"Ray workers keep dying, on any input: {death}") from death
         return False
 
     def _start_actors(self, waiting: int, with_gpus: bool) -> None:

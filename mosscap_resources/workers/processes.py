@@ -89,7 +89,7 @@ class _WorkerProcess:
                     _send(to_worker, _result_or_error(client.send, message))
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
             return _Crash(
-                f"Worker processes end with status {self.process.wait()}, whatever they are given. If memory "
+                f"Worker processes keep exiting with status {self.process.wait()}, on any input. If memory "
                 "ran out, lower compute.threads. Finished work is kept."
             )
         return message

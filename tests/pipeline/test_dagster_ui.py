@@ -105,7 +105,7 @@ def test_each_asset_shows_what_it_rejected_and_the_export_its_size(bench, user):
     bench.edit("mosscap.toml", "max_clip_s = 30.0", "max_clip_s = 3.5")
     assert user.run_job("refresh").success
     listed, worded, exported = map(user.metadata, ("raw_audio", "captions", "export"))
-    assert listed["rejected: not_audio"] == 1 and "broken" in listed["inputs set aside"]
+    assert listed["rejected: not_audio"] == 1 and "broken" in listed["rejected inputs"]
     assert (
         worded["rejected: too_long"]
         == bench.column("SELECT count(*) FROM rejections WHERE reason = 'too_long'")[0]

@@ -8,6 +8,7 @@ import shutil
 import statistics
 import sys
 from collections import defaultdict
+from html import unescape
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -108,7 +109,7 @@ def test_the_trainers_own_levelling_keeps_every_difference_and_clips_nothing(ben
         moved[source].append(level_db + gain_db - before_db)
         assert peak * 10 ** (gain_db / 20) < 0.9
     assert all(np.ptp(own) < 0.2 for own in moved.values())
-    assert ("by their loudest clips" in (bench.export / "README.md").read_text("utf-8")) == (lufs > -29)
+    assert ("for their loudest clips" in (bench.export / "README.md").read_text("utf-8")) == (lufs > -29)
 
 
 def test_a_row_says_where_its_audio_came_from(bench):
@@ -215,7 +216,8 @@ def test_the_script_notation_a_cap_and_rare_emotions_need_no_other_stage_and_no_
     assert len(seconds) == 3 and all(14 < each <= 21.6 for each in seconds)
 
 
-def test_the_card_is_valid_counts_what_is_there_and_keeps_text_as_text(bench):
+def test_the_card_is_valid_counts_what_is_there_and_keeps_text_as_text(bench, monkeypatch):
+    monkeypatch.setattr("mosscap_assets.training_prompts.export.card.LEARNABLE_CLIPS", 1)
     export(bench, "export.license=cc-by-4.0", "export.credit=<script>x</script>\n# www.example.com")
     card = DatasetCard((bench.export / "README.md").read_text("utf-8"))
     assert (card.data.language, card.data.license) == (["en", "hr"], "cc-by-4.0")
@@ -227,6 +229,14 @@ def test_the_card_is_valid_counts_what_is_there_and_keeps_text_as_text(bench):
     captions = [each for row in bench.rows() for each in re.findall(r"\((.*?)\)", row["text"])]
     written = ", ".join(captions).split(", ")
     assert {phrase: int(count) for phrase, count in counts} == {each: written.count(each) for each in written}
+
+
+def test_the_card_opens_with_a_row_and_the_licence_and_folds_its_long_tables(bench):
+    text = DatasetCard((bench.export / "README.md").read_text("utf-8")).text
+    opening = MarkdownIt("commonmark").enable("table").render(text.partition("\n## ")[0])
+    assert "licence is unknown" in opening and any(row["text"] in unescape(opening) for row in bench.rows())
+    unfolded = re.sub(r"(?s)<details>.*?</details>", "", text)
+    assert len(unfolded.splitlines()) < 70 and "top_k" in text and "top_k" not in unfolded
 
 
 def test_the_blind_audit_goes_on_the_card(bench):

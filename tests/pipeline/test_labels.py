@@ -80,7 +80,7 @@ def test_a_few_labels_teach_the_rest_without_a_model(bench, ran):
             for n in range(6)
         },
     )
-    assert "holds up" in bench.mosscap("fit") and not (bench.project / "learnt.json").exists()
+    assert "passed" in bench.mosscap("fit") and not (bench.project / "learnt.json").exists()
     assert "10 labelled sentences" in bench.mosscap("fit", "--hold-out=*0.wav")
     with pytest.raises(MosscapError, match="no speaker or file"):
         bench.mosscap("fit", "--hold-out=nobody")

@@ -214,7 +214,7 @@ def test_ctrl_c_gives_one_line(bench):
     until(lambda: len(store.parts("inspections")) > parts)
     os.killpg(process.pid, signal.SIGINT)
     said = [line for line in process.communicate()[0].splitlines() if "%" not in line][1:]
-    assert said == ["mosscap: stopped. Finished work is kept; run again to go on."]
+    assert said == ["mosscap: stopped. Finished work is kept; run again to resume."]
 
 
 def test_the_version_is_that_of_the_changelog_and_the_card(finished):

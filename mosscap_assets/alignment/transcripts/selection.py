@@ -60,7 +60,7 @@ def best_transcript(
     if best.agreed_letters < _MIN_AGREEMENT * min(letters_in(reference), letters_in(hypothesis)):
         start = join(hypothesis[:15])
         raise BadRecording(
-            RejectionReason.TRANSCRIPT_MISMATCH, f'The transcript is not what is said: "{start}".'
+            RejectionReason.TRANSCRIPT_MISMATCH, f'The transcript does not match the speech: "{start}".'
         )
     for tokens in (timed_words, *(each.parsed.tokens for each in transcripts if each is not best)):
         borrow_speakers(reference, tokens)

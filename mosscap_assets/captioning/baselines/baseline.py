@@ -43,14 +43,20 @@ class BaselineSettings(Section):
 
     source: Annotated[Literal["reference", "corpus", "language", "domain", "file"], CHOICE_OR_PATH] = Field(
         "reference",
-        description="reference is fixed, so a new recording never rewords the rest. corpus, language and "
-        "domain are computed from your sentences. file reads baseline.file.",
+        description="`reference` is the scorer's fixed baseline, so a new recording never changes the "
+        "other captions. `corpus`, `language` and `domain` are computed from your sentences: "
+        "from all, by language, or by the manifest's domain. `file`, or a path, reads a saved"
+        " baseline.",
     )
     file: FilePathSetting = Field(
-        "", description='For source = "file": a saved baseline, or LAION\'s baseline_stats.json.'
+        "",
+        description='For source = "file": a saved baseline of the same scorer, or LAION\'s '
+        "baseline_stats.json.",
     )
     statistic: Literal["median", "mean"] = Field(
-        "median", description="median pairs with the MAD, mean with the standard deviation."
+        "median",
+        description="`median` uses the median and the median absolute deviation. `mean` uses the mean and"
+        " the standard deviation.",
     )
     min_group_size: int = Field(
         20, ge=2, description="The fewest sentences from which a baseline may be computed."

@@ -20,32 +20,40 @@ class QualitySettings(Section):
         0.7,
         ge=0,
         le=1,
-        description="Lowest mean ASR confidence, where no supplied transcript confirms the words.",
+        description="The lowest mean ASR confidence of a sentence that has no supplied transcript.",
     )
     max_recheck_wer: float = Field(
-        0.2, ge=0, description="Highest word error rate between a sentence and its cut transcribed again."
+        0.2,
+        ge=0,
+        description="The highest word error rate between the first and the second transcription of a "
+        "sentence.",
     )
     max_transcript_wer: float = Field(
-        0.35, ge=0, description="Highest word error rate between a supplied transcript and the ASR."
+        0.35, ge=0, description="The highest word error rate between a supplied transcript and the ASR."
     )
-    min_snr_db: float = Field(8.0, description="Lowest level of the speech above its background, in dB.")
+    min_snr_db: float = Field(8.0, description="The lowest signal-to-noise ratio, in dB.")
     max_music_chance: float = Field(
         LIKELY_MUSIC,
         ge=0,
         le=1,
-        description="Highest chance of music under the speech. 1 keeps it all, and the instruction says so.",
+        description="The highest probability of background music. 1 keeps such speech, and the "
+        "instruction then mentions the music.",
     )
     min_background_score: float = Field(
-        0.5, ge=0, le=4, description="Lowest BKGN score (0 loud background, 4 silent); 0 turns this off."
+        0.5,
+        ge=0,
+        le=4,
+        description="The lowest BKGN score (0 is a loud background, 4 is silent). 0 turns the check off.",
     )
     min_recording_score: float = Field(
-        0.5, ge=0, le=6, description="Lowest RCQL score (0 bad recording, 6 studio); 0 turns this off."
+        0.5,
+        ge=0,
+        le=6,
+        description="The lowest RCQL score (0 is a bad recording, 6 is a studio). 0 turns the check off.",
     )
-    max_clipped_share: float = Field(
-        0.04, ge=0, le=1, description="Highest share of samples at the waveform's ceiling."
-    )
-    min_syllables_per_s: float = Field(0.8, ge=0, description="Slowest plausible speaking rate.")
-    max_syllables_per_s: float = Field(11.0, gt=0, description="Fastest plausible speaking rate.")
+    max_clipped_share: float = Field(0.04, ge=0, le=1, description="The highest share of clipped samples.")
+    min_syllables_per_s: float = Field(0.8, ge=0, description="The slowest plausible speaking rate.")
+    max_syllables_per_s: float = Field(11.0, gt=0, description="The fastest plausible speaking rate.")
 
 
 class Limit(NamedTuple):

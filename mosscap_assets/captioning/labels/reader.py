@@ -46,15 +46,16 @@ _ENDINGS = re.compile(r"(?<=\w\w)(i?ness|i?ly|ion|ment|ing|ed|ful|ous|[eys])+$")
 
 
 class LabelSettings(Section):
-    """What the values of your manifest's emotion and intensity columns mean, where their words do not say."""
+    """What your own emotion and intensity labels mean, if they are codes or numbers."""
 
     emotions: dict[str, str] = Field(
         default_factory=dict,
-        description='Your value and a word of the lexicon, such as { "05" = "angry" }. "" ignores the value.',
+        description='Maps your values to words of the lexicon, such as { "05" = "angry" }. "" ignores a '
+        "value.",
     )
     intensities: dict[str, str] = Field(
         default_factory=dict,
-        description='Your value and low, normal, high or extreme, such as { "02" = "high" }.',
+        description='Maps your values to low, normal, high or extreme, such as { "02" = "high" }.',
     )
 
 
@@ -95,7 +96,7 @@ class LabelReader:
         plain_words = (name for name, slot in self._names.items() if " " not in name or slot.endswith(":0"))
         nearest = extractOne(_plain(meant), list(plain_words), scorer=OSA.normalized_similarity)
         return (
-            f"the nearest known is {nearest[0]!r}" if nearest and nearest[1] else "it is like no known word"
+            f"the nearest known is {nearest[0]!r}" if nearest and nearest[1] else "it resembles no known word"
         )
 
     def intensity_problem(self, intensity: str) -> str | None:

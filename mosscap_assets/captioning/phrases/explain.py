@@ -38,7 +38,7 @@ NEAREST_SHOWN = 3
 
 NOT_WRITTEN = {
     Rule.OVERRIDDEN: "the caption was supplied, or replaced by a correction",
-    Rule.LABELLED: "the sentence's label says otherwise, or as much",
+    Rule.LABELLED: "the sentence's label contradicts it or already covers it",
     Rule.NEVER_INLINE: "it describes the recording or its content, not the delivery",
     Rule.TOO_BRIEF: "the sentence is too short to show it",
     Rule.NO_PHRASE: "the lexicon has no phrase for it",
@@ -67,11 +67,11 @@ NOT_IN_INSTRUCTION = {
     Rule.PERSONA: "your persona takes its place",
     Rule.OVERRIDDEN: "the clip has a caption of yours",
     Rule.NO_ROOM: "stronger traits filled it",
-    Rule.MERGED: "it names a trait much like it",
+    Rule.MERGED: "it already names a similar trait",
     Rule.OPPOSED: "it contradicts a stronger trait there",
     Rule.CONTRADICTED: "some of the clip's sentences say otherwise",
     Rule.MOVES: "it does not hold throughout the clip",
-    Rule.INLINE: "the captions already say as much",
+    Rule.INLINE: "the captions already cover it",
 }
 NOTES = {
     "flat": "an emotion was dropped, and nothing in the delivery stands out",
@@ -228,7 +228,7 @@ class Explainer:
         else:
             yield from self._speaker(clip, rows.start)
         for slot in clip.get("flaws", []):
-            yield Rationale("instruction", phrase(slot), "a flaw of the sound, which is always said")
+            yield Rationale("instruction", phrase(slot), "a recording flaw, which is always stated")
         parts = {
             "holds steady over the sentences": clip.get("manner", []),
             "the mood, from the clip's median": clip.get("mood", []),

@@ -139,7 +139,7 @@ class CaptionFeatures:
     labels: list[list[str]]
     """The slots that the user gave, or that were learnt from those."""
     overruled: Mask
-    """Per concept: a label says otherwise, or as much."""
+    """Per concept: a label contradicts it or already covers it."""
     usual_emotions: Mask
     """Passed the gate in half of the context's sentences, and in more than one unless there is no other."""
 

@@ -219,7 +219,7 @@ def _scores_and_top_emotions(row: Row) -> tuple[dict[str, float], dict[str, floa
 def _years(age: str | None) -> float | None:
     if (known := supplied_age(age)) or not re.search(r"\d", age or ""):
         return known and known.years
-    raise MosscapError(f"age is {age}, which is no age in years. Leave it out where it is unknown.")
+    raise MosscapError(f"age is {age}, which is not an age in years. Leave it out where it is unknown.")
 
 
 def _emotion_name(word: str) -> str:

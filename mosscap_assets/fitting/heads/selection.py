@@ -60,10 +60,10 @@ def fit_heads(table: FeatureTable, note: str = "") -> FittedHeads:
 
 def figure_lines(description: HeadsMetadata) -> Iterator[str]:
     """The lines that `mosscap fit` prints."""
-    yield f"On unseen speakers (a head holds up at r >= {BARS['r']} or AUC >= {BARS['AUC']}):"
+    yield f"On unseen speakers (a head passes at r >= {BARS['r']} or AUC >= {BARS['AUC']}):"
     tried = [head for head in description.heads + description.left_out if head.kind != "other_emotion"]
     for head in sorted(tried, key=lambda head: COLUMN.get(head.name, len(SCORES))):
-        verdict = "holds up" if head in description.heads else "left out"
+        verdict = "passed" if head in description.heads else "left out"
         differs = head.sentence_figure not in (None, head.figure)
         pieces = f"  (r {head.sentence_figure:.2f} on sentence-length pieces)" if differs else ""
         yield f"  {head.name:<28}{head.metric:>4} {head.figure:6.3f}  {verdict}{pieces}"
@@ -71,7 +71,7 @@ def figure_lines(description: HeadsMetadata) -> Iterator[str]:
         yield f"{check}: {cases / total:.1%} ({cases:,} of {total:,})"
     kept = [head for head in description.heads if head.name in COLUMN]
     dimensions = [head.figure for head in kept if head.name in DIMENSIONS]
-    summary = f"{len(kept)} of the {len(SCORES)} scores hold up"
+    summary = f"{len(kept)} of the {len(SCORES)} scores pass validation"
     if dimensions:
         summary += f", among them {len(dimensions)} dimensions at median r {median(dimensions):.2f}"
     yield f"{summary}. The rest will be null."

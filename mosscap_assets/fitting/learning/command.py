@@ -47,18 +47,18 @@ def learn_labels(
             f"{ENOUGH_EXAMPLES}, in a manifest's emotion column or on the Label page of `mosscap review`. "
             "To fit heads to scores instead, score the project with laion or ears."
         )
-    say(f"{labelled}, each judged with its {learner.validation.unit} left out:")
+    say(f"{labelled}, each validated with its {learner.validation.unit} left out:")
     for line in _table(learner.reports()):
         say(line)
     path, where = project.folder / LEARNT_FILE, f"-p {shlex.quote(str(folder))}"
     if not (learnt := learner.learnt()):
         in_use = f" {path} is still in use." * path.exists()
-        say(f"No class holds up, so nothing was changed.{in_use} More examples may help.")
+        say(f"No class passed validation, so nothing was changed.{in_use} More examples may help.")
     elif apply:
         write_text(path, learnt.model_dump_json() + "\n")
         say(f"Wrote {path}, which the project uses until you delete it. Next: mosscap run {where}")
     else:
-        say(f"Nothing was changed. To use the classes that hold up: mosscap fit {where} --apply")
+        say(f"Nothing was changed. To use the classes that passed: mosscap fit {where} --apply")
 
 
 def _table(reports: Sequence[ClassReport]) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Fits a classifier to a few labels, and keeps the classes that hold up."""
+"""Fits a classifier to a few labels, and keeps the classes that passed."""
 
 from collections.abc import Sequence
 from functools import cached_property

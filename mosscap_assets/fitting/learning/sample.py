@@ -61,7 +61,7 @@ def read_sample(lineage: Lineage[Project]) -> Sample:
     tables = [labelled_sentences(lineage, batch) for batch in CAPTIONS.batches(lineage, recordings)]
     if not any(table["embedding"].count() for table in tables):
         raise MosscapError(
-            f"Nothing is scored under the saved settings. Run: mosscap run -p {project.folder}"
+            f"Nothing has been scored with the saved settings. Run: mosscap run -p {project.folder}"
         )
 
     sentences = pl.concat(tables).drop_nulls("embedding")

@@ -45,7 +45,7 @@ class ClassReport(NamedTuple):
 
     @property
     def verdict(self) -> str:
-        verdict = f"left out: {self.problem}" if self.problem else "holds up" * self.holds_up
+        verdict = f"left out: {self.problem}" if self.problem else "passed" * self.holds_up
         return "; ".join(filter(None, [verdict, self.caution]))
 
 
@@ -78,9 +78,9 @@ class Validation:
         if index != PLAIN:
             ranks = logits[is_own, index], logits[~is_own, index]
             if not self._beats_chance or stats.mannwhitneyu(*ranks, alternative="greater")[1] > CLASS_BY_LUCK:
-                problem = "it is told from the others no better than by chance"
+                problem = "it is distinguished from the others no better than chance"
             elif stats.binom.cdf(hits, named, LOWEST_PRECISION) < CLEARLY:
-                problem = "it is too often wrong"
+                problem = "its precision is too low"
         sole = next((unit for unit in ("recording", "speaker") if self._distinct(unit, rows) == 1), None)
         caution = sole and f"all its examples are one {sole}, which may be all that was learnt"
         return ClassReport(

@@ -115,5 +115,5 @@ def _save(sentence_id: str, was: str | None, word: str | None) -> None:
 @blueprint.post("/label/apply")
 def apply() -> Response:
     if not review_state().start_run(("fit", "--apply"), ("run",)):
-        abort(409, "A run is going. Fit and apply once it has ended.")
+        abort(409, "A run is in progress. Fit and apply once it has ended.")
     return redirect(url_for("changes.run"), 303)

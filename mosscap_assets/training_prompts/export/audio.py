@@ -109,7 +109,7 @@ def _waves(clips: pl.DataFrame) -> Iterator[Wave]:
 
     recording = next(recordings_in(clips))
     if not is_unchanged(recording):
-        raise MosscapError(f"{recording.source} changed or went out of reach. Run again from raw_audio.")
+        raise MosscapError(f"{recording.source} changed or became unreachable. Run again from raw_audio.")
     waves = prefetch(seek_spans(recording.audio, recording.info, clips["clip_start_s", "clip_end_s"].rows()))
     try:
         for (frames, gain_db), wave in zip(clips["frames", "gain_db"].iter_rows(), waves, strict=True):

@@ -15,7 +15,7 @@ from mosscap_resources.text.formatting import counted, escape_markdown, format_h
 from mosscap_resources.text.languages import language_name
 
 CARD, FALLBACK_CARD = "README.md", "README.mosscap.md"
-SPEAKERS_SHOWN = 100
+LANGUAGES_SHOWN, SPEAKERS_SHOWN = 8, 100
 LEARNABLE_CLIPS = 50
 
 _SIZES = f"count(*), sum(variants), {SECONDS} AS seconds"
@@ -33,6 +33,10 @@ SELECT phrase, count(*) FILTER (inline), count(*) FILTER (NOT inline), count(DIS
     SELECT clip_id, unnest(caption_phrases) AS phrase, true AS inline FROM trained
     UNION ALL SELECT clip_id, unnest(instruction_phrases), false FROM trained
 ) GROUP BY phrase ORDER BY clips DESC, phrase
+"""
+_EXAMPLE = """
+SELECT coalesce(instruction, ''), text FROM training_prompts WHERE split = 'train'
+ORDER BY least(len(concepts), 4) DESC, length(text) // 160, id LIMIT 1
 """
 _BY_ORIGIN = f"""
 SELECT coalesce(origin, 'scorer'), count(*) FROM stored_captions
@@ -64,6 +68,7 @@ def data_card(
     behind = [language_name(code) for code in provenance.behind if code in codes]
     by_language = [(language_name(code), *rest) for code, *rest in sizes]
     tables = {table: ", ".join(map(" = ".join, own.items())) for table, own in provenance.settings.items()}
+    hours = _table_with_length(("Language", "Split", "Clips", "Rows"), by_language)
     origins = connection.sql(_BY_ORIGIN).fetchall()
     blocks = [
         f"---\n{_header(codes, splits, settings)}---",
@@ -72,26 +77,28 @@ def data_card(
         f"with mosscap {provenance.version} for fine-tuning MOSS-TTS.",
         "**The captions and instructions are model-labelled**, as are the transcripts and speakers, wherever "
         "none were supplied. They were not checked one by one, and some will be wrong.",
+        f"The recordings' licence is {escape_markdown(settings.license)}."
+        + (f" Credit for the recordings: {escape_markdown(settings.credit)}" if settings.credit else "")
+        + " The models that labelled them have licences of their own, which are listed below.",
+        _table(("instruction", "text"), connection.sql(_EXAMPLE).fetchall()),
         f"In a row, {_NOTATIONS[settings.notation]}. `speaker`, `source`, `start_s`, `end_s` and "
-        "`recording_id` say where its `audio` came from, and `concepts` what its directions mean.",
+        "`recording_id` say where its `audio` came from, and `concepts` what its directions mean. "
         "`datasets.load_dataset` opens this folder, with `datasets[audio]` installed. MOSS-TTS's trainer "
         "reads `train.jsonl`.",
+        "## Size",
+        _folded("Hours by language", hours) if len(by_language) > LANGUAGES_SHOWN else hours,
         "\n".join(f"- {escape_markdown(line)}" for line in export_summary(connection, settings)),
-        "## Hours by language",
-        _table_with_length(("Language", "Split", "Clips", "Rows"), by_language),
-        *_speakers(connection),
         "## Where the captions came from",
         _table(("Emotion or caption", "Sentences"), ((_ORIGINS[name], n) for name, n in origins)),
         *_audit(audit),
-        *_phrases(connection),
-        *_rejections(connection),
-        "## Licences and credit",
-        f"The recordings' licence is {escape_markdown(settings.license)}."
-        + (f" Credit for the recordings: {escape_markdown(settings.credit)}" if settings.credit else ""),
+        "## Models and their licences",
         _table(("Used for", "Model", "Licence", "Credit"), provenance.credits),
-        "## Settings",
+        "## Details",
         f"The rows in {', '.join(behind)} were made with earlier settings." if behind else "",
-        _table(("Table", "Values"), tables.items()),
+        _folded("Hours by speaker", *_speakers(connection)),
+        *_phrases(connection),
+        _folded("Rejected speech", *_rejections(connection)),
+        _folded("Settings", _table(("Table", "Values"), tables.items())),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
@@ -118,7 +125,6 @@ def _speakers(connection: duckdb.DuckDBPyConnection) -> list[str]:
     if others := speakers[SPEAKERS_SHOWN:]:
         rows.append((f"{len(others):,} more", "", *_totals(others)))
     return [
-        "## Hours by speaker",
         "A voice that has no name is listed once for each recording.",
         _table_with_length(("Speaker", "Language", "Clips", "Rows"), rows),
     ]
@@ -145,21 +151,32 @@ def _audit(figures: list[AuditResult]) -> list[str]:
 
 def _phrases(connection: duckdb.DuckDBPyConnection) -> list[str]:
     phrases = connection.sql(_PHRASES).fetchall()
+    common = [row for row in phrases if row[-1] >= LEARNABLE_CLIPS]
+    rare = [f"{escape_markdown(phrase)} ({clips})" for phrase, *_, clips in phrases[len(common) :]]
     return [
-        "## Phrases",
-        f"Counted in the training rows. These are in {LEARNABLE_CLIPS} clips or more:",
-        _table(_PHRASE_COLUMNS, (row for row in phrases if row[-1] >= LEARNABLE_CLIPS)),
-        "### Too rare to be learnt",
-        f"These are in fewer than {LEARNABLE_CLIPS} clips. That line is a rule of thumb, not a measurement.",
-        _table(_PHRASE_COLUMNS, (row for row in phrases if row[-1] < LEARNABLE_CLIPS)),
+        _folded(
+            f"Phrases in {LEARNABLE_CLIPS} training clips or more: {len(common):,}",
+            _table(_PHRASE_COLUMNS, common),
+        ),
+        _folded(
+            f"Phrases that are probably too rare to be learnt: {len(rare):,}",
+            f"Each has its number of clips. {LEARNABLE_CLIPS} is a rule of thumb, not a measurement.",
+            ", ".join(rare) or "None.",
+        ),
     ]
 
 
 def _rejections(connection: duckdb.DuckDBPyConnection) -> list[str]:
     """Reasons only: a rejection's detail can name a folder."""
     rows = connection.sql(named_queries()["rejected"]).fetchall()
-    lead = "What did not become a clip. mosscap's manual explains each reason, in docs/rejections.md."
-    return ["## Rejected", lead, _table_with_length(("Stage", "Reason", "Inputs", "Sentences"), rows)]
+    lead = (
+        "What did not become a clip. mosscap's manual explains each reason, in docs/reference/rejections.md."
+    )
+    return [lead, _table_with_length(("Stage", "Reason", "Inputs", "Sentences"), rows)]
+
+
+def _folded(title: str, *blocks: str) -> str:
+    return "\n\n".join([f"<details><summary>{title}</summary>", *blocks, "</details>"])
 
 
 def _table_with_length(columns: Sequence[str], rows: Iterable[tuple]) -> str:

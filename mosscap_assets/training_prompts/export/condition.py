@@ -58,7 +58,9 @@ def check_condition(condition: str) -> None:
         if _reaches_outside(node):
             raise ValueError("it may only read the project's views, and no file or table function")
         if node.get("sample") or node.get("function_name") in nondeterministic:
-            raise ValueError("it must give the same answer every time, so chance and the clock are left out")
+            raise ValueError(
+                "it must give the same answer every time, so random and time functions are not allowed"
+            )
 
 
 def _nodes(tree: object) -> Iterator[dict[str, Any]]:

@@ -16,37 +16,63 @@ class ExportSettings(Section):
 
     notation: Notation = Field(
         "inline",
-        description="inline puts captions in the text. script is LAION's GENERAL/SCRIPT notation, with "
-        "durations, in the instruction. sft3 is the same with the script repeated in the text.",
+        description="`inline` puts captions in the text. `script` is LAION's timed GENERAL/SCRIPT "
+        "notation, in the instruction. `sft3` is the same, with the script repeated in the "
+        "text.",
     )
     reference_share: float = Field(
-        0, ge=0, le=1, description="Rows that get a ref_audio for cloning: another clip of their speaker."
+        0,
+        ge=0,
+        le=1,
+        description="The share of rows that get a ref_audio for voice cloning. It is another clip of the "
+        "same speaker, on the same side of the split, and never a duplicate. Only named "
+        "speakers get references from other recordings.",
     )
     even_levels: bool = Field(
-        True, description="Bring each speaker in each recording to level_lufs with one gain. Nothing clips."
+        True,
+        description="Bring each speaker in each recording to level_lufs with one gain, so that loud and "
+        "quiet lines keep their difference. The gain is lower if a clip would pass -23 dBFS "
+        "RMS or peak over -4 dBFS, since the trainer's own normalisation would then flatten "
+        "or clip it.",
     )
     level_lufs: float = Field(
         -29,
         ge=-40,
         le=-10,
-        description="The median loudness of a speaker's clips, if their loudest allows it.",
+        description="The target for the median loudness of a speaker's clips.",
     )
     where: str = Field(
         "",
-        description="An SQL condition that a clip must meet, such as \"speaker <> 'Ada' AND snr_db > 25\". "
-        "It can query the views.",
+        description="An SQL condition that every sentence of a clip must meet, such as \"speaker <> 'Ada' "
+        'AND snr_db > 25". It sees clip_id, speaker, source, the times, text, caption, '
+        "phrases and emotions, and the columns of raw_audio, alignments and sentence_scores. "
+        "Subqueries can read any view, and nothing else.",
     )
-    max_speaker_hours: float = Field(0, ge=0, description="The most audio of one speaker; 0 is no limit.")
+    max_speaker_hours: float = Field(
+        0, ge=0, description="The most hours of one speaker. Corrected clips are kept first. 0 sets no limit."
+    )
     rare_emotion_factor: int = Field(
-        1, ge=1, le=20, description="A clip with a rare emotion gets up to this many times the rows."
+        1,
+        ge=1,
+        le=20,
+        description="A clip with a rare emotion or style gets up to this many times as many rows, each of"
+        " which names it. This stops at the count of the commonest emotion, or a tenth of the"
+        " clips if that is more.",
     )
     validation_share: float = Field(
-        0, ge=0, le=0.5, description="The share of each language's clips for validation.jsonl. 0 writes none."
+        0,
+        ge=0,
+        le=0.5,
+        description="The share of each language's clips for validation.jsonl. It holds each emotion where"
+        " it can, and leaves training at least half the clips of each gender in each "
+        "language. 0 writes no validation set.",
     )
     split: Splitting = Field(
         "auto",
-        description="by_speaker holds out whole speakers. within_speakers holds out recordings, or clips "
-        "where no speaker has several. auto goes by speaker in each language where it can.",
+        description="`by_speaker` holds out whole speakers and files. `within_speakers` holds out whole "
+        "recordings, or clips where no speaker has several recordings. `auto` takes the first"
+        " of these that is possible in each language, unless a later one holds out more of "
+        "its emotions.",
     )
     per_language: bool = Field(True, description="Also write each language alone, as train.de.jsonl.")
     parquet: bool = Field(
@@ -54,7 +80,8 @@ class ExportSettings(Section):
     )
     pseudonyms: bool = Field(
         False,
-        description="Give speakers and files stable pseudonyms. The view `pseudonyms` traces them back.",
+        description="Replace the names of speakers and files with stable pseudonyms. The view "
+        "`pseudonyms` maps them back.",
     )
     license: str = Field(
         "unknown",

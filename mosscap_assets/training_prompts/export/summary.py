@@ -54,7 +54,7 @@ def export_summary(connection: duckdb.DuckDBPyConnection, settings: ExportSettin
         yield f"Rows with a ref_audio: {cloning:,} of {rows:,}." + why * too_few
     if too_quiet:
         voices = counted(too_quiet, "voice")
-        yield f"Kept under {settings.level_lufs:g} LUFS by their loudest clips: {voices}."
+        yield f"Left below {settings.level_lufs:g} LUFS, to make room for their loudest clips: {voices}."
     if note := unsupported_note({language_name(code): rows for code, _, rows in languages}):
         yield note
 

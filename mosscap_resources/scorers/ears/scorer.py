@@ -21,15 +21,20 @@ class EarsSettings(Section):
     """LAION's Humaneness Ears, used when scoring.scorer is "ears"."""
 
     size: Literal["base", "medium"] = Field(
-        "base", description="base has 26M parameters. medium has 97M, and is a little more accurate."
+        "base",
+        description="`base` has 26M parameters, and is about as fast as `probe`. `medium` has 97M, and is"
+        " a little more accurate.",
     )
     folder: FilePathSetting = Field(
-        "", description="A copy of laion/humaneness-ears-base-medium; empty downloads the pinned revision."
+        "",
+        description="A local copy of laion/humaneness-ears-base-medium. If empty, the pinned revision is "
+        "downloaded.",
     )
     baseline_file: FilePathSetting = Field(
         "",
-        description=f"A copy of LAION's {baseline.OF_SPEECH}. Empty takes the one in the folder, or without "
-        "a folder downloads it.",
+        description="A local copy of baseline_stats_humaneness_medium_speech.json, from "
+        "LAION-AI/procedural-voice-captions on GitHub. If empty, the one in `folder` is used,"
+        " or it is downloaded if no folder is set.",
     )
 
 

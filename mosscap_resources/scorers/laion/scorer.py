@@ -48,18 +48,24 @@ class LaionSettings(Section):
 
     folder: FilePathSetting = Field(
         "",
-        description="A folder with one subfolder per model repository; empty downloads the pinned revisions.",
+        description="A folder with a subfolder for each model repository, such as BUD-E-Whisper/. "
+        "VoiceCLAP's two Python files are run, so use only a folder that you trust. If empty,"
+        " the pinned revisions are downloaded.",
     )
     bursts: bool = Field(
-        True, description="Locate and name laughs, sighs and gasps. Costs a third encode, and one per burst."
+        True,
+        description="Locate and name laughs, sighs, groans, breaths, hums, grunts, screams and yawns. "
+        "This costs a third encoder pass, and one more for each burst.",
     )
     burst_classes: int = Field(
         16,
-        description="16 is CC BY 4.0. 83 also knows sobs, coughs and more, but its licence is unknown and "
-        "its revision is not pinned.",
+        description="The head with 16 classes is CC BY 4.0. That with 83 also knows sobs, coughs and "
+        "more, but its licence is unknown and its revision is not pinned.",
     )
     baseline_file: FilePathSetting = Field(
-        "", description="A copy of LAION's baseline_stats.json; empty downloads the pinned one."
+        "",
+        description="A local copy of LAION's baseline_stats.json. If empty, the one in `folder` is used, "
+        "or else the pinned one is downloaded.",
     )
 
     @field_validator("burst_classes")

@@ -40,7 +40,9 @@ class ProbeSettings(Section):
     """The default scorer: linear heads on the first layers of the Parakeet encoder."""
 
     heads: FilePathSetting = Field(
-        "", description="A heads file written by `mosscap fit`; empty uses the heads that come with mosscap."
+        "",
+        description="A heads file written by `mosscap fit`. If empty, the heads that come with mosscap "
+        "are used.",
     )
 
 
@@ -145,7 +147,8 @@ def reference_baseline(settings: ProbeSettings) -> Path:
     baseline = baseline_beside(heads)
     if not baseline.is_file():
         raise MosscapError(
-            f"{baseline} is missing. `mosscap fit` writes it beside the heads, and the two travel together. "
+            f"{baseline} is missing. `mosscap fit` writes it beside the heads, and the two must stay "
+            "together. "
             "Restore it, or choose another baseline.source."
         )
     return baseline

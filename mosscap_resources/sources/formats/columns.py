@@ -8,7 +8,7 @@ from rapidfuzz.distance import OSA
 from rapidfuzz.process import extractOne
 
 # Where a row has several names of one field, the earlier wins.
-_NAMES = {
+FIELD_NAMES = {
     "audio": """audio audio_filepath audio_file_path audio_path audio_file audio_filename wav wav_path
         wav_file wav_filename path filepath file_path file file_name filename""",
     "text": "text transcript raw_transcription transcription sentence raw_text",
@@ -39,7 +39,7 @@ _NAMES = {
 }
 _FIELD_AND_RANK = {
     name.replace("_", ""): (field, rank)
-    for field, names in _NAMES.items()
+    for field, names in FIELD_NAMES.items()
     for rank, name in enumerate(names.split())
 }
 # Too vague to be read as the field, but what it is most likely to mean.

@@ -35,7 +35,9 @@ def read_lhotse(file: InputFile) -> ManifestTable | None:
     # Recordings alone are taken whole.
     path = next((path for path, rows in records.items() if any(_has(r, "start") for _, r in rows)), file.path)
     if not recordings and any(_has(record, "recording_id") for _, record in records[path]):
-        raise NoLabelsError(path, None, "supervisions need their recordings beside them, under a like name.")
+        raise NoLabelsError(
+            path, None, "supervisions need their recordings beside them, under a similar name."
+        )
     table = ManifestTable(files=[path, *records])
     for line, record in records[path]:
         try:

@@ -116,7 +116,7 @@ def test_a_projects_laion_scores_become_heads_that_the_printed_setting_uses(tmp_
     monkeypatch.setattr(steps.GRAPH, "connect", lambda _: project_views(tmp_path))
     project = tmp_path / "my project"
     output = run("-p", project)
-    assert "2 of the 99 scores hold up" in output
+    assert "2 of the 99 scores pass validation" in output
     settings = load_settings(None, [shlex.split(output.splitlines()[-1])[-1]]).probe
     path = scorer.heads_path(settings)
     assert path == project / "heads.safetensors"
@@ -173,7 +173,7 @@ def test_nothing_is_written_when_no_head_holds_up(tmp_path):
         json.loads(line) | {"voicenet": {"REGS": 3}}
         for line in write_targets(tmp_path).read_text().splitlines()
     ]
-    with pytest.raises(MosscapError, match="No head for a score held up"):
+    with pytest.raises(MosscapError, match="No head for a score passed validation"):
         run(write_rows(tmp_path / "scores.jsonl", rows), "--out", tmp_path / "h.safetensors")
     assert not list(tmp_path.glob("h.*"))
 

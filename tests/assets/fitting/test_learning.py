@@ -93,7 +93,7 @@ def test_it_says_when_a_class_is_one_speaker():
     labels = few(truth, CLASSES[:3])
     labels[3:20:4] = truth[3:20:4]
     said_of = verdicts(sample, labels)
-    assert "one speaker" in said_of[BORED] and said_of[ANGRY] == "holds up"
+    assert "one speaker" in said_of[BORED] and said_of[ANGRY] == "passed"
     assert Learner(sample, labels).validation.unit == "recording"
 
 

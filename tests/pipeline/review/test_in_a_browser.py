@@ -248,7 +248,7 @@ def test_the_labelling_pass_teaches_a_new_style_through_to_the_export(bench, pag
     assert page.get_attribute("#question", "data-id") != first
     while sum(c.emotion != "neutral" for c in saved(bench).sentences) < 5 or len(saved(bench).sentences) < 12:
         press("1" if "Good morning" in page.inner_text("#question .words") else "0")
-    expect(page.locator("#classes tr", has_text="Sports commentary")).to_contain_text("holds up")
+    expect(page.locator("#classes tr", has_text="Sports commentary")).to_contain_text("passed")
 
     page.get_by_role("button", name="Fit and apply").click()
     expect(page.locator("h2")).to_have_text("The last run from this page finished", timeout=90_000)
