@@ -20,9 +20,11 @@ WHERE a.sentence_id IS NOT NULL;
 -- One row is a score of a sentence, compared with the baseline.
 CREATE OR REPLACE VIEW z_scores AS
 SELECT sentence_id, score, value, b.median, b.spread, (value - b.median) / b.spread AS z
-FROM (SELECT sentence_id, TRY_CAST(COLUMNS(* EXCLUDE (sentence_id)) AS FLOAT) FROM sentence_scores)
-     UNPIVOT (value FOR score IN (COLUMNS(* EXCLUDE (sentence_id))))
-JOIN stored_captions USING (sentence_id)
+FROM (
+    -- Joined first, since there are a hundred times as many rows afterwards.
+    SELECT * FROM (SELECT sentence_id, TRY_CAST(COLUMNS(* EXCLUDE (sentence_id)) AS FLOAT) FROM sentence_scores)
+    JOIN (SELECT sentence_id, baseline FROM stored_captions) USING (sentence_id)
+) UNPIVOT (value FOR score IN (COLUMNS(* EXCLUDE (sentence_id, baseline))))
 JOIN baseline_stats b USING (baseline, score);
 
 -- One row is a speaker of a recording: their names in the export and in the project.

@@ -15,7 +15,7 @@ from mosscap_assets.engine.input_stage import UNEXAMINED
 from mosscap_assets.project import Project
 from mosscap_assets.review.overview import totals
 from mosscap_assets.stages.graph import GRAPH
-from mosscap_assets.training_prompts.export.summary import export_summary
+from mosscap_assets.training_prompts.export.summary import example_rows, export_summary
 from mosscap_assets.training_prompts.export.write import card_note
 from mosscap_resources.sources.result import UNUSED_FILE, UnusedLabel, load_unused
 from mosscap_resources.store.database import named_queries
@@ -27,11 +27,6 @@ FILES_SHOWN = 3
 # For each label, where it comes from when the user gave none.
 FOUND_BY = {"text": "transcribed", "speaker": "detected, or named in the text", "language": "detected"}
 LABELS = "SELECT source, COLUMNS('_from$'), supplied_emotion, supplied_intensity FROM raw_audio"
-# The most annotated rows say most about what was done.
-PROMPTS = f"""
-SELECT instruction, text FROM training_prompts
-ORDER BY contains(text, '(')::INT + contains(text, '[pause')::INT DESC, id LIMIT {PROMPTS_SHOWN}
-"""
 EMOTION_COUNTS = """
 SELECT count(*) FILTER (is_written), count(*) FILTER (is_written AND decision = 'capped'),
        count(*) FILTER (NOT is_written AND decision = 'dropped'),
@@ -56,8 +51,8 @@ def print_report(project: Project, worked: bool, has_export: bool) -> None:
         total = totals(connection)
         if not worked:
             print("Nothing to do: everything is up to date.")
-        for instruction, text in connection.sql(PROMPTS).fetchall() if worked else []:
-            print(f"\ninstruction: {instruction or '(none)'}\ntext:        {text}")
+        for instruction, text in example_rows(connection, PROMPTS_SHOWN) if worked else []:
+            print(f"\ninstruction: {instruction}\ntext:        {text}")
         print(f"\nIn:       {format_hours(total.seconds_in)} in {counted(total.inputs, 'input')}")
         print(
             f"Kept:     {format_hours(total.seconds_kept)} in {counted(total.clips, 'clip')}, "

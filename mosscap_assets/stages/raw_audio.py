@@ -79,7 +79,7 @@ def _find(project: Project) -> pl.DataFrame:
 
 
 def _reject_duplicates(table: pl.DataFrame) -> pl.DataFrame:
-    """Of byte-identical inputs, keep the one that the user said most about."""
+    """Of byte-identical inputs, keep the one with the most metadata."""
     table = table.sort(_MISSING_METADATA, *_METADATA, "source")
     is_copy = pl.col("recording_id").is_not_null() & ~pl.col("recording_id").is_first_distinct()
     original = pl.col("source").first().over("recording_id")
@@ -104,7 +104,7 @@ def _relate(project: Project, table: pl.DataFrame) -> pl.DataFrame:
 
 
 def _mark_near_duplicates(project: Project, table: pl.DataFrame) -> pl.DataFrame:
-    """A take's original is the copy that the user said most about, then the fullest in sound."""
+    """A take's original is the copy with the most metadata, then the widest bandwidth."""
     if (copies := project.settings.inputs.copies) == "ignore":
         return table
     bytes_per_s = _BYTES / pl.col("duration_s")

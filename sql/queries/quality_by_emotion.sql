@@ -1,4 +1,4 @@
--- What quality control dropped, per salient emotion and for whispers. Filters tend to eat whispers and sobs.
+-- What quality control dropped, per salient emotion and for whispers. Filters tend to reject whispers and sobs.
 WITH marked AS (
     SELECT sentence_id, emotion FROM gated_emotions
     UNION ALL

@@ -42,7 +42,7 @@ def without_history(request, monkeypatch):
 
 
 def run_on_the_sample(bench):
-    shutil.copytree(REPOSITORY / "samples", bench.audio / "en")
+    shutil.copytree(REPOSITORY / "samples", bench.audio / "en", ignore=shutil.ignore_patterns("lines"))
     bench.mosscap("run", bench.audio)
     return bench
 

@@ -34,7 +34,7 @@ def released(request, tmp_path):
     bench = Workbench(tmp_path, real_models=True)
     with tarfile.open(request.param) as archive:
         archive.extractall(bench.project, filter="data")
-    shutil.copytree(REPOSITORY / "samples", bench.audio / "en")
+    shutil.copytree(REPOSITORY / "samples", bench.audio / "en", ignore=shutil.ignore_patterns("lines"))
     return bench
 
 

@@ -9,7 +9,13 @@ from mosscap_assets.corrections.audit import AuditResult
 from mosscap_assets.training_prompts.export.layout import LISTINGS
 from mosscap_assets.training_prompts.export.provenance import Provenance
 from mosscap_assets.training_prompts.export.settings import ExportSettings
-from mosscap_assets.training_prompts.export.summary import KEPT_CLIPS, SECONDS, SPEAKER, export_summary
+from mosscap_assets.training_prompts.export.summary import (
+    KEPT_CLIPS,
+    SECONDS,
+    SPEAKER,
+    example_rows,
+    export_summary,
+)
 from mosscap_resources.store.database import named_queries
 from mosscap_resources.text.formatting import counted, escape_markdown, format_hours
 from mosscap_resources.text.languages import language_name
@@ -33,10 +39,6 @@ SELECT phrase, count(*) FILTER (inline), count(*) FILTER (NOT inline), count(DIS
     SELECT clip_id, unnest(caption_phrases) AS phrase, true AS inline FROM trained
     UNION ALL SELECT clip_id, unnest(instruction_phrases), false FROM trained
 ) GROUP BY phrase ORDER BY clips DESC, phrase
-"""
-_EXAMPLE = """
-SELECT coalesce(instruction, ''), text FROM training_prompts WHERE split = 'train'
-ORDER BY least(len(concepts), 4) DESC, length(text) // 160, id LIMIT 1
 """
 _BY_ORIGIN = f"""
 SELECT coalesce(origin, 'scorer'), count(*) FROM stored_captions
@@ -80,7 +82,7 @@ def data_card(
         f"The recordings' licence is {escape_markdown(settings.license)}."
         + (f" Credit for the recordings: {escape_markdown(settings.credit)}" if settings.credit else "")
         + " The models that labelled them have licences of their own, which are listed below.",
-        _table(("instruction", "text"), connection.sql(_EXAMPLE).fetchall()),
+        _table(("instruction", "text"), example_rows(connection, 1)),
         f"In a row, {_NOTATIONS[settings.notation]}. `speaker`, `source`, `start_s`, `end_s` and "
         "`recording_id` say where its `audio` came from, and `concepts` what its directions mean. "
         "`datasets.load_dataset` opens this folder, with `datasets[audio]` installed. MOSS-TTS's trainer "

@@ -35,6 +35,16 @@ FROM {KEPT_CLIPS}
 """
 
 
+def example_rows(connection: duckdb.DuckDBPyConnection, count: int) -> list[tuple[str, str]]:
+    """The instruction and text of short rows with emotions, bursts and markup, which show most."""
+    return connection.sql(f"""
+        SELECT coalesce(instruction, '(none)'), text FROM training_prompts
+        ORDER BY least(len(list_filter(concepts, lambda c: c ~ '([A-Z][a-z]|burst|shout|whis).*')), 2) DESC,
+                 contains(text, '(')::INT + contains(text, '[pause')::INT DESC, length(text) // 160, id
+        LIMIT {count}
+    """).fetchall()
+
+
 def export_summary(connection: duckdb.DuckDBPyConnection, settings: ExportSettings) -> Iterator[str]:
     if not (languages := connection.sql(_LANGUAGES).fetchall()):
         return

@@ -6,7 +6,7 @@ from mosscap_resources.inference.client import completed
 from tests.inference import finish
 
 
-def restored(heard, likelihoods, language="en"):
+def restored(heard, likelihoods, language="en", confidence=None):
     """A bar is a pause. The ASR's own text scores 0, and others by their ending, or else -9."""
     tokens, time_s = [], 0.0
     for phrase in heard.split("|"):
@@ -16,6 +16,7 @@ def restored(heard, likelihoods, language="en"):
                 (time_s := time_s + 0.3),
                 " " * (language == "en"),
             )
+            token.confidence = confidence
             tokens.append(token)
         time_s += 0.5
 
@@ -45,6 +46,13 @@ def restored(heard, likelihoods, language="en"):
 )
 def test_the_model_chooses_the_missing_stops(heard, likelihoods, expected):
     assert restored(heard, likelihoods) == expected
+
+
+@pytest.mark.parametrize(
+    ("confidence", "expected"), [(0.2, "Turn the wheel."), (0.9, "Turn the wheel, said.")]
+)
+def test_an_unsure_last_word_needs_less_evidence_against_it(confidence, expected):
+    assert restored("Turn the wheel, said", {"said.": -2, "wheel.": 0}, confidence=confidence) == expected
 
 
 def test_each_script_gets_its_own_stop_or_none():
