@@ -40,13 +40,14 @@ def until(condition, state=str):
 
 
 @contextmanager
-def serving(start):
+def serving(start, is_ready=lambda address: Webserver(address).nodes()):
     """`start` is given a free port, and returns the server's process."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     with start(port) as process:
         try:
-            until(Webserver(address := f"http://127.0.0.1:{port}").nodes)
+            address = f"http://127.0.0.1:{port}"
+            until(lambda: is_ready(address))
             yield address
         finally:
             process.terminate()

@@ -39,7 +39,7 @@ def built(tmp_path_factory):
 
 def test_stored_clips_work_in_a_bare_environment_with_the_trainers_numpy(built, bench, tmp_path):
     [packages] = re.findall(
-        r"(?m)^pip install (pydantic.*)", (REPOSITORY / "docs" / "training.md").read_text("utf-8")
+        r"(?m)^pip install (pydantic.*)", (REPOSITORY / "docs" / "api.md").read_text("utf-8")
     )
     for arguments in (["--no-deps", built], [*packages.split(), "numpy==2.1.0"]):
         install = [
