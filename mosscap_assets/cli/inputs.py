@@ -56,7 +56,11 @@ def changed_inputs(
     for path in removed:
         within = {real for real in known if Path(real).is_relative_to(path.resolve())}
         if not within:
-            raise MosscapError(f"--remove {path}: the inputs are {', '.join(before.paths) or 'none yet'}")
+            raise MosscapError(
+                f"--remove {path}: the inputs are {', '.join(before.paths) or 'none yet'}. To drop one "
+                "file of "
+                "an input, move it out of its folder or delete its row from the manifest."
+            )
         dropped |= within
     kept = {
         real: path for real, path in known.items() if real not in dropped and (real in given or not replace)

@@ -28,7 +28,11 @@ LanguageOption = Annotated[
 ReplaceOption = Annotated[bool, typer.Option("--replace", help="Keep only the inputs that are named here.")]
 RemoveOption = Annotated[
     list[Path] | None,
-    typer.Option("--remove", metavar="PATH", help="Drop this input, or those in this folder. Repeatable."),
+    typer.Option(
+        "--remove",
+        metavar="PATH",
+        help="Drop an input that was named before, or all under a folder. Repeatable.",
+    ),
 ]
 ForgetOption = Annotated[
     bool,

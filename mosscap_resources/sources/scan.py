@@ -112,7 +112,7 @@ def _defaults(
     if pattern is None:
         return language
     if (fields := pattern.fields(source)) is None:
-        result.add_unused(source, f"its path does not match {SETTING}")
+        result.add_unused(source, f"its path does not match {SETTING}, so it gets no labels from it")
     return language | with_origin(read_annotations(fields or {}), SETTING)
 
 

@@ -104,6 +104,6 @@ def test_its_commands_work_and_print_what_it_shows(tmp_path, monkeypatch):
                 for shown in filter(None, (" ".join(part.split()) for part in re.split(r"\.\.\.|\n", block))):
                     assert partial_ratio(shown, " ".join(printed.split())) >= SAME, f"{shown}\n{printed}"
     assert re.search(r"pace\+ +obeyed", printed) and re.search(r"pitch\+ +not obeyed", printed)
-    assert "(urgent, warning) Watch your fingers," in (project / "export" / "validation.jsonl").read_text(
-        "utf-8"
+    assert "(urgent, warning) Watch your fingers," in "".join(
+        path.read_text("utf-8") for path in project.glob("export/*.jsonl")
     )

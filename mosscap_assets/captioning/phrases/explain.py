@@ -149,7 +149,7 @@ class Explainer:
         if given and self.kept["caption_override"][row] is None and not self.features.labels[row]:
             yield Rationale("not written", None, f"no emotion, as it is labelled neutral: {given}")
         for rank, slot in enumerate([] if given else sentence.get("emotions", []), 1):
-            rule = f"salient; emotion {rank} by z"
+            rule = f"salient; ranked {rank} among the emotions"
             rule += "; genuineness is well above the median" if slot.endswith("g") else ""
             yield self._of_sentence(Rationale("inline", phrase(slot), rule), row, concept_of(slot))
         if note := sentence.get("note"):
@@ -171,9 +171,11 @@ class Explainer:
         if self.features.deviations.by_own_median[row, column]:
             return f"{in_units(name, value)}; the speaker's median is {in_units(name, own)}"
         others = (
-            "there is nothing to compare" if name == "loudness" else "it is compared with ordinary speech"
+            " in this recording, so there is nothing to compare"
+            if name == "loudness"
+            else ", so it is compared with ordinary speech"
         )
-        return f"{in_units(name, value)}; the speaker has few sentences, so {others}"
+        return f"{in_units(name, value)}; the speaker has few sentences{others}"
 
     def _nearest(self, row: int, min_z: float, emotion_cut: float) -> Iterator[Rationale]:
         """The scores that came closest to being salient."""

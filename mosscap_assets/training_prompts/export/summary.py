@@ -18,7 +18,7 @@ SECONDS = "sum(duration_s::DECIMAL)"
 """A sum of decimals is exact, so it does not depend on the order of the rows."""
 
 _HELD_AS = {
-    "speakers": "whole speakers, whom training lacks",
+    "speakers": "whole speakers",
     "recordings": "whole recordings of speakers who may be in training too",
     "clips": "clips of recordings that are in training too",
 }
@@ -28,6 +28,7 @@ _HELD = f"""
 SELECT held_as, count(*), {SECONDS}, list_sort(list(DISTINCT if(held_as = 'speakers', {SPEAKER}, source)))
 FROM {CHOSEN} WHERE held_as IS NOT NULL AND language_code = ? GROUP BY 1 ORDER BY 1
 """
+_HAS_BOTH_KINDS = f"SELECT count(name) NOT IN (0, count(*)) FROM {KEPT_CLIPS} AND language_code = ?"
 _TOTALS = f"""
 SELECT sum(variants), sum(variants - usual_rows), coalesce(sum(list_count(ref_audio)), 0),
        count(DISTINCT (recording_id, label)) FILTER (short_db > 0)
@@ -79,3 +80,5 @@ def _validation(connection: duckdb.DuckDBPyConnection, code: str, total: int) ->
             f"{start} {clips:,} of {counted(total, 'clip')}, {format_hours(seconds)}. "
             f"They are {_HELD_AS[held_as]}: {', '.join(names[:NAMES_SHOWN])}{more}."
         )
+        if held_as == "speakers" and connection.sql(_HAS_BOTH_KINDS, params=[code]).fetchall()[0][0]:
+            yield "Detected voices are not compared with named speakers, so one person can be on both sides."

@@ -78,4 +78,6 @@ def test_a_manifest_comes_before_the_pattern_and_a_path_that_does_not_match_is_n
     result = run(corpus, pattern=PathPattern("{speaker}_{emotion}_*"))
     found = [(each.speaker, each.supplied_emotion) for each in result.entries]
     assert found == [("anna", "sad"), ("bo", "angry"), (None, None)]
-    assert result.unused == [(str(corpus / "stray.wav"), "its path does not match inputs.pattern")]
+    assert result.unused == [
+        (str(corpus / "stray.wav"), "its path does not match inputs.pattern, so it gets no labels from it")
+    ]
