@@ -11,6 +11,7 @@ from mosscap_assets.stages import training_prompts as stage
 from mosscap_assets.stages.graph import GRAPH
 from mosscap_assets.training_prompts.export import audio, ledger
 from mosscap_resources.errors import MosscapError
+from tests.pipeline.workbench import write_speech
 
 
 def test_stale_clips_go_and_the_users_files_stay(bench):
@@ -127,3 +128,15 @@ def test_a_readme_that_the_user_edited_is_kept_and_the_card_goes_beside_it(bench
     readme.unlink()
     write(bench)
     assert readme.read_text("utf-8") == card and not beside.exists()
+
+
+def test_a_split_by_speaker_says_when_named_and_detected_voices_may_be_one_person(bench):
+    for number, gain in enumerate((0.4, 0.6)):
+        write_speech(bench.audio / "en" / f"named{number}.wav", gain=gain)
+    split = ("export.validation_share=0.3", "export.split=by_speaker", "inputs.copies=ignore")
+    (bench.audio / "en" / "all.csv").write_text(
+        "audio,speaker\nnamed0,a\nnamed1,b\nsynthetic_workshop,c\nsynthetic_lighthouse,d\n"
+    )
+    assert "on both sides" not in bench.run(*split)
+    bench.edit("audio/en/all.csv", "synthetic_workshop,c\n", "")
+    assert "one person can be on both sides" in bench.run()

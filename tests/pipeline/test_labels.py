@@ -61,7 +61,7 @@ def test_the_plan_shows_what_the_pattern_matched_before_any_model_runs(bench, ra
 def test_a_caption_column_that_holds_transcripts_gives_no_direction(bench):
     add_takes(bench, 1)
     label(bench, {"workshop0": "good morning and welcome to the workshop", "lighthouse0": "dry"}, "caption")
-    assert "so are no directions: 1." in bench.run()
+    assert "so are not directions: 1." in bench.run()
     assert bench.column("SELECT caption FROM captions WHERE origin = 'supplied'") == ["dry"]
 
 

@@ -142,7 +142,7 @@ def test_an_error_of_ours_is_shown_as_ours_and_tried_again(bench, monkeypatch, r
         patch.setattr("mosscap_assets.alignment.aligner._Aligner.sentences", lambda _: {}["word"])
         for _ in range(2):
             assert "an error in mosscap, which the next run tries again. KeyError: 'word'" in bench.run()
-    assert len(bench.rows()) == rows and "tried again" in bench.mosscap("plan")
+    assert len(bench.rows()) == rows and "a retry" in bench.mosscap("plan")
     bench.mosscap("clean", "--yes")
     bench.run()
     assert bench.column("SELECT count(clip_id) FROM sentences WHERE source = ?", str(path)) == [1]

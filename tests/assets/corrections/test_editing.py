@@ -68,7 +68,7 @@ def test_an_entry_is_added_to_a_file_in_any_shape(tmp_path, text, count):
             '# Mine\n[[correction]]\nsentence_id = "a"\nwas = "One."\ncaption = ["slow,"]',
             "line 5: .*stray comma",
         ),
-        ('[[speaker]]\nwas = "Bo"\nage = 400', "speaker 1 age: '400' is no age"),
+        ('[[speaker]]\nwas = "Bo"\nage = 400', "speaker 1 age: '400' is not an age"),
         (
             '[[speaker]]\nwas = "Bo"\nage = 9\n[[speaker]]\nwas = "B"\nname = "Bo"\nage = 8',
             "Bo disagree on the age",
@@ -76,6 +76,6 @@ def test_an_entry_is_added_to_a_file_in_any_shape(tmp_path, text, count):
         ('[[Speakers]]\nwas = "Bo"', r"Speakers: .* A \[\[speaker\]\] has"),
     ],
 )
-def test_a_slip_is_named(tmp_path, lines, cause):
+def test_an_invalid_entry_is_named(tmp_path, lines, cause):
     with pytest.raises(MosscapError, match=cause):
         after(tmp_path, lines)

@@ -174,7 +174,7 @@ def test_a_speaker_who_was_merged_by_mistake_gets_their_own_description_back(ben
 
 def test_an_age_must_be_one(bench, page, expect):
     describe(page, bench, "ferry", age="banana").get_by_text("Save", exact=True).click()
-    expect(page.locator("#problem")).to_contain_text("'banana' is no age")
+    expect(page.locator("#problem")).to_contain_text("'banana' is not an age")
     assert not saved(bench).speakers
 
 
