@@ -16,9 +16,8 @@ run: .venv/.run
 	[ -e "$$PROJECT/mosscap.toml" ] || AUDIO="$${AUDIO:-samples}"; \
 	$(BIN)/mosscap run -p "$$PROJECT" "$$@" -- $${AUDIO:+"$$AUDIO"}
 
-# One worker more than two cores, since the tests of servers mostly wait.
 test: .venv/.dev
-	$(BIN)/pytest -n 3 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

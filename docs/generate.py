@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import tomlkit
 import typer
 
 from mosscap_assets.captioning.settings import CaptionSettings
@@ -15,10 +14,12 @@ from mosscap_assets.cli.main import app
 from mosscap_assets.project import Project
 from mosscap_assets.settings import settings_file
 from mosscap_assets.stages.graph import GRAPH
+from mosscap_resources.config.settings_file import as_toml
 from mosscap_resources.rejections import RejectionReason
 from mosscap_resources.scorers.catalog import DIMENSIONS, EMOTIONS, RANGES, SCORE_LABELS, SCORES
 from mosscap_resources.sources.formats.columns import FIELD_NAMES
-from mosscap_resources.store.database import named_queries
+from mosscap_resources.store.database import query_summaries
+from mosscap_resources.text.formatting import markdown_table
 
 FOLDER = Path(__file__).with_name("reference")
 NOTICE = "<!-- Generated from the code by `make docs`. Do not edit. -->"
@@ -31,8 +32,7 @@ BOUNDS = {
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = ([cell.replace("|", r"\|") for cell in line] for line in (columns, ["---"] * len(columns), *rows))
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return markdown_table(columns, ([cell.replace("|", r"\|") for cell in row] for row in rows))
 
 
 def listed(names: Iterable[object]) -> str:
@@ -49,8 +49,9 @@ def settings() -> Iterator[str]:
     for name, section in settings_file().model():
         fields, rows = section.model_json_schema()["properties"], []
         for key, value in section.model_dump(mode="json").items():
-            default = "{}" if value == {} else tomlkit.item(value).as_string()
-            rows.append((f"`{name}.{key}`", f"`{default}`", allowed(fields[key]), fields[key]["description"]))
+            rows.append(
+                (f"`{name}.{key}`", f"`{as_toml(value)}`", allowed(fields[key]), fields[key]["description"])
+            )
         yield from (f"## {name}", section.__doc__.splitlines()[0])
         yield table(("Setting", "Default", "Allowed", "Meaning"), rows)
 
@@ -99,9 +100,7 @@ def views() -> Iterator[str]:
                 others = [each for each in columns if each not in SCORES and not each.startswith("log_odds")]
                 scores = ", and the [scores](#scores)" * (len(others) < len(columns))
                 yield from (f"## {name}", description, f"Columns: {listed(others)}{scores}.")
-    queries = (
-        (f"`{name}`", text.splitlines()[0].removeprefix("-- ")) for name, text in named_queries().items()
-    )
+    queries = ((f"`{name}`", summary) for name, summary in query_summaries().items())
     yield from ("## Named queries", table(("Query", "Shows"), queries))
     scales = (*DIMENSIONS, "genuineness", "blend")
     yield from ("## Scores", f"The emotions run from 0 to about 4: {listed(EMOTIONS)}.")

@@ -1,6 +1,11 @@
 """Errors that are shown to users as one message, without a traceback."""
 
+from typing import TYPE_CHECKING
+
 from mosscap_resources.rejections import RejectionReason
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class MosscapError(Exception):
@@ -26,6 +31,13 @@ class BadRecording(MosscapError):
 
     def __str__(self) -> str:
         return self.detail
+
+
+def first_problem(error: "ValidationError", *parents: str) -> str:
+    """The first invalid field, by its dotted path under `parents`, and what is wrong with it."""
+    problem = error.errors()[0]
+    field = ".".join([*parents, *map(str, problem["loc"])])
+    return f"{field}: {problem['msg']}" if field else problem["msg"]
 
 
 ONE_RECORDING_ERRORS = (BadRecording, ArithmeticError, LookupError, ValueError)

@@ -16,7 +16,7 @@ from mosscap_resources.asr.registry import score_texts, transcribe
 from mosscap_resources.diarization.chunks import EmbeddedChunk
 from mosscap_resources.diarization.segmentation import AUDIO_FRAME
 from mosscap_resources.diarization.segments import Segment
-from mosscap_resources.inference.client import Job, Request, Response
+from mosscap_resources.inference.client import Job, Request, Response, gather
 from mosscap_resources.inference.devices import ComputeSettings
 from mosscap_resources.records import Word
 from mosscap_resources.system.hashing import KEY_LENGTH, digest
@@ -42,28 +42,21 @@ class ModelOutputs:
                     requests = job.send(responses)
                 except StopIteration as finished:
                     return finished.value
-                responses = yield from self._respond(requests)
+                responses = yield from gather(map(self._answer, requests))
 
-    def _respond(self, requests: list[Request]) -> Job[list[Response]]:
-        names = [_names(each) if each.model in _DECODERS else None for each in requests]
-        unknown = [
-            {name: item for name, item in zip(own, each.items, strict=True) if not self._get(name)}
-            if own
-            else None
-            for own, each in zip(names, requests, strict=True)
-        ]
-        asked = {
-            at: each._replace(items=list(own.values())) if own else each
-            for at, (own, each) in enumerate(zip(unknown, requests, strict=True))
-            if own != {}
-        }
-        responses = dict(zip(asked, (yield list(asked.values())) if asked else (), strict=True))
-        for at, own in enumerate(names):
-            if own and not isinstance(response := responses.get(at, []), Exception):
-                self.new |= zip(unknown[at] or (), map(_as_json, response), strict=True)
-                # Also when it is new, so that a first run and a later one get the same numbers.
-                responses[at] = [_DECODERS[requests[at].model](json.loads(self._get(name))) for name in own]
-        return [responses[at] for at in range(len(requests))]
+    def _answer(self, request: Request) -> Job[Response]:
+        if not (decode := _DECODERS.get(request.model)):
+            [response] = yield [request]
+            return response
+        names = _names(request)
+        unknown = {name: item for name, item in zip(names, request.items, strict=True) if not self._get(name)}
+        if unknown:
+            [response] = yield [request._replace(items=list(unknown.values()))]
+            if isinstance(response, Exception):
+                return response
+            self.new |= zip(unknown, map(_as_json, response), strict=True)
+        # Also when it is new, so that a first run and a later one get the same numbers.
+        return [decode(json.loads(self._get(name))) for name in names]
 
     def voices(self, name: str, embed: Job[list[EmbeddedChunk]]) -> Job[list[EmbeddedChunk]]:
         """The chunks of the whole recording, which `embed` makes if there are none under `name`."""

@@ -20,7 +20,7 @@ _PAUSE_BEFORE_CAPITAL_S = 0.25
 _BEFORE_S, _AFTER_S, _PAD_S, _MOST_WORDS = 4.0, 2.0, 0.2, 30
 # In nats: how much less likely than the ASR's own text a stop may be.
 _CAPITAL_MARGIN, _END_MARGIN = 5.0, 2.5
-_GUESSED_WORD_MARGIN, _SURE_CONFIDENCE = 2.5, 0.6
+_GUESSED_WORD_MARGIN, _FULL_MARGIN_CONFIDENCE = 2.5, 0.6
 """How much likelier the sentence must be without its last word, and in proportion less for an unsure one.
 Parakeet ends a quotation with "said"."""
 _STOPS = (".", "?", "!", "...")
@@ -39,7 +39,7 @@ def restore_punctuation(tokens: Sequence[Token], language: str, score: ScoreText
     for at, (own, *others) in zip(places, scores, strict=True):
         word, is_last = words[at], at + 1 == len(words)
         with_word, without = others[: len(stops)], others[len(stops) :]
-        margin = _GUESSED_WORD_MARGIN * min((word.confidence or 1) / _SURE_CONFIDENCE, 1)
+        margin = _GUESSED_WORD_MARGIN * min((word.confidence or 1) / _FULL_MARGIN_CONFIDENCE, 1)
         if without and max(without) > max(with_word) + margin:
             guess, word, with_word = word, words[at - 1], without
             word.end_s = guess.end_s

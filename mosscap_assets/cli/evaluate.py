@@ -31,8 +31,7 @@ def prompts(
         typer.Option(
             metavar="AUDIO",
             help="One voice for all prompts, as a path on the server. This makes small effects easier to "
-            "see, and leaves out "
-            "the tests of gender and voice pitch.",
+            "see, and leaves out the tests of gender and voice pitch.",
         ),
     ] = None,
 ) -> None:
@@ -69,8 +68,7 @@ def run(
         Path | None,
         typer.Option(
             help="JSON lines with id, text, language and optionally instruction. Prompts without a pair "
-            "are only "
-            "checked for their words. By default, those that `evaluate prompts` wrote."
+            "are only checked for their words. By default, those that `evaluate prompts` wrote."
         ),
     ] = None,
     server: Annotated[str | None, typer.Option(metavar="URL", help="A server with /v1/audio/speech.")] = None,

@@ -58,8 +58,7 @@ def changed_inputs(
         if not within:
             raise MosscapError(
                 f"--remove {path}: the inputs are {', '.join(before.paths) or 'none yet'}. To drop one "
-                "file of "
-                "an input, move it out of its folder or delete its row from the manifest."
+                "file of an input, move it out of its folder or delete its row from the manifest."
             )
         dropped |= within
     kept = {

@@ -84,12 +84,12 @@ def sql(
     import duckdb
 
     from mosscap_assets.stages.graph import GRAPH
-    from mosscap_resources.store.database import named_queries
+    from mosscap_resources.store.database import named_queries, query_summaries
 
     named = named_queries()
     if query is None:
-        for name, text in named.items():
-            print(f"{name:<20} {text.splitlines()[0].removeprefix('-- ')}")
+        for name, summary in query_summaries().items():
+            print(f"{name:<20} {summary}")
         return
     with GRAPH.connect(folder) as connection:
         try:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from mosscap_assets.captioning.markup import FRAMES_PER_SECOND
 from mosscap_assets.training_prompts.notation.script import script_lines
-from mosscap_resources.errors import MosscapError
+from mosscap_resources.errors import MosscapError, first_problem
 from mosscap_resources.system.files import read_text
 from mosscap_resources.text.languages import normalize_language
 from mosscap_resources.text.syllables import syllables
@@ -80,11 +80,7 @@ def read_prompts(path: Path) -> list[Prompt]:
                 prompts.append(prompt := Prompt.model_validate_json(line))
                 _ = prompt.language_code
         except ValidationError as error:
-            problem = error.errors()[0]
-            field = ".".join(map(str, problem["loc"]))
-            raise MosscapError(
-                f"{path}, line {number}: {field + ': ' if field else ''}{problem['msg']}"
-            ) from error
+            raise MosscapError(f"{path}, line {number}: {first_problem(error)}") from error
         except MosscapError as error:
             raise MosscapError(f"{path}, line {number}: {error}") from error
     if not prompts:

@@ -72,9 +72,10 @@ def write_suite(
     reference: str | None = None,
 ) -> list[Prompt]:
     sentences = _sentences(connection, random.Random(seed))
-    taught = [name for name in taught_concepts(connection) if name in _directions(project)]
+    known = _directions(project)
+    taught = [name for name in taught_concepts(connection) if name in known]
     bursts = [name for name in taught if name.startswith("burst.")] or list(USUAL_BURSTS)
-    concepts = _named(project, asked) if asked else taught[:MOST_CONCEPTS]
+    concepts = _named(known, asked) if asked else taught[:MOST_CONCEPTS]
     if not any(name.startswith("burst.") for name in concepts):
         concepts += [name for name in bursts[: len(USUAL_BURSTS)] if project.lexicon.has(name)]
     prompts: list[Prompt] = []
@@ -93,9 +94,9 @@ def _directions(project: Project) -> list[str]:
     return [name for name in names if project.lexicon.has(name)]
 
 
-def _named(project: Project, asked: Sequence[str]) -> list[str]:
+def _named(known: list[str], asked: Sequence[str]) -> list[str]:
     """A dimension or a measure stands for both its ends."""
-    known, chosen = _directions(project), []
+    chosen = []
     for typed in asked:
         name = _ALIASES.get(typed.casefold(), typed.casefold())
         found = [

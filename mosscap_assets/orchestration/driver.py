@@ -27,7 +27,7 @@ def prepared(
     check_languages(graph, project, inputs, only)
     steps = plan(graph, project, inputs, only)
     graph.create_store(project)
-    if any(step.recordings for step in _on_workers(graph, steps)):
+    if _runs_models(graph, steps):
         print_message(project.workers.describe())
     _prepare(graph, project, inputs, steps)
     with ExitStack() as turn:
@@ -64,9 +64,13 @@ def _on_workers(graph: StageGraph[P], steps: list[Step]) -> list[Step]:
     return [step for step in steps if step.asset in names]
 
 
+def _runs_models(graph: StageGraph[P], steps: list[Step]) -> bool:
+    return any(step.recordings for step in _on_workers(graph, steps))
+
+
 def _prepare(graph: StageGraph[P], project: P, inputs: pl.DataFrame | None, steps: list[Step]) -> None:
     """A model, file or setting that cannot be had stops the run before any work."""
-    if any(step.recordings for step in _on_workers(graph, steps)):
+    if _runs_models(graph, steps):
         project.workers.prepare()
     # Last first, so that an error in a small file shows before the long downloads.
     for stage in reversed(graph.stages):

@@ -11,7 +11,7 @@ import polars as pl
 
 from mosscap_assets.engine.lineage import Lineage, P
 from mosscap_assets.engine.stage import Charts, Stage, rejections_query
-from mosscap_resources.text.formatting import escape_markdown
+from mosscap_resources.text.formatting import escape_markdown, markdown_table
 
 PREVIEW_ROWS, PREVIEW_COLUMNS, PREVIEW_CHARACTERS = 5, 9, 160
 INPUTS_SHOWN = 20
@@ -77,8 +77,7 @@ def _of_language(
 
 def _table(rows: pl.DataFrame) -> str:
     rows = rows[:, :PREVIEW_COLUMNS]
-    lines = [map(_cell, rows.columns), ["---"] * rows.width, *(map(_cell, row) for row in rows.iter_rows())]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return markdown_table(list(map(_cell, rows.columns)), (map(_cell, row) for row in rows.iter_rows()))
 
 
 def _cell(value: object) -> str:

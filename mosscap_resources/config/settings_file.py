@@ -83,7 +83,7 @@ class SettingsFile(Generic[Tables]):
             lines += ["", *_comment(section.__doc__.splitlines()[0]), f"[{table}]"]
             for key, value in section.model_dump(mode="json").items():
                 lines += _comment(self._fields(table)[key].description)
-                lines.append(f"{key} = {'{}' if value == {} else tomlkit.item(value).as_string()}")
+                lines.append(f"{key} = {as_toml(value)}")
         return "\n".join(lines) + "\n"
 
     def _fields(self, table: str) -> Mapping[str, FieldInfo]:
@@ -103,6 +103,10 @@ class SettingsFile(Generic[Tables]):
         if not rest:
             return f"{where}: {cause}"
         return f"{where} = {problem['input']!r}: {cause}. ({self._fields(table)[rest[0]].description})"
+
+
+def as_toml(value: Any) -> str:
+    return "{}" if value == {} else tomlkit.item(value).as_string()
 
 
 def looks_like_path(text: str) -> bool:

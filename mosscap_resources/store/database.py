@@ -82,6 +82,11 @@ def named_queries() -> dict[str, str]:
     return {query.name.removesuffix(".sql"): query.read_text("utf-8") for query in queries}
 
 
+def query_summaries() -> dict[str, str]:
+    """Each named query's opening comment."""
+    return {name: text.splitlines()[0].removeprefix("-- ") for name, text in named_queries().items()}
+
+
 def _run_in(path: Path, script: str) -> None:
     # The oldest file format, so that any client since DuckDB 1.0 opens it.
     with duckdb.connect(path, config={**CONFIG, "storage_compatibility_version": "v1.0.0"}) as connection:

@@ -1,6 +1,7 @@
 """Formats amounts and users' text for display."""
 
 import re
+from collections.abc import Iterable, Sequence
 from typing import SupportsFloat
 
 _MARKS = re.compile(r"""[#$&*<>@\[\\\]^`{|}~]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.|:(?! )""", re.IGNORECASE)
@@ -19,6 +20,11 @@ def escape_markdown(words: str) -> str:
     """One line that shows as typed in a table's cell or within a sentence: no markup, HTML or link."""
     line = " ".join("".join(char if char.isprintable() else " " for char in words).split())
     return _MARKS.sub(lambda mark: f"&#{ord(mark[0])};", line)
+
+
+def markdown_table(columns: Sequence[str], rows: Iterable[Iterable[str]]) -> str:
+    """The cells must be escaped already."""
+    return "\n".join(f"| {' | '.join(line)} |" for line in (columns, ["---"] * len(columns), *rows))
 
 
 def with_article(phrase: str) -> str:

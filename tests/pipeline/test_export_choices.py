@@ -109,7 +109,9 @@ def test_the_trainers_own_levelling_keeps_every_difference_and_clips_nothing(ben
         moved[source].append(level_db + gain_db - before_db)
         assert peak * 10 ** (gain_db / 20) < 0.9
     assert all(np.ptp(own) < 0.2 for own in moved.values())
-    assert ("for their loudest clips" in (bench.export / "README.md").read_text("utf-8")) == (lufs > -29)
+    card = (bench.export / "README.md").read_text("utf-8")
+    assert ("for their loudest clips" in card) == (lufs > -29)
+    assert ("for their loudest clips: 5 voices" in card) == (lufs == -10)
 
 
 def test_a_row_says_where_its_audio_came_from(bench):

@@ -213,7 +213,8 @@ def test_ctrl_c_gives_one_line(bench):
     )
     until(lambda: len(store.parts("inspections")) > parts)
     os.killpg(process.pid, signal.SIGINT)
-    said = [line for line in process.communicate()[0].splitlines() if "%" not in line][1:]
+    device, *said = (line for line in process.communicate()[0].splitlines() if "%" not in line)
+    assert "Models run on the" in device
     assert said == ["mosscap: stopped. Finished work is kept; run again to resume."]
 
 

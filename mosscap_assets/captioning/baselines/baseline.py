@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from mosscap_resources.config.section import CHOICE_OR_PATH, FilePathSetting, Section
 from mosscap_resources.config.settings_file import looks_like_path
-from mosscap_resources.errors import MosscapError
+from mosscap_resources.errors import MosscapError, first_problem
 from mosscap_resources.scorers.catalog import EMOTIONS, RANGES, score_named
 from mosscap_resources.system.files import read_text, write_text
 from mosscap_resources.system.hashing import digest
@@ -184,10 +184,7 @@ def read_baseline(path: Path, scales: Sequence[str], settings: BaselineSettings)
         try:
             scores[name] = score_stats(name, MeasuredStats.model_validate(entry), settings)
         except ValidationError as error:
-            first = error.errors()[0]
-            raise MosscapError(
-                f"{path}: {'.'.join([written, *map(str, first['loc'])])}: {first['msg']}."
-            ) from None
+            raise MosscapError(f"{path}: {first_problem(error, written)}.") from None
         except ValueError as error:
             raise MosscapError(f"{path}: {written} {error}.") from None
     if not scores:

@@ -17,7 +17,7 @@ from mosscap_assets.training_prompts.export.summary import (
     export_summary,
 )
 from mosscap_resources.store.database import named_queries
-from mosscap_resources.text.formatting import counted, escape_markdown, format_hours
+from mosscap_resources.text.formatting import counted, escape_markdown, format_hours, markdown_table
 from mosscap_resources.text.languages import language_name
 
 CARD, FALLBACK_CARD = "README.md", "README.mosscap.md"
@@ -190,5 +190,4 @@ def _table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     cells = [
         [f"{cell:,}" if isinstance(cell, int) else escape_markdown(str(cell)) for cell in row] for row in rows
     ]
-    lines = (f"| {' | '.join(line)} |" for line in (columns, ["---"] * len(columns), *cells))
-    return "\n".join(lines) if cells else "None."
+    return markdown_table(columns, cells) if cells else "None."

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
 from safetensors import SafetensorError, safe_open
 
 from mosscap_resources.asr.whisper.model import FRAMES_PER_S, WINDOW_S
-from mosscap_resources.errors import MosscapError
+from mosscap_resources.errors import MosscapError, first_problem
 from mosscap_resources.inference import hub
 from mosscap_resources.inference.checkpoint import WEIGHTS, Shape, checked_tensors, linear_shapes, read_json
 from mosscap_resources.scorers.catalog import SCORES, score_named
@@ -105,8 +105,7 @@ def _read(path: Path, content: type[Content]) -> Content:
     try:
         return content.model_validate(read_json(path))
     except ValidationError as error:
-        first = error.errors()[0]
-        raise MosscapError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+        raise MosscapError(f"{path}: {first_problem(error)}.") from None
 
 
 def _check_weights(path: Path, shapes: dict[str, Shape]) -> None:

@@ -32,7 +32,7 @@ class EarsSettings(Section):
     )
     baseline_file: FilePathSetting = Field(
         "",
-        description="A local copy of baseline_stats_humaneness_medium_speech.json, from "
+        description=f"A local copy of {baseline.OF_SPEECH}, from "
         "LAION-AI/procedural-voice-captions on GitHub. If empty, the one in `folder` is used,"
         " or it is downloaded if no folder is set.",
     )

@@ -148,7 +148,6 @@ def reference_baseline(settings: ProbeSettings) -> Path:
     if not baseline.is_file():
         raise MosscapError(
             f"{baseline} is missing. `mosscap fit` writes it beside the heads, and the two must stay "
-            "together. "
-            "Restore it, or choose another baseline.source."
+            "together. Restore it, or choose another baseline.source."
         )
     return baseline
