@@ -1,4 +1,4 @@
-"""Ctrl-C around code that installs a signal handler of its own."""
+"""Ctrl-C and `kill` around code that installs signal handlers of its own."""
 
 import signal
 import socket
@@ -6,10 +6,15 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+_STOPS = (signal.SIGINT, signal.SIGTERM)
+
 
 @contextmanager
 def keeping_interrupts() -> Iterator[None]:
-    """Raises KeyboardInterrupt at the end if SIGINT came meanwhile, and the block went on regardless."""
+    """Raises KeyboardInterrupt at the end if either came meanwhile, and the block went on regardless.
+
+    The handlers are put back too. Dagster leaves SIGTERM with SIGINT's, which a background job ignores.
+    """
     if threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -18,10 +23,13 @@ def keeping_interrupts() -> Iterator[None]:
         reader.setblocking(False)
         writer.setblocking(False)
         previous = signal.set_wakeup_fd(writer.fileno(), warn_on_full_buffer=False)
+        handlers = {stop: signal.signal(stop, signal.default_int_handler) for stop in _STOPS}
         try:
             yield
         finally:
+            for stop, handler in handlers.items():
+                signal.signal(stop, handler)
             signal.set_wakeup_fd(previous)
         with suppress(BlockingIOError):
-            if signal.SIGINT in reader.recv(4096):
+            if set(_STOPS) & set(reader.recv(4096)):
                 raise KeyboardInterrupt

@@ -208,9 +208,7 @@ def test_clean_frees_what_it_can_on_a_full_disk(bench, monkeypatch):
 def test_ctrl_c_gives_one_line(bench):
     write_speech(bench.audio / "en" / "new.wav", seconds=15)
     store, parts = Store.of_project(bench.project), len(Store.of_project(bench.project).parts("inspections"))
-    process = bench.start(
-        "run", start_new_session=True, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-    )
+    process = bench.start("run", start_new_session=True)
     until(lambda: len(store.parts("inspections")) > parts)
     os.killpg(process.pid, signal.SIGINT)
     device, *said = (line for line in process.communicate()[0].splitlines() if "%" not in line)
