@@ -2,11 +2,18 @@
 
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 _STOPS = (signal.SIGINT, signal.SIGTERM)
+
+
+def interrupt_waits() -> None:
+    """Importing Polars makes a wait for a lock go on after SIGINT, so that Ctrl-C would only act later."""
+    if sys.platform != "win32" and threading.current_thread() is threading.main_thread():
+        signal.siginterrupt(signal.SIGINT, True)
 
 
 @contextmanager

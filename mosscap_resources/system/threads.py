@@ -10,6 +10,8 @@ from functools import cache, wraps
 from itertools import chain, count, islice
 from typing import ParamSpec, TypeVar
 
+from mosscap_resources.system.interrupts import interrupt_waits
+
 Arguments = ParamSpec("Arguments")
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -42,6 +44,7 @@ class ThreadPool(ThreadPoolExecutor):
             raise_if_cancelled()
             return work(item)
 
+        interrupt_waits()
         return self.submit(copy_context().run, run)
 
     def __exit__(self, error_type: object, *_: object) -> None:

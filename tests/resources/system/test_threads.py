@@ -74,6 +74,7 @@ def test_ctrl_c_ends_the_model_and_every_other_thread():
         list(CLIENT.run_batched(lambda number: infer(model, [number]), range(5), float))
 
     CLIENT.run(infer(list, [None]))  # starts the models' own thread, which stays
+    signal.siginterrupt(signal.SIGINT, False)  # as importing Polars does
     before, outlasted = threading.active_count(), []
     with pytest.raises(KeyboardInterrupt):
         run_shards(work, [True, False, False], at_once=2)
