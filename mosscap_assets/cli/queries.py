@@ -4,6 +4,7 @@ import json
 import math
 import sys
 from decimal import Decimal
+from itertools import groupby
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -52,8 +53,12 @@ def explain(
     if not sentence["rejected"] and all(reason.place != "inline" for reason in reasons):
         print("\nIt has no caption.")
     for place, heading in HEADINGS.items():
-        if lines := [_line(reason) for reason in reasons if reason.place == place]:
-            print(f"\n{heading}:", *lines, sep="\n  ")
+        if own := [reason for reason in reasons if reason.place == place]:
+            print(f"\n{heading}:")
+        for phrase, alike in groupby(own, lambda reason: reason.phrase):
+            for at, reason in enumerate(alike):
+                quoted = f'"{phrase}"'
+                print(f"  {' ' * len(quoted) if at else quoted} |" if phrase else " ", _line(reason))
 
 
 def _line(reason: "Rationale") -> str:
@@ -63,12 +68,7 @@ def _line(reason: "Rationale") -> str:
     figures = [score_label(reason.score) + value] if reason.score else []
     if reason.z is not None:
         figures += [f"median {reason.median:.2f}", f"spread {reason.spread:.2f}", f"z {reason.z:+.2f}"]
-    parts = [
-        reason.phrase and f'"{reason.phrase}"',
-        ", ".join(figures),
-        reason.rule,
-        reason.gate and f"gate {reason.gate}",
-    ]
+    parts = [", ".join(figures), reason.rule, reason.gate and f"gate {reason.gate}"]
     return " | ".join(filter(None, parts))
 
 

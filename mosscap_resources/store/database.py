@@ -1,6 +1,7 @@
 """DuckDB's side of the store: connections, mosscap.duckdb and the named queries."""
 
 import glob
+import os
 import uuid
 from functools import lru_cache
 from importlib.resources import files
@@ -15,8 +16,14 @@ from mosscap_resources.system.progress import print_message
 
 DATABASE = "mosscap.duckdb"
 SQL = files("mosscap_sql")
+MOST_THREADS = 4
+"""Each needs memory that cannot spill, so one for every core of a large host would exceed the limit."""
 # Nothing is fetched from the network, and big sorts spill to disk.
-CONFIG: dict = {"autoinstall_known_extensions": False, "memory_limit": "1500MB"}
+CONFIG: dict = {
+    "autoinstall_known_extensions": False,
+    "memory_limit": "1500MB",
+    "threads": min(os.cpu_count() or 1, MOST_THREADS),
+}
 NO_PROGRESS_BAR = "SET enable_progress_bar = false"
 
 # A view cannot ask where its database file is, but a client's default temp_directory is that path plus

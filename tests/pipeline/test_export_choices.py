@@ -28,6 +28,7 @@ from mosscap_assets.stages.graph import GRAPH
 from mosscap_assets.stages.training_prompts import TRAINING_PROMPTS
 from mosscap_assets.training_prompts.contract import check_file
 from mosscap_assets.training_prompts.export import write
+from mosscap_assets.training_prompts.export.layout import TRAINER_FIELDS
 from mosscap_assets.training_prompts.stored_clips import StoredClips
 from mosscap_resources.errors import MosscapError
 from tests.pipeline.conftest import toys
@@ -73,24 +74,25 @@ def export(bench, *settings):
 
 def heard(bench, row):
     wave, rate = soundfile.read(bench.export / row["audio"])
-    return Meter(rate).integrated_loudness(wave), np.abs(wave).max()
+    return Meter(rate).integrated_loudness(wave), 10 * np.log10(np.mean(wave**2))
 
 
 def levels_by_source(bench):
+    """The clips' LUFS and RMS. Only RMS follows a gain exactly, since LUFS leaves out what is very quiet."""
     levels = defaultdict(list)
     for row in bench.rows():
-        levels[row["source"]].append(heard(bench, row)[0])
-    return levels
+        levels[row["source"]].append(heard(bench, row))
+    return {source: np.array(own).T for source, own in levels.items()}
 
 
 def test_each_speaker_reaches_the_target_with_one_gain(bench):
     even = levels_by_source(bench)
     export(bench, "export.even_levels=false")
     natural = levels_by_source(bench)
-    assert np.ptp([statistics.median(levels) for levels in natural.values()]) > 30
-    for source, levels in even.items():
-        assert statistics.median(levels) == pytest.approx(-29, abs=1)
-        assert len(levels) > 2 and np.ptp(np.subtract(levels, natural[source])) < 0.3
+    assert np.ptp([statistics.median(lufs) for lufs, _ in natural.values()]) > 30
+    for source, (lufs, rms_db) in even.items():
+        assert statistics.median(lufs) == pytest.approx(-29, abs=1)
+        assert len(lufs) > 2 and np.ptp(rms_db - natural[source][1]) < 0.05
 
 
 @pytest.mark.parametrize("lufs", [-29, -23, -10])
@@ -304,6 +306,19 @@ def test_batches_side_by_side_give_the_bytes_of_one(bench, tmp_path, monkeypatch
         {k: v for k, v in each.exported_bytes().items() if k.endswith(".jsonl")} for each in (bench, other)
     ]
     assert texts[0] == texts[1] and len(other.rows()) > 3
+
+
+def test_the_files_hold_the_views_rows_however_they_are_batched(bench, monkeypatch):
+    monkeypatch.setattr(write, "ROWS_AT_ONCE", 3)
+    bench.run(*EVERYTHING, "export.max_speaker_hours=0.008", "export.rare_emotion_factor=2")
+    with GRAPH.connect(bench.project) as connection:
+        view = connection.sql("FROM training_prompts ORDER BY id").pl()
+        assert connection.view("stored_training_prompts").shape[0] > view.height
+    for split in ("train", "validation"):
+        wanted = view.filter(split=split).select(TRAINER_FIELDS).to_dicts()
+        lines = (bench.export / f"{split}.jsonl").read_text("utf-8").splitlines()
+        assert wanted and [{f: json.loads(line).get(f) for f in TRAINER_FIELDS} for line in lines] == wanted
+    assert view["ref_audio"].n_unique() > 2
 
 
 def test_another_folder_order_process_and_thread_count_give_the_same_bytes(bench, tmp_path):

@@ -13,7 +13,7 @@ import polars as pl
 
 from mosscap_assets.training_prompts.export.audio import cut_clips, is_cut
 from mosscap_assets.training_prompts.export.card import CARD, FALLBACK_CARD
-from mosscap_assets.training_prompts.export.choices import CHOSEN
+from mosscap_assets.training_prompts.export.choices import CHOICES
 from mosscap_assets.training_prompts.export.formats import (
     jsonl_files,
     shard_names,
@@ -21,7 +21,7 @@ from mosscap_assets.training_prompts.export.formats import (
     write_listing,
     write_shards,
 )
-from mosscap_assets.training_prompts.export.layout import FIELDS, LISTINGS
+from mosscap_assets.training_prompts.export.layout import LISTINGS
 from mosscap_assets.training_prompts.export.ledger import Ledger, is_clip
 from mosscap_assets.training_prompts.export.settings import ExportSettings
 from mosscap_resources.system.files import atomic_write, write_text
@@ -29,10 +29,9 @@ from mosscap_resources.system.progress import print_message
 from mosscap_resources.workers.pool import Workers
 
 # In id order, which comes from the audio's content and not from file names or the order of work.
-ROWS = f"""
-SELECT p.*, c.speaker, source, start_s, end_s, frames / 12.5 AS duration_s, c.language_code, voice, take, clip
-FROM training_prompts p JOIN stored_training_prompts USING (id) JOIN {CHOSEN} c ON c.clip_id = p.clip_id
-ORDER BY id
+ROWS = """
+SELECT id, clip_id, recording_id, variant, instruction, text, tokens, language, concepts, clip
+FROM stored_training_prompts ORDER BY id
 """
 ROWS_AT_ONCE = 10_000
 EDITS_SHOWN = 5
@@ -85,11 +84,11 @@ def write_export(
     uncut = clips.filter(~pl.Series(there, dtype=pl.Boolean))
     cut_clips(folder, uncut, recordings, workers)
     with ExitStack() as staged:
-        write_jsonl(staged, folder, jsonl, _rows(connection))
+        write_jsonl(staged, folder, jsonl, _rows(connection, clips))
         for split, names in shards.items():
-            write_shards(staged, folder, names, _rows(connection, split))
+            write_shards(staged, folder, names, _rows(connection, clips.filter(split=split)))
         for split, name in listings.items():
-            write_listing(staged, folder, name, _rows(connection, split))
+            write_listing(staged, folder, name, _rows(connection, clips.filter(split=split)))
     write_text(folder / card_name, card)
     ledger.settle(wanted, on_disk)
     _report_edits(folder, edited)
@@ -136,8 +135,13 @@ def _card_name(folder: Path, ledger: Ledger, changed: Set[str], card: str) -> st
     return CARD
 
 
-def _rows(connection: duckdb.DuckDBPyConnection, split: str | None = None) -> Iterator[pl.DataFrame]:
-    rows = connection.sql(ROWS)
-    # Not as a parameter, for which DuckDB would spend half a second importing pandas.
-    chosen = rows.select(*FIELDS, "split").filter(f"split = '{split}'") if split else rows
-    return map(pl.DataFrame, chosen.to_arrow_reader(ROWS_AT_ONCE))
+def _rows(connection: duckdb.DuckDBPyConnection, clips: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """These clips' rows. They are joined here, as DuckDB can run out of memory on a sort above a join."""
+    clips = CHOICES.conform(clips).sort("clip_id")
+    for rows in map(pl.DataFrame, connection.sql(ROWS).to_arrow_reader(ROWS_AT_ONCE)):
+        first, last = clips["clip_id"].search_sorted(rows["clip_id"].gather([0, -1]))
+        yield (
+            rows.join(clips[first : last + 1], ["clip_id", "recording_id"], maintain_order="left")
+            .filter(pl.col("variant") < pl.col("variants"))
+            .with_columns(pl.col("ref_audio").list.get("variant", null_on_oob=True))
+        )
