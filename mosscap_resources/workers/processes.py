@@ -19,6 +19,7 @@ import polars as pl
 
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.inference.client import ModelClient, Request
+from mosscap_resources.system.memory import trim_heap
 from mosscap_resources.system.threads import Result
 from mosscap_resources.workers.base import MAX_CRASHES_IN_A_ROW, Advance, Work, run_shards
 
@@ -127,6 +128,7 @@ def _serve(from_parent: IO[bytes], to_parent: IO[bytes]) -> None:
         tell(0.0)
         client = ModelClient(send, batch_s, threads)
         tell(_result_or_error(work, shard, client, lambda done: tell(float(done))))
+        trim_heap()
 
 
 if __name__ == "__main__":
