@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from mosscap_assets.captioning.markup import FRAMES_PER_SECOND
 from mosscap_assets.training_prompts.notation.script import script_lines
@@ -37,6 +37,10 @@ class Comparison(BaseModel):
 
 
 class Prompt(BaseModel):
+    """Other fields are ignored, so that a training row can serve as one."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
     id: str = Field(pattern=FILE_NAME)
     instruction: str | None = None
     text: str = Field(pattern=r"\w")
@@ -47,6 +51,11 @@ class Prompt(BaseModel):
     asked_s: float | None = None
     """The length of the pause or of the take, if the prompt states one."""
     test: Comparison | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_any_case(cls, row: object) -> object:
+        return {name.strip().lower(): value for name, value in row.items()} if isinstance(row, dict) else row
 
     @property
     def language_code(self) -> str:

@@ -49,6 +49,14 @@ def outcomes(bench):
     return dict(bench.sql("SELECT text, outcome FROM evaluation_takes"))
 
 
+def test_a_prompts_fields_may_be_in_any_case_and_its_id_a_number(tmp_path):
+    (path := tmp_path / "own.jsonl").write_text(
+        '{"ID": 7, "Instruction": "A man.", "Text": "Hello.", "language": "en", "speaker": "Bo"}'
+    )
+    [prompt] = read_prompts(path)
+    assert (prompt.id, prompt.instruction, prompt.text) == ("7", "A man.", "Hello.")
+
+
 def test_a_seed_gives_the_same_bytes_in_any_process(bench):
     paths = [bench.root / f"{name}.jsonl" for name in "abc"]
     evaluate(bench, "prompts", "--out", paths[0])
