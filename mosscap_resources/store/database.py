@@ -17,11 +17,11 @@ from mosscap_resources.system.progress import print_message
 DATABASE = "mosscap.duckdb"
 SQL = files("mosscap_sql")
 MOST_THREADS = 4
-"""Each needs memory that cannot spill, so one for every core of a large host would exceed the limit."""
-# Nothing is fetched from the network, and big sorts spill to disk.
+"""Each needs memory that cannot spill, and a container may have many cores but little memory."""
+# Nothing is fetched from the network. The limit is a share of the machine's, as big joins spill only in part.
 CONFIG: dict = {
     "autoinstall_known_extensions": False,
-    "memory_limit": "1500MB",
+    "memory_limit": "50%",
     "threads": min(os.cpu_count() or 1, MOST_THREADS),
 }
 NO_PROGRESS_BAR = "SET enable_progress_bar = false"

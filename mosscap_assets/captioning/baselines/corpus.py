@@ -1,11 +1,13 @@
-"""Baselines from a corpus, in DuckDB."""
+"""Baselines from a corpus."""
 
 import math
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from types import MappingProxyType
 
 import duckdb
+import numpy as np
+import polars as pl
 
 from mosscap_assets.captioning.baselines.baseline import (
     Baseline,
@@ -18,10 +20,8 @@ from mosscap_assets.captioning.baselines.baseline import (
 from mosscap_resources.errors import MosscapError
 from mosscap_resources.scorers.catalog import SCORES
 
-# An exact median holds its whole column in memory, so scores are taken a few at a time.
-SCORES_PER_QUERY = 11
 WINSOR_TAIL = 0.01
-# Sums of integers are exact, so they depend on neither row order nor threads.
+# Sums of integers are exact, so they do not depend on the rows' order.
 UNITS = 1_000_000
 NO_ERRORS: Mapping[str, float] = MappingProxyType({})
 
@@ -45,14 +45,18 @@ def compute_baselines(
     )
     try:
         counts = _counts(connection, table, settings)
-        usable = [s for s in SCORES if any(n[s] >= settings.min_group_size for n in counts.values())]
         stats: dict[str, dict[str, ScoreStats]] = {group: {} for group in counts}
-        for start in range(0, len(usable), SCORES_PER_QUERY):
-            scores = usable[start : start + SCORES_PER_QUERY]
-            for group, score, measured in _measure(connection, table, scores):
+        groups = connection.sql(f"SELECT baseline FROM {table}").pl().with_row_index()
+        groups = groups.group_by("baseline").agg(pl.col("index"))
+        # A score at a time, and not in DuckDB, whose exact median cannot spill to disk.
+        for score in SCORES:
+            column = connection.sql(f'SELECT "{score}" FROM {table}').pl()[score]
+            for group, rows in zip(groups["baseline"], groups["index"], strict=True):
                 if counts[group][score] >= settings.min_group_size:
-                    widened = _widened(measured, errors.get(score, 0))
-                    stats[group][score] = score_stats(score, widened, settings)
+                    measured = _measure(column[rows].drop_nulls().to_numpy().astype(float))
+                    stats[group][score] = score_stats(
+                        score, _widened(measured, errors.get(score, 0)), settings
+                    )
     finally:
         connection.execute(f"DROP TABLE {table}")
     return {group: Baseline(scorer, scores) for group, scores in stats.items()}
@@ -84,41 +88,16 @@ def _counts(
     return counts
 
 
-def _measure(
-    connection: duckdb.DuckDBPyConnection, table: str, scores: Sequence[str]
-) -> Iterator[tuple[str, str, MeasuredStats]]:
-    quantiles, aggregates = [], []
-    for i, score in enumerate(scores):
-        value = f'"{score}"::DOUBLE'
-        quantiles.append(f"quantile_cont({value}, [{WINSOR_TAIL}, 0.5, {1 - WINSOR_TAIL}]) AS q{i}")
-        # greatest() and least() skip nulls, and would turn a missing score into a bound.
-        winsorised = (
-            f"CASE WHEN {value} < low{i} THEN low{i} WHEN {value} > high{i} THEN high{i} ELSE {value} END"
-        )
-        aggregates += [f"count({value})", f"any_value(mid{i})", f"median(abs({value} - mid{i}))"]
-        for term in (value, winsorised):
-            aggregates += [f"sum(({term} * {UNITS})::BIGINT)", f"sum(({term} * {term} * {UNITS})::BIGINT)"]
-    bounds = ", ".join(
-        f"q{i}[1] AS low{i}, q{i}[2] AS mid{i}, q{i}[3] AS high{i}" for i in range(len(scores))
-    )
-    rows = connection.execute(
-        f"""
-        WITH quantiles AS (SELECT baseline, {", ".join(quantiles)} FROM {table} GROUP BY baseline),
-             bounds AS (SELECT baseline, {bounds} FROM quantiles)
-        SELECT baseline, {", ".join(aggregates)} FROM {table} JOIN bounds USING (baseline) GROUP BY baseline
-        """
-    ).fetchall()
-    width = len(aggregates) // len(scores)
-    for group, *values in rows:
-        for i, score in enumerate(scores):
-            own = values[i * width : (i + 1) * width]
-            n, median, mad, total, squares, clipped_total, clipped_squares = own
-            if n > 1:
-                spread = robust_spread(mad, _std(n, clipped_total, clipped_squares))
-                std, mean = _std(n, total, squares), total / n / UNITS
-                measured = MeasuredStats(median=median, spread=spread, mean=mean, std=std, mad=mad, n=n)
-                yield group, score, measured
+def _measure(values: np.ndarray) -> MeasuredStats:
+    low, median, high = np.quantile(values, [WINSOR_TAIL, 0.5, 1 - WINSOR_TAIL])
+    mad = float(np.median(np.abs(values - median)))
+    (mean, std), (_, winsorised_std) = _moments(values), _moments(values.clip(low, high))
+    spread = robust_spread(mad, winsorised_std)
+    return MeasuredStats(median=median, spread=spread, mean=mean, std=std, mad=mad, n=len(values))
 
 
-def _std(n: int, total: int, squares: int) -> float:
-    return math.sqrt(max(n * squares * UNITS - total * total, 0) / (n * (n - 1))) / UNITS
+def _moments(values: np.ndarray) -> tuple[float, float]:
+    """The mean and the standard deviation."""
+    total, squares = (int(np.rint(each * UNITS).sum(dtype=np.int64)) for each in (values, values * values))
+    n = len(values)
+    return total / n / UNITS, math.sqrt(max(n * squares * UNITS - total * total, 0) / (n * (n - 1))) / UNITS
