@@ -4,7 +4,6 @@ import json
 import math
 import sys
 from decimal import Decimal
-from itertools import groupby
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -54,21 +53,20 @@ def explain(
         print("\nIt has no caption.")
     for place, heading in HEADINGS.items():
         if own := [reason for reason in reasons if reason.place == place]:
-            print(f"\n{heading}:")
-        for phrase, alike in groupby(own, lambda reason: reason.phrase):
-            for at, reason in enumerate(alike):
-                quoted = f'"{phrase}"'
-                print(f"  {' ' * len(quoted) if at else quoted} |" if phrase else " ", _line(reason))
+            phrases_above = [None, *(reason.phrase for reason in own)]
+            print(f"\n{heading}:", *map(_line, own, phrases_above), sep="\n  ")
 
 
-def _line(reason: "Rationale") -> str:
+def _line(reason: "Rationale", phrase_above: str | None) -> str:
     from mosscap_resources.scorers.catalog import score_label
 
     value = "" if reason.value is None else f" {reason.value:.2f}"
     figures = [score_label(reason.score) + value] if reason.score else []
     if reason.z is not None:
         figures += [f"median {reason.median:.2f}", f"spread {reason.spread:.2f}", f"z {reason.z:+.2f}"]
-    parts = [", ".join(figures), reason.rule, reason.gate and f"gate {reason.gate}"]
+    quoted = f'"{reason.phrase}"' if reason.phrase else ""
+    phrase = " " * len(quoted) if reason.phrase == phrase_above else quoted
+    parts = [phrase, ", ".join(figures), reason.rule, reason.gate and f"gate {reason.gate}"]
     return " | ".join(filter(None, parts))
 
 

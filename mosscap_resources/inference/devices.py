@@ -70,6 +70,10 @@ def thread_count(compute: ComputeSettings) -> int:
     granted = os.environ.get("OMP_NUM_THREADS", "")
     if granted.isdecimal() and int(granted):
         return int(granted)
+    return usable_cores()
+
+
+def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if CGROUP_CPU_LIMIT.exists():
         quota, period = CGROUP_CPU_LIMIT.read_text().split()

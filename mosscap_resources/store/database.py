@@ -1,7 +1,6 @@
 """DuckDB's side of the store: connections, mosscap.duckdb and the named queries."""
 
 import glob
-import os
 import uuid
 from functools import lru_cache
 from importlib.resources import files
@@ -9,6 +8,7 @@ from pathlib import Path
 
 import duckdb
 
+from mosscap_resources.inference.devices import usable_cores
 from mosscap_resources.store.store import Store
 from mosscap_resources.system.files import atomic_write
 from mosscap_resources.system.hashing import digest
@@ -22,7 +22,7 @@ MOST_THREADS = 4
 CONFIG: dict = {
     "autoinstall_known_extensions": False,
     "memory_limit": "50%",
-    "threads": min(os.cpu_count() or 1, MOST_THREADS),
+    "threads": min(usable_cores(), MOST_THREADS),
 }
 NO_PROGRESS_BAR = "SET enable_progress_bar = false"
 

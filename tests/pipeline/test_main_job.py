@@ -85,6 +85,7 @@ def test_each_named_query_gives_its_figures(bench):
     assert phrases and {row["phrase"]: row["sentences"] for row in found.pop("phrases")} == phrases
     expressive = found.pop("most_expressive")
     assert {row["sentence_id"] for row in expressive} == set(captions)
+    assert expressive[0]["top_z"] > expressive[-1]["top_z"]
     by_view = bench.sql("""
         SELECT sentence_id, round(max(abs(z)), 2) FROM z_scores JOIN captions USING (sentence_id)
         WHERE caption IS NOT NULL AND score NOT IN ('RCQL', 'BKGN', 'EXPL', 'GEND', 'AGEV', 'REGS')

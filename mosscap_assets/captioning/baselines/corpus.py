@@ -7,7 +7,6 @@ from types import MappingProxyType
 
 import duckdb
 import numpy as np
-import polars as pl
 
 from mosscap_assets.captioning.baselines.baseline import (
     Baseline,
@@ -45,18 +44,18 @@ def compute_baselines(
     )
     try:
         counts = _counts(connection, table, settings)
+        usable = [s for s in SCORES if any(n[s] >= settings.min_group_size for n in counts.values())]
         stats: dict[str, dict[str, ScoreStats]] = {group: {} for group in counts}
         groups = connection.sql(f"SELECT baseline FROM {table}").pl().with_row_index()
-        groups = groups.group_by("baseline").agg(pl.col("index"))
+        groups = groups.group_by("baseline").agg("index")
         # A score at a time, and not in DuckDB, whose exact median cannot spill to disk.
-        for score in SCORES:
+        for score in usable:
             column = connection.sql(f'SELECT "{score}" FROM {table}').pl()[score]
             for group, rows in zip(groups["baseline"], groups["index"], strict=True):
                 if counts[group][score] >= settings.min_group_size:
                     measured = _measure(column[rows].drop_nulls().to_numpy().astype(float))
-                    stats[group][score] = score_stats(
-                        score, _widened(measured, errors.get(score, 0)), settings
-                    )
+                    widened = _widened(measured, errors.get(score, 0))
+                    stats[group][score] = score_stats(score, widened, settings)
     finally:
         connection.execute(f"DROP TABLE {table}")
     return {group: Baseline(scorer, scores) for group, scores in stats.items()}

@@ -29,10 +29,18 @@ from mosscap_resources.system.progress import print_message
 from mosscap_resources.workers.pool import Workers
 
 # In id order, which comes from the audio's content and not from file names or the order of work.
-ROWS = """
-SELECT id, clip_id, recording_id, variant, instruction, text, tokens, language, concepts, clip
-FROM stored_training_prompts ORDER BY id
-"""
+ROWS = "SELECT {} FROM stored_training_prompts ORDER BY id"
+COLUMNS = (
+    "id",
+    "clip_id",
+    "recording_id",
+    "variant",
+    "instruction",
+    "text",
+    "tokens",
+    "language",
+    "concepts",
+)
 ROWS_AT_ONCE = 10_000
 EDITS_SHOWN = 5
 
@@ -84,7 +92,7 @@ def write_export(
     uncut = clips.filter(~pl.Series(there, dtype=pl.Boolean))
     cut_clips(folder, uncut, recordings, workers)
     with ExitStack() as staged:
-        write_jsonl(staged, folder, jsonl, _rows(connection, clips))
+        write_jsonl(staged, folder, jsonl, _rows(connection, clips, "clip"))
         for split, names in shards.items():
             write_shards(staged, folder, names, _rows(connection, clips.filter(split=split)))
         for split, name in listings.items():
@@ -135,10 +143,11 @@ def _card_name(folder: Path, ledger: Ledger, changed: Set[str], card: str) -> st
     return CARD
 
 
-def _rows(connection: duckdb.DuckDBPyConnection, clips: pl.DataFrame) -> Iterator[pl.DataFrame]:
+def _rows(connection: duckdb.DuckDBPyConnection, clips: pl.DataFrame, *more: str) -> Iterator[pl.DataFrame]:
     """These clips' rows. They are joined here, as DuckDB can run out of memory on a sort above a join."""
     clips = CHOICES.conform(clips).sort("clip_id")
-    for rows in map(pl.DataFrame, connection.sql(ROWS).to_arrow_reader(ROWS_AT_ONCE)):
+    stored = connection.sql(ROWS.format(", ".join((*COLUMNS, *more))))
+    for rows in map(pl.DataFrame, stored.to_arrow_reader(ROWS_AT_ONCE)):
         first, last = clips["clip_id"].search_sorted(rows["clip_id"].gather([0, -1]))
         yield (
             rows.join(clips[first : last + 1], ["clip_id", "recording_id"], maintain_order="left")
